@@ -1,0 +1,20 @@
+PYTHON ?= python3
+PIP = -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test
+
+demo: .venv/installed
+	.venv/bin/fewtab run demo
+
+test: .tox/runner/installed
+	.tox/runner/bin/tox
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/python $(PIP) --editable .
+	touch $@
+
+.tox/runner/installed: constraints.txt
+	$(PYTHON) -m venv .tox/runner
+	.tox/runner/bin/python $(PIP) tox
+	touch $@

@@ -1,0 +1,1 @@
+"""The baselines and reference rows, one module each."""

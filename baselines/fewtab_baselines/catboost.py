@@ -1,0 +1,31 @@
+"""CatBoost, with its defaults. It reads categories as codes."""
+
+import pandas as pd
+from pydantic import PositiveFloat, PositiveInt
+
+from fewtab import Context, Method, Predictor, Rows, Table, fit_estimator
+
+
+class CatBoost(Method):
+    iterations: PositiveInt = 1000
+    depth: PositiveInt = 6
+    #: CatBoost chooses it from the table's size unless it is given.
+    learning_rate: PositiveFloat | None = None
+
+    def fit(self, train: Table, context: Context) -> Predictor:
+        from catboost import CatBoostClassifier, CatBoostRegressor
+
+        kind = CatBoostClassifier if train.target.classes else CatBoostRegressor
+        model = kind(
+            **self.model_dump(),
+            cat_features=list(range(train.numbers.shape[1], len(train.columns))),
+            random_seed=context.seed,
+            thread_count=1,
+            logging_level="Silent",
+            allow_writing_files=False,
+        )
+        return fit_estimator(model, train, _frame, standard_target=True)
+
+
+def _frame(rows: Rows) -> pd.DataFrame:
+    return pd.DataFrame(dict(enumerate([*rows.numbers.T, *rows.codes.T])))

@@ -1,0 +1,46 @@
+"""The reference rows: what can be had with no shots, and with every row."""
+
+import numpy as np
+
+from fewtab import Context, Method, Predictor, Rows, Table, fit_estimator
+
+
+class Constant(Method):
+    """The upstream class frequencies, and so its majority class, or the upstream mean."""
+
+    trains_on = "upstream-labels"
+
+    def fit(self, train: Table, context: Context) -> Predictor:
+        prior = train.prior()
+        return lambda rows: np.broadcast_to(prior, (len(rows), *prior.shape))
+
+
+class BoostedTrees(Method):
+    def fit(self, train: Table, context: Context) -> Predictor:
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+        kind = (
+            HistGradientBoostingClassifier
+            if train.target.classes
+            else HistGradientBoostingRegressor
+        )
+        # The trees take at most 255 levels as categories, and see a longer list as ordered codes.
+        categorical = [c.levels is not None and c.size <= 255 for c in train.columns]
+        model = kind(categorical_features=categorical, random_state=context.seed)
+        return fit_estimator(model, train, _matrix, standard_target=True)
+
+
+class UpstreamOnly(BoostedTrees):
+    """On the upstream rows' shared columns, with no shots."""
+
+    trains_on = "upstream-shared"
+
+
+class FullData(BoostedTrees):
+    """On the downstream columns of all training rows."""
+
+    trains_on = "all-training-rows"
+
+
+def _matrix(rows: Rows) -> np.ndarray:
+    return np.hstack([rows.numbers, rows.codes])

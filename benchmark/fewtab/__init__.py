@@ -1,0 +1,30 @@
+"""A benchmark suite for few-shot and transfer learning on tables.
+
+These names, and those of `fewtab.nn` and `fewtab.statistics`, are the public interface.
+"""
+
+from typing import TYPE_CHECKING
+
+from fewtab.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from fewtab.errors import Unsupported as Unsupported
+    from fewtab.estimators import fit_estimator as fit_estimator
+    from fewtab.method import Context as Context
+    from fewtab.method import Method as Method
+    from fewtab.method import Predictor as Predictor
+    from fewtab.method import Pretrained as Pretrained
+    from fewtab.method import Ranking as Ranking
+    from fewtab.method import State as State
+    from fewtab.table import Column as Column
+    from fewtab.table import Rows as Rows
+    from fewtab.table import Table as Table
+    from fewtab.table import Target as Target
+else:
+    __all__, __getattr__ = lazy_exports(
+        __name__,
+        errors="Unsupported",
+        estimators="fit_estimator",
+        method="Context Method Predictor Pretrained Ranking State",
+        table="Column Rows Table Target",
+    )

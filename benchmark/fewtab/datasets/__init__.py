@@ -1,0 +1,1 @@
+"""Where tables come from: the catalogue, local files, downloads and bundled tables."""

@@ -1,0 +1,124 @@
+"""A table in its one normal form, whichever file or server it came from."""
+
+import math
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fewtab.errors import InputError
+from fewtab.hashing import digest
+from fewtab.table import Target
+
+BLANKS = {"", "?", "N/A", "NA", "NaN", "nan"}
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Each column is float64, or categorical with its levels as sorted text."""
+
+    name: str
+    features: pd.DataFrame
+    labels: "pd.Series[Any]"
+    #: Upstream and downstream column counts, for each overlap that the TabToken paper gives.
+    overlaps: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    #: The number of rows at the end that were published as the test set.
+    test_rows: int = 0
+    #: Only a part of the published table, so it cannot confirm or refute a published figure.
+    sample: bool = False
+    warnings: tuple[str, ...] = ()
+
+    @cached_property
+    def target(self) -> Target:
+        classes = self.labels.cat.categories if is_categorical(self.labels) else ()
+        return Target(str(self.labels.name), tuple(classes))
+
+    @cached_property
+    def y(self) -> NDArray[Any]:
+        return values_of(self.labels)
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of every value, in order."""
+        columns = [*(column for _, column in self.features.items()), self.labels]
+        return digest([(c.name, levels_of(c), values_of(c)) for c in columns])
+
+
+def is_categorical(column: "pd.Series[Any]") -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def levels_of(column: "pd.Series[Any]") -> list[str]:
+    return list(column.cat.categories) if is_categorical(column) else []
+
+
+def values_of(column: "pd.Series[Any]") -> NDArray[Any]:
+    """Numbers, or positions among the levels with -1 for a missing value."""
+    return column.cat.codes.to_numpy(np.int64) if is_categorical(column) else column.to_numpy()
+
+
+def normalise(
+    name: str, frame: pd.DataFrame, target: str, categorical: Collection[str]
+) -> tuple[pd.DataFrame, "pd.Series[Any]"]:
+    """The features and labels of a raw table. `categorical` names the target too, if it is."""
+    columns = {
+        str(key): _categories(column) if key in categorical else _numbers(name, column)
+        for key, column in frame.reset_index(drop=True).items()
+    }
+    labels = columns.pop(target).rename(target)
+    if labels.isna().any():
+        raise InputError(f"{name}: {target} is missing in data row {labels.isna().argmax() + 1}.")
+    if not columns or labels.nunique() < (2 if target in categorical else 1):
+        raise InputError(f"{name} needs a feature, a row, and two classes for classification.")
+    return pd.DataFrame(columns), labels
+
+
+def _text(value: object) -> str | None:
+    """One spelling for a level: 5, 5.0 and ' 5' are the same, and a blank is missing."""
+    text = re.sub(r"^'(.*)'$", r"\1", str(value).strip())  # OpenML keeps some of ARFF's quotes
+    if text in BLANKS:
+        return None
+    return text.removesuffix(".0") if math.isfinite(_number(text)) else text
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _categories(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    codes, raw = pd.factorize(column)
+    texts = [_text(value) for value in raw]
+    levels = sorted(
+        {text for text in texts if text is not None},
+        key=lambda text: (_number(text) if math.isfinite(_number(text)) else math.inf, text),
+    )
+    position: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
+    recode = np.array([*(position.get(text, -1) for text in texts), -1])
+    return pd.Series(pd.Categorical.from_codes(recode[codes], pd.Index(levels)))
+
+
+def _numbers(name: str, column: "pd.Series[Any]") -> "pd.Series[Any]":
+    if pd.api.types.is_numeric_dtype(column):
+        values = column.to_numpy(np.float64, na_value=np.nan)
+    else:
+        codes, raw = pd.factorize(column)
+        parsed = []
+        for code, text in enumerate(map(_text, raw)):
+            try:
+                parsed.append(math.nan if text is None else float(text))
+            except ValueError:
+                raise InputError(
+                    f"{name}: the numeric column {column.name} holds {text!r} "
+                    f"in data row {(codes == code).argmax() + 1}."
+                ) from None
+        values = np.array([*parsed, math.nan])[codes]
+    # Adding zero turns -0.0 into 0.0, so that equal tables have equal bytes.
+    return pd.Series(np.where(np.isfinite(values), values + 0.0, np.nan))

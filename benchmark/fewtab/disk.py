@@ -1,0 +1,32 @@
+"""Where the cache lives, and writes that a crash cannot leave half done."""
+
+import os
+import uuid
+from pathlib import Path
+
+import platformdirs
+
+from fewtab.errors import InputError
+
+
+def cache_folder() -> Path:
+    return Path(
+        os.environ.get("FEWTAB_CACHE") or platformdirs.user_cache_dir("fewtab")
+    ).expanduser()
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Afterwards `path` holds all of `content`, or what it held before."""
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -1,0 +1,39 @@
+"""Errors that are the user's to mend, and so are shown without a traceback."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class InputError(Exception):
+    """A bad call or bad input. The message names the cause and the mend."""
+
+
+class Unavailable(InputError):
+    """A dataset, a package or weights cannot be had on this machine."""
+
+
+class Unsupported(Exception):
+    """Raised by a method that cannot handle a task. The message is stored as the reason."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that does not exist, with the nearest ones that do."""
+    names = sorted(known)
+    if near := difflib.get_close_matches(name.lower(), names):
+        return InputError(f"Unknown {kind} {name!r}. Did you mean {' or '.join(near)}?")
+    return InputError(f"Unknown {kind} {name!r}. Known: {', '.join(names) or 'none'}.")
+
+
+def invalid(subject: str, error: ValidationError) -> InputError:
+    """The error for values that failed validation, naming each key at fault."""
+    faults = [
+        f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ")
+        for fault in error.errors()
+    ]
+    return InputError(f"{subject}: {'; '.join(faults[:5])}.")

@@ -1,0 +1,129 @@
+"""Experiment files: datasets x settings x methods, with the published figures and claims."""
+
+import tomllib
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+
+from fewtab.errors import InputError, invalid, unknown
+from fewtab.protocols.settings import FewShot, Supervised
+
+BUILT_IN = Path(__file__).with_name("experiments")
+
+Parameters = dict[str, dict[str, Any]]  # for each method's name, its parameters
+Score = Literal["accuracy", "balanced_accuracy", "auroc", "log_loss"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Setting(Section):
+    """One table of the report. What it leaves out comes from the experiment."""
+
+    #: Its name in results. By default `5-shot` and the like, or `supervised`.
+    name: str | None = None
+    protocol: Annotated[FewShot | Supervised, Field(discriminator="kind")] = FewShot()
+    datasets: tuple[str, ...] = ()
+    methods: tuple[str, ...] = ()
+    #: The method that the others are tested against.
+    compare_to: str | None = None
+    #: The leading metric for classification. Regression always leads with RMSE.
+    metric: Score = "accuracy"
+
+    @property
+    def label(self) -> str:
+        usual = (
+            f"{self.protocol.shots}-shot" if isinstance(self.protocol, FewShot) else "supervised"
+        )
+        return self.name or usual
+
+
+class Profile(Section):
+    seeds: PositiveInt = 10
+    subsets: PositiveInt = 30
+    shared_pretraining: bool = False
+    test_rows: PositiveInt | None = None
+    parameters: Parameters = {}
+
+
+class Published(Section):
+    """Figures from one source: for each method and dataset, the mean and perhaps its ±."""
+
+    source: str
+    setting: str
+    figures: dict[str, dict[str, float | tuple[float, float]]]
+
+
+class Claim(Section):
+    """That each of `better` beats each of `worse` on each of `datasets`."""
+
+    setting: str
+    better: tuple[str, ...]
+    worse: tuple[str, ...]
+    datasets: tuple[str, ...]
+    #: The published difference on each dataset, where the paper gives no scores.
+    gains: dict[str, float] = {}
+
+    def comparisons(self) -> list[tuple[str, str, str]]:
+        return list(product(self.better, self.worse, self.datasets))
+
+
+class Description(Section):
+    """What a report needs besides the runs. It is stored with them."""
+
+    title: str
+    notes: tuple[str, ...] = ()
+    labels: dict[str, str] = {}
+    published: tuple[Published, ...] = ()
+    claims: tuple[Claim, ...] = ()
+
+
+class Experiment(Description):
+    datasets: tuple[str, ...] = ()
+    #: Samples to run where a dataset cannot be had.
+    stand_ins: dict[str, str] = {}
+    methods: tuple[str, ...] = ()
+    #: Reference rows, which every few-shot table gets, whatever `--method` says.
+    references: tuple[str, ...] = ("constant", "upstream-only", "full-data")
+    parameters: Parameters = {}
+    settings: tuple[Setting, ...] = (Setting(),)
+    profiles: dict[Literal["laptop", "paper"], Profile] = {}
+
+
+def built_in() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
+
+
+def name_of(reference: str) -> str:
+    """The name under which an experiment's results are stored."""
+    return Path(reference).stem if reference.endswith(".toml") else reference
+
+
+def locate(reference: str) -> Path:
+    if reference.endswith(".toml"):
+        return Path(reference)
+    if reference not in built_in():
+        raise unknown("experiment", reference, built_in())
+    return built_in()[reference]
+
+
+def read(path: Path) -> Experiment:
+    try:
+        experiment = Experiment(**{"title": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
+    except ValidationError as error:
+        raise invalid(str(path), error) from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}") from error
+    labels = [setting.label for setting in experiment.settings]
+    if len(set(labels)) < len(labels):
+        raise InputError(f"{path}: two settings have one name. Give each its own `name`.")
+    parts: list[Published | Claim] = [*experiment.published, *experiment.claims]
+    for part in parts:
+        if part.setting not in labels:
+            raise unknown(f"setting in {path}", part.setting, labels)
+    return experiment

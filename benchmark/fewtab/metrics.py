@@ -1,0 +1,23 @@
+"""The metrics' names and directions. Everything that picks a winner asks here."""
+
+from typing import NamedTuple
+
+
+class Metric(NamedTuple):
+    title: str
+    sign: int  # +1 where higher is better
+    ideal: float
+
+    def error(self, value: float) -> float:
+        """The distance from a perfect score."""
+        return self.sign * (self.ideal - value)
+
+
+METRICS = {
+    "accuracy": Metric("Accuracy", +1, 1),
+    "balanced_accuracy": Metric("Balanced accuracy", +1, 1),
+    "auroc": Metric("AUROC", +1, 1),
+    "log_loss": Metric("Log loss", -1, 0),
+    "rmse": Metric("RMSE", -1, 0),
+    "r2": Metric("R²", +1, 1),
+}

@@ -1,0 +1,66 @@
+"""The random numbers of a stack of models."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from math import prod
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+OFFSETS = 2**20
+DRAWS_AHEAD = 256
+
+
+class Stack:
+    """One random stream a model: what a model draws depends on neither its company nor the device.
+
+    >>> alone, second = Stack([7]).uniform(3, bound=1), Stack([5, 7]).uniform(3, bound=1)[1]
+    >>> torch.equal(alone[0], second)
+    True
+    """
+
+    def __init__(self, seeds: Sequence[int], device: str = "cpu") -> None:
+        self.device = torch.device(device)
+        self._streams = [np.random.default_rng(seed) for seed in seeds]
+        self._offsets: list[Tensor] = []
+
+    def __len__(self) -> int:
+        return len(self._streams)
+
+    def draw(self, sample: Callable[[np.random.Generator], NDArray[Any]]) -> Tensor:
+        """One sample from each model's stream, stacked on the device."""
+        values = torch.from_numpy(np.stack([sample(stream) for stream in self._streams]))
+        return values.to(self.device, non_blocking=True)
+
+    def uniform(self, *shape: int, bound: float) -> nn.Parameter:
+        unit = self.draw(lambda stream: stream.random(shape, np.float32))
+        return nn.Parameter(unit.sub_(0.5).mul_(2 * bound))
+
+    def normal(self, *shape: int) -> nn.Parameter:
+        return nn.Parameter(self.draw(lambda stream: stream.standard_normal(shape, np.float32)))
+
+    def full(self, *shape: int, value: float) -> nn.Parameter:
+        return nn.Parameter(torch.full((len(self), *shape), float(value), device=self.device))
+
+    def mask(self, shape: Sequence[int], rate: float) -> Tensor:
+        """Dropout's factors, (S, *shape): 0 with probability `rate`, and else 1 / (1 - rate).
+
+        Each is a window at a random offset into one long sequence of independent factors. Copying
+        a window costs a small fraction of drawing as many numbers.
+        """
+        if not self._offsets:
+            ahead = self.draw(lambda stream: stream.integers(OFFSETS, size=DRAWS_AHEAD))
+            self._offsets = list(ahead.T.contiguous())
+        size = prod(shape)
+        windows = _factors(rate, size // OFFSETS + 2, self.device).unfold(0, size, 1)
+        return windows.index_select(0, self._offsets.pop()).view(len(self), *shape)
+
+
+@lru_cache(maxsize=16)
+def _factors(rate: float, blocks: int, device: torch.device) -> Tensor:
+    kept = np.random.default_rng(0).random(blocks * OFFSETS, np.float32) >= rate
+    with torch.inference_mode(False):
+        return torch.from_numpy(kept * np.float32(1 / (1 - rate))).to(device)

@@ -1,0 +1,80 @@
+"""One training loop for pre-training, fine-tuning and learning from scratch."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from fewtab.nn.batches import Batch
+from fewtab.nn.stack import Stack
+
+Penalty = Callable[[nn.Module, Batch], Tensor | None]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+    decay: float = 1.0  # multiplies the learning rate every `decay_epochs`
+    decay_epochs: int = 1
+
+
+def task_loss(outputs: Tensor, y: Tensor) -> Tensor:
+    """Cross-entropy, or squared error where there is one output, for each row: (S, N)."""
+    if outputs.shape[-1] == 1:
+        return (outputs[..., 0] - y).square()
+    return F.cross_entropy(outputs.mT, y, reduction="none")
+
+
+def epochs(
+    network: nn.Module, stack: Stack, data: Batch, schedule: Schedule, penalty: Penalty, chunk: int
+) -> Iterator[int]:
+    """Train, pausing after each epoch. A batch passes the network `chunk` rows at a time.
+
+    The models' losses are summed, so each gets the gradient that it would get alone.
+    """
+    optimiser = torch.optim.AdamW(
+        [parameter for parameter in network.parameters() if parameter.requires_grad],
+        weight_decay=schedule.weight_decay,
+        fused=stack.device.type != "meta",
+    )
+    for epoch in range(schedule.epochs):
+        decay = schedule.decay ** (epoch // schedule.decay_epochs)
+        optimiser.param_groups[0]["lr"] = schedule.learning_rate * decay
+        network.train()
+        for batch in _batches(stack, data, schedule.batch_size):
+            optimiser.zero_grad()
+            for part in batch.split(chunk):
+                (task_loss(network(part.numbers, part.codes), part.y).sum() / batch.rows).backward()
+            extra = penalty(network, batch)
+            if extra is not None and extra.requires_grad:
+                extra.sum().backward()
+            optimiser.step()
+        yield epoch
+    optimiser.zero_grad()
+
+
+def keep_best(
+    network: nn.Module, progress: Iterator[int], judge: Callable[[], float], patience: int
+) -> list[float]:
+    """Stop after `patience` epochs without a higher score, restore the best, list the scores."""
+    scores: list[float] = []
+    best, best_epoch = network.state_dict(), 0
+    for epoch in progress:
+        scores.append(judge())
+        if epoch == 0 or scores[-1] > scores[best_epoch]:
+            best, best_epoch = {k: v.clone() for k, v in network.state_dict().items()}, epoch
+        elif epoch - best_epoch >= patience:
+            break
+    network.load_state_dict(best)
+    return scores
+
+
+def _batches(stack: Stack, data: Batch, size: int) -> list[Batch]:
+    if data.rows <= size:
+        return [data]
+    return data.take(stack.draw(lambda stream: stream.permutation(data.rows))).split(size)

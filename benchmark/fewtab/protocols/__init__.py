@@ -1,0 +1,1 @@
+"""How rows and columns are split, and the preprocessing that all methods share."""

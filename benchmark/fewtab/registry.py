@@ -1,0 +1,86 @@
+"""Finding methods. Ours come through the same entry points as anyone else's."""
+
+import sys
+from functools import cache
+from importlib import import_module, metadata, util
+from pathlib import Path
+from types import ModuleType
+
+from pydantic import ValidationError
+
+from fewtab.errors import InputError, Unavailable, invalid, unknown
+from fewtab.estimators import adapt
+from fewtab.hashing import digest
+from fewtab.method import Method
+from fewtab.specs import Spec
+
+
+@cache
+def installed() -> dict[str, set[str]]:
+    """Each installed method's name, with the `module:Class` strings that claim it."""
+    found: dict[str, set[str]] = {}
+    for point in metadata.entry_points(group="fewtab.methods"):
+        found.setdefault(point.name, set()).add(point.value)
+    return found
+
+
+def load(spec: Spec) -> tuple[Method, ModuleType]:
+    """The method that a spec names, and the module that it came from."""
+    place, _, attribute = _address(spec.target).rpartition(":")
+    if place.endswith(".py") and not Path(place).is_file():
+        raise InputError(f"There is no file {place}.")
+    try:
+        module = (
+            _import_file(Path(place).resolve()) if place.endswith(".py") else import_module(place)
+        )
+    except (Exception, SystemExit) as error:
+        raise Unavailable(
+            f"The method {spec.base} cannot be imported: {type(error).__name__}: {error}"
+        ) from error
+    if not hasattr(module, attribute):
+        classes = [name for name, value in vars(module).items() if isinstance(value, type)]
+        raise unknown(f"class in {place}", attribute, classes)
+    return _build(getattr(module, attribute), spec), module
+
+
+def _address(target: str) -> str:
+    if ":" in target:
+        return target
+    if target.endswith(".py"):
+        raise InputError(f"Name the class too: {target}:Class.")
+    if target not in installed():
+        raise unknown("method", target, installed())
+    first, *others = sorted(installed()[target])
+    if others:
+        raise InputError(f"Two packages claim the name {target}. Write {first} or {others[0]}.")
+    return first
+
+
+@cache
+def _import_file(path: Path) -> ModuleType:
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # for the helpers beside it
+    spec = util.spec_from_file_location(f"fewtab_plugin_{digest(str(path))}", path)
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[spec.name] = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _build(found: object, spec: Spec) -> Method:
+    """`found` is a method's class, an instance whose values act as defaults, or an estimator."""
+    defaults = found.model_dump() if isinstance(found, Method) else {}
+    kind = type(found) if isinstance(found, Method) else found
+    if isinstance(kind, type) and issubclass(kind, Method):
+        for name in spec.parameters.keys() - kind.model_fields.keys():
+            raise unknown(f"parameter of {spec.base}", name, kind.model_fields)
+        try:
+            return kind(**(defaults | spec.parameters))
+        except ValidationError as error:
+            raise invalid(spec.base, error) from error
+        except TypeError as error:
+            raise InputError(f"Cannot make {spec.base}: {error}") from error
+    if isinstance(kind, type) and hasattr(kind, "get_params"):
+        return adapt(kind, spec.parameters)
+    raise InputError(f"{spec.base} is neither a fewtab.Method nor a scikit-learn estimator class.")

@@ -1,0 +1,1 @@
+"""Reports and exports, from stored results alone."""

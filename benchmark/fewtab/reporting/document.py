@@ -1,0 +1,59 @@
+"""The parts of a report, as plain text that each output format escapes in its own way."""
+
+import math
+from typing import NamedTuple
+
+
+class Text(NamedTuple):
+    text: str
+    bold: bool = False
+    italic: bool = False
+
+
+class Title(NamedTuple):
+    text: str
+    level: int
+
+
+class Bullets(NamedTuple):
+    items: list[str]
+
+
+class Grid(NamedTuple):
+    header: list[str]
+    rows: list[list[Text]]
+
+
+class Picture(NamedTuple):
+    file: str
+    caption: str
+
+
+Block = Title | Text | Bullets | Grid | Picture
+
+
+def decimals(metric: str, typical: float) -> int:
+    """Four places for a fraction, and four significant digits in a target's units."""
+    if metric != "rmse" or not typical:
+        return 4
+    return max(3 - math.floor(math.log10(abs(typical))), 0)
+
+
+def number(value: float, places: int, signed: bool = False) -> str:
+    """
+    >>> number(-0.00001, 3, signed=True), number(-0.25, 2)
+    ('+0.000', '−0.25')
+    """
+    return f"{value:{'+' if signed else ''}z.{places}f}".replace("-", "−")
+
+
+def chance(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"= {p:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)

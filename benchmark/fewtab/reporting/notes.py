@@ -1,0 +1,141 @@
+"""What a reader must know to trust a table: its lead, limits, gaps and provenance."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+
+from fewtab.reporting.document import Block, Bullets, Text, Title, counted, listed
+from fewtab.reporting.papers import UNTESTED, VERDICTS, Verdict
+from fewtab.reporting.view import View
+from fewtab.results import Cell, Results
+
+
+def lead(view: View, verdicts: list[Verdict]) -> Text:
+    """The result in a few sentences."""
+    sentences = []
+    if view.standing and len(view.standing.datasets) > 1:
+        ranks, count = view.standing.ranks, len(view.standing.datasets)
+        first = [name for name, rank in ranks.items() if rank == min(ranks.values())]
+        sentence = f"Best mean rank of {len(ranks)} methods over {count} datasets: "
+        sentence += f"{listed([*map(view.label, first)])} ({ranks[first[0]]:.1f})"
+        if view.against in ranks and view.against not in first:
+            sentence += f"; {view.label(view.against)} has {ranks[view.against]:.1f}"
+        sentences.append(f"{sentence}.")
+    elif len(view.rivals) > 1:
+        for dataset in view.datasets:
+            best = [view.label(name) for name in view.best(dataset, view.rivals)]
+            sentences += [f"Best mean on {view.title(dataset)}: {listed(best)}."] * bool(best)
+    if view.comparisons:
+        winners = Counter(map(view.winner, view.comparisons))
+        sentences.append(
+            f"Of {counted(len(view.comparisons), 'comparison')}, {view.label(view.against)} "
+            f"wins {winners[-1]} and loses {winners[1]} significantly."
+        )
+    if words := Counter(v.word for v in verdicts if v.claim.setting == view.setting):
+        tally = [f"{words[word]} {word}" for word in (*VERDICTS.values(), UNTESTED) if words[word]]
+        sentences.append(f"The paper's claims: {listed(tally)}.")
+    ahead = {
+        name: sum(view.best(dataset, [name, *view.rivals]) == [name] for dataset in view.datasets)
+        for name in view.methods
+        if name in view.references and view.rivals
+    }
+    if counts := [f"{view.label(name)} on {count}" for name, count in ahead.items() if count]:
+        sentences.append(
+            f"Reference rows ahead of every method, out of {counted(len(view.datasets), 'dataset')}: "
+            f"{listed(counts)}."
+        )
+    return Text(" ".join(sentences))
+
+
+def closing(results: Results, views: list[View]) -> Iterator[Block]:
+    scored = [cell for cell in results.cells if any(run.status == "ok" for run in cell.runs)]
+    yield Title("Notes", 2)
+    conditions = "Intervals and tests are conditional on each dataset's one set of test rows"
+    if any(map(_shares_a_checkpoint, scored)):
+        conditions += ", and on the checkpoint where seeds share one"
+    warnings = dict.fromkeys(warning for cell in scored for warning in cell.warnings)
+    yield Bullets([*results.description.notes, f"{conditions}.", *warnings])
+
+    departures = _departures(results, views)
+    yield Title(f"Profile: {results.profile}", 3)
+    yield Text(
+        "It departs from the paper's protocol in these ways:"
+        if departures
+        else "It follows the paper's protocol."
+    )
+    if departures:
+        yield Bullets(departures)
+    if gaps := _gaps(views):
+        yield Title("Runs without a score, or with a remark", 3)
+        yield Bullets(gaps)
+    if scored:
+        yield Title("Provenance", 3)
+        yield Bullets(_provenance(scored))
+
+
+def _shares_a_checkpoint(cell: Cell) -> bool:
+    return bool(cell.made_by.get("conditions", {}).get("shared_pretraining"))
+
+
+def _departures(results: Results, views: list[View]) -> list[str]:
+    found: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    everywhere: dict[str, None] = {}
+    for view in views:
+        for key, scores in view.scores.items():
+            cell, (seeds, subsets) = view.cells[key], results.paper_counts
+            own = list(cell.departures)
+            counts = len({run.seed for run in cell.runs}), len({run.subset for run in cell.runs})
+            if counts[0] != seeds and not scores.seedless:
+                own.append(f"{counted(counts[0], 'seed')}, not {seeds}")
+            if counts[1] != subsets and view.few_shot and not cell.reference:
+                own.append(f"{counted(counts[1], 'support set')}, not {subsets}")
+            if _shares_a_checkpoint(cell):
+                own.append("one pre-training for all seeds, not one each")
+            if base := cell.made_by["conditions"]["base_seed"]:
+                own.append(f"base seed {base}")
+            for departure in own:
+                found[departure][view.label(cell.method)] = None
+            if unused := cell.sizes.get("unused test rows"):
+                total = cell.sizes["test rows"] + unused
+                everywhere[
+                    f"{view.title(cell.dataset)}: {total - unused:,} of {total:,} test rows."
+                ] = None
+            if cell.sample:
+                everywhere[f"{view.title(cell.dataset)}: only part of the published dataset."] = (
+                    None
+                )
+    by_methods: defaultdict[str, list[str]] = defaultdict(list)
+    for departure, methods in found.items():
+        by_methods[listed(sorted(methods))].append(departure)
+    return [*(f"{names}: {'; '.join(ways)}." for names, ways in by_methods.items()), *everywhere]
+
+
+def _gaps(views: list[View]) -> list[str]:
+    lines = []
+    for view in views:
+        for (dataset, method), cell in view.cells.items():
+            remarks = Counter((run.status, run.message.strip()) for run in cell.runs if run.message)
+            for (status, message), count in remarks.items():
+                where = f"{view.label(method)} on {view.title(dataset)} ({view.setting})"
+                share = f"{count} of {counted(len(cell.runs), 'run')} {status}"
+                last = message.splitlines()[-1]
+                lines.append(last if status == "unavailable" else f"{where}, {share}: {last}")
+    return list(dict.fromkeys(lines))
+
+
+def _provenance(cells: list[Cell]) -> list[str]:
+    methods: defaultdict[str, set[str]] = defaultdict(set)
+    libraries: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for cell in cells:
+        for o in cell.origins:
+            line = f"fewtab {o.fewtab} (commit {o.commit}), {o.date}, on {o.hardware}"
+            line += f", Python {o.python}"
+            methods[line].add(cell.method)
+            libraries[line] |= {f"{name} {v}": "" for name, v in cell.made_by["libraries"].items()}
+    lines = [
+        f"{listed(sorted(names))}: {line}, with {', '.join(sorted(libraries[line]))}."
+        for line, names in sorted(methods.items())
+    ]
+    pretrainings = dict(pair for cell in cells for pair in cell.checkpoints.values())
+    seconds = sum(run.seconds for cell in cells for run in cell.runs) + sum(pretrainings.values())
+    return [*lines, f"Time taken, summed over workers: {timedelta(seconds=round(seconds))}."]

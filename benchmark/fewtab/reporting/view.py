@@ -1,0 +1,119 @@
+"""One setting's stored results, arranged as its table: methods down, datasets across."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from statistics import median
+
+import pandas as pd
+
+from fewtab.metrics import METRICS
+from fewtab.reporting.document import Grid, Text, decimals
+from fewtab.results import Results
+from fewtab.statistics import Comparison, Scores, cells, compare, holm, standings, summarise
+
+Key = tuple[str, str]  # dataset, method
+
+
+class View:
+    def __init__(self, results: Results, frame: pd.DataFrame, setting: str, *metrics: str) -> None:
+        """Each dataset shows the first of `metrics` that it has. By default, the leading ones."""
+        self.results, self.setting, self.heading = results, setting, results.settings[setting]
+        self.few_shot = self.heading.protocol["kind"] == "fewshot"
+        self.cells = {(c.dataset, c.method): c for c in results.cells if c.setting == setting}
+        found = cells(
+            frame[frame["setting"] == setting], *(metrics or (self.heading.metric, "rmse"))
+        )
+        self.scores = {(dataset, method): value for (dataset, _, method), value in found.items()}
+        self.summaries = {key: summarise(value) for key, value in self.scores.items()}
+
+        self.datasets = _in_order({dataset for dataset, _ in self.scores}, self.heading.datasets)
+        tried = {
+            m for (d, m), c in self.cells.items() if any(r.status != "unavailable" for r in c.runs)
+        }
+        self.references = {method for (_, method), cell in self.cells.items() if cell.reference}
+        self.methods = sorted(
+            _in_order(tried, self.heading.methods), key=self.references.__contains__
+        )
+        self.rivals = [method for method in self.methods if method not in self.references]
+        wanted = self.heading.compare_to
+        self.against = wanted if wanted in self.rivals else next(iter(self.rivals), None)
+
+        self.splits = {dataset: self._main_split(dataset) for dataset in self.datasets}
+        self.comparable = {
+            (dataset, method): self.scores[dataset, method]
+            for dataset in self.datasets
+            for method in self.methods
+            if (dataset, method) in self.scores
+            and self.scores[dataset, method].split == self.splits[dataset]
+        }
+        self.comparisons = {
+            (dataset, method): comparison
+            for dataset, method in self.comparable
+            if method in self.rivals and method != self.against
+            if (comparison := self.compare(dataset, method, self.against))
+        }
+        self.p = holm({key: value.difference.p() for key, value in self.comparisons.items()})
+        self.standing = standings(self.comparable, self.against)
+
+    def compare(self, dataset: str, first: str, second: str | None) -> Comparison | None:
+        pair = self.scores.get((dataset, first)), self.scores.get((dataset, second or ""))
+        return compare(pair[0], pair[1]) if pair[0] and pair[1] else None
+
+    def winner(self, key: Key) -> int:
+        """+1 where the method is significantly better than the one it is tested against."""
+        return self.comparisons[key].winner(self.p[key]) if key in self.p else 0
+
+    def column(self, dataset: str) -> dict[str, Scores]:
+        return {method: scores for (name, method), scores in self.scores.items() if name == dataset}
+
+    def metric(self, dataset: str) -> str:
+        return next(iter(self.column(dataset).values())).metric
+
+    def places(self, dataset: str) -> int:
+        typical = median(self.summaries[dataset, method].mean for method in self.column(dataset))
+        return decimals(self.metric(dataset), typical)
+
+    def best(self, dataset: str, among: Iterable[str]) -> list[str]:
+        """The comparable methods with the best mean, as the table rounds it."""
+        sign, places = METRICS[self.metric(dataset)].sign, self.places(dataset)
+        means = {
+            method: sign * round(self.summaries[dataset, method].mean, places)
+            for method in among
+            if (dataset, method) in self.comparable
+        }
+        return [method for method, mean in means.items() if mean == max(means.values())]
+
+    def label(self, method: str | None) -> str:
+        return self.results.description.labels.get(method or "", method or "")
+
+    def title(self, dataset: str) -> str:
+        return self.results.datasets.get(dataset, (dataset,))[0]
+
+    def grid(
+        self,
+        entry: Callable[[str, str], Text],
+        methods: Iterable[str],
+        datasets: Iterable[str] | None = None,
+    ) -> Grid:
+        """A row for each method, from a function of dataset and method."""
+        names = self.datasets if datasets is None else list(datasets)
+        arrows = ["↑" if METRICS[self.metric(name)].sign > 0 else "↓" for name in names]
+        header = ["Method", *(f"{self.title(n)} {a}" for n, a in zip(names, arrows, strict=True))]
+        rows = [
+            [
+                Text(self.label(method), italic=method in self.references),
+                *(entry(n, method) for n in names),
+            ]
+            for method in methods
+        ]
+        return Grid(header, rows)
+
+    def _main_split(self, dataset: str) -> str:
+        column = self.column(dataset)
+        if self.against in column:
+            return column[self.against].split
+        return Counter(column[method].split for method in sorted(column)).most_common(1)[0][0]
+
+
+def _in_order(names: set[str], order: list[str]) -> list[str]:
+    return [name for name in dict.fromkeys([*order, *sorted(names)]) if name in names]

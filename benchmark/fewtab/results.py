@@ -1,0 +1,105 @@
+"""The stored results of one experiment under one profile: format 1."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from fewtab.experiment import Description
+from fewtab.table import Task
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+UNFINISHED = "The command ended before this run did."
+
+Status = Literal["ok", "failed", "unsupported", "unavailable"]
+Address = tuple[str, str, str]  # dataset, setting, method
+
+
+class Run(NamedTuple):
+    seed: int
+    subset: int
+    status: Status
+    scores: dict[str, float]
+    seconds: float = 0.0
+    message: str = ""  # a traceback, a reason, or a remark on a run that is ok
+
+
+class Origin(BaseModel):
+    """Where and when runs were made."""
+
+    date: str
+    fewtab: str
+    commit: str
+    python: str
+    hardware: str
+
+
+class Cell(BaseModel):
+    """The runs of one method on one dataset and setting, all made by the same code."""
+
+    dataset: str
+    setting: str
+    method: str
+    runs: list[Run] = []
+
+    #: Runs with equal `split` keys are comparable. Empty where the dataset could not be had.
+    split: str = ""
+    #: Everything that made the runs, by kind. They are fresh while none of it has changed.
+    made_by: dict[str, dict[str, Any]] = {}
+    origins: list[Origin] = []
+    #: For each pre-training seed, the checkpoint's digest and the seconds that it took.
+    checkpoints: dict[int, tuple[str, float]] = {}
+
+    task: Task | None = None
+    seedless: bool = False
+    reference: bool = False
+    sample: bool = False
+    sizes: dict[str, int] = {}
+    warnings: list[str] = []
+    departures: list[str] = []
+
+    @property
+    def address(self) -> Address:
+        return self.dataset, self.setting, self.method
+
+
+class Heading(BaseModel):
+    """A setting, as its table shows it."""
+
+    protocol: dict[str, Any]
+    metric: str
+    compare_to: str | None
+    methods: list[str]
+    datasets: list[str]
+
+
+class Results(BaseModel):
+    format: int = FORMAT
+    experiment: str
+    profile: str
+    description: Description
+    #: The seeds and support sets of the `paper` profile.
+    paper_counts: tuple[int, int]
+    settings: dict[str, Heading]
+    #: For each dataset, its title and its credit.
+    datasets: dict[str, tuple[str, str]]
+    cells: list[Cell] = []
+
+    def frame(self) -> pd.DataFrame:
+        """One row a run and metric. A run that is not ok has one row, with no metric."""
+        import pandas as pd
+
+        rows = [
+            (*cell.address, *run[:3], metric, value, *traits, run.seconds, run.message)
+            for cell in self.cells
+            for traits in [(self.profile, cell.split, cell.seedless, cell.reference)]
+            for run in cell.runs
+            for metric, value in sorted(run.scores.items()) or [("", float("nan"))]
+        ]
+        columns = "dataset setting method seed subset status metric value profile"
+        columns += " split seedless reference seconds message"
+        return pd.DataFrame(rows, columns=columns.split())

@@ -1,0 +1,180 @@
+"""The work that a worker does. A job carries all that it needs, and touches no file."""
+
+import copy
+import random
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+from fewtab import registry
+from fewtab.errors import Unsupported
+from fewtab.method import Context, Method, Predictor, Pretrained, fits_stacks, pretrains
+from fewtab.protocols.split import Material
+from fewtab.results import Run, Status
+from fewtab.running.keys import method_dependencies
+from fewtab.running.privacy import without_paths
+from fewtab.running.sources import Dependencies
+from fewtab.scoring import scorer
+from fewtab.specs import Spec
+from fewtab.table import Column, Table, Target
+
+
+class Failure(NamedTuple):
+    status: Status
+    message: str
+
+
+class Checkpoint(NamedTuple):
+    content: bytes  # safetensors
+    seconds: float
+
+
+class Ticket(NamedTuple):
+    """A run to make: its coordinates, its random stream, and the key of its checkpoint."""
+
+    seed: int
+    subset: int
+    stream: int
+    checkpoint: str | None
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: Spec
+    dependencies: Dependencies
+    shared: tuple[str, ...]
+
+    def method(self) -> Method:
+        method, module = registry.load(self.spec)
+        if method_dependencies(method, module) != self.dependencies:
+            raise RuntimeError("the method's code or libraries changed while the command ran")
+        if "torch" in self.dependencies.libraries:
+            # With more threads, sums would round differently for each number of workers.
+            import_module("torch").set_num_threads(1)
+        return method
+
+    def seed_globals(self, seed: int) -> None:
+        """For methods that draw from a global generator."""
+        random.seed(seed)
+        np.random.seed(seed)
+        if "torch" in self.dependencies.libraries:
+            sys.modules["torch"].manual_seed(seed)
+
+
+@dataclass(frozen=True)
+class PretrainJob(Job):
+    upstream: Table
+    validation: Table
+    stream: int
+
+    def __call__(self, device: str) -> Checkpoint | Failure:
+        try:
+            method = self.method()
+            shared = self.shared if method.knows_shared else ()
+            context = Context(self.stream, device, self.validation, shared=shared)
+            self.seed_globals(self.stream)
+            started = time.perf_counter()
+            state = method.pretrain(self.upstream, context)
+            arrays = {name: np.asarray(array, order="C") for name, array in state.items()}
+            return Checkpoint(safetensors.numpy.save(arrays), time.perf_counter() - started)
+        except (Exception, SystemExit) as error:
+            return failure(error)
+
+
+@dataclass(frozen=True)
+class FitJob(Job):
+    tickets: list[Ticket]
+    material: Material
+    checkpoints: dict[str, bytes]
+    upstream_layout: tuple[tuple[Column, ...], Target] | None
+
+    def __call__(self, device: str) -> list[Run] | Failure:
+        try:
+            method = self.method()
+            if reason := method.unsupported(self.material.trains[0]):
+                raise Unsupported(reason)
+            score = scorer(self.material.test, method.rowwise)
+        except (Exception, SystemExit) as error:
+            return failure(error)
+
+        runs: list[Run] = []
+        todo = []
+        for ticket, train in zip(self.tickets, self.material.trains, strict=True):
+            if not pretrains(method) and (remark := _nothing_to_learn(train)):
+                runs.append(Run(*ticket[:2], "ok", score(_prior(train)), 0.0, remark))
+            else:
+                todo.append((ticket, train))
+        groups = [todo] if fits_stacks(method) and todo else [[pair] for pair in todo]
+        return runs + [run for group in groups for run in self._fit(method, group, score, device)]
+
+    def _fit(
+        self,
+        method: Method,
+        group: Sequence[tuple[Ticket, Table]],
+        score: Callable[[Predictor], dict[str, float]],
+        device: str,
+    ) -> list[Run]:
+        """After an error, try each half: that isolates one bad run, and eases a lack of memory."""
+        started = time.perf_counter()
+        try:
+            scores = [score(predict) for predict in self._predictors(method, group, device)]
+            seconds = round((time.perf_counter() - started) / len(group), 5)
+            return [
+                Run(*ticket[:2], "ok", values, seconds)
+                for (ticket, _), values in zip(group, scores, strict=True)
+            ]
+        except (Exception, SystemExit) as error:
+            if len(group) == 1:
+                status, message = failure(error)
+                return [Run(*group[0][0][:2], status, {}, 0.0, message)]
+        halves = group[: len(group) // 2], group[len(group) // 2 :]
+        return [run for half in halves for run in self._fit(method, half, score, device)]
+
+    def _predictors(
+        self, method: Method, group: Sequence[tuple[Ticket, Table]], device: str
+    ) -> Iterator[Predictor]:
+        """Each call gets arrays of its own, so that writing into them reaches no later run."""
+        validation = copy.deepcopy(self.material.validation)
+        base = Context(0, device, validation, shared=self.shared)
+        sources: dict[str | None, Pretrained] = {
+            key: Pretrained(safetensors.numpy.load(self.checkpoints[key]), *self.upstream_layout)
+            for key in {ticket.checkpoint for ticket, _ in group}
+            if key and self.upstream_layout
+        }
+        contexts = [
+            replace(base, seed=t.stream, pretrained=sources.get(t.checkpoint)) for t, _ in group
+        ]
+        self.seed_globals(contexts[0].seed)
+        yield from method.fit_many(
+            [train.take(np.arange(len(train))) for _, train in group], contexts
+        )
+
+
+def failure(error: BaseException) -> Failure:
+    if isinstance(error, Unsupported):
+        return Failure("unsupported", without_paths(str(error)))
+    return Failure("failed", without_paths("".join(traceback.format_exception(error))))
+
+
+def _nothing_to_learn(train: Table) -> str | None:
+    if train.y.min() == train.y.max():
+        return "The training target is constant, so the prior was predicted."
+    if (
+        train.columns
+        and (train.numbers == train.numbers[0]).all()
+        and (train.codes == train.codes[0]).all()
+    ):
+        return "All training columns are constant, so the prior was predicted."
+    return None
+
+
+def _prior(train: Table) -> Predictor:
+    prior = train.prior()
+    return lambda rows: np.broadcast_to(prior, (len(rows), *prior.shape))

@@ -1,0 +1,64 @@
+"""What this machine has, and the provenance of what it makes."""
+
+import json
+import platform
+import subprocess
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+from fewtab.errors import InputError
+from fewtab.results import Origin
+
+
+def devices(choice: str) -> list[str]:
+    """The devices for `--device`: the CPU, or every CUDA card."""
+    cards = 0
+    if choice != "cpu" and not metadata.version("torch").endswith("+cpu"):
+        import torch
+
+        cards = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if choice == "cuda" and not cards:
+        raise InputError("torch sees no CUDA device here. Use --device cpu or --device auto.")
+    return [f"cuda:{card}" for card in range(cards)] or ["cpu"]
+
+
+def origin(device: str) -> Origin:
+    hardware = f"{_processor()}, {platform.system()}"
+    if device != "cpu":
+        import torch
+
+        hardware = f"{torch.cuda.get_device_name(device)}, {hardware}"
+    return Origin(
+        date=datetime.now(UTC).date().isoformat(),
+        fewtab=metadata.version("fewtab"),
+        commit=_commit(),
+        python=platform.python_version(),
+        hardware=hardware,
+    )
+
+
+def _processor() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()
+
+
+def _commit() -> str:
+    """fewtab's own commit: that of its checkout, or the one that pip installed."""
+    root = Path(__file__).parents[3]
+    if (root / ".git").exists() and (root / "benchmark" / "fewtab").is_dir():
+        with suppress(OSError, subprocess.CalledProcessError):
+            commit = _git(root, "rev-parse", "--short=12", "HEAD")
+            edits = _git(root, "status", "--porcelain", "benchmark", "methods", "baselines")
+            return commit + " with edits" * bool(edits)
+    source = json.loads(metadata.distribution("fewtab").read_text("direct_url.json") or "{}")
+    return str(source.get("vcs_info", {}).get("commit_id", "unknown"))[:12]
+
+
+def _git(root: Path, *arguments: str) -> str:
+    command = ["git", "--no-optional-locks", "-C", str(root), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()

@@ -1,0 +1,15 @@
+"""Results are shared, so they hold no path of the machine that made them."""
+
+import re
+
+QUOTED = re.compile(r"""(?<=["'])(?:[A-Za-z]:)?[/\\][^"'\n]*[/\\](?=[^/\\"'\n]*["'])""")
+BARE = re.compile(r"""(?<![^\s(=\[])(?:[A-Za-z]:)?[/\\](?:[^\s/\\"']+[/\\])+""")
+
+
+def without_paths(text: str) -> str:
+    """Cut each absolute path down to its last part.
+
+    >>> without_paths('File "/home/a b/plugin.py", and /tmp/x/w.bin from https://a.org/b/c')
+    'File "plugin.py", and w.bin from https://a.org/b/c'
+    """
+    return BARE.sub("", QUOTED.sub("", text))

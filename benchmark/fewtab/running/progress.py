@@ -1,0 +1,55 @@
+"""A progress bar whose time left allows for methods of very different cost."""
+
+import logging
+import time
+from collections import Counter, defaultdict
+from datetime import timedelta
+
+import rich.progress
+from rich.console import Console
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_LINES = 30
+
+Kind = tuple[str, ...]  # from general to particular: the stage, the method, the dataset
+
+
+class Progress:
+    """A bar on a terminal, and a line now and then elsewhere."""
+
+    def __init__(self, work: Counter[Kind], workers: int) -> None:
+        self.left, self.total, self.workers = work.copy(), work.total(), workers
+        self.done: Counter[Kind] = Counter()
+        self.seconds: defaultdict[Kind, float] = defaultdict(float)
+        self.last_line = time.monotonic()
+        console = Console(stderr=True)
+        self.bar = rich.progress.Progress(
+            rich.progress.BarColumn(),
+            rich.progress.MofNCompleteColumn(),
+            rich.progress.TimeElapsedColumn(),
+            rich.progress.TextColumn("{task.description}"),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal or not log.isEnabledFor(logging.INFO),
+        )
+        self.task = self.bar.add_task("starting", total=self.total)
+
+    def advance(self, kind: Kind, count: int, seconds: float) -> None:
+        self.left[kind] -= count
+        for length in range(len(kind) + 1):
+            self.done[kind[:length]] += count
+            self.seconds[kind[:length]] += seconds
+        left = f"about {timedelta(seconds=round(self.seconds_left()))} left"
+        self.bar.update(self.task, advance=count, description=left)
+        if self.bar.disable and time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES:
+            self.last_line = time.monotonic()
+            log.info("%d/%d done, %s.", self.done[()], self.total, left)
+
+    def seconds_left(self) -> float:
+        """Each kind of work is priced by the most alike work that has finished."""
+        total = 0.0
+        for kind, count in self.left.items():
+            alike = max((kind[:n] for n in range(len(kind) + 1) if self.done[kind[:n]]), key=len)
+            total += count * self.seconds[alike] / self.done[alike]
+        return total / self.workers

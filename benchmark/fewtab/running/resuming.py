@@ -1,0 +1,67 @@
+"""Finding the runs and checkpoints that need not be made again."""
+
+import logging
+import struct
+import time
+
+from pydantic import BaseModel
+
+from fewtab import cache
+from fewtab.results import Origin, Results, Run
+from fewtab.running import keys
+from fewtab.running.jobs import Checkpoint
+from fewtab.running.planning import Work
+
+log = logging.getLogger(__name__)
+
+SETTLED = ("ok", "unsupported")
+
+
+class FinishedJob(BaseModel):
+    runs: list[Run]
+    origin: Origin
+    checkpoints: dict[int, tuple[str, float]]
+
+
+def resume(work: list[Work], stored: Results | None) -> None:
+    """Settle what is stored and fresh, then what an earlier command finished."""
+    cells = {cell.address: cell for cell in stored.cells} if stored else {}
+    for item in work:
+        old = cells.get(item.cell.address)
+        if item.todo and old and any(run.status in SETTLED for run in old.runs):
+            if reason := keys.why_stale(old, item.cell):
+                dataset, setting, method = old.address
+                log.info("Recomputing %s on %s (%s): %s.", method, dataset, setting, reason)
+            else:
+                _take(item, old.runs)
+        if item.todo:
+            for content in reversed(cache.get_all(f"jobs/{item.key}")):
+                job = FinishedJob.model_validate_json(content)
+                if _take(item, job.runs):
+                    record(item, job)
+
+
+def _take(item: Work, runs: list[Run]) -> bool:
+    wanted = {ticket[:2] for ticket in item.todo}
+    usable = [run for run in runs if run[:2] in wanted and run.status in SETTLED]
+    item.settle(usable)
+    return bool(usable)
+
+
+def record(item: Work, job: FinishedJob) -> None:
+    item.cell.checkpoints |= job.checkpoints
+    if job.origin not in item.cell.origins:
+        item.cell.origins.append(job.origin)
+
+
+def keep_job(item: Work, job: FinishedJob) -> None:
+    cache.put(f"jobs/{item.key}/{time.time_ns()}", job.model_dump_json().encode())
+
+
+def keep_checkpoint(key: str, checkpoint: Checkpoint) -> None:
+    cache.put(f"checkpoints/{key}", struct.pack("<d", checkpoint.seconds) + checkpoint.content)
+
+
+def kept_checkpoint(key: str) -> Checkpoint | None:
+    content = cache.get(f"checkpoints/{key}")
+    return Checkpoint(content[8:], struct.unpack("<d", content[:8])[0]) if content else None

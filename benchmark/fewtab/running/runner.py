@@ -1,0 +1,103 @@
+"""Running an experiment: plan, resume, work, store."""
+
+import logging
+import time
+from collections import Counter
+from typing import NamedTuple
+
+from fewtab import store
+from fewtab.results import UNFINISHED, Results, Run
+from fewtab.running import machine
+from fewtab.running.planning import Plan, Work, plan
+from fewtab.running.request import Request
+from fewtab.running.resuming import resume
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_SAVES = 20
+
+
+class Outcome(NamedTuple):
+    results: Results  # all that is stored, not only what was asked for
+    failed: int  # among the runs that were asked for
+
+
+def prepare(request: Request, offline: bool = False) -> Plan:
+    """The plan, with all that need not be computed already settled. It changes no result."""
+    planned = plan(request, offline)
+    stored = store.read(store.path_of(request.results, planned.frame.experiment, request.profile))
+    if not request.fresh:
+        resume(planned.work, stored)
+    return planned
+
+
+def run(request: Request) -> Outcome:
+    planned = prepare(request)
+    results = _save(planned, request)  # a folder that cannot be written shows before any work
+    todo = sum(len(item.todo) for item in planned.work)
+    log.info("%d runs to make.", todo)
+    if todo:
+        try:
+            _compute(planned, request)
+        finally:
+            results = _save(planned, request)
+    return Outcome(results, sum(map(_log_failures, planned.work)))
+
+
+def _compute(planned: Plan, request: Request) -> None:
+    import loky
+
+    from fewtab.running.scheduling import Scheduler
+    from fewtab.running.workers import Workers
+
+    devices = planned.devices
+    count = request.jobs or (
+        loky.cpu_count(only_physical_cores=True) if devices == ["cpu"] else len(devices)
+    )
+    workers = Workers([devices[i % len(devices)] for i in range(count)])
+    saved = time.monotonic()
+
+    def save_when_due() -> None:
+        nonlocal saved
+        if time.monotonic() - saved > SECONDS_BETWEEN_SAVES:
+            _save(planned, request)
+            saved = time.monotonic()
+
+    try:
+        Scheduler(planned.work, workers, machine.origin(devices[0]), request.fresh).run(
+            save_when_due
+        )
+    finally:
+        workers.close()
+
+
+def _save(planned: Plan, request: Request) -> Results:
+    cells = [
+        item.cell.model_copy(
+            update={
+                "runs": [
+                    item.runs.get(ticket[:2]) or Run(*ticket[:2], "failed", {}, 0.0, UNFINISHED)
+                    for ticket in item.tickets
+                ]
+            }
+        )
+        for item in planned.work
+    ]
+    path = store.path_of(request.results, planned.frame.experiment, request.profile)
+    return store.add(path, planned.frame.model_copy(update={"cells": cells}))
+
+
+def _log_failures(item: Work) -> int:
+    messages = Counter(run.message for run in item.runs.values() if run.status == "failed")
+    if messages:
+        dataset, setting, method = item.cell.address
+        counts = f"{messages.total()} of {len(item.tickets)} runs"
+        log.error(
+            "%s of %s on %s (%s) failed:\n%s",
+            counts,
+            method,
+            dataset,
+            setting,
+            next(iter(messages)),
+        )
+    return messages.total()

@@ -1,0 +1,19 @@
+"""Statistics, as pure functions of a results table like the one that `fewtab export` writes."""
+
+from fewtab.statistics.across import Standing, standings
+from fewtab.statistics.cells import Scores, cells, summarise
+from fewtab.statistics.crossed import Estimate, crossed
+from fewtab.statistics.paired import Comparison, compare, holm
+
+__all__ = [
+    "Comparison",
+    "Estimate",
+    "Scores",
+    "Standing",
+    "cells",
+    "compare",
+    "crossed",
+    "holm",
+    "standings",
+    "summarise",
+]

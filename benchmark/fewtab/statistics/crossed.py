@@ -1,0 +1,62 @@
+"""The mean of a support sets x seeds table, whose entries are not independent."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtr, stdtrit
+
+R = TypeVar("R")
+C = TypeVar("C")
+
+
+class Estimate(NamedTuple):
+    mean: float
+    error: float  # the standard error; NaN for a single value
+    freedom: float
+
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval."""
+        half = float(stdtrit(self.freedom, 0.975)) * self.error
+        return self.mean - half, self.mean + half
+
+    def p(self) -> float:
+        """Two-sided, against a mean of zero."""
+        if self.error == 0:
+            return float(self.mean == 0)
+        return float(2 * stdtr(self.freedom, -abs(self.mean) / self.error))
+
+
+def crossed(table: NDArray[np.float64]) -> Estimate:
+    """Treat rows and columns as crossed random effects. With one column it is Student's t."""
+    if table.size == 1:
+        return Estimate(float(table[0, 0]), math.nan, math.nan)
+    if table.min() == table.max():
+        return Estimate(float(table[0, 0]), 0.0, table.size - 1)
+    mean, (s, k) = float(table.mean()), table.shape
+    if min(s, k) == 1:
+        return Estimate(mean, float(table.std(ddof=1)) / table.size**0.5, table.size - 1)
+    rows, columns = table.mean(axis=1, keepdims=True), table.mean(axis=0, keepdims=True)
+    a, b = k * rows.var(ddof=1), s * columns.var(ddof=1)
+    e = np.square(table - rows - columns + mean).sum() / ((s - 1) * (k - 1))
+    v = max(a + b - e, a, b)
+    freedom = v**2 / (a**2 / (s - 1) + b**2 / (k - 1) + e**2 / ((s - 1) * (k - 1)))
+    return Estimate(mean, float(v / (s * k)) ** 0.5, max(float(freedom), min(s, k) - 1))
+
+
+def complete_block(values: Mapping[tuple[R, C], float]) -> tuple[list[R], list[C], NDArray[Any]]:
+    """Rows and columns with no gap, found by dropping the emptiest line until none is left."""
+    rows = list(dict.fromkeys(row for row, _ in values))
+    columns = list(dict.fromkeys(column for _, column in values))
+    table = np.array([[values.get((r, c), np.nan) for c in columns] for r in rows], ndmin=2)
+    while (gaps := np.isnan(table)).any():
+        by_row, by_column = gaps.mean(axis=1), gaps.mean(axis=0)
+        if by_row.max() > by_column.max():
+            rows.pop(by_row.argmax())
+            table = np.delete(table, by_row.argmax(), axis=0)
+        else:
+            columns.pop(by_column.argmax())
+            table = np.delete(table, by_column.argmax(), axis=1)
+    return rows, columns, table

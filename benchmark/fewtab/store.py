@@ -1,0 +1,94 @@
+"""Reading and merging results files."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import BaseModel
+
+from fewtab.disk import write_atomically
+from fewtab.errors import InputError
+from fewtab.results import FORMAT, UNFINISHED, Cell, Results
+
+SUFFIX = ".json.gz"
+
+
+class Header(BaseModel):
+    format: int
+
+
+def path_of(folder: Path, experiment: str, profile: str) -> Path:
+    return folder / experiment / f"{profile}{SUFFIX}"
+
+
+def stored(folder: Path, profile: str | None = None) -> list[Path]:
+    return sorted(folder.glob(f"*/{profile or '*'}{SUFFIX}"))
+
+
+def read(path: Path) -> Results | None:
+    """The results, or None where there is no such file."""
+    try:
+        text = gzip.decompress(path.read_bytes())
+        version = Header.model_validate_json(text).format
+        if version > FORMAT:
+            raise InputError(
+                f"{path} is in format {version}, and this fewtab reads up to {FORMAT}. Upgrade it."
+            )
+        return Results.model_validate_json(text)
+    except FileNotFoundError:
+        return None
+    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError) as error:
+        raise InputError(
+            f"{path} is damaged, and has been left as it is. Restore it, or move it away."
+        ) from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def add(path: Path, new: Results) -> Results:
+    """Merge into the file under its lock, and return all that it then holds."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_name(f".{path.name}.lock")):
+            old = read(path)
+            merged = merge(old, new) if old else new
+            if merged != old:
+                write_atomically(path, gzip.compress(merged.model_dump_json().encode(), 6, mtime=0))
+            return merged
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def merge(old: Results, new: Results) -> Results:
+    cells = {cell.address: cell for cell in old.cells}
+    for cell in new.cells:
+        cells[cell.address] = (
+            _merge_cell(cells[cell.address], cell) if cell.address in cells else cell
+        )
+    return new.model_copy(
+        update={
+            "settings": old.settings | new.settings,
+            "datasets": old.datasets | new.datasets,
+            "cells": list(cells.values()),
+        }
+    )
+
+
+def _merge_cell(old: Cell, new: Cell) -> Cell:
+    if (old.split, old.made_by) != (new.split, new.made_by):
+        # Scores give way only to a finished replacement, and never to a machine that lacks the
+        # data or the package. The replacement's finished jobs wait in the cache.
+        lacking = any(run.status == "unavailable" or run.message == UNFINISHED for run in new.runs)
+        return old if lacking and any(run.status == "ok" for run in old.runs) else new
+    runs = {run[:2]: run for run in old.runs}
+    for run in new.runs:
+        if run[:2] not in runs or not (run.message == UNFINISHED or run.status == "unavailable"):
+            runs[run[:2]] = run
+    return new.model_copy(
+        update={
+            "runs": [runs[place] for place in sorted(runs)],
+            "origins": [*old.origins, *(o for o in new.origins if o not in old.origins)],
+            "checkpoints": old.checkpoints | new.checkpoints,
+        }
+    )
