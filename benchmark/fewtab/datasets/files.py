@@ -57,7 +57,7 @@ def _csv(entry: Entry, path: Path) -> pd.DataFrame:
     for name, column in frame.items():
         if column.dtype == object and any(isinstance(value, bytes) for value in column):
             raise ValueError(f"the column {name} is not UTF-8 text. Save the file as UTF-8.")
-    return frame
+    return frame.dropna(how="all")
 
 
 def _arff(entry: Entry, path: Path) -> pd.DataFrame:

@@ -11,13 +11,12 @@ import rich.text
 from fewtab.reporting.document import Block, Bullets, Grid, Picture, Text, Title
 
 # An underscore between letters or digits is never markup, nor is a < before a space.
-MARKUP = re.compile(
-    r"[\\`*\[\]|&~$#!>]|<(?! )|(?<![^\W_])_|_(?![^\W_])|^[-+](?![\d.])|(?<=^\d)[.)](?= )"
-)
+MARKUP = re.compile(r"[\\`*\[\]|&~$#!>]|<(?! )|(?<![^\W_])_|_(?![^\W_])|^[-+](?![\d.])")
+NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
 def escape(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return NUMBERED.sub(r"\1\\\2", MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
 
 
 def markdown(blocks: Iterable[Block]) -> str:

@@ -41,8 +41,8 @@ def lead(view: View, verdicts: list[Verdict]) -> Text:
     }
     if counts := [f"{view.label(name)} on {count}" for name, count in ahead.items() if count]:
         sentences.append(
-            f"Reference rows ahead of every method, out of {counted(len(view.datasets), 'dataset')}: "
-            f"{listed(counts)}."
+            f"Out of {counted(len(view.datasets), 'dataset')}, these reference rows are ahead of "
+            f"every method: {listed(counts)}."
         )
     return Text(" ".join(sentences))
 

@@ -37,19 +37,24 @@ class Progress:
 
     def advance(self, kind: Kind, count: int, seconds: float) -> None:
         self.left[kind] -= count
-        for length in range(len(kind) + 1):
-            self.done[kind[:length]] += count
-            self.seconds[kind[:length]] += seconds
-        left = f"about {timedelta(seconds=round(self.seconds_left()))} left"
+        for general in _lineage(kind):
+            self.done[general] += count
+            self.seconds[general] += seconds
+        known = all(self.done[other[:1]] for other in self.left)
+        left = f"{'about' if known else 'at least'} {timedelta(seconds=round(self.seconds_left()))} left"
         self.bar.update(self.task, advance=count, description=left)
         if self.bar.disable and time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES:
             self.last_line = time.monotonic()
-            log.info("%d/%d done, %s.", self.done[()], self.total, left)
+            log.info("%d/%d done, %s.", self.total - self.left.total(), self.total, left)
 
     def seconds_left(self) -> float:
         """Each kind of work is priced by the most alike work that has finished."""
         total = 0.0
         for kind, count in self.left.items():
-            alike = max((kind[:n] for n in range(len(kind) + 1) if self.done[kind[:n]]), key=len)
-            total += count * self.seconds[alike] / self.done[alike]
+            if alike := next((other for other in _lineage(kind) if self.done[other]), None):
+                total += count * self.seconds[alike] / self.done[alike]
         return total / self.workers
+
+
+def _lineage(kind: Kind) -> list[Kind]:
+    return [kind[:length] for length in range(len(kind), 0, -1)]

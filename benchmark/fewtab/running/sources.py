@@ -12,6 +12,8 @@ from fewtab.hashing import digest
 
 #: Libraries that cannot move a score.
 PLUMBING = {"filelock", "platformdirs", "psutil", "pydantic", "typing_extensions"}
+#: A file of these kinds counts as code where a module beside it names it.
+COMPANIONS = {".c", ".cpp", ".cu", ".h", ".toml", ".yaml", ".yml"}
 #: Asking which distribution holds a module reads every installed file list, which takes seconds.
 DISTRIBUTIONS = {"sklearn": "scikit-learn", "xgboost": "xgboost-cpu"}
 
@@ -82,7 +84,7 @@ def _find(name: str) -> Path | None:
 
 @cache
 def _read(name: str, path: Path) -> tuple[str, list[str]]:
-    """A module's digest and imports. A file beside it that it names, such as a kernel, counts.
+    """A module's digest and imports.
 
     A process reads each module once, as it imports each once, so the two stay in step.
     """
@@ -93,7 +95,9 @@ def _read(name: str, path: Path) -> tuple[str, list[str]]:
         nodes = []
     texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
     beside = [
-        file for file in sorted(path.parent.iterdir()) if file.name in texts and file.is_file()
+        file
+        for file in sorted(path.parent.iterdir())
+        if file.name in texts and file.suffix in COMPANIONS
     ]
     contents = [
         content.replace(b"\r\n", b"\n") for content in (source, *map(Path.read_bytes, beside))

@@ -13,10 +13,12 @@ import loky
 
 from fewtab.running.jobs import Failure
 
-ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS")} | {
+ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS")} | {
     # Without these glibc returns each large tensor to the system, and faults it in again.
     "MALLOC_MMAP_THRESHOLD_": str(2**28),
     "MALLOC_TRIM_THRESHOLD_": str(2**29),
+    # loky restarts a worker that has grown this much. Its default is less than torch's import.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "3e9",
 }
 
 
@@ -62,7 +64,7 @@ class Workers:
     def _pool(self, slot: int) -> Any:
         if slot not in self._pools:
             self._pools[slot] = loky.ProcessPoolExecutor(
-                1, env=ONE_THREAD, initializer=_start, initargs=(os.getpid(),)
+                1, env=ENVIRONMENT, initializer=_start, initargs=(os.getpid(),)
             )
         return self._pools[slot]
 

@@ -1,0 +1,163 @@
+import io
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fewtab.datasets import catalogue, downloading, loading
+from fewtab.datasets.loading import Loader
+from fewtab.errors import Unavailable
+from tests.benchmark.datasets.stand_in import StandIn, as_arff
+
+BUSY = 503, b"<html><body>Service Unavailable</body></html>"
+TABLE = pd.DataFrame(
+    {
+        "id": range(30),
+        "small": np.arange(30) % 7 * 40,
+        "size": np.arange(30) / 7,
+        "colour": pd.Categorical(["red", "blue", "green"] * 10, ["red", "green", "blue"]),
+        "y": pd.Categorical(["no", "no", "yes"] * 10, ["yes", "no"]),
+    }
+)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    server = StandIn()
+    monkeypatch.setenv("FEWTAB_OPENML_SERVER", server.url)
+    monkeypatch.setenv("FEWTAB_UCI_SERVER", server.url)
+    monkeypatch.setattr(loading, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(loading, "TRIES", 2)
+    entry = catalogue.Entry(
+        name="toy",
+        title="Toy",
+        credit="",
+        files=["toy.csv"],
+        openml=7,
+        shape=(30, 3),
+        target="y",
+        classes={"no": 20, "yes": 10},
+        drop=["id"],
+        categorical=["colour"],
+    )
+    monkeypatch.setitem(catalogue.catalogue(), "toy", entry)
+    yield server
+    server.stop()
+
+
+def no_snapshot():
+    return loading.whereabouts(catalogue.lookup("toy")).startswith("downloads")
+
+
+@pytest.mark.parametrize("parquet", [False, True])
+def test_a_download_is_the_same_table_as_the_file_and_then_needs_no_server(
+    server, data_folder, parquet
+):
+    server.publish(7, TABLE.astype({"small": "uint8"}), "y", parquet)
+    downloaded = Loader().load("toy")
+    assert any(path.endswith(".pq" if parquet else ".arff") for path in server.asked)
+    server.asked.clear()
+    offline = Loader().load("toy")
+    assert not server.asked
+    TABLE.to_csv(data_folder / "toy.csv", index=False)
+    from_file = Loader().load("toy")
+    pd.testing.assert_frame_equal(downloaded.features, from_file.features, check_exact=True)
+    assert downloaded.key == offline.key == from_file.key
+
+
+def test_bank_marketing_under_openmls_names_and_labels_is_the_same_table(
+    server, real_data, monkeypatch
+):
+    expected = Loader().load("bank_marketing").key
+    table = pd.read_csv(real_data / "bank_marketing.csv.gz", sep=";")
+    table.columns = [*(f"V{i}" for i in range(1, 17)), "Class"]
+    table["Class"] = table["Class"].map({"no": "1", "yes": "2"}).astype("category")
+    server.publish(1461, table, "Class", parquet=True)
+    monkeypatch.delenv("FEWTAB_DATA")
+    assert Loader().load("bank_marketing").key == expected
+
+
+def test_any_id_loads_and_a_deactivated_one_warns(server):
+    server.publish(
+        8, TABLE[["y", "id", "size", "colour"]], "y", row_id_attribute="id", status="deactivated"
+    )
+    dataset = Loader().load("openml:8")
+    assert (list(dataset.features), dataset.target.classes) == (["size", "colour"], ("no", "yes"))
+    assert "deactivated" in dataset.warnings[0]
+
+
+def test_an_unknown_id_is_named_and_not_tried_again(server, caplog):
+    with pytest.raises(Unavailable, match="no such id"):
+        Loader().load("toy")
+    assert len(server.asked) == 2  # our own question, and the client's
+    assert no_snapshot()
+
+
+def test_a_busy_server_is_tried_again(server):
+    server.publish(7, TABLE, "y")
+    server.replies["/data/7"].insert(0, BUSY)
+    assert len(Loader().load("toy").y) == 30
+
+
+def test_a_server_that_stays_busy_is_a_clear_error(server):
+    server.replies["/data/7"] = [BUSY]
+    with pytest.raises(Unavailable, match=r"HTTP 503.*Gave up after 2 tries"):
+        Loader().load("toy")
+    assert no_snapshot()
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "message"),
+    [
+        ("/7.arff", as_arff(TABLE[:20]), "20 rows, not 30"),
+        ("/bucket/dataset_7.pq", TABLE.to_parquet()[:-50], "Downloading toy from OpenML failed"),
+    ],
+    ids=["arff", "parquet"],
+)
+def test_a_short_download_leaves_no_snapshot(server, path, body, message):
+    server.publish(7, TABLE, "y", parquet=path.endswith(".pq"))
+    server.replies[path] = [(200, body)]
+    with pytest.raises(Unavailable, match=message):
+        Loader().load("toy")
+    assert no_snapshot()
+
+
+def test_a_server_that_never_answers_is_waited_for_once(server, monkeypatch, caplog):
+    monkeypatch.setattr(downloading, "FIRST_ANSWER_SECONDS", 3)
+    server.replies["/data/7"] = [None]
+    loader = Loader()
+    for name in ("toy", "eye", "volume"):
+        with pytest.raises(Unavailable, match=f"fewtab fetch {name}"):
+            loader.load(name)
+    assert set(server.asked) <= {"/data/7"}
+    assert loader.offline
+    assert no_snapshot()
+
+
+def test_a_transfer_that_stalls_meets_the_deadline(server, monkeypatch):
+    monkeypatch.setenv("FEWTAB_DOWNLOAD_SECONDS", "10")
+    server.publish(7, TABLE, "y")
+    server.replies["/7.arff"] = [None]
+    with pytest.raises(Unavailable, match="did not finish sending within 10 s"):
+        Loader().load("toy")
+    assert no_snapshot()
+
+
+def test_commands_at_the_same_time_download_once(server):
+    server.publish(7, TABLE, "y")
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(lambda _: Loader().load("toy").key, range(4)))) == 1
+    assert server.asked.count("/7.arff") == 1
+
+
+def test_volume_is_joined_from_ucis_archive_and_keeps_its_test_rows(server):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("Dataset/Training/Features_Variant_1.csv", ("1," * 53 + "1\n") * 40949)
+        archive.writestr("Dataset/Testing/Features_TestSet.csv", ("2," * 53 + "2\n") * 10044)
+    server.replies["/363/facebook+comment+volume+dataset.zip"] = [(200, content.getvalue())]
+    volume = Loader().load("volume")
+    assert volume.features.shape == (50993, 53)
+    assert np.array_equal(np.flatnonzero(volume.y == 2), np.arange(50993)[-volume.test_rows :])

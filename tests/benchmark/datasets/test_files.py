@@ -1,0 +1,133 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fewtab.datasets.dataset import is_categorical
+from fewtab.datasets.loading import Loader
+from fewtab.errors import InputError
+
+PUBLISHED = {  # rows, features, categorical features, class counts
+    "eye": (10936, 26, 0, [3804, 4262, 2870]),
+    "clave": (10800, 16, 16, [409, 4301, 4307, 1783]),
+    "cardio": (70000, 11, 0, [35021, 34979]),
+    "htru": (17898, 8, 0, [16259, 1639]),
+    "elevators": (16599, 18, 0, None),
+    "bank_marketing": (45211, 16, 11, [39922, 5289]),
+    "1995_income": (32561, 14, 9, [24720, 7841]),
+    "blastchar": (7043, 19, 17, [5174, 1869]),
+    "scene": (2407, 299, 0, [1976, 431]),
+    "diabetes": (253680, 21, 0, [218334, 35346]),
+    "stroke": (5110, 10, 5, [4861, 249]),
+    "jannis-sample": (30145, 54, 0, [607, 10365, 5304, 13869]),
+    "super-sample": (4252, 81, 0, None),
+    "volume-sample": (10044, 53, 0, None),
+    "sylva-sample": (13086, 216, 0, [12281, 805]),
+}
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_each_file_loads_with_its_published_shape_and_classes(real_data, name):
+    dataset = Loader().load(name)
+    categorical = sum(is_categorical(column) for _, column in dataset.features.items())
+    counts = np.bincount(dataset.y).tolist() if dataset.target.classes else None
+    assert (*dataset.features.shape, categorical, counts) == PUBLISHED[name]
+    assert (dataset.warnings, dataset.sample) == ((), name.endswith("-sample"))
+
+
+def test_blanks_and_marks_are_missing_values(real_data):
+    assert Loader().load("blastchar").features["TotalCharges"].isna().sum() == 11
+    assert Loader().load("stroke").features["bmi"].isna().sum() == 201
+    assert "?" not in Loader().load("1995_income").features["workclass"].cat.categories
+
+
+def test_a_users_own_download_is_the_same_table(real_data, tmp_path, monkeypatch):
+    expected = Loader().load("htru").key
+    (tmp_path / "HTRU_2.csv").write_bytes(
+        gzip.decompress((real_data / "htru2.csv.gz").read_bytes())
+    )
+    monkeypatch.setenv("FEWTAB_DATA", str(tmp_path))
+    assert Loader().load("htru").key == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda t: t[::-1], "rows are in another order"),
+        (lambda t: t[[1, 0, *range(2, 9)]], "columns are in another order (V1, V2)"),
+        (lambda t: t.replace({2: {t[2][0]: "99"}}), "other values in V3"),
+        (lambda t: t[:-1], "17,897 rows, not 17,898"),
+    ],
+)
+def test_another_copy_is_usable_and_says_how_it_differs(
+    real_data, tmp_path, monkeypatch, change, message
+):
+    original = Loader().load("htru")
+    table = pd.read_csv(real_data / "htru2.csv.gz", header=None, dtype=str)
+    change(table).to_csv(tmp_path / "htru2.csv", header=False, index=False)
+    monkeypatch.setenv("FEWTAB_DATA", str(tmp_path))
+    copy = Loader().load("htru")
+    assert message in copy.warnings[0]
+    assert copy.key != original.key
+
+
+CLEAN = "a,b,y\n1,2.5,no\n3,,yes\n5,0,no\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace("\n", "\n\n"),
+        CLEAN + ",,\n",
+        CLEAN.replace(",,", ",N/A,"),
+        CLEAN.replace(",,", ",inf,"),
+        CLEAN.replace("5,0", '"5.0",-0'),
+    ],
+)
+def test_a_file_as_people_save_it_is_the_same_table(data_folder, text):
+    def key(content):
+        (data_folder / "brfss.csv").write_bytes(content.encode())
+        return Loader().load("brfss").key
+
+    assert key(text) == key(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "Cannot read"),
+        (b"a;b;y\n1;2;3\n", "separated by ','"),
+        (b"a,b,y\n1,2,0\n1,2\n", "Expected 3 columns"),
+        (b"a,b,y\n1,2,0\n1,two,1\n", "column b holds 'two' in data row 2"),
+        (b"a,b,y\n1,2,0\n1,2,\n", "y is missing in data row 2"),
+        (b"a,A,y\n1,2,0\n1,2,1\n", "more than one column named"),
+        (b"a,b,y\n1,2,s\xed\n1,2,no\n", "UTF-8"),
+    ],
+)
+def test_a_file_that_cannot_be_trusted_is_refused_with_the_cause(data_folder, content, message):
+    (data_folder / "brfss.csv").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        Loader().load("brfss")
+
+
+def test_the_synthetic_table_follows_appendix_d2():
+    dataset = Loader().load("synthetic")
+    table = dataset.features.astype(str).assign(y=dataset.labels.astype(str))
+    agreement = 0.8 + 0.2 / 4
+    assert (table.x3 == table.x1 + "'").mean() == pytest.approx(agreement, abs=0.02)
+    assert (table.x4 == table.x2 + "'").mean() == pytest.approx(agreement, abs=0.02)
+    for first, second, label in [
+        ("CD", "EF", "1"),
+        ("AB", "GH", "2"),
+        ("AB", "EF", "3"),
+        ("CD", "GH", "4"),
+    ]:
+        rows = table[table.x1.isin([*first]) & table.x2.isin([*second])]
+        assert (rows.y == label).mean() == pytest.approx(agreement, abs=0.03)
+    for noise in ("x5", "x6"):
+        assert np.allclose(pd.crosstab(table[noise], table.y, normalize="index"), 0.25, atol=0.05)

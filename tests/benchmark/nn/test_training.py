@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional as F
+
+from fewtab import Context, nn, registry, specs
+from fewtab.nn import sizing
+from fewtab.nn.batches import as_batch
+from fewtab.nn.fitting import fit_stack
+from fewtab.nn.training import Schedule, epochs, keep_best
+from fewtab.protocols.fewshot import FewShotSplit
+from fewtab.protocols.settings import FewShot
+from fewtab.scaling import TargetScale
+from tests.helpers import TINY, dataset, frame
+
+NEURAL = [registry.load(specs.parse(text))[0] for text in TINY[4:]]
+SPLIT = FewShotSplit(dataset(frame("ncncnc", 3)), FewShot())
+MATERIAL = SPLIT.material("train", 0, range(3))
+each_network = pytest.mark.parametrize("method", NEURAL, ids=lambda method: type(method).__name__)
+
+
+class OneLayer(torch.nn.Module):
+    def __init__(self, stack):
+        super().__init__()
+        self.linear, self.seen = nn.Linear(stack, 2, 3), []
+
+    def forward(self, numbers, codes):
+        self.seen.append(numbers[0, :, 0])
+        return self.linear(numbers)
+
+
+def start():
+    stack = nn.Stack([0])
+    return OneLayer(stack), stack, as_batch(MATERIAL.trains[:1], [TargetScale()], stack.device)
+
+
+def test_training_in_chunks_is_stock_adamw_with_step_decay_on_the_mean_loss():
+    ours, stack, data = start()
+    stock = torch.nn.Linear(2, 3)
+    stock.load_state_dict({"weight": ours.linear.weight[0].T, "bias": ours.linear.bias[0]})
+    optimiser = torch.optim.AdamW(stock.parameters(), 0.1, weight_decay=0.2)
+    decay = torch.optim.lr_scheduler.StepLR(optimiser, 2, 0.5)
+    schedule = Schedule(5, 100, 0.1, 0.2, decay=0.5, decay_epochs=2)
+    for _ in epochs(
+        ours, stack, data, schedule, lambda net, _: net.linear.bias.square().sum(1), chunk=4
+    ):
+        optimiser.zero_grad()
+        (F.cross_entropy(stock(data.numbers[0]), data.y[0]) + stock.bias.square().sum()).backward()
+        optimiser.step()
+        decay.step()
+    torch.testing.assert_close(ours.linear.weight[0].T, stock.weight)
+    torch.testing.assert_close(ours.linear.bias[0], stock.bias)
+
+
+@pytest.mark.parametrize(("size", "batches"), [(7, [7, 7, 1]), (1024, [15])])
+def test_an_epoch_trains_on_every_row(size, batches):
+    network, stack, data = start()
+    next(epochs(network, stack, data, Schedule(1, size, 0.1, 0), lambda *_: None, chunk=100))
+    assert list(map(len, network.seen)) == batches
+    assert torch.equal(torch.cat(network.seen).sort().values, data.numbers[0, :, 0].sort().values)
+
+
+def test_early_stopping_waits_for_patience_and_restores_the_best_epoch():
+    network = torch.nn.Linear(1, 1)
+
+    def progress():
+        for epoch in range(8):
+            network.bias.data.fill_(epoch)
+            yield epoch
+
+    history = keep_best(network, progress(), iter([1, 0, 3, 3, 2, 1, 9, 9]).__next__, patience=3)
+    assert (history, network.bias.item()) == ([1, 0, 3, 3, 2, 1], 2)
+
+
+def test_regressions_pseudo_classes_split_at_the_median():
+    train = (
+        FewShotSplit(dataset(frame(classes=0), True), FewShot(shots=6))
+        .material("train", 0, [0])
+        .trains
+    )
+    batch = as_batch(train, [TargetScale()], torch.device("cpu"))
+    assert batch.membership[0, batch.y[0].argsort()].argmax(1).tolist() == [0, 0, 0, 1, 1, 1]
+
+
+@each_network
+@pytest.mark.parametrize("batch_size", [4, 1024])
+def test_a_model_in_a_stack_is_the_model_alone_dropout_included(method, batch_size):
+    method = method.model_copy(update={"batch_size": batch_size})
+    contexts = [Context(seed) for seed in range(3)]
+    stacked = [predict(MATERIAL.test) for predict in method.fit_many(MATERIAL.trains, contexts)]
+    for train, context, expected in zip(MATERIAL.trains, contexts, stacked, strict=True):
+        np.testing.assert_allclose(method.fit(train, context)(MATERIAL.test), expected, atol=1e-4)
+    assert not np.allclose(stacked[0], stacked[1], atol=1e-3)
+
+
+@each_network
+def test_no_tensor_strays_from_the_device_and_no_step_reads_one(method):
+    """A `meta` tensor has no values, and refuses to meet a CPU tensor."""
+    method = method.model_copy(update={"batch_size": 8})
+    fitted = fit_stack(method, MATERIAL.trains, [Context(seed, "meta") for seed in range(3)])
+    assert {p.device.type for p in [*fitted.network.parameters(), *fitted.network.buffers()]} == {
+        "meta"
+    }
+
+
+@each_network
+def test_each_network_learns(method):
+    upstream, validation = SPLIT.upstream()
+    method = method.model_copy(
+        update={"epochs": 25, "learning_rate": 0.01, "batch_size": 64, "select": "accuracy"}
+    )
+    _, history = method.train_network(upstream, Context(0, validation=validation))
+    assert max(history) > 0.7
+
+
+def test_stacks_shrink_with_free_memory(monkeypatch):
+    network, sizes = nn.Linear(nn.Stack([0]), 100, 100), []
+    for free in (2**27, 2**23, 0):
+        memory = sizing.psutil.virtual_memory()._replace(available=free)
+        monkeypatch.setattr("psutil.virtual_memory", lambda memory=memory: memory)
+        sizes.append(sizing.models_per_stack(network, 1000, torch.device("cpu")))
+    assert sizes[0] > sizes[1] > sizes[2] == 1

@@ -1,0 +1,138 @@
+import csv
+import html
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from fewtab.reporting import formats, report
+from fewtab.reporting.document import Bullets, Grid, Text
+from tests.made_up import cell, results
+
+RNG = np.random.default_rng(0)
+LOW, LEVEL, HIGH = (mean + RNG.normal(0, 0.01, (10, 3)) for mean in (0.3, 0.3, 0.6))
+MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+def text_of(stored):
+    return report.write(stored, Path("reports")).path.read_text("utf-8")
+
+
+def row(text, name):
+    line = next(line for line in text.splitlines() if line.startswith(f"| {name} |"))
+    return line.strip("| ").split(" | ")[1:]
+
+
+def test_bold_marks_and_ranks_agree_on_the_winner_in_both_directions():
+    text = text_of(
+        results(
+            *(cell("high", HIGH, name, name) for name in ("accuracy", "rmse")),
+            *(cell("low", LOW, name, name) for name in ("accuracy", "rmse")),
+            compare_to="low",
+        )
+    )
+    high, low = (f"{table.mean():.4f} ± {table.std(ddof=1):.4f}" for table in (HIGH, LOW))
+    assert row(text, "high") == [f"**{high} ▲**", f"{high} ▼", "30"]
+    assert row(text, "low") == [low, f"**{low}**", "30"]
+    assert "| high | 1.50 | 1 / 0 / 1 | too few datasets |" in text
+
+
+def test_a_reference_is_never_bold_and_gaps_show():
+    gap = LEVEL.copy()
+    gap[0, 0] = np.nan
+    text = text_of(
+        results(
+            cell("a", LOW),
+            cell("gap", gap),
+            cell("broken", [[np.nan]] * 2),
+            cell("elsewhere", HIGH, split="two"),
+            cell("oracle", [[1.0]], reference=True, seedless=True),
+        )
+    )
+    assert row(text, "*oracle*")[0] == "*1.0000*"
+    assert "(29/30)" in row(text, "gap")[0]
+    assert row(text, "broken")[0] == "failed (0/2)"
+    assert re.fullmatch(r"[\d. ±]+ †", row(text, "elsewhere")[0])
+    assert "1 of 30 runs failed: Boom" in text
+
+
+CLAIMS = [
+    {
+        "setting": "5-shot",
+        "better": ["ours"],
+        "worse": ["low", "same", "high", "absent"],
+        "datasets": ["d", "part"],
+    }
+]
+PUBLISHED = [
+    {
+        "source": "a paper",
+        "setting": "5-shot",
+        "figures": {"ours": {"d": [0.25, 0.01], "part": 0.777}},
+    }
+]
+
+
+def test_verdicts_are_computed_and_a_sample_gets_none():
+    tables = {"ours": LOW, "low": LEVEL - 0.1, "same": LEVEL, "high": HIGH}
+    made = [cell(m, t, d, sample=d == "part") for m, t in tables.items() for d in ("d", "part")]
+    text = text_of(results(*made, claims=CLAIMS, published=PUBLISHED))
+    words = [
+        row(text, f"ours beats {name}")[0].strip("*").split(" (")[0] for name in CLAIMS[0]["worse"]
+    ]
+    assert words == ["supported", "inconclusive", "contradicted", "not tested"]
+    assert "1 supported, 1 inconclusive, 1 contradicted and 5 not tested" in text
+    assert row(text, "published") == ["0.25 ± 0.01"]
+    assert row(text, "difference") == [f"{LOW.mean() - 0.25:+.4f}"]
+
+
+def test_added_methods_change_no_verdict():
+    made = [cell("ours", LOW), cell("low", LOW - 0.011 + RNG.normal(0, 0.01, (10, 3)))]
+    plugins = [cell(f"plugin{i}", LEVEL) for i in range(30)]
+    claims = [CLAIMS[0] | {"worse": ["low"], "datasets": ["d"]}]
+    alone, crowded = (text_of(results(*made, *more, claims=claims)) for more in ([], plugins))
+    assert "supported" in row(alone, "ours beats low")[0]
+    assert row(alone, "ours beats low") == row(crowded, "ours beats low")
+
+
+def test_departures_come_from_what_was_run():
+    text = text_of(results(cell("a", LOW, departures=["epochs 3, not 200"])))
+    assert "- a: epochs 3, not 200; 3 seeds, not 10; 10 support sets, not 30." in text
+
+
+@given(st.text("|<>*_/=\\`[]()!#&~$-+. ab1\n", min_size=1).filter(str.strip))
+def test_a_name_stays_text_in_markdown(name):
+    blocks = [Grid([name, "x"], [[Text(name), Text("1")]]), Bullets([name]), Text(name)]
+    rendered = MARKDOWN.render(formats.markdown(blocks))
+    shown = re.findall(r"<(?:th|td|li|p)(?: [^>]*)?>(.*?)</(?:th|td|li|p)>", rendered)
+    plain = " ".join(name.split())
+    assert list(map(html.unescape, shown)) == [plain, "x", plain, "1", plain, plain]
+    assert not any("<" in part for part in shown)
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+A1", "-A1", "@SUM(A1)"])
+def test_a_name_is_no_formula_in_csv(name):
+    exported = formats.csv(results(cell(name, [[-0.5]])).frame())
+    (only,) = csv.DictReader(io.StringIO(exported))
+    assert (only["method"], only["value"]) == (f"'{name}", "-0.5")
+
+
+def test_a_name_never_becomes_a_path_or_a_formula_in_a_plot(tmp_path):
+    stored = results(cell("$\\frac{$", LOW, "../d"))
+    stored.settings = {"../../x": stored.settings["5-shot"]}
+    stored.cells[0].setting = "../../x"
+    text_of(stored)
+    assert {path.parent for path in tmp_path.rglob("*.*")} == {tmp_path / "reports" / "e"}
+
+
+def test_a_plot_is_redrawn_when_its_scores_change():
+    pictures = []
+    for table in (LOW, HIGH):
+        text_of(results(cell("a", table)))
+        pictures.append(Path("reports/e/laptop-5-shot.png").read_bytes())
+    assert pictures[0] != pictures[1]

@@ -1,0 +1,149 @@
+import io
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from fewtab import cli, experiment
+from tests.helpers import command, write
+
+SMALL = ["run", "tabtoken-table1", "-d", "iris", "-m", "svm", "--subsets", "3"]
+
+
+@pytest.fixture
+def fewtab(monkeypatch, capfd, inline):
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["fewtab", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capfd.readouterr()
+
+    return call
+
+
+def test_run_prints_the_table_and_export_the_runs(fewtab):
+    code, out, _ = fewtab(*SMALL)
+    assert code == 0
+    assert "SVM" in out
+    assert Path(out.splitlines()[-1].removeprefix("Report: ")).is_file()
+    table = pd.read_csv(io.StringIO(fewtab("export", "tabtoken-table1")[1]))
+    assert (
+        ",".join(table.columns[:9])
+        == "dataset,setting,method,seed,subset,status,metric,value,profile"
+    )
+    accuracy = table.query("method == 'svm' and metric == 'accuracy'")["value"]
+    assert f"{accuracy.mean():.4f} ± {accuracy.std():.4f}" in out
+
+
+def test_a_report_is_rebuilt_byte_for_byte_without_torch_or_datasets(fewtab):
+    fewtab(*SMALL)
+    before = {path: path.read_bytes() for path in Path("reports").rglob("*.*")}
+    shutil.rmtree("reports")
+    program = "import sys; sys.modules['torch'] = sys.modules['fewtab.datasets'] = None\n"
+    subprocess.run(
+        [sys.executable, "-c", program + "from fewtab.cli import main; main()", "report"],
+        check=True,
+    )
+    assert {path: path.read_bytes() for path in Path("reports").rglob("*.*")} == before
+    assert len(before) == 2
+
+
+def test_a_dry_run_counts_and_writes_nothing(fewtab):
+    assert "6 runs: 0 stored, 6 to run" in fewtab(*SMALL, "--dry-run")[1]
+    assert not Path("results").exists()
+    fewtab(*SMALL)
+    assert "8 runs: 6 stored, 2 to run" in fewtab(*SMALL[:-1], "5", "--dry-run")[1]
+
+
+def test_other_shots_and_profiles_are_stored_apart(fewtab):
+    fewtab(*SMALL)
+    fewtab(*SMALL, "--shots", "3")
+    fewtab(*SMALL, "--profile", "paper")
+    laptop, paper = (
+        fewtab("export", "tabtoken-table1", "--profile", p)[1] for p in ("laptop", "paper")
+    )
+    assert "iris,3-shot,svm" in laptop
+    assert "iris,5-shot,svm" in laptop
+    assert "3-shot" not in paper
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run dmo", "Did you mean demo"),
+        ("run demo -d wyne", "Did you mean wine"),
+        ("run demo -m svn", "Did you mean svm"),
+        ("run demo -d wine --shots 7", "class '2' has 6 rows"),
+        ("run demo -d colon", "projectdatasphere.org.*FEWTAB_DATA as colon.csv"),
+        ("run demo -m tests.plugins:NeedsMore", "pip install no-such-package"),
+        ("run demo --seeds 0", "--seeds"),
+        ("run gated-table1 --shots 3", "few-shot protocol"),
+        ("run absent.toml", "Cannot read absent.toml"),
+        ("report", "holds no results"),
+        ("export demo", "holds no laptop results of demo"),
+        ("fetch stroke", "Kaggle"),
+    ],
+)
+def test_bad_input_exits_with_2_before_any_work(fewtab, arguments, message):
+    code, _, error = fewtab(*arguments.split())
+    assert code == 2
+    assert pd.Series([error]).str.contains(message).item()
+    assert not Path("results").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("methods = [", "is not TOML"),
+        ("metods = []", "metods: Extra inputs"),
+        ("[[settings]]\n[[settings]]", "two settings have one name"),
+        ("[parameters]\ntabtokn = { beta = 0 }", "Did you mean tabtoken"),
+        ("[[settings]]\ncompare_to = 'svn'", "Did you mean svm"),
+    ],
+)
+def test_a_fault_in_an_experiment_file_is_named(fewtab, text, message):
+    code, _, error = fewtab("run", write("e.toml", text), "-d", "iris", "-m", "svm")
+    assert (code, message in error) == (2, True)
+
+
+@pytest.mark.parametrize("name", experiment.built_in())
+@pytest.mark.parametrize("profile", ["laptop", "paper"])
+def test_every_built_in_experiment_can_be_planned(fewtab, name, profile):
+    code, out, _ = fewtab("run", name, "--profile", profile, "--dry-run")
+    assert code == 0
+    assert int(out.split()[0]) > 0
+
+
+def test_list_gives_the_name_first_and_whether_it_can_run(fewtab):
+    lines = dict(line.split(maxsplit=1) for line in fewtab("list", "datasets")[1].splitlines())
+    assert lines["wine"] == "ready (bundled)"
+    assert lines["eye"] == "downloads from OpenML (id 1044)"
+    assert fewtab("list", "experiments")[1].split()[:2] == ["demo", "ready:"]
+
+
+def test_help_and_planning_import_nothing_heavy():
+    def imported(*arguments):
+        done = subprocess.run(
+            [sys.executable, "-X", "importtime", "-m", "fewtab", *arguments],
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0
+        return {line.split()[-1] for line in done.stderr.splitlines()}
+
+    assert not imported("--help") & {"numpy", "pydantic"}
+    planning = imported("run", "tabtoken-table1", "-d", "synthetic", "--dry-run", "--device", "cpu")
+    assert "numpy" in planning
+    assert not planning & {"torch", "sklearn", "xgboost", "catboost", "openml"}
+
+
+def test_with_no_network_table_1_says_so_once_and_goes_on():
+    done = command("run", "tabtoken-table1", timeout=30)
+    assert done.returncode == 0
+    assert done.stderr.count("cannot be reached") == done.stderr.count("Downloading") == 1
+    assert "fewtab fetch volume" in Path("reports/tabtoken-table1/laptop.md").read_text(
+        "utf-8"
+    ).replace("\\", "")

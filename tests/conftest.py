@@ -1,0 +1,72 @@
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests import helpers
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+DATA = os.environ.get("FEWTAB_DATA") and Path(os.environ["FEWTAB_DATA"]).resolve()
+os.environ["OMP_NUM_THREADS"] = "1"
+
+
+@pytest.fixture(scope="session")
+def closed_port():
+    """A loopback address that refuses connections."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch, closed_port):
+    """No test sees the user's cache, data or results, and none can reach a real server."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FEWTAB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("FEWTAB_OPENML_SERVER", closed_port)
+    monkeypatch.setenv("FEWTAB_UCI_SERVER", closed_port)
+    monkeypatch.delenv("FEWTAB_DATA", raising=False)
+    monkeypatch.delenv("FEWTAB_OFFLINE", raising=False)
+
+
+@pytest.fixture
+def real_data(monkeypatch):
+    if not DATA:
+        pytest.skip("FEWTAB_DATA does not name the papers' datasets")
+    monkeypatch.setenv("FEWTAB_DATA", str(DATA))
+    return DATA
+
+
+@pytest.fixture
+def data_folder(tmp_path, monkeypatch):
+    folder = tmp_path / "data"
+    folder.mkdir()
+    monkeypatch.setenv("FEWTAB_DATA", str(folder))
+    return folder
+
+
+@pytest.fixture
+def inline(monkeypatch):
+    """Jobs run in the test's own process, which saves starting workers."""
+    monkeypatch.setattr("fewtab.running.workers.Workers", helpers.InlineWorkers)
+
+
+@pytest.fixture
+def tables(monkeypatch, inline):
+    """Datasets put into this dictionary stand in for the catalogue's of the same name."""
+    from fewtab.datasets.loading import Loader
+
+    given, load = {}, Loader.load
+    monkeypatch.setattr(Loader, "load", lambda self, name: given.get(name) or load(self, name))
+    return given

@@ -1,0 +1,98 @@
+import pickle
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fewtab import Context, Pretrained
+from fewtab.datasets.dataset import Dataset, normalise
+from fewtab.running import runner
+from fewtab.running.request import Request
+
+FEWTAB = [sys.executable, "-m", "fewtab"]
+
+TRANSFORMER = "width=8,heads=2,layers=1,epochs=2,fit_epochs=2"
+TABULAR = "layers=1,heads=2,head_layers=1,head_width=8,epochs=2,fit_epochs=2"
+TINY = [
+    "svm",
+    "linear",
+    "xgboost[n_estimators=5]",
+    "catboost[iterations=5]",
+    "mlp[width=8,hidden=8,epochs=2,fit_epochs=2]",
+    f"ft-transformer[{TRANSFORMER}]",
+    f"tabtoken[{TRANSFORMER}]",
+    f"tabtoken-warm[{TRANSFORMER}]",
+    f"tabtransformer[{TABULAR}]",
+    f"gated-tabtransformer[{TABULAR}]",
+]
+
+
+class InlineWorkers:
+    running = 0
+
+    def __init__(self, devices):
+        self.devices = devices
+
+    def submit(self, job, then):
+        then(pickle.loads(pickle.dumps(job))(self.devices[0]))
+
+    def collect(self, timeout):
+        pass
+
+    def close(self):
+        pass
+
+
+def frame(kinds="ncnnc", classes=2, rows=400, seed=0):
+    """Numeric (n) and categorical (c) columns that all carry signal, and a target `y`."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(rows) % classes if classes else rng.normal(size=rows)
+    columns = {f"{kind}{i}": y + rng.normal(size=rows) * 0.7 for i, kind in enumerate(kinds)}
+    for name in columns:
+        if name[0] == "c":
+            columns[name] = np.array(list("abcd"))[columns[name].round().clip(0, 3).astype(int)]
+    return pd.DataFrame(columns | {"y": y})
+
+
+def dataset(table=None, regression=False, name="iris", **more):
+    table = frame() if table is None else table
+    categorical = [column for column in table if column[0] == "c"] + ["y"] * (not regression)
+    return Dataset(name, *normalise(name, table, "y", categorical), **more)
+
+
+def write(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(textwrap.dedent(text), "utf-8")
+    return str(path)
+
+
+def run(*methods, toml="references = []", datasets=("iris",), seeds=1, subsets=2, **options):
+    """Run an experiment in the current folder, and return all its stored results."""
+    request = Request(
+        write("trial.toml", toml), tuple(datasets), methods, seeds=seeds, subsets=subsets, **options
+    )
+    return runner.run(request).results
+
+
+def scores(results, metric="accuracy"):
+    table = results.frame()
+    table = table[table["metric"] == metric]
+    return table.set_index(["method", "dataset", "seed", "subset"])["value"].sort_index()
+
+
+def statuses(results):
+    return {cell.method: [run.status for run in cell.runs] for cell in results.cells}
+
+
+def command(*arguments, **options):
+    return subprocess.run([*FEWTAB, *arguments], capture_output=True, text=True, **options)
+
+
+def pretrained(method, split, seed=0):
+    """The context that the harness would hand to `fit` after pre-training."""
+    upstream, validation = split.upstream()
+    state = method.pretrain(upstream, Context(seed, validation=validation))
+    return Context(1, pretrained=Pretrained(state, *split.upstream_layout()), shared=split.shared)

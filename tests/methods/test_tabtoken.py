@@ -1,0 +1,97 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from fewtab import Column, Context, Pretrained, Target, nn
+from fewtab.datasets.bundled import synthetic
+from fewtab.datasets.loading import Loader
+from fewtab.nn.fitting import fit_stack
+from fewtab.protocols.fewshot import FewShotSplit
+from fewtab.protocols.settings import FewShot
+from fewtab_methods.tabtoken import TabToken
+from fewtab_methods.tabtoken.reuse import downstream_tokens
+from tests.helpers import dataset, frame, pretrained
+
+SMALL = {"width": 16, "heads": 2, "layers": 1, "epochs": 2}
+
+
+def test_downstream_tokens_by_hand():
+    upstream = (Column("own"), Column("age"), Column("job", ("a", "b")))
+    tokens = np.float32([[3], [6], [100], [100], [8], [10]])  # job's first two were never used
+    state = {"tokenizer.weight": tokens, "trained": np.array([1, 1, 0, 0, 1, 1], bool)}
+    columns = (Column("age"), Column("new"), Column("job", ("a", "b", "pool only")))
+    start, frozen = downstream_tokens(
+        columns, Pretrained(state, upstream, Target("y")), ["age", "job"]
+    )
+    mean = (3 + 6 + (8 + 10) / 2) / 3
+    assert start[:, 0].tolist() == [6, mean, mean, mean, 8, 10, mean]
+    assert frozen.tolist() == [True, False, False, False, True, True, False]
+
+
+@pytest.mark.parametrize("top", ["new", "kept"])
+def test_shared_tokens_stay_bit_identical_while_the_others_train(top):
+    method = TabToken(**SMALL, top=top, weight_decay=0.5, fit_learning_rate=0.05)
+    split = FewShotSplit(dataset(frame("nnncnn")), FewShot())
+    context, trains = pretrained(method, split), split.material("train", 0, [0, 1]).trains
+    after = fit_stack(method, trains, [context] * 2).network.tokenizer.table().detach().numpy()
+    source, before = (
+        context.pretrained,
+        downstream_tokens(trains[0].columns, context.pretrained, split.shared)[0],
+    )
+    ours, theirs = nn.token_slices(trains[0].columns), nn.token_slices(source.columns)
+    assert split.shared == ("n2", "c3")
+    for tokens in after:
+        assert (
+            tokens[ours["n2"]].tobytes() == source.state["tokenizer.weight"][theirs["n2"]].tobytes()
+        )
+        assert (
+            tokens[ours["c3"]][2:].tobytes()
+            == source.state["tokenizer.weight"][theirs["c3"]][2:].tobytes()
+        )
+        assert (tokens[ours["n4"]] != before[ours["n4"]]).all()
+
+
+def test_only_the_warm_reading_keeps_the_top_and_its_head_only_for_the_same_target():
+    split = FewShotSplit(dataset(), FewShot())
+    context, train = pretrained(TabToken(**SMALL), split), split.material("train", 0, [0]).trains[0]
+
+    def kept(top, table):
+        network = TabToken(**SMALL, top=top).network(nn.Stack([1]), table, [context])
+        return [
+            np.array_equal(network.get_parameter(name)[0].detach(), context.pretrained.state[name])
+            for name in ("top.0.layers.0.attention.project.weight", "top.0.head.weight")
+        ]
+
+    assert kept("new", train) == [False, False]
+    assert kept("kept", train) == [True, True]
+    assert kept("kept", replace(train, target=Target("other", ("a", "b")))) == [True, False]
+
+
+def test_the_penalty_is_beta_times_ctr_of_the_averaged_tokens():
+    network = nn.Network(nn.Tokenizer(nn.Stack([0]), [Column("a"), Column("b")], 1))
+    network.tokenizer.weight.data = torch.tensor([[[2.0], [4.0]]])
+    numbers = torch.tensor([[[1.0, 0], [1, 2]]])  # instance tokens 1 and 5, about a centre of 3
+    batch = nn.Batch(numbers, torch.zeros(1, 2, 0).long(), torch.zeros(1, 2), torch.ones(1, 2, 1))
+    assert TabToken(beta=0.5).penalty(network, batch).item() == 0.5 * 4
+
+
+@pytest.mark.parametrize(("beta", "collapses"), [(1, True), (0, False)])
+def test_ctr_collapses_the_noise_columns_tokens_and_plain_training_does_not(beta, collapses):
+    # Enough rows that the noise columns offer nothing to memorise. 5 epochs are 600 steps.
+    table = dataset(synthetic(60_000).rename(columns=lambda name: name.replace("x", "c")))
+    upstream, _ = FewShotSplit(table, FewShot(upstream_columns="all")).upstream()
+    method = TabToken(beta=beta, batch_size=256, fit_epochs=5, fit_learning_rate=1e-3)
+    tokens = method.train_network(upstream, Context(0))[0].tokenizer.table()[0].detach()
+    spread = [
+        tokens[own][2:].std(dim=0).norm() for own in nn.token_slices(upstream.columns).values()
+    ]
+    ratio = np.mean(spread[4:]) / np.mean(spread[:4])
+    assert ratio < 0.5 if collapses else ratio > 0.7
+
+
+def test_pretraining_on_htru_reaches_the_accuracy_of_an_independent_implementation(real_data):
+    context = pretrained(TabToken(epochs=6), FewShotSplit(Loader().load("htru"), FewShot()))
+    # Its validation rows were others, so allow three standard errors of 2,864 rows.
+    assert context.pretrained.state["validation"].max() == pytest.approx(0.975, abs=0.009)
