@@ -21,7 +21,7 @@ def test_a_block_is_equations_2_to_4():
 
     for x, found in zip(inputs[1].numpy(), block(inputs)[1].detach().numpy(), strict=True):
         z = np.maximum(norm(x, "norm") @ w["u.weight"] + w["u.bias"], 0)
-        f = w["gate.weight"] @ norm(z[:, 6:], "gate.norm") + w["gate.bias"][:, None]
+        f = w["gate.mix.weight"].T @ norm(z[:, 6:], "gate.norm") + w["gate.mix.bias"][:, None]
         np.testing.assert_allclose(
             found, x + (z[:, :6] * f) @ w["v.weight"] + w["v.bias"], atol=1e-5
         )
@@ -29,7 +29,7 @@ def test_a_block_is_equations_2_to_4():
 
 def test_the_gate_starts_open():
     gate, z = SpatialGate(nn.Stack([0]), tokens=50, width=4), torch.randn(1, 3, 50, 8)
-    assert 0 < gate.weight.abs().max() <= 1e-3 / 50
+    assert 0 < gate.mix.weight.abs().max() <= 1e-3 / 50
     torch.testing.assert_close(gate(z), z[..., :4], rtol=2e-3, atol=0)
 
 
@@ -43,7 +43,7 @@ def network(**parameters):
 def test_the_sizes_are_those_of_the_authors_example():
     model = network()
     attention = model.layers[0].attention
-    assert model.head.blocks[0].gate.weight.shape == (1, 8 * 3 + 2, 8 * 3 + 2)
+    assert model.head.blocks[0].gate.mix.weight.shape == (1, 8 * 3 + 2, 8 * 3 + 2)
     assert (attention.project.weight.shape, attention.project.bias) == ((1, 8, 3 * 8 * 16), None)
     assert model.layers[0].feed_forward.output.weight.shape == (1, 32, 8)
     assert (len(model.layers), len(model.head.blocks)) == (6, 6)

@@ -1,15 +1,27 @@
 """Tables that need no download."""
 
+import io
+from importlib import metadata
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fewtab import cache
 from fewtab.hashing import uniform
 
 
 def read(name: str, rows: int) -> pd.DataFrame:
     if name == "synthetic":
         return synthetic(rows)
+    # Importing scikit-learn takes longer than the rest of a command with nothing to do.
+    key = f"datasets/scikit-learn-{metadata.version('scikit-learn')}/{name}"
+    if not (content := cache.get(key)):
+        cache.put(key, content := _from_scikit_learn(name).to_parquet())
+    return pd.read_parquet(io.BytesIO(content))
+
+
+def _from_scikit_learn(name: str) -> pd.DataFrame:
     from sklearn import datasets
 
     # By default this one comes scaled by statistics of all its rows, test rows included.

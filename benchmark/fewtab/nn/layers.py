@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from math import prod
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from fewtab.nn.native import operations as native
 from fewtab.nn.stack import Stack
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -30,12 +32,14 @@ class Linear(nn.Module):
         self.bias = stack.uniform(outputs, bound=inputs**-0.5) if bias else None
 
     def forward(self, x: Tensor) -> Tensor:
+        if native.usable(x, self.weight):
+            return native.linear(x, self.weight, self.bias)
         rows = x.flatten(1, -2)
         if self.bias is None:
             y = torch.bmm(rows, self.weight)
         else:
             y = torch.baddbmm(self.bias[:, None], rows, self.weight)
-        return y.view(*x.shape[:-1], -1)
+        return y.view(*x.shape[:-1], y.shape[-1])
 
 
 class LayerNorm(nn.Module):
@@ -47,6 +51,8 @@ class LayerNorm(nn.Module):
         self.bias = stack.full(width, value=0)
 
     def forward(self, x: Tensor) -> Tensor:
+        if native.usable(x, self.weight):
+            return native.layer_norm(x, self.weight, self.bias)
         normal = F.layer_norm(x, x.shape[-1:]).flatten(1, -2)
         return torch.addcmul(self.bias[:, None], normal, self.weight[:, None]).view(x.shape)
 
@@ -58,8 +64,23 @@ class Dropout(nn.Module):
         super().__init__()
         self.stack, self.rate = stack, rate
 
+    def mask(self, *shape: int, per_row: int | None = None) -> Tensor | None:
+        """Each model's factors, (S, *shape), or None where nothing is dropped.
+
+        `per_row` is the number of factors for one row, where the first axis is not rows.
+        """
+        if not (self.training and self.rate):
+            return None
+        return self.stack.mask(shape, self.rate, per_row or prod(shape[1:]))
+
     def forward(self, x: Tensor) -> Tensor:
-        return x * self.stack.mask(x.shape[1:], self.rate) if self.training and self.rate else x
+        mask = self.mask(*x.shape[1:])
+        return x if mask is None else x * mask
+
+    def residual(self, x: Tensor, change: Tensor) -> Tensor:
+        """x + dropout(change), in one pass."""
+        mask = self.mask(*x.shape[1:])
+        return x + change if mask is None else x.addcmul(change, mask)
 
 
 class MLP(nn.Module):

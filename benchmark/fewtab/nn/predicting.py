@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from fewtab.nn.sizing import halving
 from fewtab.scaling import TargetScale
 from fewtab.table import Rows
 
@@ -18,7 +19,7 @@ def predictor(
     """Probabilities, or with one output numbers in the target's units, `chunk` rows at a time."""
 
     def predict(rows: Rows) -> NDArray[np.float64]:
-        values = outputs(network, model, rows, chunk)
+        values = halving(lambda size: outputs(network, model, rows, size), chunk)
         if values.shape[1] == 1:
             return scale.undo(values[:, 0].cpu().numpy())
         # In float32 confident rows would tie at exactly 1, which costs AUROC.

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-OFFSETS = 2**20
+CYCLE = 1_048_573  # a prime, so that no two rows of a batch fall on the same factors
 DRAWS_AHEAD = 256
 
 
@@ -25,7 +25,9 @@ class Stack:
     def __init__(self, seeds: Sequence[int], device: str = "cpu") -> None:
         self.device = torch.device(device)
         self._streams = [np.random.default_rng(seed) for seed in seeds]
-        self._offsets: list[Tensor] = []
+        self._ahead: list[Tensor] = []
+        self._batch_offsets: list[Tensor] = []
+        self._first_row = self._site = 0
 
     def __len__(self) -> int:
         return len(self._streams)
@@ -45,22 +47,36 @@ class Stack:
     def full(self, *shape: int, value: float) -> nn.Parameter:
         return nn.Parameter(torch.full((len(self), *shape), float(value), device=self.device))
 
-    def mask(self, shape: Sequence[int], rate: float) -> Tensor:
+    def start_pass(self, first_row: int) -> None:
+        """Say where in its batch the next forward pass begins. Row 0 begins a new batch.
+
+        A row then gets the same masks however its batch is cut into passes.
+        """
+        if not first_row:
+            self._batch_offsets = []
+        self._first_row, self._site = first_row, 0
+
+    def mask(self, shape: Sequence[int], rate: float, per_row: int) -> Tensor:
         """Dropout's factors, (S, *shape): 0 with probability `rate`, and else 1 / (1 - rate).
 
-        Each is a window at a random offset into one long sequence of independent factors. Copying
-        a window costs a small fraction of drawing as many numbers.
+        Each is a window at a random offset into one cycle of a million independent factors.
+        Copying a window costs a small fraction of drawing as many numbers.
         """
-        if not self._offsets:
-            ahead = self.draw(lambda stream: stream.integers(OFFSETS, size=DRAWS_AHEAD))
-            self._offsets = list(ahead.T.contiguous())
+        if self._first_row:
+            offsets = (self._batch_offsets[self._site] + self._first_row * per_row) % CYCLE
+            self._site += 1
+        else:
+            if not self._ahead:
+                drawn = self.draw(lambda stream: stream.integers(CYCLE, size=DRAWS_AHEAD))
+                self._ahead = list(drawn.T.contiguous())
+            offsets = self._ahead.pop()
+            self._batch_offsets.append(offsets)
         size = prod(shape)
-        windows = _factors(rate, size // OFFSETS + 2, self.device).unfold(0, size, 1)
-        return windows.index_select(0, self._offsets.pop()).view(len(self), *shape)
+        windows = _factors(rate, size // CYCLE + 2, self.device).unfold(0, size, 1)
+        return windows.index_select(0, offsets).view(len(self), *shape)
 
 
 @lru_cache(maxsize=16)
-def _factors(rate: float, blocks: int, device: torch.device) -> Tensor:
-    kept = np.random.default_rng(0).random(blocks * OFFSETS, np.float32) >= rate
-    with torch.inference_mode(False):
-        return torch.from_numpy(kept * np.float32(1 / (1 - rate))).to(device)
+def _factors(rate: float, cycles: int, device: torch.device) -> Tensor:
+    kept = np.random.default_rng(0).random(CYCLE, np.float32) >= rate
+    return torch.from_numpy(kept * np.float32(1 / (1 - rate))).to(device).repeat(cycles)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.optim.adamw import adamw
 
 from fewtab.nn.batches import Batch
 from fewtab.nn.stack import Stack
@@ -22,6 +23,34 @@ class Schedule:
     decay: float = 1.0  # multiplies the learning rate every `decay_epochs`
     decay_epochs: int = 1
 
+    def rate(self, epoch: int) -> float:
+        return self.learning_rate * self.decay ** (epoch // self.decay_epochs)
+
+
+class AdamW:
+    """torch's fused AdamW. Its class imports the compiler stack, which costs a worker seconds."""
+
+    def __init__(self, network: nn.Module, weight_decay: float) -> None:
+        self.weight_decay = weight_decay
+        self.states = [
+            (p, torch.zeros_like(p), torch.zeros_like(p), p.new_zeros((), dtype=torch.float32))
+            for p in network.parameters()
+            if p.requires_grad
+        ]
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        """Use the gradients, and clear them."""
+        used = [(p, p.grad, *rest) for p, *rest in self.states if p.grad is not None]
+        weights, gradients, means, squares, steps = map(list, zip(*used, strict=True))
+        adamw(
+            weights, gradients, means, squares, [], steps, fused=True,
+            lr=rate, weight_decay=self.weight_decay, beta1=0.9, beta2=0.999, eps=1e-8,
+            amsgrad=False, maximize=False,
+        )  # fmt: skip
+        for weight in weights:
+            weight.grad = None
+
 
 def task_loss(outputs: Tensor, y: Tensor) -> Tensor:
     """Cross-entropy, or squared error where there is one output, for each row: (S, N)."""
@@ -37,25 +66,19 @@ def epochs(
 
     The models' losses are summed, so each gets the gradient that it would get alone.
     """
-    optimiser = torch.optim.AdamW(
-        [parameter for parameter in network.parameters() if parameter.requires_grad],
-        weight_decay=schedule.weight_decay,
-        fused=stack.device.type != "meta",
-    )
+    optimiser = AdamW(network, schedule.weight_decay)
     for epoch in range(schedule.epochs):
-        decay = schedule.decay ** (epoch // schedule.decay_epochs)
-        optimiser.param_groups[0]["lr"] = schedule.learning_rate * decay
         network.train()
         for batch in _batches(stack, data, schedule.batch_size):
-            optimiser.zero_grad()
-            for part in batch.split(chunk):
+            for i, part in enumerate(batch.split(chunk)):
+                stack.start_pass(i * chunk)
                 (task_loss(network(part.numbers, part.codes), part.y).sum() / batch.rows).backward()
+            stack.start_pass(0)
             extra = penalty(network, batch)
             if extra is not None and extra.requires_grad:
                 extra.sum().backward()
-            optimiser.step()
+            optimiser.step(schedule.rate(epoch))
         yield epoch
-    optimiser.zero_grad()
 
 
 def keep_best(

@@ -1,11 +1,13 @@
 """Transformers over a row's tokens."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import torch
 from torch import Tensor, nn
 
 from fewtab.nn.layers import ACTIVATIONS, Dropout, LayerNorm, Linear
+from fewtab.nn.native import operations as native
 from fewtab.nn.stack import Stack
 
 
@@ -25,6 +27,31 @@ class Layout:
     residual_dropout: float = 0.1
 
 
+def attend(qkv: Tensor, mask: Tensor | None, heads: int) -> Tensor:
+    """softmax(QK' / sqrt(d)) V for each head: (S, N, T, 3 * heads * d) to (S, N, T, heads * d).
+
+    Dropout's mask comes in blocks of 16 pairs of row and head, (S, blocks, T, T, 16), which is how
+    the CPU's kernel reads it. So every device drops the same weights.
+    """
+    if native.usable(qkv) and qkv.shape[-1] <= 3 * heads * native.MAX_HEAD_WIDTH:
+        return native.attend(qkv, mask, heads)
+    q, k, v = qkv.unflatten(-1, (3, heads, -1)).permute(3, 0, 1, 4, 2, 5)
+    weights = (q @ k.mT * q.shape[-1] ** -0.5).softmax(dim=-1)
+    if mask is not None:
+        pairs = mask.movedim(-1, 2).flatten(1, 2)[:, : qkv.shape[1] * heads]
+        weights = weights * pairs.unflatten(1, (-1, heads))
+    return torch.matmul(weights, v).transpose(2, 3).flatten(-2)
+
+
+def gated_unit(x: Tensor, mask: Tensor | None, gate: str) -> Tensor:
+    """The first half of the last axis times the activation of the second, then dropout."""
+    if gate == "relu" and native.usable(x):
+        return native.reglu(x, mask)
+    first, second = x.chunk(2, dim=-1)
+    y = first * ACTIVATIONS[gate](second)
+    return y if mask is None else y * mask
+
+
 class Attention(nn.Module):
     """Multi-head self-attention over the tokens of (S, N, T, K)."""
 
@@ -40,9 +67,10 @@ class Attention(nn.Module):
             self.output.bias = stack.full(layout.width, value=0)
 
     def forward(self, x: Tensor) -> Tensor:
-        q, k, v = self.project(x).unflatten(-1, (3, self.heads, -1)).permute(3, 0, 1, 4, 2, 5)
-        weights = self.dropout((q @ k.mT * q.shape[-1] ** -0.5).softmax(dim=-1))
-        y: Tensor = self.output((weights @ v).transpose(2, 3).flatten(-2))
+        _, rows, tokens, _ = x.shape
+        blocks = ceil(rows * self.heads / 16)
+        mask = self.dropout.mask(blocks, tokens, tokens, 16, per_row=self.heads * tokens**2)
+        y: Tensor = self.output(attend(self.project(x), mask, self.heads))
         return y
 
 
@@ -51,14 +79,14 @@ class FeedForward(nn.Module):
 
     def __init__(self, stack: Stack, layout: Layout) -> None:
         super().__init__()
+        self.layout = layout
         self.expand = Linear(stack, layout.width, 2 * layout.hidden)
-        self.gate = ACTIVATIONS[layout.gate]
         self.dropout = Dropout(stack, layout.hidden_dropout)
         self.output = Linear(stack, layout.hidden, layout.width)
 
     def forward(self, x: Tensor) -> Tensor:
-        value, gate = self.expand(x).chunk(2, dim=-1)
-        y: Tensor = self.output(self.dropout(value * self.gate(gate)))
+        mask = self.dropout.mask(*x.shape[1:-1], self.layout.hidden)
+        y: Tensor = self.output(gated_unit(self.expand(x), mask, self.layout.gate))
         return y
 
 
@@ -67,6 +95,7 @@ class Layer(nn.Module):
 
     def __init__(self, stack: Stack, layout: Layout, *norms: str) -> None:
         super().__init__()
+        self.layout = layout
         self.attention, self.feed_forward = Attention(stack, layout), FeedForward(stack, layout)
         self.dropout = Dropout(stack, layout.residual_dropout)
         self.before, self.between, self.after = (
@@ -75,10 +104,24 @@ class Layer(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x + self.dropout(self.attention(self.before(x)))
-        x = x + self.dropout(self.feed_forward(self.between(x)))
+        if self._can_fuse(x):
+            return self._fused(x)
+        x = self.dropout.residual(x, self.attention(self.before(x)))
+        x = self.dropout.residual(x, self.feed_forward(self.between(x)))
         y: Tensor = self.after(x)
         return y
+
+    def _can_fuse(self, x: Tensor) -> bool:
+        scoring = len(x) == 1 and not (self.training or torch.is_grad_enabled())
+        covered = self.layout.gate == "relu" and self.layout.head_width <= native.MAX_HEAD_WIDTH
+        stock = (type(self.attention), type(self.feed_forward)) == (Attention, FeedForward)
+        return scoring and covered and stock and native.usable(x, self.attention.project.weight)
+
+    def _fused(self, x: Tensor) -> Tensor:
+        attention, feed, layout = self.attention, self.feed_forward, self.layout
+        parts = [self.before, attention.project, attention.output]
+        parts += [self.between, feed.expand, feed.output, self.after]
+        return native.score_layer(x, (layout.heads, layout.head_width, layout.hidden), parts)
 
 
 class MeanTransformer(nn.Module):

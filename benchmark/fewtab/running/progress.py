@@ -41,7 +41,8 @@ class Progress:
             self.done[general] += count
             self.seconds[general] += seconds
         known = all(self.done[other[:1]] for other in self.left)
-        left = f"{'about' if known else 'at least'} {timedelta(seconds=round(self.seconds_left()))} left"
+        estimate = timedelta(seconds=round(self.seconds_left()))
+        left = f"{'about' if known else 'at least'} {estimate} left"
         self.bar.update(self.task, advance=count, description=left)
         if self.bar.disable and time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES:
             self.last_line = time.monotonic()

@@ -26,12 +26,12 @@ class FinishedJob(BaseModel):
 def resume(work: list[Work], stored: Results | None) -> None:
     """Settle what is stored and fresh, then what an earlier command finished."""
     cells = {cell.address: cell for cell in stored.cells} if stored else {}
+    stale: dict[tuple[str, str], list[str]] = {}
     for item in work:
         old = cells.get(item.cell.address)
         if item.todo and old and any(run.status in SETTLED for run in old.runs):
             if reason := keys.why_stale(old, item.cell):
-                dataset, setting, method = old.address
-                log.info("Recomputing %s on %s (%s): %s.", method, dataset, setting, reason)
+                stale.setdefault((old.method, reason), []).append(f"{old.dataset} ({old.setting})")
             else:
                 _take(item, old.runs)
         if item.todo:
@@ -39,6 +39,9 @@ def resume(work: list[Work], stored: Results | None) -> None:
                 job = FinishedJob.model_validate_json(content)
                 if _take(item, job.runs):
                     record(item, job)
+    for (method, reason), places in stale.items():
+        where = places[0] if len(places) == 1 else f"{len(places)} cells"
+        log.info("Recomputing %s on %s: %s.", method, where, reason)
 
 
 def _take(item: Work, runs: list[Run]) -> bool:

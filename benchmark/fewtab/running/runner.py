@@ -6,6 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from fewtab import store
+from fewtab.nn.native import building
 from fewtab.results import UNFINISHED, Results, Run
 from fewtab.running import machine
 from fewtab.running.planning import Plan, Work, plan
@@ -51,6 +52,9 @@ def _compute(planned: Plan, request: Request) -> None:
     from fewtab.running.workers import Workers
 
     devices = planned.devices
+    code = {name for item in planned.work if item.todo for name in item.entrant.dependencies.code}
+    if devices == ["cpu"] and building.__name__ in code:
+        building.library()  # here, so that it is built once and a missing compiler is said once
     count = request.jobs or (
         loky.cpu_count(only_physical_cores=True) if devices == ["cpu"] else len(devices)
     )

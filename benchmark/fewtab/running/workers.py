@@ -1,5 +1,6 @@
 """Local worker processes."""
 
+import logging
 import os
 import signal
 import threading
@@ -74,6 +75,7 @@ class Workers:
 
 def _start(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    logging.getLogger("fewtab.nn.native.building").disabled = True  # the parent has said it
     with suppress(OSError):
         os.dup2(2, 1)  # what a method prints is a log
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()

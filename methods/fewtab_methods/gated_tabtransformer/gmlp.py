@@ -13,12 +13,13 @@ class SpatialGate(Module):
     def __init__(self, stack: nn.Stack, tokens: int, width: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(stack, width)
-        self.weight = stack.uniform(tokens, tokens, bound=1e-3 / tokens)
-        self.bias = stack.full(tokens, value=1)
+        self.mix = nn.Linear(stack, tokens, tokens)
+        self.mix.weight = stack.uniform(tokens, tokens, bound=1e-3 / tokens)
+        self.mix.bias = stack.full(tokens, value=1)
 
     def forward(self, z: Tensor) -> Tensor:
         u, v = z.chunk(2, dim=-1)
-        gate: Tensor = self.weight[:, None] @ self.norm(v) + self.bias[:, None, :, None]
+        gate: Tensor = self.mix(self.norm(v).mT).mT
         return u * gate
 
 

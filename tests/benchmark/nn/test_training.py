@@ -120,3 +120,28 @@ def test_stacks_shrink_with_free_memory(monkeypatch):
         monkeypatch.setattr("psutil.virtual_memory", lambda memory=memory: memory)
         sizes.append(sizing.models_per_stack(network, 1000, torch.device("cpu")))
     assert sizes[0] > sizes[1] > sizes[2] == 1
+
+
+@each_network
+def test_the_size_of_a_pass_changes_no_random_number(method):
+    upstream, _ = SPLIT.upstream()
+    whole, cut = (fit_stack(method, [upstream], [Context(0)], rows) for rows in (1024, 48))
+    np.testing.assert_allclose(*(f.predictors[0](MATERIAL.test) for f in (whole, cut)), atol=1e-4)
+
+
+def test_a_pass_is_halved_until_it_fits_in_memory(monkeypatch):
+    upstream, _ = SPLIT.upstream()
+    expected = NEURAL[0].fit(upstream, Context(0))(MATERIAL.test)
+    forward, refused = nn.MLP.forward, []
+
+    def cramped(self, x):
+        if x.shape[1] > 40:
+            refused.append(x.shape[1])
+            raise torch.OutOfMemoryError
+        return forward(self, x)
+
+    monkeypatch.setattr(nn.MLP, "forward", cramped)
+    np.testing.assert_allclose(
+        NEURAL[0].fit(upstream, Context(0))(MATERIAL.test), expected, atol=1e-4
+    )
+    assert len(upstream) in refused

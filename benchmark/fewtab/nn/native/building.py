@@ -1,0 +1,57 @@
+"""Compiling the kernels for this processor, once for all shapes."""
+
+import ctypes
+import logging
+import os
+import shlex
+import subprocess
+import tempfile
+from functools import cache as once
+from pathlib import Path
+
+from fewtab import cache
+from fewtab.hashing import digest
+
+log = logging.getLogger(__name__)
+
+SOURCES = [
+    Path(__file__).with_name(n) for n in ("kernels.cpp", "attention.h", "product.h", "vectors.h")
+]
+FLAGS = "-std=c++17 -O3 -march=native -ffp-contract=fast -fno-math-errno -fno-trapping-math"
+FLAGS += " -fopenmp-simd -fno-strict-aliasing -fno-semantic-interposition -fPIC"
+
+
+@once
+def library() -> ctypes.CDLL | None:
+    """None where the kernels cannot be built."""
+    try:
+        return _load(shlex.split(f"{os.environ.get('CXX') or 'c++'} {FLAGS}"))
+    except (OSError, subprocess.CalledProcessError) as error:
+        cause = "it failed" if isinstance(error, subprocess.CalledProcessError) else error
+        log.warning(
+            "No working C++ compiler (%s), so networks run more slowly on the CPU. "
+            "Install g++ or clang++, or name one in CXX.",
+            cause,
+        )
+        return None
+
+
+def _load(compiler: list[str]) -> ctypes.CDLL:
+    # The predefined macros name the compiler and this processor's features, so machines that
+    # share a cache never share a build that one of them cannot run.
+    target = _output([*compiler, "-dM", "-E", "-x", "c++", os.devnull])
+    if b"__AVX512F__" in target:
+        compiler = [*compiler, "-mprefer-vector-width=512"]
+    name = f"kernels/{digest(compiler, target, [path.read_bytes() for path in SOURCES])}"
+    with tempfile.TemporaryDirectory(prefix="fewtab-", ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "kernels.so")
+        if built := cache.get(name):
+            path.write_bytes(built)
+        else:
+            _output([*compiler, "-shared", str(SOURCES[0]), "-o", str(path)])
+            cache.put(name, path.read_bytes())
+        return ctypes.CDLL(str(path))
+
+
+def _output(command: list[str]) -> bytes:
+    return subprocess.run(command, capture_output=True, check=True).stdout

@@ -1,0 +1,181 @@
+"""Ours through the whole harness, worker start-up included, beside the plain loop."""
+
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import plain
+import psutil
+import pytest
+import torch
+from sklearn.svm import SVC
+
+from fewtab import Context, Ranking
+from fewtab.nn.native import building, operations
+from fewtab.protocols.fewshot import FewShotSplit
+from fewtab.protocols.settings import FewShot, Supervised
+from fewtab.protocols.supervised import SupervisedSplit
+from fewtab.running import runner
+from fewtab.running.request import Request
+from fewtab.scoring import scorer
+from fewtab_methods.gated_tabtransformer import GatedTabTransformer
+from fewtab_methods.tabtoken import TabToken
+
+DATASETS = ["htru", "eye", "elevators", "jannis-sample", "cardio"]
+
+
+def run(name, method, **options):
+    Path("speed.toml").write_text("references = []")
+    outcome = runner.run(Request("speed.toml", (name,), (method,), **options))
+    assert not outcome.failed
+    return outcome.results.cells[0]
+
+
+@contextmanager
+def worker_memory():
+    """The peak resident size of any child process, in GB."""
+    peak, stop = [0.0], threading.Event()
+
+    def watch():
+        while not stop.wait(0.25):
+            with suppress(psutil.Error):
+                peak[0] = max(
+                    [*peak, *(c.memory_info().rss / 1e9 for c in psutil.Process().children())]
+                )
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield peak
+    finally:
+        stop.set()
+
+
+def test_cpu_and_cuda_agree(tables, device, note):
+    if device != "cuda":
+        pytest.skip("there is no CUDA device")
+    material = FewShotSplit(tables("synthetic"), FewShot()).material("train", 0, range(4))
+    numeric = FewShotSplit(tables("wine"), FewShot()).material("train", 0, range(4))
+    for method in (TabToken(), GatedTabTransformer(fit_epochs=3)):
+        for own in (material, numeric):
+            cpu, cuda = (
+                [
+                    p(own.test)
+                    for p in method.fit_many(own.trains, [Context(i, d) for i in range(4)])
+                ]
+                for d in ("cpu", "cuda")
+            )
+            gap = np.abs(np.subtract(cpu, cuda)).max()
+            note(f"{type(method).__name__}: probabilities differ by at most {gap:.1e}")
+            assert gap < 5e-3
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_cell(tables, device, race, note, name):
+    """All 300 runs of ours. The plain loop does a few, as each of its runs costs the same."""
+    split = FewShotSplit(tables(name), FewShot())
+    material = split.material("train", 0, range(30 if device == "cuda" else 10))
+    building.library.cache_clear()
+    run(name, "tabtoken[epochs=1]", seeds=1, subsets=1, device=device, results=Path("first"))
+    for path in Path("cache/jobs").glob("*/*"):
+        path.unlink()
+    plain.cell(material.trains[:1], material.test, len(split.shared), device)
+
+    def yardstick():
+        plain.cell(material.trains, material.test, len(split.shared), device)
+        return len(material.trains)
+
+    with worker_memory() as peak:
+        race(lambda: len(run(name, "tabtoken[epochs=1]", device=device).runs), yardstick, "a run")
+    note(f"peak memory of a worker: {peak[0]:.2f} GB")
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_pretraining(tables, device, benchmark, note, name):
+    """One worker, on one core, against the plain loop on all cores."""
+    upstream, validation = FewShotSplit(tables(name), FewShot()).upstream()
+    epochs = 20 if device == "cuda" else 1 if name == "jannis-sample" else 3
+    plain.pretrain(upstream.take(np.arange(1024)), validation, 1, device)
+    started = time.perf_counter()
+    plain.pretrain(upstream, validation, epochs, device)
+    theirs = (time.perf_counter() - started) / epochs
+    building.library.cache_clear()
+    with worker_memory() as peak:
+        options = {"seeds": 1, "subsets": 1, "device": device}
+        cell = benchmark.pedantic(run, [name, f"tabtoken[epochs={epochs}]"], options)
+    own = cell.checkpoints[0][1] / epochs
+    benchmark.extra_info["ratio"] = theirs / own
+    note(f"{theirs / own:5.2f}x: {own:.2f} s an epoch against {theirs:.2f}; {peak[0]:.2f} GB")
+
+
+def test_gated_epoch(tables, race, monkeypatch):
+    """Our kernels against the same model on torch's own, both on one core."""
+    material = SupervisedSplit(tables("blastchar"), Supervised()).material("train", 0, [0])
+    method = GatedTabTransformer(layers=2, head_layers=2, head_width=32, epochs=1)
+
+    def epoch():
+        method.fit(material.trains[0], Context(0, validation=material.validation))
+        return 1
+
+    def without_kernels():
+        with monkeypatch.context() as patch:
+            patch.setattr(operations, "library", lambda: None)
+            return epoch()
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    epoch()
+    race(epoch, without_kernels, "an epoch")
+    torch.set_num_threads(threads)
+
+
+def test_harness_overhead(tables, race):
+    """3,000 SVM runs on one worker, against a loop of the same fits and the same scoring."""
+    material = FewShotSplit(tables("htru"), FewShot()).material("train", 0, range(3000))
+    score = scorer(material.test)
+
+    def ranking(model, rows):
+        margins = model.decision_function(rows.numbers)
+        return Ranking(model.predict(rows.numbers), np.column_stack([-margins, margins]))
+
+    def bare():
+        for train in material.trains:
+            model = SVC().fit(train.numbers, train.y)
+            score(lambda rows, model=model: ranking(model, rows))
+        return 3000
+
+    race(lambda: len(run("htru", "svm", subsets=3000, jobs=1).runs), bare, "a run")
+
+
+def test_ten_times_the_rows(tables, device, note):
+    costs = []
+    for times in (1, 10):
+        tables("eye", times)
+        with worker_memory() as peak:
+            cell = run("eye", "tabtoken[epochs=1]", seeds=1, subsets=10, device=device)
+        costs.append((cell.checkpoints[0][1], sum(own.seconds for own in cell.runs), peak[0]))
+    note(
+        "an epoch takes {:.1f}, a run {:.1f} and memory {:.1f} times as much".format(
+            *np.divide(*costs[::-1])
+        )
+    )
+
+
+def test_compiling(benchmark, note):
+    building.library.cache_clear()
+    benchmark.pedantic(building.library)
+    note(f"{benchmark.stats['min']:.1f} s with an empty cache")
+
+
+@pytest.mark.parametrize("arguments", ["--help", "run demo"])
+def test_command_with_nothing_to_do(benchmark, note, arguments):
+    def command():
+        subprocess.run(
+            [sys.executable, "-m", "fewtab", *arguments.split()], check=True, capture_output=True
+        )
+
+    benchmark.pedantic(command, rounds=5, warmup_rounds=1)
+    note(f"{benchmark.stats['median']:.2f} s")
