@@ -1,13 +1,16 @@
 PYTHON ?= python3
 PIP = -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test
+.PHONY: demo test speed
 
 demo: .venv/installed
 	.venv/bin/fewtab run demo
 
 test: .tox/runner/installed
 	.tox/runner/bin/tox
+
+speed: .tox/runner/installed
+	.tox/runner/bin/tox -e speed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -9,7 +9,9 @@ log = logging.getLogger(__name__)
 
 
 def put(name: str, content: bytes) -> None:
-    write_atomically(cache_folder() / name, hashlib.sha256(content).digest() + content)
+    write_atomically(
+        cache_folder() / name, hashlib.sha256(content).digest() + content, durable=False
+    )
 
 
 def get(name: str) -> bytes | None:

@@ -15,8 +15,11 @@ def cache_folder() -> Path:
     ).expanduser()
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Afterwards `path` holds all of `content`, or what it held before."""
+def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
+    """Afterwards `path` holds all of `content`, or what it held before.
+
+    Without `durable` that may not survive a power cut, which suits files with a checksum.
+    """
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -24,7 +27,8 @@ def write_atomically(path: Path, content: bytes) -> None:
             with partial.open("wb") as file:
                 file.write(content)
                 file.flush()
-                os.fsync(file.fileno())
+                if durable:
+                    os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

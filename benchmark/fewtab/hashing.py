@@ -36,6 +36,13 @@ def uniform(positions: ArrayLike, *purpose: object) -> NDArray[np.float64]:
     return np.asarray(((z >> np.uint64(12)) + 0.5) / 2.0**52)
 
 
+def lowest(positions: NDArray[np.int64], count: int, *purpose: object) -> NDArray[np.int64]:
+    """The first `count` of `shuffled`, in no fixed order."""
+    if count >= len(positions):
+        return positions
+    return positions[np.argpartition(uniform(positions, *purpose), count)[:count]]
+
+
 def shuffled(positions: NDArray[np.int64], *purpose: object) -> NDArray[np.int64]:
     """The positions ranked by their hashes. A position's rank among any others is fixed."""
     return positions[np.argsort(uniform(positions, *purpose), kind="stable")]

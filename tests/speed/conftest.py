@@ -36,17 +36,20 @@ def note(request):
 
 @pytest.fixture
 def race(benchmark, note):
-    """Time the yardstick, ours, and the yardstick again. Each side returns its count of units."""
+    """Time two sides in turn, and compare the best of each. A side returns a count of units."""
 
-    def each(side):
-        started = time.perf_counter()
-        count = side()
-        return (time.perf_counter() - started) / count
+    def run(ours, yardstick, unit, rounds=1):
+        times = {ours: [], yardstick: []}
 
-    def run(ours, yardstick, unit):
-        before = each(yardstick)
-        own = benchmark.pedantic(each, [ours])
-        theirs = min(before, each(yardstick))
+        def measure(side):
+            started = time.perf_counter()
+            count = side()
+            times[side].append((time.perf_counter() - started) / count)
+
+        benchmark.pedantic(lambda: measure(ours), setup=lambda: measure(yardstick), rounds=rounds)
+        if rounds == 1:
+            measure(yardstick)
+        own, theirs = min(times[ours]), min(times[yardstick])
         benchmark.extra_info["ratio"] = theirs / own
         note(f"{theirs / own:5.2f}x: {own * 1e3:.1f} ms {unit} against {theirs * 1e3:.1f}")
 

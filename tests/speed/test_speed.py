@@ -7,12 +7,12 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import loky
 import numpy as np
 import plain
 import psutil
 import pytest
 import torch
-from sklearn.svm import SVC
 
 from fewtab import Context, Ranking
 from fewtab.nn.native import building, operations
@@ -95,20 +95,28 @@ def test_cell(tables, device, race, note, name):
 
 @pytest.mark.parametrize("name", DATASETS)
 def test_pretraining(tables, device, benchmark, note, name):
-    """One worker, on one core, against the plain loop on all cores."""
+    """The plain loop spreads one pre-training over all cores. We give each worker its own."""
     upstream, validation = FewShotSplit(tables(name), FewShot()).upstream()
-    epochs = 20 if device == "cuda" else 1 if name == "jannis-sample" else 3
+    epochs = 20 if device == "cuda" else 1 if name == "jannis-sample" else 4
+    workers = 1 if device == "cuda" else loky.cpu_count(only_physical_cores=True)
     plain.pretrain(upstream.take(np.arange(1024)), validation, 1, device)
     started = time.perf_counter()
     plain.pretrain(upstream, validation, epochs, device)
     theirs = (time.perf_counter() - started) / epochs
     building.library.cache_clear()
     with worker_memory() as peak:
-        options = {"seeds": 1, "subsets": 1, "device": device}
+        options = {
+            "seeds": workers,
+            "jobs": workers,
+            "subsets": 1,
+            "device": device,
+            "profile": "paper",
+        }
         cell = benchmark.pedantic(run, [name, f"tabtoken[epochs={epochs}]"], options)
-    own = cell.checkpoints[0][1] / epochs
-    benchmark.extra_info["ratio"] = theirs / own
-    note(f"{theirs / own:5.2f}x: {own:.2f} s an epoch against {theirs:.2f}; {peak[0]:.2f} GB")
+    own = max(seconds for _, seconds in cell.checkpoints.values()) / epochs
+    benchmark.extra_info["ratio"] = ratio = workers * theirs / own
+    note(f"{ratio:5.2f}x: {own:.2f} s an epoch on each of {workers} workers, against {theirs:.2f}")
+    note(f"peak memory of a worker: {peak[0]:.2f} GB")
 
 
 def test_gated_epoch(tables, race, monkeypatch):
@@ -133,21 +141,27 @@ def test_gated_epoch(tables, race, monkeypatch):
 
 
 def test_harness_overhead(tables, race):
-    """3,000 SVM runs on one worker, against a loop of the same fits and the same scoring."""
+    """3,000 SVM runs against a loop of the same fits and scoring, each in one new process."""
     material = FewShotSplit(tables("htru"), FewShot()).material("train", 0, range(3000))
-    score = scorer(material.test)
 
-    def ranking(model, rows):
-        margins = model.decision_function(rows.numbers)
-        return Ranking(model.predict(rows.numbers), np.column_stack([-margins, margins]))
+    def loop():
+        from sklearn.svm import SVC
 
-    def bare():
+        def ranking(rows):
+            margins = model.decision_function(rows.numbers)
+            return Ranking(model.predict(rows.numbers), np.column_stack([-margins, margins]))
+
+        score = scorer(material.test)
         for train in material.trains:
             model = SVC().fit(train.numbers, train.y)
-            score(lambda rows, model=model: ranking(model, rows))
-        return 3000
+            score(ranking)
+        return len(material.trains)
 
-    race(lambda: len(run("htru", "svm", subsets=3000, jobs=1).runs), bare, "a run")
+    def bare():
+        with loky.ProcessPoolExecutor(1) as process:
+            return process.submit(loop).result()
+
+    race(lambda: len(run("htru", "svm", subsets=3000, jobs=1, fresh=True).runs), bare, "a run", 4)
 
 
 def test_ten_times_the_rows(tables, device, note):
@@ -155,7 +169,7 @@ def test_ten_times_the_rows(tables, device, note):
     for times in (1, 10):
         tables("eye", times)
         with worker_memory() as peak:
-            cell = run("eye", "tabtoken[epochs=1]", seeds=1, subsets=10, device=device)
+            cell = run("eye", "tabtoken[epochs=2]", seeds=1, subsets=10, device=device)
         costs.append((cell.checkpoints[0][1], sum(own.seconds for own in cell.runs), peak[0]))
     note(
         "an epoch takes {:.1f}, a run {:.1f} and memory {:.1f} times as much".format(
@@ -172,6 +186,9 @@ def test_compiling(benchmark, note):
 
 @pytest.mark.parametrize("arguments", ["--help", "run demo"])
 def test_command_with_nothing_to_do(benchmark, note, arguments):
+    for module in ("catboost", "matplotlib", "xgboost"):
+        pytest.importorskip(module)
+
     def command():
         subprocess.run(
             [sys.executable, "-m", "fewtab", *arguments.split()], check=True, capture_output=True

@@ -6,7 +6,7 @@ import numpy as np
 
 from fewtab.datasets.dataset import Dataset
 from fewtab.errors import InputError
-from fewtab.hashing import shuffled
+from fewtab.hashing import lowest
 from fewtab.table import Index
 
 
@@ -17,7 +17,7 @@ def strata(dataset: Dataset, rows: Index) -> list[Index]:
 
 def draw(groups: Sequence[Index], counts: Sequence[int], *purpose: object) -> Index:
     """So many rows of each group. A larger draw holds every smaller one."""
-    parts = [shuffled(group, *purpose)[:n] for group, n in zip(groups, counts, strict=True)]
+    parts = [lowest(group, n, *purpose) for group, n in zip(groups, counts, strict=True)]
     return np.sort(np.concatenate(parts))
 
 
