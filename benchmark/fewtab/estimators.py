@@ -31,21 +31,21 @@ def fit_estimator(
     present, labels = np.unique(train.y, return_inverse=True)
     estimator.fit(inputs(train), labels)
 
+    def widened(scores: np.ndarray) -> np.ndarray:
+        if len(present) == len(train.target.classes):
+            return scores
+        return scores @ np.eye(len(train.target.classes))[present]
+
     def predict(rows: Rows) -> Prediction:
         x = inputs(rows)
-        scores = np.zeros((len(rows), len(train.target.classes)))
         if hasattr(estimator, "predict_proba"):
-            scores[:, present] = estimator.predict_proba(x)
-            return scores
+            return widened(estimator.predict_proba(x))
         chosen = estimator.predict(x)
-        if hasattr(estimator, "decision_function"):
-            margins = estimator.decision_function(x)
-            scores[:, present] = (
-                np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
-            )
-        else:
-            scores[:, present] = np.eye(len(present))[chosen]
-        return Ranking(present[chosen], scores)
+        if not hasattr(estimator, "decision_function"):
+            return Ranking(present[chosen], widened(np.eye(len(present))[chosen]))
+        margins = estimator.decision_function(x)
+        scores = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
+        return Ranking(present[chosen], widened(scores))
 
     return predict
 

@@ -65,13 +65,15 @@ class Rows:
 
     def one_hot(self) -> NDArray[np.float32]:
         """One matrix: the standardised numbers, then an indicator for each code."""
+        if not self.categorical:
+            return self.numbers.copy()
         starts = np.cumsum([0, *(column.size for column in self.categorical)])
         indicators = np.zeros((len(self), starts[-1]), np.float32)
         np.put_along_axis(indicators, self.codes + starts[:-1], 1, axis=1)
         return np.hstack([self.numbers, indicators])
 
     def take(self, index: Index) -> Self:
-        return replace(self, numbers=self.numbers[index], codes=self.codes[index])
+        return replace(self, numbers=self.numbers.take(index, 0), codes=self.codes.take(index, 0))
 
     def select(self, names: Collection[str]) -> Self:
         """The named columns, in their present order."""

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 RUNS_PER_JOB = 30
 RUNS_PER_GPU_JOB = 300
+MOST_JOBS = 16  # for one seed of a cell, as a worker idles between jobs
 
 
 @dataclass(eq=False)
@@ -138,7 +139,8 @@ def _lots(item: Work) -> list[Lot]:
     if on_gpu and fits_stacks(method) and item.split.upstream_key:
         groups, size = [todo], RUNS_PER_GPU_JOB
     else:
-        groups, size = [list(g) for _, g in groupby(todo, lambda ticket: ticket.seed)], RUNS_PER_JOB
+        groups = [list(group) for _, group in groupby(todo, lambda ticket: ticket.seed)]
+        size = max(RUNS_PER_JOB, len(todo) // MOST_JOBS)
     return [Lot(item, group[i : i + size]) for group in groups for i in range(0, len(group), size)]
 
 
