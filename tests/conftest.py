@@ -70,3 +70,21 @@ def tables(monkeypatch, inline):
     given, load = {}, Loader.load
     monkeypatch.setattr(Loader, "load", lambda self, name: given.get(name) or load(self, name))
     return given
+
+
+@pytest.fixture(scope="session")
+def tiny_files(tmp_path_factory):
+    from tests import tiny_weights
+
+    return tiny_weights.write(tmp_path_factory.mktemp("weights"))
+
+
+@pytest.fixture
+def tiny_weights(tiny_files, monkeypatch):
+    """Random weights in the published formats. Scores from them mean nothing."""
+    from fewtab import Weights
+    from fewtab_baselines import orca, tabpfn, xtab
+
+    for kind in (orca.ORCA, tabpfn.TabPFN, xtab.XTab):
+        own = tuple(Weights(str(tiny_files / weights.file), "") for weights in kind.weights)
+        monkeypatch.setattr(kind, "weights", own)

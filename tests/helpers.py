@@ -27,6 +27,20 @@ TINY = [
     f"tabtoken-warm[{TRANSFORMER}]",
     f"tabtransformer[{TABULAR}]",
     f"gated-tabtransformer[{TABULAR}]",
+    "resnet[width=8,hidden=8,layers=1,epochs=2,fit_epochs=2]",
+    f"transformer[{TRANSFORMER},beta=1]",
+]
+#: These need an upstream table, an optional package or weights.
+FURTHER = [
+    f"scarf[{TRANSFORMER}]",
+    f"tabret[{TRANSFORMER}]",
+    "lr-transfer",
+    "opid",
+    "tabnet[epochs=1]",
+    "tabm[members=2,layers=1,hidden=8,epochs=2,fit_epochs=2]",
+    "xtab[epochs=1,fit_epochs=1]",
+    "orca[align_steps=1,epochs=1,fit_epochs=1,batch_size=128]",
+    "tabpfn[n_estimators=1]",
 ]
 
 

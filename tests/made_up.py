@@ -15,7 +15,7 @@ def cell(method, table, dataset="d", metric="accuracy", **more):
         for (subset, seed), value in np.ndenumerate(np.array(table))
     ]
     made_by = {"conditions": {"base_seed": 0}, "libraries": {}}
-    fields = {"split": "one", "made_by": made_by} | more
+    fields = {"split": "one", "protocol": {"kind": "fewshot"}, "made_by": made_by} | more
     return Cell(dataset=dataset, setting="5-shot", method=method, runs=runs, **fields)
 
 

@@ -102,3 +102,22 @@ class Narrow(Spy):
 
 class NeedsMore(Spy):
     requires = {"no_such_package": "pip install no-such-package"}  # noqa: RUF012
+
+
+class Dial(Method):
+    """Its predictions are best at a shift of 0. It fails above 0.8."""
+
+    shift: float = 0.5
+    other: int = 0
+
+    def fit(self, train, context):
+        if self.shift > 0.8:
+            raise ValueError("diverged")
+        if len(SEEN) in BROKEN:
+            raise KeyboardInterrupt
+
+        def predict(rows):
+            SEEN.append((self.shift, len(rows)))
+            return np.full(len(rows), context.validation.y.mean() + self.shift)
+
+        return predict

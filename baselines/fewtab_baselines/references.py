@@ -27,7 +27,7 @@ class BoostedTrees(Method):
         # The trees take at most 255 levels as categories, and see a longer list as ordered codes.
         categorical = [c.levels is not None and c.size <= 255 for c in train.columns]
         model = kind(categorical_features=categorical, random_state=context.seed)
-        return fit_estimator(model, train, _matrix, standard_target=True)
+        return fit_estimator(model, train, Rows.with_codes, standard_target=True)
 
 
 class UpstreamOnly(BoostedTrees):
@@ -40,7 +40,3 @@ class FullData(BoostedTrees):
     """On the downstream columns of all training rows."""
 
     trains_on = "all-training-rows"
-
-
-def _matrix(rows: Rows) -> np.ndarray:
-    return np.hstack([rows.numbers, rows.codes])

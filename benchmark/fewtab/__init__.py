@@ -20,11 +20,15 @@ if TYPE_CHECKING:
     from fewtab.table import Rows as Rows
     from fewtab.table import Table as Table
     from fewtab.table import Target as Target
+    from fewtab.table import shared_positions as shared_positions
+    from fewtab.table import slices as slices
+    from fewtab.weights import Weights as Weights
 else:
     __all__, __getattr__ = lazy_exports(
         __name__,
         errors="Unsupported",
         estimators="fit_estimator",
         method="Context Method Predictor Pretrained Ranking State",
-        table="Column Rows Table Target",
+        table="Column Rows Table Target shared_positions slices",
+        weights="Weights",
     )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from fewtab.errors import InputError, Unavailable, unknown
+from fewtab.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from fewtab.results import Results
@@ -54,6 +54,7 @@ def run(
     seeds: Annotated[int | None, Option(min=1, help="Seeds for each support set.")] = None,
     subsets: Annotated[int | None, Option(min=1, help="Support sets.")] = None,
     shots: Annotated[int | None, Option(min=1, help="Rows a class in a support set.")] = None,
+    trials: Annotated[int | None, Option(min=1, help="Trials for each tuned method.")] = None,
     base_seed: Annotated[
         int, Option(help="Changes the methods' random streams, never a split.")
     ] = 0,
@@ -79,6 +80,7 @@ def run(
         seeds=seeds,
         subsets=subsets,
         shots=shots,
+        trials=trials,
         base_seed=base_seed,
         device=device.value,
         jobs=jobs,
@@ -131,20 +133,12 @@ def list_(things: Things) -> None:
 
 
 @app.command()
-def fetch(datasets: Annotated[list[str], Argument(help="Catalogue names or openml:ID.")]) -> None:
-    """Download datasets into the cache, so that later runs need no network."""
-    from fewtab.datasets.catalogue import lookup
-    from fewtab.datasets.loading import Loader
+def fetch(names: Annotated[list[str], Argument(help="Datasets, openml:ID, or methods.")]) -> None:
+    """Download datasets or methods' weights into the cache, so that runs need no network."""
+    from fewtab import fetching
 
-    loader, missing = Loader(), []
-    for entry in [lookup(name) for name in datasets]:
-        try:
-            rows, features = loader.load(entry.name).features.shape
-            print(f"{entry.name}: {rows:,} rows, {features} features")
-        except Unavailable as error:
-            missing.append(str(error))
-    if missing:
-        raise InputError("\n".join(missing))
+    for line in fetching.fetch(names):
+        print(line)
 
 
 def _stored(folder: Path, experiment: str | None, profile: str | None) -> list["Results"]:
@@ -181,15 +175,19 @@ def _report(results: "Results", folder: Path, show: bool) -> None:
 def _print_plan(request: "Request") -> None:
     from fewtab.running.runner import prepare
 
-    work = prepare(request, offline=True).work
-    total, todo = sum(len(item.tickets) for item in work), sum(len(item.todo) for item in work)
-    lacking = [
-        run.message for item in work for run in item.runs.values() if run.status == "unavailable"
-    ]
-    done = total - todo - len(lacking)
-    print(
-        f"{total} runs: {done} stored, {todo} to run, {len(lacking)} unavailable on this machine."
+    plan = prepare(request, offline=True)
+    total, todo = (
+        sum(len(item.tickets) for item in plan.work),
+        sum(len(item.todo) for item in plan.work),
     )
+    lacking = sum(run.status == "unavailable" for item in plan.work for run in item.runs.values())
+    print(
+        f"{total} runs: {total - todo - lacking} stored, {todo} to run, {lacking} unavailable here."
+    )
+    if trials := sum(item.tuning["trials"] for item in plan.work if item.todo and item.tuning):
+        print(f"Up to {trials} tuning trials come first.")
+    for reason in plan.missing:
+        print(f"Missing: {reason}")
 
 
 class StandardError(logging.Handler):

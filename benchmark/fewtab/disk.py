@@ -15,6 +15,15 @@ def cache_folder() -> Path:
     ).expanduser()
 
 
+def data_folder() -> Path | None:
+    if not os.environ.get("FEWTAB_DATA"):
+        return None
+    folder = Path(os.environ["FEWTAB_DATA"]).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"FEWTAB_DATA is {folder}, which is not a folder.")
+    return folder
+
+
 def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
     """Afterwards `path` holds all of `content`, or what it held before.
 

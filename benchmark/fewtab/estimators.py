@@ -34,7 +34,7 @@ def fit_estimator(
     def widened(scores: np.ndarray) -> np.ndarray:
         if len(present) == len(train.target.classes):
             return scores
-        return scores @ np.eye(len(train.target.classes))[present]
+        return np.asarray(scores @ np.eye(len(train.target.classes))[present])
 
     def predict(rows: Rows) -> Prediction:
         x = inputs(rows)

@@ -3,11 +3,12 @@
 import tomllib
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
 from fewtab.errors import InputError, invalid, unknown
+from fewtab.figures import Figure
 from fewtab.protocols.settings import FewShot, Supervised
 
 BUILT_IN = Path(__file__).with_name("experiments")
@@ -41,12 +42,39 @@ class Setting(Section):
         return self.name or usual
 
 
+class Range(Section):
+    """Whole numbers where both ends are, and else any number between them."""
+
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _ends_in_order(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("low must be at most high, and above 0 on a log scale")
+        return self
+
+
+Choices = Annotated[list[bool | int | float | str], Field(min_length=1)]
+Spaces = dict[str, dict[str, Choices | Range]]  # for each method's name, what to tune
+
+
+class Counts(Section):
+    seeds: PositiveInt | None = None
+    subsets: PositiveInt | None = None
+
+
 class Profile(Section):
     seeds: PositiveInt = 10
     subsets: PositiveInt = 30
     shared_pretraining: bool = False
     test_rows: PositiveInt | None = None
+    trials: PositiveInt = 30
     parameters: Parameters = {}
+    spaces: Spaces = {}
+    #: Fewer runs for the slowest methods, by name.
+    counts: dict[str, Counts] = {}
 
 
 class Published(Section):
@@ -57,6 +85,13 @@ class Published(Section):
     figures: dict[str, dict[str, float | tuple[float, float]]]
 
 
+class PublishedData(Section):
+    """A paper's description of its data: for each quantity and dataset, the text as printed."""
+
+    setting: str
+    figures: dict[str, dict[str, str]]
+
+
 class Claim(Section):
     """That each of `better` beats each of `worse` on each of `datasets`."""
 
@@ -64,6 +99,8 @@ class Claim(Section):
     better: tuple[str, ...]
     worse: tuple[str, ...]
     datasets: tuple[str, ...]
+    #: By default, the setting's leading metric.
+    metric: Score | Literal["noise_spread", "pair_cosine"] | None = None
     #: The published difference on each dataset, where the paper gives no scores.
     gains: dict[str, float] = {}
 
@@ -78,7 +115,11 @@ class Description(Section):
     notes: tuple[str, ...] = ()
     labels: dict[str, str] = {}
     published: tuple[Published, ...] = ()
+    published_data: tuple[PublishedData, ...] = ()
     claims: tuple[Claim, ...] = ()
+    figures: tuple[Figure, ...] = ()
+    #: The report describes the data and its splits, and shows no scores.
+    only_data: bool = False
 
 
 class Experiment(Description):
@@ -89,7 +130,8 @@ class Experiment(Description):
     #: Reference rows, which every few-shot table gets, whatever `--method` says.
     references: tuple[str, ...] = ("constant", "upstream-only", "full-data")
     parameters: Parameters = {}
-    settings: tuple[Setting, ...] = (Setting(),)
+    spaces: Spaces = {}
+    settings: tuple[Setting, ...] = Field(default=(Setting(),), min_length=1)
     profiles: dict[Literal["laptop", "paper"], Profile] = {}
 
 
@@ -122,8 +164,10 @@ def read(path: Path) -> Experiment:
     labels = [setting.label for setting in experiment.settings]
     if len(set(labels)) < len(labels):
         raise InputError(f"{path}: two settings have one name. Give each its own `name`.")
-    parts: list[Published | Claim] = [*experiment.published, *experiment.claims]
-    for part in parts:
-        if part.setting not in labels:
-            raise unknown(f"setting in {path}", part.setting, labels)
+    used = [part.setting for part in experiment.published]
+    used += [part.setting for part in experiment.published_data]
+    used += [claim.setting for claim in experiment.claims]
+    for name in (*used, *(name for figure in experiment.figures for name in figure.settings)):
+        if name not in labels:
+            raise unknown(f"setting in {path}", name, labels)
     return experiment

@@ -12,7 +12,7 @@ from fewtab.specs import Spec
 def methods() -> Iterator[tuple[str, str]]:
     for name in sorted(registry.installed()):
         try:
-            reason = registry.load(Spec(name, {}))[0].unavailable()
+            reason = registry.load(Spec(name, {}))[0].unavailable(name)
         except InputError as error:
             reason = " ".join(str(error).split())
         yield name, f"unavailable: {reason}" if reason else "ready"

@@ -4,12 +4,15 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict
 
+from fewtab.errors import Unsupported
 from fewtab.table import Column, Rows, Table, Target, Task
+from fewtab.weights import Weights
 
 State = dict[str, NDArray[Any]]
 Source = Literal["train", "upstream-labels", "upstream-shared", "all-training-rows"]
@@ -46,6 +49,12 @@ class Context:
     pretrained: Pretrained | None = None
     shared: tuple[str, ...] = ()  # columns of both tables; equal codes there are equal levels
 
+    def source(self) -> Pretrained:
+        """`pretrained`, for a method that cannot do without it."""
+        if self.pretrained is None:
+            raise Unsupported("it needs an upstream table")
+        return self.pretrained
+
 
 class Method(BaseModel):
     """A learning method. Annotated attributes are its parameters, and are validated.
@@ -70,6 +79,10 @@ class Method(BaseModel):
     rowwise: ClassVar[bool] = True
     #: Modules that must be installed, each with the command that installs it.
     requires: ClassVar[dict[str, str]] = {}
+    #: Published weights that must be at hand. `fewtab fetch METHOD` downloads them.
+    weights: ClassVar[tuple[Weights, ...]] = ()
+    #: A run takes minutes, so each is a job of its own and is kept as soon as it ends.
+    slow: ClassVar[bool] = False
     #: Parameters that `pretrain` ignores. Variants that differ only in these share a checkpoint.
     fit_only: ClassVar[tuple[str, ...]] = ()
     #: `pretrain` is told which columns will be shared, which the protocol otherwise hides.
@@ -92,11 +105,18 @@ class Method(BaseModel):
         """Fit tables of one shape independently. Override it where that beats a loop."""
         return map(self.fit, trains, contexts)
 
-    def unavailable(self) -> str | None:
-        """Why the method cannot run on this machine, with the mend."""
+    def files(self) -> list[Path]:
+        """The files that it reads. A change in one makes its stored runs stale."""
+        return [weights.path for weights in self.weights]
+
+    def unavailable(self, name: str) -> str | None:
+        """Why the method of this name cannot run on this machine, with the mend."""
         for module, mend in self.requires.items():
             if find_spec(module) is None:
                 return f"{module} is not installed; run: {mend}"
+        for weights in self.weights:
+            if fault := weights.fault():
+                return f"{fault}; run: fewtab fetch {name}"
         return None
 
     def unsupported(self, train: Table) -> str | None:

@@ -8,6 +8,10 @@ class Metric(NamedTuple):
     sign: int  # +1 where higher is better
     ideal: float
 
+    @property
+    def axis(self) -> str:
+        return f"{self.title} ({'higher' if self.sign > 0 else 'lower'} is better)"
+
     def error(self, value: float) -> float:
         """The distance from a perfect score."""
         return self.sign * (self.ideal - value)
@@ -20,4 +24,6 @@ METRICS = {
     "log_loss": Metric("Log loss", -1, 0),
     "rmse": Metric("RMSE", -1, 0),
     "r2": Metric("R²", +1, 1),
+    "noise_spread": Metric("Spread of noise tokens", -1, 0),
+    "pair_cosine": Metric("Cosine of matching tokens", +1, 1),
 }

@@ -14,6 +14,8 @@ from fewtab.hashing import digest
 from fewtab.method import Method
 from fewtab.specs import Spec
 
+FILE_PREFIX = "fewtab_plugin_"  # of the module that a file.py becomes
+
 
 @cache
 def installed() -> dict[str, set[str]]:
@@ -60,7 +62,7 @@ def _address(target: str) -> str:
 def _import_file(path: Path) -> ModuleType:
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # for the helpers beside it
-    spec = util.spec_from_file_location(f"fewtab_plugin_{digest(str(path))}", path)
+    spec = util.spec_from_file_location(FILE_PREFIX + digest(str(path)), path)
     assert spec is not None
     assert spec.loader is not None
     module = sys.modules[spec.name] = util.module_from_spec(spec)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from pydantic import BaseModel
 
 from fewtab.experiment import Description
-from fewtab.table import Task
+from fewtab.hashing import digest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,6 +16,7 @@ FORMAT = 1
 UNFINISHED = "The command ended before this run did."
 
 Status = Literal["ok", "failed", "unsupported", "unavailable"]
+Arrays = dict[str, dict[str, list[float]]]  # for each kind of figure, named vectors
 Address = tuple[str, str, str]  # dataset, setting, method
 
 
@@ -26,6 +27,14 @@ class Run(NamedTuple):
     scores: dict[str, float]
     seconds: float = 0.0
     message: str = ""  # a traceback, a reason, or a remark on a run that is ok
+    arrays: Arrays | None = None
+
+
+class Trial(NamedTuple):
+    parameters: dict[str, Any]
+    score: float | None  # on validation rows; None where it failed
+    seconds: float
+    message: str
 
 
 class Origin(BaseModel):
@@ -46,6 +55,7 @@ class Cell(BaseModel):
     method: str
     runs: list[Run] = []
 
+    protocol: dict[str, Any] = {}
     #: Runs with equal `split` keys are comparable. Empty where the dataset could not be had.
     split: str = ""
     #: Everything that made the runs, by kind. They are fresh while none of it has changed.
@@ -54,13 +64,22 @@ class Cell(BaseModel):
     #: For each pre-training seed, the checkpoint's digest and the seconds that it took.
     checkpoints: dict[int, tuple[str, float]] = {}
 
-    task: Task | None = None
+    trials: list[Trial] = []
+    #: The best trial's parameters, with which every run was made.
+    chosen: dict[str, Any] = {}
+
     seedless: bool = False
     reference: bool = False
     sample: bool = False
     sizes: dict[str, int] = {}
+    facts: dict[str, str] = {}
     warnings: list[str] = []
     departures: list[str] = []
+
+    @property
+    def key(self) -> str:
+        """Equal for runs that may share a cell. Unlike ==, it tells 1 from 1.0."""
+        return digest(self.dataset, self.split, self.made_by)
 
     @property
     def address(self) -> Address:

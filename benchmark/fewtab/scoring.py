@@ -29,6 +29,16 @@ def scorer(test: Table, rowwise: bool = True) -> Callable[[Predictor], dict[str,
     return lambda predict: _classification(predict(rows.take(shown)), counts)
 
 
+def roc_curve(test: Table, predict: Predictor) -> Floats:
+    """A binary task's true positive rate at 101 evenly spaced false positive rates."""
+    from sklearn import metrics
+
+    prediction = predict(Rows(test.numbers.copy(), test.codes.copy(), test.columns))
+    scores = prediction.scores if isinstance(prediction, Ranking) else prediction
+    false, true, _ = metrics.roc_curve(test.y, _checked(scores, "scores", len(test), 2)[:, 1])
+    return np.asarray(np.interp(np.linspace(0, 1, 101), false, true))
+
+
 def _distinct(rows: Rows) -> tuple[Index, Index]:
     """One row of each group of equal rows, and every row's group."""
     matrix = np.column_stack([np.zeros(len(rows)), rows.numbers, rows.codes])

@@ -53,7 +53,7 @@ def add(path: Path, new: Results) -> Results:
         with FileLock(path.with_name(f".{path.name}.lock")):
             old = read(path)
             merged = merge(old, new) if old else new
-            if merged != old:
+            if old is None or merged.model_dump_json() != old.model_dump_json():
                 write_atomically(path, gzip.compress(merged.model_dump_json().encode(), 6, mtime=0))
             return merged
     except OSError as error:
@@ -76,7 +76,7 @@ def merge(old: Results, new: Results) -> Results:
 
 
 def _merge_cell(old: Cell, new: Cell) -> Cell:
-    if (old.split, old.made_by) != (new.split, new.made_by):
+    if old.key != new.key:
         # Scores give way only to a finished replacement, and never to a machine that lacks the
         # data or the package. The replacement's finished jobs wait in the cache.
         lacking = any(run.status == "unavailable" or run.message == UNFINISHED for run in new.runs)
@@ -90,5 +90,7 @@ def _merge_cell(old: Cell, new: Cell) -> Cell:
             "runs": [runs[place] for place in sorted(runs)],
             "origins": [*old.origins, *(o for o in new.origins if o not in old.origins)],
             "checkpoints": old.checkpoints | new.checkpoints,
+            "trials": new.trials or old.trials,
+            "chosen": new.chosen or old.chosen,
         }
     )

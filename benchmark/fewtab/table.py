@@ -1,7 +1,8 @@
 """The encoded tables that methods receive."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -72,6 +73,10 @@ class Rows:
         np.put_along_axis(indicators, self.codes + starts[:-1], 1, axis=1)
         return np.hstack([self.numbers, indicators])
 
+    def with_codes(self) -> NDArray[np.float32]:
+        """One matrix: the standardised numbers, then the codes."""
+        return np.hstack([self.numbers, self.codes], dtype=np.float32)
+
     def take(self, index: Index) -> Self:
         return replace(self, numbers=self.numbers.take(index, 0), codes=self.codes.take(index, 0))
 
@@ -102,3 +107,23 @@ class Table(Rows):
         if self.target.classes:
             return np.bincount(self.y, minlength=len(self.target.classes)) / np.float64(len(self))
         return np.asarray(self.y.mean())
+
+
+def slices(columns: Sequence[Column]) -> dict[str, slice]:
+    """Where each column lies in `one_hot`, and in a tokenizer's table of tokens."""
+    bounds = pairwise(accumulate((column.size for column in columns), initial=0))
+    return {column.name: slice(*pair) for column, pair in zip(columns, bounds, strict=True)}
+
+
+def shared_positions(
+    upstream: Sequence[Column], downstream: Sequence[Column], shared: Iterable[str]
+) -> tuple[list[int], list[int]]:
+    """The positions, as in `slices`, that mean the same upstream and downstream.
+
+    >>> a, b = Column("a"), Column("b", ("x",))
+    >>> shared_positions([a, b], [Column("b", ("x", "y"))], ["b"])
+    ([1, 2, 3], [0, 1, 2])
+    """
+    up, down = slices(upstream), slices(downstream)
+    steps = [(name, i) for name in shared for i in range(up[name].stop - up[name].start)]
+    return [up[n].start + i for n, i in steps], [down[n].start + i for n, i in steps]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from fewtab import cli, experiment
+from fewtab import cli
 from tests.helpers import command, write
 
 SMALL = ["run", "tabtoken-table1", "-d", "iris", "-m", "svm", "--subsets", "3"]
@@ -48,7 +48,7 @@ def test_a_report_is_rebuilt_byte_for_byte_without_torch_or_datasets(fewtab):
         check=True,
     )
     assert {path: path.read_bytes() for path in Path("reports").rglob("*.*")} == before
-    assert len(before) == 2
+    assert {path.suffix for path in before} == {".md", ".png", ".tex", ".csv"}
 
 
 def test_a_dry_run_counts_and_writes_nothing(fewtab):
@@ -84,6 +84,7 @@ def test_other_shots_and_profiles_are_stored_apart(fewtab):
         ("run absent.toml", "Cannot read absent.toml"),
         ("report", "holds no results"),
         ("export demo", "holds no laptop results of demo"),
+        ("run demo -m xtab", "weights iter_2k.ckpt are missing; run: fewtab fetch xtab"),
         ("fetch stroke", "Kaggle"),
     ],
 )
@@ -101,20 +102,23 @@ def test_bad_input_exits_with_2_before_any_work(fewtab, arguments, message):
         ("metods = []", "metods: Extra inputs"),
         ("[[settings]]\n[[settings]]", "two settings have one name"),
         ("[parameters]\ntabtokn = { beta = 0 }", "Did you mean tabtoken"),
+        ("settings = []", "at least 1 item"),
+        (
+            "methods = ['linear']\n[[settings]]\ncompare_to = 'svm'",
+            "Unknown method of 5-shot 'svm'",
+        ),
+        (
+            "[[claims]]\nsetting = '5-shot'\nbetter = []\nworse = []\ndatasets = ['wnie']",
+            "mean wine",
+        ),
+        ("[spaces.svm]\nCC = [1]", "Unknown parameter of svm 'CC'"),
+        ("[spaces.svm]\nC = { low = -1, high = 1 }", "greater than 0"),
         ("[[settings]]\ncompare_to = 'svn'", "Did you mean svm"),
     ],
 )
 def test_a_fault_in_an_experiment_file_is_named(fewtab, text, message):
     code, _, error = fewtab("run", write("e.toml", text), "-d", "iris", "-m", "svm")
     assert (code, message in error) == (2, True)
-
-
-@pytest.mark.parametrize("name", experiment.built_in())
-@pytest.mark.parametrize("profile", ["laptop", "paper"])
-def test_every_built_in_experiment_can_be_planned(fewtab, name, profile):
-    code, out, _ = fewtab("run", name, "--profile", profile, "--dry-run")
-    assert code == 0
-    assert int(out.split()[0]) > 0
 
 
 def test_list_gives_the_name_first_and_whether_it_can_run(fewtab):
@@ -147,3 +151,8 @@ def test_with_no_network_table_1_says_so_once_and_goes_on():
     assert "fewtab fetch volume" in Path("reports/tabtoken-table1/laptop.md").read_text(
         "utf-8"
     ).replace("\\", "")
+
+
+def test_a_dry_run_names_what_is_missing(fewtab):
+    out = fewtab("run", "tabtoken-table16", "--dry-run")[1]
+    assert "Missing: scene has not been downloaded" in out

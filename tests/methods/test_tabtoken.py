@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from fewtab import Column, Context, Pretrained, Target, nn
+from fewtab import Column, Context, Pretrained, Target, nn, slices
 from fewtab.datasets.bundled import synthetic
 from fewtab.datasets.loading import Loader
 from fewtab.nn.fitting import fit_stack
@@ -35,12 +35,12 @@ def test_shared_tokens_stay_bit_identical_while_the_others_train(top):
     method = TabToken(**SMALL, top=top, weight_decay=0.5, fit_learning_rate=0.05)
     split = FewShotSplit(dataset(frame("nnncnn")), FewShot())
     context, trains = pretrained(method, split), split.material("train", 0, [0, 1]).trains
-    after = fit_stack(method, trains, [context] * 2).network.tokenizer.table().detach().numpy()
+    after = fit_stack(method, trains, [context] * 2).network.tokenizer.weight.detach().numpy()
     source, before = (
         context.pretrained,
         downstream_tokens(trains[0].columns, context.pretrained, split.shared)[0],
     )
-    ours, theirs = nn.token_slices(trains[0].columns), nn.token_slices(source.columns)
+    ours, theirs = slices(trains[0].columns), slices(source.columns)
     assert split.shared == ("n2", "c3")
     for tokens in after:
         assert (
@@ -74,7 +74,7 @@ def test_the_penalty_is_beta_times_ctr_of_the_averaged_tokens():
     network.tokenizer.weight.data = torch.tensor([[[2.0], [4.0]]])
     numbers = torch.tensor([[[1.0, 0], [1, 2]]])  # instance tokens 1 and 5, about a centre of 3
     batch = nn.Batch(numbers, torch.zeros(1, 2, 0).long(), torch.zeros(1, 2), torch.ones(1, 2, 1))
-    assert TabToken(beta=0.5).penalty(network, batch).item() == 0.5 * 4
+    assert TabToken(beta=0.5).penalty(network, nn.Stack([0]), batch).item() == 0.5 * 4
 
 
 @pytest.mark.parametrize(("beta", "collapses"), [(1, True), (0, False)])
@@ -83,10 +83,8 @@ def test_ctr_collapses_the_noise_columns_tokens_and_plain_training_does_not(beta
     table = dataset(synthetic(60_000).rename(columns=lambda name: name.replace("x", "c")))
     upstream, _ = FewShotSplit(table, FewShot(upstream_columns="all")).upstream()
     method = TabToken(beta=beta, batch_size=256, fit_epochs=5, fit_learning_rate=1e-3)
-    tokens = method.train_network(upstream, Context(0))[0].tokenizer.table()[0].detach()
-    spread = [
-        tokens[own][2:].std(dim=0).norm() for own in nn.token_slices(upstream.columns).values()
-    ]
+    tokens = method.train_network(upstream, Context(0))[0].tokenizer.weight[0].detach()
+    spread = [tokens[own][2:].std(dim=0).norm() for own in slices(upstream.columns).values()]
     ratio = np.mean(spread[4:]) / np.mean(spread[:4])
     assert ratio < 0.5 if collapses else ratio > 0.7
 
@@ -95,3 +93,84 @@ def test_pretraining_on_htru_reaches_the_accuracy_of_an_independent_implementati
     context = pretrained(TabToken(epochs=6), FewShotSplit(Loader().load("htru"), FewShot()))
     # Its validation rows were others, so allow three standard errors of 2,864 rows.
     assert context.pretrained.state["validation"].max() == pytest.approx(0.975, abs=0.009)
+
+
+def moved(method, split):
+    """The names of the parameters that fine-tuning changes."""
+    context, trains = pretrained(method, split), split.material("train", 0, [0]).trains
+    before = method.network(nn.Stack([context.seed]), trains[0], [context]).state_dict()
+    after = fit_stack(method, trains, [context]).network.state_dict()
+    return {name for name in after if not torch.equal(before[name], after[name])}
+
+
+@pytest.mark.parametrize(
+    ("tune", "parts"),
+    [
+        ("all", {f"{i}.{part}" for i in "01" for part in ("attention", "feed_forward", "after")}),
+        ("last-layer", {"1.attention", "1.feed_forward", "1.after"}),
+        ("attention", {"0.attention", "1.attention"}),
+        ("linear", {"0.feed_forward", "1.feed_forward"}),
+        ("tokens", set()),
+    ],
+)
+def test_only_the_named_modules_are_tuned(tune, parts):
+    names = moved(
+        TabToken(**SMALL | {"layers": 2}, top="kept", tune=tune), FewShotSplit(dataset(), FewShot())
+    )
+    assert {".".join(name.split(".")[3:5]) for name in names if ".layers." in name} == parts
+    assert ("top.0.head.weight" in names) == (tune != "tokens")
+    assert ("tokenizer.weight" in names) == (tune == "tokens")  # held tokens go by another name
+
+
+@pytest.mark.parametrize(
+    ("top", "part"),
+    [("mlp", "top.1.hidden.1."), ("resnet", "top.1.blocks.1."), ("transformer", "top.0.layers.1.")],
+)
+def test_the_upstream_top_has_its_own_type_and_depth_and_the_downstream_one_is_a_transformer(
+    top, part
+):
+    method, split = (
+        TabToken(**SMALL, upstream_top=top, upstream_layers=2),
+        FewShotSplit(dataset(), FewShot()),
+    )
+    assert any(name.startswith(part) for name in pretrained(method, split).pretrained.state)
+    assert {name.split(".")[3] for name in moved(method, split) if ".layers." in name} == {"0"}
+
+
+def test_reweighted_tokens_are_a_learnt_mix_of_fixed_pretrained_tokens_and_four_new_ones():
+    other = dataset(frame("nnn", 3).rename(columns=lambda name: name.replace("n", "nOther")))
+    method, split = (
+        TabToken(**SMALL, reweight=True),
+        FewShotSplit(dataset(), FewShot(), other=other),
+    )
+    context = pretrained(method, split)
+    tokenizer = fit_stack(
+        method, split.material("train", 0, [0]).trains, [context]
+    ).network.tokenizer
+    (library,) = tokenizer.parametrizations.weight
+    old = torch.from_numpy(context.pretrained.state["tokenizer.weight"])
+    assert library.matching.shape[2] == 3 + 4
+    torch.testing.assert_close(
+        tokenizer.weight[0], library.matching[0] @ torch.cat([old, library.new[0]])
+    )
+    assert {"matching", "new"} <= {name.rpartition(".")[2] for name in moved(method, split)}
+
+
+def test_every_variant_pretrains_other_tokens():
+    names = [
+        "ctr",
+        "hardest",
+        "all-hard",
+        "ctr-hard",
+        "supcon",
+        "triplet",
+        "token-loss",
+        "self-supervised",
+    ]
+    variants = [{"regulariser": name} for name in names] + [{"beta": 0}, {"combine": "concatenate"}]
+    split = FewShotSplit(dataset(frame(classes=3)), FewShot())
+    states = [
+        pretrained(TabToken(**SMALL, **own, batch_size=32), split).pretrained.state
+        for own in variants
+    ]
+    assert len({state["tokenizer.weight"].tobytes() for state in states}) == len(variants)

@@ -10,6 +10,14 @@ from pydantic import BaseModel, ConfigDict
 from fewtab.errors import unknown
 
 
+class Recode(BaseModel):
+    """A numeric column made from another: by a table of levels, or in bands numbered from 1."""
+
+    column: str
+    values: dict[str, float] = {}
+    bands: tuple[float, ...] = ()  # where each band after the first begins
+
+
 class Entry(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -24,6 +32,8 @@ class Entry(BaseModel):
     openml: int | None = None
     uci: str | None = None  # an archive that holds the parts
     bundled: str | None = None
+    recoded_from: str | None = None
+    recode: dict[str, Recode] = {}
     obtain: str | None = None  # where users get a file that cannot be downloaded
 
     format: Literal["csv", "arff", "clave"] = "csv"

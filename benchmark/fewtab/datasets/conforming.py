@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from fewtab.datasets.catalogue import Entry
@@ -47,6 +48,7 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
         labels,
         overlaps=entry.overlaps,
         test_rows=0 if fault else entry.test_rows,
+        family=entry.sample_of or entry.name,
         sample=bool(entry.sample_of or fault),
     )
     if how := fault or difference(dataset):
@@ -92,3 +94,18 @@ def _arrange(entry: Entry, raw: pd.DataFrame, downloaded: bool) -> pd.DataFrame:
             raise InputError(f"{entry.name} has {len(chosen)} features, not {entry.shape[1]}.")
         names = names or [given[i] if entry.header else f"V{i + 1}" for i in chosen]
     return raw.iloc[:, [*chosen, target]].set_axis([*names, target_name], axis=1)
+
+
+def recoded(entry: Entry, dataset: Dataset) -> Dataset:
+    """A level that a recoding does not list becomes missing."""
+    features = dataset.features.copy()
+    for rule in entry.recode.values():
+        column = features[rule.column]
+        if rule.values:
+            features[rule.column] = column.astype(object).map(rule.values).astype(float)
+        elif rule.bands:
+            features[rule.column] = np.where(
+                column.isna(), np.nan, np.digitize(column, rule.bands) + 1
+            )
+    names = {rule.column: name for name, rule in entry.recode.items()}
+    return replace(dataset, name=entry.name, features=features.rename(columns=names))

@@ -31,6 +31,8 @@ class Dataset:
     test_rows: int = 0
     #: Only a part of the published table, so it cannot confirm or refute a published figure.
     sample: bool = False
+    #: Tables of one family share rows: a dataset, its sample and its recodings.
+    family: str | None = None
     warnings: tuple[str, ...] = ()
 
     @cached_property
@@ -41,6 +43,21 @@ class Dataset:
     @cached_property
     def y(self) -> NDArray[Any]:
         return values_of(self.labels)
+
+    @cached_property
+    def facts(self) -> dict[str, str]:
+        """What a paper's table of datasets says."""
+        categorical = sum(is_categorical(column) for _, column in self.features.items())
+        facts = {
+            "task": str(self.target.task),
+            "rows": f"{len(self.y):,}",
+            "features": str(self.features.shape[1]),
+            "categorical features": str(categorical),
+            "continuous features": str(self.features.shape[1] - categorical),
+        }
+        if self.target.classes:
+            facts["smallest class"] = f"{np.bincount(self.y).min() / len(self.y):.1%}"
+        return facts
 
     @cached_property
     def key(self) -> str:

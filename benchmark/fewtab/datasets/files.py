@@ -1,7 +1,6 @@
 """Reading the catalogue's files, in the form in which each was published."""
 
 import gzip
-import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,16 +8,15 @@ from pathlib import Path
 import pandas as pd
 
 from fewtab.datasets.catalogue import Entry
+from fewtab.disk import data_folder
 from fewtab.errors import InputError
 
 
 def find(entry: Entry) -> list[Path]:
     """The files in FEWTAB_DATA that make up the dataset, gzipped or not. Empty if it has none."""
-    if not os.environ.get("FEWTAB_DATA"):
+    folder = data_folder()
+    if folder is None:
         return []
-    folder = Path(os.environ["FEWTAB_DATA"]).expanduser()
-    if not folder.is_dir():
-        raise InputError(f"FEWTAB_DATA is {folder}, which is not a folder.")
 
     def locate(name: str) -> Path | None:
         return next(

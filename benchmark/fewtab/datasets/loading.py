@@ -12,7 +12,7 @@ from filelock import FileLock
 from fewtab import cache
 from fewtab.datasets import bundled, files
 from fewtab.datasets.catalogue import Entry, lookup
-from fewtab.datasets.conforming import conform
+from fewtab.datasets.conforming import conform, recoded
 from fewtab.datasets.dataset import Dataset
 from fewtab.datasets.downloading import Transient, Unreachable, download
 from fewtab.disk import cache_folder
@@ -39,6 +39,8 @@ class Loader:
         return self.loaded[name]
 
     def _load(self, entry: Entry) -> Dataset:
+        if entry.recoded_from:
+            return recoded(entry, self.load(entry.recoded_from))
         if entry.bundled:
             return conform(entry, bundled.read(entry.bundled, entry.shape[0]))
         if paths := files.find(entry):
@@ -72,6 +74,8 @@ class Loader:
 
 def whereabouts(entry: Entry) -> str:
     """Whether a dataset can be used here, without loading it."""
+    if entry.recoded_from:
+        return whereabouts(lookup(entry.recoded_from))
     if entry.bundled:
         return "ready (bundled)"
     if files.find(entry):

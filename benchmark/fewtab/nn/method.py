@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from fewtab.method import Context, Method, Predictor
+from fewtab.nn.schedule import Schedule
 from fewtab.scaling import TargetScale, scale_of
 from fewtab.table import Table
 
@@ -36,6 +37,9 @@ class NeuralMethod(Method):
     batch_size: PositiveInt = 1024
     weight_decay: NonNegativeFloat = 2e-4
 
+    #: False for a network of ordinary torch layers: it gets a stack of one, and a seeded torch.
+    stacks: ClassVar[bool] = True
+
     @abstractmethod
     def network(self, stack: Stack, train: Table, contexts: Sequence[Context]) -> nn.Module:
         """Untrained models, one a context, from numbers and codes to (S, N, outputs).
@@ -43,9 +47,27 @@ class NeuralMethod(Method):
         Read only the layout of `train`: its rows are those of one model among many.
         """
 
-    def penalty(self, network: nn.Module, batch: Batch) -> Tensor | None:
-        """What each model adds to its mean task loss on a batch, (S,)."""
+    def row_loss(self, network: nn.Module, numbers: Tensor, codes: Tensor, y: Tensor) -> Tensor:
+        """(S, N)"""
+        from fewtab.nn.training import task_loss
+
+        return task_loss(network(numbers, codes), y)
+
+    def penalty(self, network: nn.Module, stack: Stack, batch: Batch) -> Tensor | None:
+        """What each model adds to its mean loss on a batch, (S,)."""
         return None
+
+    def prepare(self, network: nn.Module, stack: Stack, data: Batch, chunk: int) -> None:
+        """A first stage on the training rows, `chunk` at a time, before the task is learnt."""
+
+    def schedule(self, validated: bool) -> Schedule:
+        """`validated` is false on a support set."""
+        size, decay = self.batch_size, self.weight_decay
+        if validated:
+            return Schedule(
+                self.epochs, size, self.learning_rate, decay, self.decay, self.decay_epochs
+            )
+        return Schedule(self.fit_epochs, size, self.fit_learning_rate, decay)
 
     def target_scale(self, train: Table, context: Context) -> TargetScale:
         return scale_of(train)

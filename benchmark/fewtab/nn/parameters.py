@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import (
@@ -20,9 +20,11 @@ from fewtab.nn.method import NeuralMethod
 from fewtab.table import Table
 
 if TYPE_CHECKING:
-    from torch import nn
+    from torch import Tensor, nn
 
+    from fewtab.nn.batches import Batch
     from fewtab.nn.stack import Stack
+    from fewtab.nn.tokens import Network
     from fewtab.nn.transformer import Layout
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
@@ -105,4 +107,44 @@ class TabTransformerMethod(NeuralMethod):
             layout,
             self.row_norm,
             lambda inputs: self.head(stack, inputs, train.target.outputs),
+        )
+
+
+class TokenMethod(NeuralMethod):
+    """A `Network` on feature tokens that may train under CTR, as in TabToken's Table 6."""
+
+    width: PositiveInt = 64
+    #: The weight of CTR.
+    beta: NonNegativeFloat = 0.0
+    #: By default tokens are averaged under CTR, and concatenated without it.
+    combine: Literal["average", "concatenate"] | None = None
+
+    @property
+    def averages(self) -> bool:
+        return self.combine == "average" if self.combine else self.beta > 0
+
+    def combined(self, stack: Stack, train: Table, top: Callable[[int], nn.Module]) -> Network:
+        """Tokens, combined into one vector a row, under the top model for that many inputs."""
+        from fewtab.nn.tokens import Combine, Network, Tokenizer
+
+        inputs = self.width * (1 if self.averages else len(train.columns))
+        tokenizer = Tokenizer(stack, train.columns, self.width)
+        return Network(tokenizer, Combine(self.averages), top(inputs))
+
+    def instances(self, network: nn.Module, numbers: Tensor, codes: Tensor) -> Tensor:
+        """Each row's instance token."""
+        from fewtab.nn.tokens import Combine
+
+        combined: Tensor = Combine(self.averages)(
+            network.get_submodule("tokenizer")(numbers, codes)
+        )
+        return combined
+
+    def penalty(self, network: nn.Module, stack: Stack, batch: Batch) -> Tensor | None:
+        from fewtab.nn.regularisers import ctr
+
+        if not self.beta:
+            return None
+        return self.beta * ctr(
+            self.instances(network, batch.numbers, batch.codes), batch.membership
         )

@@ -1,7 +1,9 @@
 """Predictions of one model in a stack."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,35 +11,46 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from fewtab.nn.sizing import halving
+from fewtab.nn.tokens import Network
 from fewtab.scaling import TargetScale
-from fewtab.table import Rows
+from fewtab.table import FIRST_LEVEL, Column, Rows, slices
 
 
-def predictor(
-    network: nn.Module, model: int, scale: TargetScale, chunk: int
-) -> Callable[[Rows], NDArray[np.float64]]:
-    """Probabilities, or with one output numbers in the target's units, `chunk` rows at a time."""
+@dataclass(frozen=True)
+class Member:
+    """One model of a stack, as a predictor. `index` is None where it is the only one."""
 
-    def predict(rows: Rows) -> NDArray[np.float64]:
-        values = halving(lambda size: outputs(network, model, rows, size), chunk)
+    network: nn.Module
+    index: int | None
+    columns: tuple[Column, ...]
+    scale: TargetScale
+    chunk: int
+
+    def __call__(self, rows: Rows) -> NDArray[np.float64]:
+        """Probabilities, or with one output numbers in the target's units."""
+        values = halving(partial(self._outputs, rows), self.chunk)
         if values.shape[1] == 1:
-            return scale.undo(values[:, 0].cpu().numpy())
+            return self.scale.undo(values[:, 0].cpu().numpy())
         # In float32 confident rows would tie at exactly 1, which costs AUROC.
         return values.double().T.softmax(dim=0).T.cpu().numpy()
 
-    return predict
+    def tokens(self) -> dict[str, NDArray[Any]]:
+        """For each categorical column, its levels' tokens."""
+        if not isinstance(self.network, Network):
+            return {}
+        table = self.network.tokenizer.weight[self.index or 0].detach().cpu().numpy()
+        places = slices(self.columns)
+        return {c.name: table[places[c.name]][FIRST_LEVEL:] for c in self.columns if c.levels}
 
-
-@torch.no_grad()
-def outputs(network: nn.Module, model: int, rows: Rows, chunk: int) -> Tensor:
-    """(rows, outputs)"""
-    network.eval()
-    device = next(network.parameters()).device
-    own = {
-        name: tensor[model : model + 1]
-        for name, tensor in chain(network.named_parameters(), network.named_buffers())
-        if tensor.ndim > 1  # the others have no model axis
-    }
-    numbers, codes = (torch.from_numpy(x).to(device)[None] for x in (rows.numbers, rows.codes))
-    chunks = zip(numbers.split(chunk, dim=1), codes.split(chunk, dim=1), strict=True)
-    return torch.cat([torch.func.functional_call(network, own, inputs)[0] for inputs in chunks])
+    @torch.no_grad()
+    def _outputs(self, rows: Rows, chunk: int) -> Tensor:
+        network = self.network.eval()
+        own = {
+            name: tensor[self.index : self.index + 1]
+            for name, tensor in chain(network.named_parameters(), network.named_buffers())
+            if self.index is not None and tensor.ndim > 1  # the others have no model axis
+        }
+        device = next(network.parameters()).device
+        numbers, codes = (torch.from_numpy(x).to(device)[None] for x in (rows.numbers, rows.codes))
+        chunks = zip(numbers.split(chunk, dim=1), codes.split(chunk, dim=1), strict=True)
+        return torch.cat([torch.func.functional_call(network, own, pair)[0] for pair in chunks])

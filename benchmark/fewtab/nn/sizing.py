@@ -20,12 +20,12 @@ T = TypeVar("T")
 
 
 def row_floats(network: nn.Module, numbers: Tensor, codes: Tensor) -> int:
-    """Roughly how many activations one model makes for one row."""
+    """Roughly how many activations a stack of one makes for one row."""
     sizes: list[int] = []
     hooks = [
-        module.register_forward_hook(lambda _, __, output: sizes.append(output[0].numel()))
+        module.register_forward_hook(lambda _, __, output: sizes.append(output.numel()))
         for module in network.modules()
-        if isinstance(module, Linear | Dropout | Tokenizer)
+        if isinstance(module, Linear | Dropout | Tokenizer | nn.Linear | nn.Dropout)
     ]
     hooks += [  # attention's weights, and their mask
         module.register_forward_hook(lambda own, _, y: sizes.append(own.heads * y.shape[2] ** 2))

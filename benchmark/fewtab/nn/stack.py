@@ -47,13 +47,15 @@ class Stack:
     def full(self, *shape: int, value: float) -> nn.Parameter:
         return nn.Parameter(torch.full((len(self), *shape), float(value), device=self.device))
 
-    def start_pass(self, first_row: int) -> None:
-        """Say where in its batch the next forward pass begins. Row 0 begins a new batch.
+    def start_batch(self) -> None:
+        self._batch_offsets = []
+        self.start_pass(0)
 
-        A row then gets the same masks however its batch is cut into passes.
+    def start_pass(self, first_row: int) -> None:
+        """Say where in its batch the next forward pass begins.
+
+        A row then gets the same masks however the batch is cut, and each time that it passes.
         """
-        if not first_row:
-            self._batch_offsets = []
         self._first_row, self._site = first_row, 0
 
     def mask(self, shape: Sequence[int], rate: float, per_row: int) -> Tensor:
@@ -62,15 +64,15 @@ class Stack:
         Each is a window at a random offset into one cycle of a million independent factors.
         Copying a window costs a small fraction of drawing as many numbers.
         """
-        if self._first_row:
-            offsets = (self._batch_offsets[self._site] + self._first_row * per_row) % CYCLE
-            self._site += 1
-        else:
+        if self._site == len(self._batch_offsets):
             if not self._ahead:
                 drawn = self.draw(lambda stream: stream.integers(CYCLE, size=DRAWS_AHEAD))
                 self._ahead = list(drawn.T.contiguous())
-            offsets = self._ahead.pop()
-            self._batch_offsets.append(offsets)
+            self._batch_offsets.append(self._ahead.pop())
+        offsets = self._batch_offsets[self._site]
+        if self._first_row:
+            offsets = (offsets + self._first_row * per_row) % CYCLE
+        self._site += 1
         size = prod(shape)
         windows = _factors(rate, size // CYCLE + 2, self.device).unfold(0, size, 1)
         return windows.index_select(0, offsets).view(len(self), *shape)

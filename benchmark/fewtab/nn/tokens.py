@@ -1,20 +1,13 @@
 """Feature tokens: TabToken's section 3.2."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewtab.nn.stack import Stack
-from fewtab.table import Column
-
-
-def token_slices(columns: Sequence[Column]) -> dict[str, slice]:
-    """Where each column's tokens lie in a tokenizer's table: one if numeric, else one a code."""
-    bounds = pairwise(accumulate((column.size for column in columns), initial=0))
-    return {column.name: slice(*pair) for column, pair in zip(columns, bounds, strict=True)}
+from fewtab.table import Column, slices
 
 
 class Tokenizer(nn.Module):
@@ -28,8 +21,6 @@ class Tokenizer(nn.Module):
     """
 
     starts: Tensor
-    frozen: Tensor | None
-    fixed: Tensor
 
     def __init__(
         self, stack: Stack, columns: Sequence[Column], width: int, bias: bool = False
@@ -37,26 +28,14 @@ class Tokenizer(nn.Module):
         super().__init__()
         self.weight = stack.uniform(sum(c.size for c in columns), width, bound=width**-0.5)
         self.bias = stack.uniform(len(columns), width, bound=width**-0.5) if bias else None
-        slices = token_slices(columns)
-        starts = [slices[column.name].start for column in columns if column.levels is not None]
+        places = slices(columns)
+        starts = [places[column.name].start for column in columns if column.levels is not None]
         self.register_buffer(
             "starts", torch.tensor(starts, dtype=torch.int64).to(stack.device), False
         )
-        self.register_buffer("frozen", None, False)
-
-    def start_from(self, tokens: Tensor, frozen: Tensor) -> None:
-        """Set the table (S, tokens, K), and hold the `frozen` (S, tokens) exactly as they are."""
-        with torch.no_grad():
-            self.weight.copy_(tokens)
-        # Frozen tokens are read from outside the parameter, where weight decay cannot reach.
-        self.register_buffer("fixed", self.weight.detach().clone(), False)
-        self.frozen = frozen.to(self.weight.device)[..., None]
-
-    def table(self) -> Tensor:
-        return self.weight if self.frozen is None else self.fixed.where(self.frozen, self.weight)
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        table = self.table()
+        table = self.weight
         tokens = numbers[..., None] * table[:, None, : numbers.shape[-1]]
         if codes.shape[-1]:
             model_starts = torch.arange(len(table), device=codes.device) * table.shape[1]

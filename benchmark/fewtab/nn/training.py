@@ -1,7 +1,6 @@
 """One training loop for pre-training, fine-tuning and learning from scratch."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -9,22 +8,8 @@ from torch.nn import functional as F
 from torch.optim.adamw import adamw
 
 from fewtab.nn.batches import Batch
+from fewtab.nn.schedule import Schedule
 from fewtab.nn.stack import Stack
-
-Penalty = Callable[[nn.Module, Batch], Tensor | None]
-
-
-@dataclass(frozen=True)
-class Schedule:
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float
-    decay: float = 1.0  # multiplies the learning rate every `decay_epochs`
-    decay_epochs: int = 1
-
-    def rate(self, epoch: int) -> float:
-        return self.learning_rate * self.decay ** (epoch // self.decay_epochs)
 
 
 class AdamW:
@@ -59,25 +44,42 @@ def task_loss(outputs: Tensor, y: Tensor) -> Tensor:
     return F.cross_entropy(outputs.mT, y, reduction="none")
 
 
-def epochs(
-    network: nn.Module, stack: Stack, data: Batch, schedule: Schedule, penalty: Penalty, chunk: int
-) -> Iterator[int]:
-    """Train, pausing after each epoch. A batch passes the network `chunk` rows at a time.
+def passes(stack: Stack, chunk: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    """The tensors (S, N, ...) of one batch, `chunk` rows at a time."""
+    for i, parts in enumerate(zip(*(x.split(chunk, dim=1) for x in tensors), strict=True)):
+        stack.start_pass(i * chunk)
+        yield parts
+
+
+def accumulate(stack: Stack, chunk: int, row_loss: Callable[..., Tensor], *tensors: Tensor) -> None:
+    """Add the gradient of the mean of `row_loss`, (S, N), over a batch.
 
     The models' losses are summed, so each gets the gradient that it would get alone.
     """
+    for parts in passes(stack, chunk, *tensors):
+        (row_loss(*parts).sum() / tensors[0].shape[1]).backward()
+    stack.start_batch()
+
+
+def epochs(
+    network: nn.Module,
+    stack: Stack,
+    data: Batch,
+    schedule: Schedule,
+    backward: Callable[[Batch], object],
+) -> Iterator[int]:
+    """Train, pausing after each epoch. `backward` leaves a batch's gradients on the network."""
     optimiser = AdamW(network, schedule.weight_decay)
     for epoch in range(schedule.epochs):
         network.train()
-        for batch in _batches(stack, data, schedule.batch_size):
-            for i, part in enumerate(batch.split(chunk)):
-                stack.start_pass(i * chunk)
-                (task_loss(network(part.numbers, part.codes), part.y).sum() / batch.rows).backward()
-            stack.start_pass(0)
-            extra = penalty(network, batch)
-            if extra is not None and extra.requires_grad:
-                extra.sum().backward()
-            optimiser.step(schedule.rate(epoch))
+        batches = _batches(stack, data, schedule.batch_size)
+        for step, batch in enumerate(batches, 1):
+            stack.start_batch()
+            backward(batch)
+            if schedule.clip:
+                assert len(stack) == 1, "clipping would couple the models"
+                nn.utils.clip_grad_norm_(network.parameters(), schedule.clip)
+            optimiser.step(schedule.rate(epoch, step / len(batches)))
         yield epoch
 
 

@@ -105,23 +105,36 @@ class Layer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if self._can_fuse(x):
-            return self._fused(x)
+            sizes = self.layout.heads, self.layout.head_width, self.layout.hidden
+            return native.score_layer(x, sizes, self._parts())
         x = self.dropout.residual(x, self.attention(self.before(x)))
         x = self.dropout.residual(x, self.feed_forward(self.between(x)))
         y: Tensor = self.after(x)
         return y
 
     def _can_fuse(self, x: Tensor) -> bool:
-        scoring = len(x) == 1 and not (self.training or torch.is_grad_enabled())
+        """Only for one model that is scoring, and only while no part has been replaced."""
+        if len(x) > 1 or self.training or torch.is_grad_enabled() or not native.usable(x):
+            return False
+        if (type(self.attention), type(self.feed_forward)) != (Attention, FeedForward):
+            return False
         covered = self.layout.gate == "relu" and self.layout.head_width <= native.MAX_HEAD_WIDTH
-        stock = (type(self.attention), type(self.feed_forward)) == (Attention, FeedForward)
-        return scoring and covered and stock and native.usable(x, self.attention.project.weight)
+        kinds = list(map(type, self._parts()))
+        norms, linears = set(kinds[::3]), set(kinds[1::3] + kinds[2::3])
+        stock = norms <= {LayerNorm, nn.Identity} and linears == {Linear}
+        return covered and stock and native.usable(self.attention.project.weight)
 
-    def _fused(self, x: Tensor) -> Tensor:
-        attention, feed, layout = self.attention, self.feed_forward, self.layout
-        parts = [self.before, attention.project, attention.output]
-        parts += [self.between, feed.expand, feed.output, self.after]
-        return native.score_layer(x, (layout.heads, layout.head_width, layout.hidden), parts)
+    def _parts(self) -> list[nn.Module]:
+        attention, feed = self.attention, self.feed_forward
+        first = [self.before, attention.project, attention.output]
+        return [*first, self.between, feed.expand, feed.output, self.after]
+
+
+def encoder(stack: Stack, layout: Layout) -> nn.Sequential:
+    """FT-Transformer's layers: pre-norm, but with none before the first attention."""
+    first = Layer(stack, layout, "between")
+    rest = (Layer(stack, layout, "before", "between") for _ in range(layout.layers - 1))
+    return nn.Sequential(first, *rest)
 
 
 class MeanTransformer(nn.Module):
@@ -147,10 +160,7 @@ class ClsTransformer(nn.Module):
     def __init__(self, stack: Stack, layout: Layout, outputs: int) -> None:
         super().__init__()
         self.cls = stack.uniform(layout.width, bound=layout.width**-0.5)
-        self.layers = nn.Sequential(
-            Layer(stack, layout, "between"),
-            *(Layer(stack, layout, "before", "between") for _ in range(layout.layers - 1)),
-        )
+        self.layers = encoder(stack, layout)
         self.norm = LayerNorm(stack, layout.width)
         self.head = Linear(stack, layout.width, outputs)
 

@@ -53,8 +53,8 @@ class FewShotSplit(Split):
 
         upstream, self.validation_rows = self.rows["upstream"], self.rows["validation"]
         if other:
-            if other.key == dataset.key:
-                raise InputError(f"{dataset.name} as its own upstream table would leak test rows.")
+            if other.key == dataset.key or (other.family and other.family == dataset.family):
+                raise InputError(f"{other.name} upstream would leak test rows of {dataset.name}.")
             everything = np.arange(len(other.y))
             self.validation_rows, upstream = hold_out(other, everything, 0.2, "validation")
         self.upstream_rows, _ = hold_out(
@@ -81,6 +81,7 @@ class FewShotSplit(Split):
         supports = [self.support(subset) for subset in range(3)]
         self.key = digest(dataset.key, self.upstream_key, self.columns, self.rows, supports)
         self.sizes = {
+            "training rows": len(self.rows["upstream"]) + len(self.rows["pool"]),
             "upstream rows": len(self.upstream_rows),
             "validation rows": len(self.validation_rows),
             "pool rows": len(self.rows["pool"]),
@@ -88,6 +89,7 @@ class FewShotSplit(Split):
             "upstream columns": len(self.upstream_columns),
             "downstream columns": len(self.columns),
             "shared columns": len(self.shared),
+            "overlap in %": round(100 * len(self.shared) / len(self.columns)),
         }
 
     def support(self, subset: int) -> Index:

@@ -34,6 +34,12 @@ class Split(ABC):
     def material(self, source: Source, seed: int, subsets: Sequence[int]) -> Material:
         """The tables for these runs. Raises `Unsupported` where the split has no such source."""
 
+    def tuning(self) -> Material:
+        """The first seed's rows, with validation rows in the place of test rows."""
+        own = self.material("train", 0, [0])
+        assert own.validation is not None
+        return Material(own.trains, own.validation, own.validation)
+
     def upstream(self) -> tuple[Table, Table]:
         """The rows for pre-training, and those that choose its checkpoint."""
         raise NotImplementedError

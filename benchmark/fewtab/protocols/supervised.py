@@ -41,8 +41,8 @@ class SupervisedSplit(Split):
         return rows["upstream"], rows["validation"]
 
     def material(self, source: Source, seed: int, subsets: Sequence[int]) -> Material:
-        if source != "train":
-            raise Unsupported("reference rows belong to the few-shot protocol")
+        if source == "upstream-shared":
+            raise Unsupported("the supervised protocol has no upstream table")
         rows, held = self.rows(seed)
         encoding = learn(self.dataset, self.columns, rows)
         train, test, validation = (

@@ -1,7 +1,10 @@
-"""Writing a report's parts as Markdown, for a terminal, or as CSV. Users' text stays text."""
+"""Writing a report's parts as Markdown, LaTeX or CSV, or for a terminal. Users' text stays text."""
 
 import re
 from collections.abc import Iterable
+from functools import cache
+from string import Template
+from typing import Any
 
 import pandas as pd
 import rich.box
@@ -13,6 +16,28 @@ from fewtab.reporting.document import Block, Bullets, Grid, Picture, Text, Title
 # An underscore between letters or digits is never markup, nor is a < before a space.
 MARKUP = re.compile(r"[\\`*\[\]|&~$#!>]|<(?! )|(?<![^\W_])_|_(?![^\W_])|^[-+](?![\d.])")
 NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
+
+# A [ or * that begins a row would be read as an argument of the line break before it.
+SYMBOLS = {
+    "▲": r"$\blacktriangle$",
+    "▼": r"$\blacktriangledown$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+}
+SYMBOLS |= {"−": "$-$", "±": r"$\pm$", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+LATEX = Template(r"""\documentclass{article}
+\usepackage{amssymb,booktabs,graphicx}
+\begin{document}
+\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
+\begin{tabular}{$columns}
+\toprule
+$header
+\midrule
+$rows
+\bottomrule
+\end{tabular}}
+\end{document}
+""")
 
 
 def escape(text: str) -> str:
@@ -52,7 +77,39 @@ def terminal(grid: Grid, title: str) -> rich.table.Table:
     return table
 
 
-def csv(frame: pd.DataFrame) -> str:
+def csv(frame: pd.DataFrame, header: bool = True) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     inert = frame.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-    return inert.to_csv(index=False, lineterminator="\n")
+    return inert.to_csv(index=False, header=header, lineterminator="\n")
+
+
+def grid_csv(grid: Grid) -> str:
+    return csv(
+        pd.DataFrame([grid.header, *([cell.text for cell in row] for row in grid.rows)]), False
+    )
+
+
+def latex(grid: Grid) -> str:
+    """A document that compiles as it is. Copy its tabular into a paper."""
+
+    def cell(own: Text) -> str:
+        text = _latex_encoder().unicode_to_latex(" ".join(own.text.split()))
+        return rf"\textbf{{{text}}}" if own.bold else rf"\textit{{{text}}}" if own.italic else text
+
+    header, *rows = (
+        " & ".join(map(cell, row)) + r" \\" for row in ([*map(Text, grid.header)], *grid.rows)
+    )
+    columns = "l" + "r" * (len(grid.header) - 1)
+    return LATEX.substitute(columns=columns, header=header, rows="\n".join(rows))
+
+
+@cache
+def _latex_encoder() -> Any:
+    from pylatexenc import latexencode
+
+    own = latexencode.UnicodeToLatexConversionRule(
+        latexencode.RULE_DICT, {ord(k): v for k, v in SYMBOLS.items()}
+    )
+    return latexencode.UnicodeToLatexEncoder(
+        conversion_rules=[own, "defaults"], unknown_char_policy="unihex", unknown_char_warning=False
+    )

@@ -54,7 +54,8 @@ def closing(results: Results, views: list[View]) -> Iterator[Block]:
     if any(map(_shares_a_checkpoint, scored)):
         conditions += ", and on the checkpoint where seeds share one"
     warnings = dict.fromkeys(warning for cell in scored for warning in cell.warnings)
-    yield Bullets([*results.description.notes, f"{conditions}.", *warnings])
+    limits = [] if results.description.only_data else [f"{conditions}."]
+    yield Bullets([*results.description.notes, *limits, *warnings])
 
     departures = _departures(results, views)
     yield Title(f"Profile: {results.profile}", 3)
@@ -100,7 +101,7 @@ def _departures(results: Results, views: list[View]) -> list[str]:
                 everywhere[
                     f"{view.title(cell.dataset)}: {total - unused:,} of {total:,} test rows."
                 ] = None
-            if cell.sample:
+            if cell.sample and not cell.warnings:
                 everywhere[f"{view.title(cell.dataset)}: only part of the published dataset."] = (
                     None
                 )
@@ -136,6 +137,11 @@ def _provenance(cells: list[Cell]) -> list[str]:
         f"{listed(sorted(names))}: {line}, with {', '.join(sorted(libraries[line]))}."
         for line, names in sorted(methods.items())
     ]
+    trials = sum(trial.seconds for cell in cells for trial in cell.trials)
     pretrainings = dict(pair for cell in cells for pair in cell.checkpoints.values())
-    seconds = sum(run.seconds for cell in cells for run in cell.runs) + sum(pretrainings.values())
+    seconds = (
+        sum(run.seconds for cell in cells for run in cell.runs)
+        + sum(pretrainings.values())
+        + trials
+    )
     return [*lines, f"Time taken, summed over workers: {timedelta(seconds=round(seconds))}."]

@@ -1,10 +1,11 @@
 """Our results beside a paper's figures, and the verdicts on its claims."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from fewtab.experiment import Claim, Published
+from fewtab.metrics import METRICS
 from fewtab.reporting.document import Block, Grid, Text, listed, number
 from fewtab.reporting.view import Key, View
 from fewtab.statistics import Comparison, holm
@@ -22,10 +23,10 @@ class Verdict(NamedTuple):
     word: str
 
 
-def verdicts(claims: tuple[Claim, ...], views: dict[str, View]) -> list[Verdict]:
+def verdicts(claims: tuple[Claim, ...], view_of: Callable[[Claim], View]) -> list[Verdict]:
     """Holm's family is every declared claim, tested or not, so a plugin moves no verdict."""
     declared = [(claim, *triple) for claim in claims for triple in claim.comparisons()]
-    tests = [_test(views.get(claim.setting), *triple) for claim, *triple in declared]
+    tests = [_test(view_of(claim), *triple) for claim, *triple in declared]
     p = holm({i: test.difference.p() if test else 1.0 for i, test in enumerate(tests)})
     return [
         Verdict(*declared[i], test, VERDICTS[test.winner(p[i])] if test else UNTESTED)
@@ -33,13 +34,17 @@ def verdicts(claims: tuple[Claim, ...], views: dict[str, View]) -> list[Verdict]
     ]
 
 
-def _test(view: View | None, better: str, worse: str, dataset: str) -> Comparison | None:
-    comparison = view.compare(dataset, better, worse) if view else None
-    return comparison if view and comparison and not view.cells[dataset, better].sample else None
+def _test(view: View, better: str, worse: str, dataset: str) -> Comparison | None:
+    comparison = view.compare(dataset, better, worse)
+    return comparison if comparison and not view.cells[dataset, better].sample else None
 
 
 def claims(view: View, every: list[Verdict]) -> Iterator[Block]:
-    own = {(v.dataset, v.better, v.worse): v for v in every if v.claim.setting == view.setting}
+    own = {
+        (v.dataset, v.better, v.worse, v.claim.metric): v
+        for v in every
+        if v.claim.setting == view.setting
+    }
     tested = [
         name
         for name in view.datasets
@@ -61,18 +66,17 @@ def claims(view: View, every: list[Verdict]) -> Iterator[Block]:
         f"correction over all {len(every)} of the experiment's claims, or else inconclusive."
     )
     if others := [
-        view.title(name) for name in dict.fromkeys(d for d, _, _ in own) if name not in tested
+        view.title(name) for name in dict.fromkeys(d for d, *_ in own) if name not in tested
     ]:
         text += f" Not tested: {listed(others)}."
     yield Text(text)
-    rows = [
-        [
-            Text(f"{view.label(a)} beats {view.label(b)}"),
-            *(entry(own.get((d, a, b))) for d in tested),
-        ]
-        for a, b in dict.fromkeys(key[1:] for key in own)
-    ]
-    yield Grid(["Claim", *view.grid(_blank, [], tested).header[1:]], rows)
+    rows = []
+    for a, b, metric in dict.fromkeys(key[1:] for key in own):
+        claim = f"{view.label(a)} beats {view.label(b)}" + (
+            f" on: {METRICS[metric].title}" if metric else ""
+        )
+        rows.append([Text(claim), *(entry(own.get((d, a, b, metric))) for d in tested)])
+    yield Grid(["Claim", *map(view.title, tested)], rows)
 
 
 def figures_of(view: View, published: Published) -> dict[Key, tuple[float, ...]]:
@@ -82,7 +86,7 @@ def figures_of(view: View, published: Published) -> dict[Key, tuple[float, ...]]
         for method, row in published.figures.items()
         for dataset, figure in row.items()
         if published.setting == view.setting
-        and (dataset, method) in view.scores
+        and (dataset, method) in view.comparable
         and not view.cells[dataset, method].sample
     }
 

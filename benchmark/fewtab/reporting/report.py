@@ -1,22 +1,31 @@
 """An experiment's report: the result first, then the evidence, then the notes."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
-
 from fewtab.disk import write_atomically
+from fewtab.figures import Curve
 from fewtab.hashing import digest
-from fewtab.reporting import notes, papers, plots, tables
+from fewtab.reporting import formats, notes, papers, plots, tables
+from fewtab.reporting.curves import curve
 from fewtab.reporting.document import Block, Grid, Picture, Text, Title
-from fewtab.reporting.formats import markdown
+from fewtab.reporting.probed import probed
 from fewtab.reporting.view import View
 from fewtab.results import Results
 
-#: For classification, then for regression.
-OTHER_METRICS = [("accuracy",), ("balanced_accuracy",), ("auroc", "r2"), ("log_loss",)]
+#: One table each. Where there are two, the first is for classification.
+OTHER_METRICS = [
+    ("noise_spread",),
+    ("pair_cosine",),
+    ("accuracy",),
+    ("balanced_accuracy",),
+    ("auroc", "r2"),
+    ("log_loss",),
+]
 
 
 class Report(NamedTuple):
@@ -25,55 +34,99 @@ class Report(NamedTuple):
 
 
 def write(results: Results, folder: Path) -> Report:
-    path = folder / results.experiment / f"{results.profile}.md"
-    frame = results.frame()
-    views = {setting: View(results, frame, setting) for setting in results.settings}
+    path, description = folder / results.experiment / f"{results.profile}.md", results.description
+    view_of = cache(partial(View, results, results.frame()))
+    views = {setting: view_of(setting) for setting in results.settings}
     shown = [view for view in views.values() if view.scores]
-    verdicts = papers.verdicts(results.description.claims, views)
+    verdicts = papers.verdicts(
+        description.claims, lambda claim: view_of(claim.setting, *filter(None, [claim.metric]))
+    )
 
-    blocks: list[Block] = [Title(results.description.title, 1)]
+    def picture(name: str) -> Path:
+        return path.with_name(f"{results.profile}-{_file_name(name)}.png")
+
+    blocks: list[Block] = [Title(description.title, 1)]
     if not shown:
         blocks.append(Text("No run has a score yet."))
+    for position, figure in enumerate(description.figures, 1):
+        place = picture(f"figure-{position}")
+        if isinstance(figure, Curve):
+            blocks += _section(figure.title, curve(figure, views, place), 2)
+        else:
+            blocks += _section(figure.title, probed(figure, views[figure.setting], place), 2)
     for view in shown:
-        picture = f"{results.profile}-{_file_name(view.setting)}.png"
-        plots.save(view, path.with_name(picture))
-        blocks += _setting(view, frame, verdicts, picture)
+        blocks.append(Title(view.setting[0].upper() + view.setting[1:], 2))
+        if description.only_data:
+            blocks += tables.data(view)
+        else:
+            blocks += _setting(
+                view, partial(view_of, view.setting), verdicts, picture(view.setting)
+            )
     blocks += notes.closing(results, list(views.values()))
-    write_atomically(path, markdown(blocks).encode())
-    return Report(path, {view.setting: tables.headline(view) for view in shown})
+    _write_tables(blocks, path.with_name(f"{results.profile}-tables"))
+    write_atomically(path, formats.markdown(blocks).encode())
+    firsts = (
+        (lambda v: next(b for b in tables.data(v) if isinstance(b, Grid)))
+        if description.only_data
+        else tables.headline
+    )
+    return Report(path, {view.setting: firsts(view) for view in shown})
 
 
 def _setting(
-    view: View, frame: pd.DataFrame, verdicts: list[papers.Verdict], picture: str
+    view: View, with_metrics: Callable[..., View], verdicts: list[papers.Verdict], picture: Path
 ) -> Iterator[Block]:
-    yield Title(view.setting[0].upper() + view.setting[1:], 2)
+    plots.intervals(view, picture)
     if (lead := notes.lead(view, verdicts)).text:
         yield lead
     yield tables.headline(view)
     yield tables.legend(view)
-    yield Picture(picture, "Each method's mean and its 95% interval, on each dataset")
-    yield from _section("The paper's claims", papers.claims(view, verdicts))
+    yield Picture(picture.name, "Each method's mean and its 95% interval, on each dataset")
+    yield from _section("Claims", papers.claims(view, verdicts))
     yield from _section("Beside the published figures", papers.beside(view))
     yield from _section("Paired differences", tables.differences(view))
     yield from _section("Across datasets", tables.ranks(view))
-    yield from _section("Other metrics", _other_metrics(view, frame))
+    yield from _section("Other metrics", _other_metrics(view, with_metrics))
+    yield from _section("Tuning", tables.tuning(view))
     yield from _section("Cost", tables.costs(view))
-    yield from _section("Data", tables.sizes(view))
+    yield from _section("Data", tables.data(view))
 
 
-def _other_metrics(view: View, frame: pd.DataFrame) -> Iterator[Block]:
+def _other_metrics(view: View, with_metrics: Callable[..., View]) -> Iterator[Block]:
+    stored = {metric for cell in view.cells.values() for run in cell.runs for metric in run.scores}
     for metrics in OTHER_METRICS:
-        wanted = [metric for metric in metrics if metric != view.heading.metric]
-        if wanted and (other := View(view.results, frame, view.setting, *wanted)).scores:
+        if wanted := [name for name in metrics if name in stored and name != view.heading.metric]:
+            other = with_metrics(*wanted)
             yield Text(f"{tables.metric_names(other)}:")
             yield tables.scores(other, marks=False)
 
 
-def _section(title: str, blocks: Iterable[Block]) -> list[Block]:
+def _section(title: str, blocks: Iterable[Block], level: int = 3) -> list[Block]:
     content = list(blocks)
-    return [Title(title, 3), *content] if content else []
+    return [Title(title, level), *content] if content else []
+
+
+def _write_tables(blocks: list[Block], folder: Path) -> None:
+    """Each table as LaTeX and as CSV, named after the headings above it."""
+    headings, seen, files = list[str](), Counter[str](), dict[str, str]()
+    for block in blocks:
+        if isinstance(block, Title) and block.level > 1:
+            headings[block.level - 2 :] = [block.text]
+        elif isinstance(block, Grid):
+            name = _plain(" ".join(headings))
+            seen[name] += 1
+            name += f"_{seen[name]}" * (seen[name] > 1)
+            files |= {f"{name}.tex": formats.latex(block), f"{name}.csv": formats.grid_csv(block)}
+    for name, text in files.items():
+        write_atomically(folder / name, text.encode(), durable=False)
+    for old in (*folder.glob("*.tex"), *folder.glob("*.csv")):
+        if old.name not in files:
+            old.unlink(missing_ok=True)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:80] or "table"
 
 
 def _file_name(name: str) -> str:
-    plain = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:60]
-    return plain if plain == name else f"{plain}-{digest(name)[:6]}"
+    return name if _plain(name) == name else f"{_plain(name)}-{digest(name)[:6]}"

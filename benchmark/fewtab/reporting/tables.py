@@ -26,7 +26,9 @@ def scores(view: View, marks: bool = True) -> Grid:
         text = number(summary.mean, places)
         if not math.isnan(summary.deviation):
             text += f" ± {number(summary.deviation, places)}"
-        text += MARKS[view.winner(key) if marks else 0] + " †" * (key not in view.comparable)
+        text += MARKS[view.winner(key) if marks else 0] + (
+            "" if key in view.ranked else " ‡" if key in view.comparable else " †"
+        )
         if len(cell.values) < cell.planned:
             text += f" ({len(cell.values)}/{cell.planned})"
         return Text(text, bold=method in best[dataset], italic=cell.reference)
@@ -62,9 +64,10 @@ def legend(view: View) -> Text:
     if view.references:
         text += " Rows in italics are references, which use no support set and are not ranked."
     if view.scores.keys() - view.comparable.keys():
-        text += (
-            " † marks scores from other data or another split: they are neither paired nor ranked."
-        )
+        text += " † marks scores from other data, splits or protocols, which are not compared."
+    if view.comparable.keys() - view.ranked.keys():
+        text += f" ‡ marks a mean over other {over.split(' and ')[0]}: it is not ranked, "
+        text += "and tests use those in common."
     if any(len(cell.values) < cell.planned for cell in view.scores.values()):
         text += " A fraction gives the runs that finished, out of those planned."
     return Text(text)
@@ -141,18 +144,57 @@ def costs(view: View) -> Iterator[Block]:
     yield view.grid(entry, view.rivals)._replace(header=["Method", *map(view.title, view.datasets)])
 
 
-def sizes(view: View) -> Iterator[Block]:
-    counts = {dataset: view.cells[dataset, method].sizes for dataset, method in view.comparable}
-    kinds = list(dict.fromkeys(kind for own in counts.values() for kind in own))
-    rows = [
-        [
-            Text(view.title(name)),
-            *(Text(f"{own.get(kind, 0):,}") for kind in kinds),
-            Text(view.results.datasets[name][1]),
-        ]
-        for name, own in counts.items()
-    ]
-    yield Grid(["Dataset", *(kind.capitalize() for kind in kinds), "Source"], rows)
+def data(view: View) -> Iterator[Block]:
+    """Quantities down and datasets across, with a paper's figure beside ours where it gives one."""
+    ours = {
+        name: cell.facts | {kind: f"{count:,}" for kind, count in cell.sizes.items()}
+        for name, cell in view.anchors.items()
+    }
+    theirs = {
+        (kind, name): text
+        for published in view.results.description.published_data
+        for kind, row in published.figures.items()
+        for name, text in row.items()
+        if published.setting == view.setting and name in ours
+    }
+
+    def entry(kind: str, name: str) -> Text:
+        return Text(
+            ours[name].get(kind, "–")
+            + (f" ({theirs[kind, name]})" if (kind, name) in theirs else "")
+        )
+
+    kinds = dict.fromkeys(kind for own in ours.values() for kind in own)
+    if theirs:
+        yield Text("Counted from our splits, with the paper's figures in brackets.")
+    rows = [[Text(kind.capitalize()), *(entry(kind, name) for name in ours)] for kind in kinds]
+    yield Grid(["Dataset", *map(view.title, ours)], rows)
+    yield Text(
+        f"Sources: {'; '.join(f'{view.title(n)}, {view.results.datasets[n][1]}' for n in ours)}."
+    )
+
+
+def tuning(view: View) -> Iterator[Block]:
+    tuned = {key: view.cells[key] for key in view.comparable if view.cells[key].trials}
+    if not tuned:
+        return
+    budgets = sorted({len(cell.trials) for cell in tuned.values()})
+    trials = listed([*map(str, budgets)])
+    text = f"Chosen on the first seed's validation rows, from {trials} trials each."
+    if len(budgets) > 1:
+        text += " The budgets differ, so this comparison is not even."
+    if untuned := [view.label(m) for m in view.rivals if all(m != method for _, method in tuned)]:
+        text += f" Not tuned: {listed(untuned)}."
+    yield Text(text)
+    rows = []
+    for (dataset, method), cell in tuned.items():
+        chosen = ", ".join(
+            f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}" for k, v in cell.chosen.items()
+        )
+        failed = sum(trial.score is None for trial in cell.trials)
+        trials = f"{len(cell.trials)}" + f" ({failed} failed)" * bool(failed)
+        rows.append([*map(Text, (view.label(method), view.title(dataset), trials, chosen))])
+    yield Grid(["Method", "Dataset", "Trials", "Parameters"], rows)
 
 
 def _seconds(value: float) -> str:

@@ -1,6 +1,5 @@
 """One setting's stored results, arranged as its table: methods down, datasets across."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from statistics import median
 
@@ -8,7 +7,7 @@ import pandas as pd
 
 from fewtab.metrics import METRICS
 from fewtab.reporting.document import Grid, Text, decimals
-from fewtab.results import Results
+from fewtab.results import Cell, Results
 from fewtab.statistics import Comparison, Scores, cells, compare, holm, standings, summarise
 
 Key = tuple[str, str]  # dataset, method
@@ -38,13 +37,17 @@ class View:
         wanted = self.heading.compare_to
         self.against = wanted if wanted in self.rivals else next(iter(self.rivals), None)
 
-        self.splits = {dataset: self._main_split(dataset) for dataset in self.datasets}
+        #: Each dataset's leading cell, which the others must match.
+        self.anchors = {dataset: self._anchor(dataset) for dataset in self.datasets}
+        #: Cells on the anchor's split can be paired. Those on its support sets too can be ranked.
         self.comparable = {
             (dataset, method): self.scores[dataset, method]
             for dataset in self.datasets
             for method in self.methods
-            if (dataset, method) in self.scores
-            and self.scores[dataset, method].split == self.splits[dataset]
+            if (dataset, method) in self.scores and self._matches(self.cells[dataset, method])
+        }
+        self.ranked = {
+            key: own for key, own in self.comparable.items() if self._same_draws(self.cells[key])
         }
         self.comparisons = {
             (dataset, method): comparison
@@ -53,10 +56,10 @@ class View:
             if (comparison := self.compare(dataset, method, self.against))
         }
         self.p = holm({key: value.difference.p() for key, value in self.comparisons.items()})
-        self.standing = standings(self.comparable, self.against)
+        self.standing = standings(self.ranked, self.against)
 
     def compare(self, dataset: str, first: str, second: str | None) -> Comparison | None:
-        pair = self.scores.get((dataset, first)), self.scores.get((dataset, second or ""))
+        pair = self.comparable.get((dataset, first)), self.comparable.get((dataset, second or ""))
         return compare(pair[0], pair[1]) if pair[0] and pair[1] else None
 
     def winner(self, key: Key) -> int:
@@ -74,12 +77,12 @@ class View:
         return decimals(self.metric(dataset), typical)
 
     def best(self, dataset: str, among: Iterable[str]) -> list[str]:
-        """The comparable methods with the best mean, as the table rounds it."""
+        """The ranked methods with the best mean, as the table rounds it."""
         sign, places = METRICS[self.metric(dataset)].sign, self.places(dataset)
         means = {
             method: sign * round(self.summaries[dataset, method].mean, places)
             for method in among
-            if (dataset, method) in self.comparable
+            if (dataset, method) in self.ranked
         }
         return [method for method, mean in means.items() if mean == max(means.values())]
 
@@ -108,11 +111,32 @@ class View:
         ]
         return Grid(header, rows)
 
-    def _main_split(self, dataset: str) -> str:
-        column = self.column(dataset)
-        if self.against in column:
-            return column[self.against].split
-        return Counter(column[method].split for method in sorted(column)).most_common(1)[0][0]
+    def _anchor(self, dataset: str) -> Cell:
+        """Under the present protocol if any is: the compared method's, or else the first."""
+        cells = [
+            self.cells[dataset, method]
+            for method in self.methods
+            if (dataset, method) in self.scores
+        ]
+        return min(
+            cells, key=lambda c: (c.protocol != self.heading.protocol, c.method != self.against)
+        )
+
+    def _matches(self, cell: Cell) -> bool:
+        return (
+            cell.protocol == self.heading.protocol
+            and cell.split == self.anchors[cell.dataset].split
+        )
+
+    def _same_draws(self, cell: Cell) -> bool:
+        """Of training rows, which subsets draw in the few-shot protocol, and seeds in the other."""
+        anchor = self.anchors[cell.dataset]
+        if cell.reference or (not self.few_shot and (cell.seedless or anchor.seedless)):
+            return True
+        own, wanted = (
+            {run.subset if self.few_shot else run.seed for run in c.runs} for c in (cell, anchor)
+        )
+        return own == wanted
 
 
 def _in_order(names: set[str], order: list[str]) -> list[str]:

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from fewtab import registry, specs
 from fewtab.errors import InputError, Unavailable, unknown
-from fewtab.experiment import Experiment
+from fewtab.experiment import Counts, Experiment
+from fewtab.figures import Curve
 from fewtab.method import Method
 from fewtab.running.keys import method_dependencies
 from fewtab.running.privacy import without_paths
@@ -23,24 +25,39 @@ class Entrant:
     dependencies: Dependencies = field(default_factory=lambda: Dependencies({}, {}))
     #: Where its parameters differ from those of the `paper` profile.
     departures: tuple[str, ...] = ()
+    #: What to tune in the supervised protocol.
+    space: dict[str, Any] = field(default_factory=dict)
+    counts: Counts = field(default_factory=Counts)
 
 
 def enter(text: str, experiment: Experiment, profile: str, folder: Path, named: bool) -> Entrant:
     """`folder` is where a plugin's file is looked for. A `named` method must be able to run."""
     typed = specs.parse(text)
     spec = _complete(typed, experiment, profile, folder)
+    limits = profile_named(experiment, profile).counts
+    counts = limits.get(typed.name) or limits.get(typed.base) or Counts()
     try:
         method, module = registry.load(spec)
-        if reason := method.unavailable():
+        if reason := method.unavailable(typed.base):
             raise Unavailable(f"{typed.base} cannot run here: {reason}")
     except Unavailable as error:
         if named:
             raise
-        return Entrant(typed.name, spec, unavailable=without_paths(str(error)))
-    ours = method.model_dump()
-    paper = registry.load(_complete(typed, experiment, "paper", folder))[0].model_dump()
-    departures = tuple(f"{k} {ours[k]}, not {paper[k]}" for k in ours if ours[k] != paper[k])
-    return Entrant(typed.name, spec, method, None, method_dependencies(method, module), departures)
+        return Entrant(typed.name, spec, unavailable=without_paths(str(error)), counts=counts)
+
+    space, paper_space = (_space(typed, experiment, name) for name in (profile, "paper"))
+    for name, values in space.items():
+        for value in values if isinstance(values, list) else (values["low"], values["high"]):
+            registry.load(Spec(spec.target, spec.parameters | {name: value}))
+    ours = method.model_dump() | space
+    paper = (
+        registry.load(_complete(typed, experiment, "paper", folder))[0].model_dump() | paper_space
+    )
+    departures = tuple(
+        f"{k} {ours[k]}, not {paper.get(k)}" for k in ours if ours[k] != paper.get(k)
+    )
+    dependencies = method_dependencies(method, module)
+    return Entrant(typed.name, spec, method, None, dependencies, departures, space, counts)
 
 
 def refuse_ambiguous_names(entrants: list[Entrant]) -> None:
@@ -63,16 +80,21 @@ def refuse_unknown_names(experiment: Experiment) -> None:
         *(spec.base for spec in listed),
         *(spec.name for spec in listed),
     }
-    used = [
-        *experiment.parameters,
-        *(n for p in experiment.profiles.values() for n in p.parameters),
-    ]
+    used = [*experiment.parameters, *experiment.spaces]
+    for profile in experiment.profiles.values():
+        used += [*profile.parameters, *profile.spaces, *profile.counts]
+    for curve in (figure for figure in experiment.figures if isinstance(figure, Curve)):
+        used += [name for names in curve.series.values() for name in names]
     used += [setting.compare_to for setting in experiment.settings if setting.compare_to]
     used += [name for claim in experiment.claims for name in (*claim.better, *claim.worse)]
     used += [name for published in experiment.published for name in published.figures]
     for name in used:
         if name not in known:
             raise unknown("method", name, known)
+    for setting in experiment.settings:
+        names = [specs.parse(text).name for text in setting.methods or experiment.methods]
+        if names and setting.compare_to not in (None, *names):
+            raise unknown(f"method of {setting.label}", setting.compare_to or "", names)
 
 
 def _complete(typed: Spec, experiment: Experiment, profile: str, folder: Path) -> Spec:
@@ -85,3 +107,15 @@ def _complete(typed: Spec, experiment: Experiment, profile: str, folder: Path) -
     if place.endswith(".py"):
         target = f"{(folder / Path(place).expanduser()).resolve()}:{attribute}"
     return Spec(target, parameters | typed.parameters)
+
+
+def _space(typed: Spec, experiment: Experiment, profile: str) -> dict[str, Any]:
+    """A parameter that the spec sets is not tuned."""
+    space: dict[str, Any] = {}
+    for layer in (experiment.spaces, profile_named(experiment, profile).spaces):
+        space |= layer.get(typed.base, {}) | layer.get(typed.name, {})
+    return {
+        name: values if isinstance(values, list) else values.model_dump()
+        for name, values in space.items()
+        if name not in typed.parameters
+    }

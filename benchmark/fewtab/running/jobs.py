@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -20,6 +20,7 @@ from fewtab.protocols.split import Material
 from fewtab.results import Run, Status
 from fewtab.running.keys import method_dependencies
 from fewtab.running.privacy import without_paths
+from fewtab.running.probes import observe
 from fewtab.running.sources import Dependencies
 from fewtab.scoring import scorer
 from fewtab.specs import Spec
@@ -94,6 +95,7 @@ class FitJob(Job):
     material: Material
     checkpoints: dict[str, bytes]
     upstream_layout: tuple[tuple[Column, ...], Target] | None
+    probes: tuple[dict[str, Any], ...] = ()
 
     def __call__(self, device: str) -> list[Run] | Failure:
         try:
@@ -124,11 +126,14 @@ class FitJob(Job):
         """After an error, try each half: that isolates one bad run, and eases a lack of memory."""
         started = time.perf_counter()
         try:
-            scores = [score(predict) for predict in self._predictors(method, group, device)]
+            found = [
+                (score(predict), *observe(self.probes, predict, self.material))
+                for predict in self._predictors(method, group, device)
+            ]
             seconds = round((time.perf_counter() - started) / len(group), 5)
             return [
-                Run(*ticket[:2], "ok", values, seconds)
-                for (ticket, _), values in zip(group, scores, strict=True)
+                Run(*ticket[:2], "ok", scores | more, seconds, "", arrays or None)
+                for (ticket, _), (scores, more, arrays) in zip(group, found, strict=True)
             ]
         except (Exception, SystemExit) as error:
             if len(group) == 1:

@@ -1,14 +1,20 @@
 """What makes a run fresh, and the reason in words when it is not."""
 
+import json
+import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from fewtab.errors import InputError
 from fewtab.estimators import Estimator
 from fewtab.hashing import digest
 from fewtab.method import Method
+from fewtab.registry import FILE_PREFIX
 from fewtab.results import Cell
-from fewtab.running.sources import Dependencies, dependencies
+from fewtab.running.privacy import without_paths
+from fewtab.running.sources import Dependencies, dependencies, is_hidden
+from fewtab.weights import sha256_of
 
 #: The code between a dataset and a score, besides the method.
 HARNESS = ("fewtab.protocols.fewshot", "fewtab.protocols.supervised", "fewtab.running.jobs")
@@ -17,22 +23,40 @@ HARNESS = ("fewtab.protocols.fewshot", "fewtab.protocols.supervised", "fewtab.ru
 def method_dependencies(method: Method, module: ModuleType) -> Dependencies:
     """`module` is the one that the method's spec named, which may only re-export its class."""
     kind = method.factory if isinstance(method, Estimator) else type(method)
-    if module.__name__.startswith("fewtab_plugin_"):
+    if module.__name__.startswith(FILE_PREFIX):
         path = Path(module.__file__ or "")
-        return dependencies([(path.stem, path)])
+        found = dependencies([(path.stem, path)])
+        for name in (found.code | found.libraries).keys() - {path.stem}:
+            if is_hidden(name, path.parent):
+                raise InputError(
+                    f"{path.name} imports {name}, but another module of that name hides the one "
+                    "beside it. Rename it, or run each plugin in a command of its own."
+                )
+        return found
     own = {type(method).__module__.partition(".")[0]}
     return dependencies([(module.__name__, None), (kind.__module__, None)], own)
 
 
-def made_by(method: Method, own: Dependencies, **conditions: Any) -> dict[str, dict[str, Any]]:
-    harness = dependencies((name, None) for name in HARNESS)
+def made_by(
+    method: Method, name: str, own: Dependencies, **conditions: Any
+) -> dict[str, dict[str, Any]]:
+    harness = dependencies((module, None) for module in HARNESS)
     return {
-        "class": {"name": type(method).__qualname__},
-        "parameters": method.model_dump(mode="json"),
+        "class": {"class": _identity(method, name)},
+        "parameters": json.loads(without_paths(method.model_dump_json())),
+        "files": {path.name: sha256_of(path) for path in method.files()},
         "conditions": conditions,
         "code": harness.code | own.code,
         "libraries": harness.libraries | own.libraries,
     }
+
+
+def _identity(method: Method, name: str) -> str:
+    """Where the class is defined. Classes that a function makes are told apart by their names."""
+    kind = method.factory if isinstance(method, Estimator) else type(method)
+    plain = getattr(sys.modules.get(kind.__module__), kind.__qualname__, None) is kind
+    module = "" if kind.__module__.startswith(FILE_PREFIX) else kind.__module__
+    return f"{module}:{kind.__qualname__}" + ("" if plain else f" as {name}")
 
 
 def checkpoint_key(method: Method, made: dict[str, dict[str, Any]], *upstream: object) -> str:
@@ -45,13 +69,15 @@ def why_stale(old: Cell, new: Cell) -> str | None:
     if old.split != new.split:
         return "the data or its split changed"
     changes = []
-    for kind, now in new.made_by.items():
-        before = old.made_by.get(kind, {})
-        names = sorted(name for name in before | now if before.get(name) != now.get(name))
+    for kind in old.made_by | new.made_by:
+        before, now = old.made_by.get(kind, {}), new.made_by.get(kind, {})
+        names = sorted(n for n in before | now if digest(before.get(n)) != digest(now.get(n)))
         if names and kind == "code":
             changes.append(
                 f"the code of {', '.join(names[:3])}{' and more' * (len(names) > 3)} changed"
             )
+        elif names and kind in ("files", "tuning", "figures"):
+            changes.append(f"its {kind} changed ({', '.join(names)})")
         else:
             changes += [f"{name} was {before.get(name)} and is {now.get(name)}" for name in names]
     return "; ".join(changes) or None

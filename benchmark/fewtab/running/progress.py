@@ -35,6 +35,11 @@ class Progress:
         )
         self.task = self.bar.add_task("starting", total=self.total)
 
+    def skip(self, kind: Kind, count: int) -> None:
+        """Work that turned out to be done already, and so says nothing of its cost."""
+        self.left[kind] -= count
+        self.bar.update(self.task, advance=count)
+
     def advance(self, kind: Kind, count: int, seconds: float) -> None:
         self.left[kind] -= count
         for general in _lineage(kind):

@@ -17,6 +17,7 @@ class Request:
     seeds: int | None = None
     subsets: int | None = None
     shots: int | None = None
+    trials: int | None = None
     base_seed: int = 0
     device: str = "auto"
     jobs: int | None = None

@@ -1,16 +1,19 @@
 """Finding the runs and checkpoints that need not be made again."""
 
+import json
 import logging
 import struct
 import time
+from typing import Any
 
 from pydantic import BaseModel
 
 from fewtab import cache
-from fewtab.results import Origin, Results, Run
+from fewtab.hashing import digest
+from fewtab.results import Origin, Results, Run, Trial
 from fewtab.running import keys
 from fewtab.running.jobs import Checkpoint
-from fewtab.running.planning import Work
+from fewtab.running.work import Work
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +24,8 @@ class FinishedJob(BaseModel):
     runs: list[Run]
     origin: Origin
     checkpoints: dict[int, tuple[str, float]]
+    trials: list[Trial] = []
+    chosen: dict[str, Any] = {}
 
 
 def resume(work: list[Work], stored: Results | None) -> None:
@@ -34,8 +39,9 @@ def resume(work: list[Work], stored: Results | None) -> None:
                 stale.setdefault((old.method, reason), []).append(f"{old.dataset} ({old.setting})")
             else:
                 _take(item, old.runs)
+                item.cell.trials, item.cell.chosen = old.trials, old.chosen
         if item.todo:
-            for content in reversed(cache.get_all(f"jobs/{item.key}")):
+            for content in reversed(cache.get_all(f"jobs/{item.cell.key}")):
                 job = FinishedJob.model_validate_json(content)
                 if _take(item, job.runs):
                     record(item, job)
@@ -53,12 +59,13 @@ def _take(item: Work, runs: list[Run]) -> bool:
 
 def record(item: Work, job: FinishedJob) -> None:
     item.cell.checkpoints |= job.checkpoints
+    item.cell.trials, item.cell.chosen = job.trials, job.chosen
     if job.origin not in item.cell.origins:
         item.cell.origins.append(job.origin)
 
 
 def keep_job(item: Work, job: FinishedJob) -> None:
-    cache.put(f"jobs/{item.key}/{time.time_ns()}", job.model_dump_json().encode())
+    cache.put(f"jobs/{item.cell.key}/{time.time_ns()}", job.model_dump_json().encode())
 
 
 def keep_checkpoint(key: str, checkpoint: Checkpoint) -> None:
@@ -68,3 +75,13 @@ def keep_checkpoint(key: str, checkpoint: Checkpoint) -> None:
 def kept_checkpoint(key: str) -> Checkpoint | None:
     content = cache.get(f"checkpoints/{key}")
     return Checkpoint(content[8:], struct.unpack("<d", content[:8])[0]) if content else None
+
+
+def keep_trial(item: Work, trial: Trial) -> None:
+    cache.put(f"trials/{item.cell.key}/{digest(trial.parameters)}", json.dumps(trial).encode())
+
+
+def kept_trials(item: Work) -> list[Trial]:
+    """Failed trials stand once a search has chosen, so that a cell keeps its one choice."""
+    cached = [Trial(*json.loads(content)) for content in cache.get_all(f"trials/{item.cell.key}")]
+    return [*(item.cell.trials if item.cell.chosen else ()), *cached]

@@ -9,9 +9,10 @@ from fewtab import store
 from fewtab.nn.native import building
 from fewtab.results import UNFINISHED, Results, Run
 from fewtab.running import machine
-from fewtab.running.planning import Plan, Work, plan
+from fewtab.running.planning import Plan, plan
 from fewtab.running.request import Request
 from fewtab.running.resuming import resume
+from fewtab.running.work import Work
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,8 @@ def prepare(request: Request, offline: bool = False) -> Plan:
 
 def run(request: Request) -> Outcome:
     planned = prepare(request)
+    for reason in planned.missing:
+        log.warning("%s", reason)
     results = _save(planned, request)  # a folder that cannot be written shows before any work
     todo = sum(len(item.todo) for item in planned.work)
     log.info("%d runs to make.", todo)

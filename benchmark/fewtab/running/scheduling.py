@@ -6,16 +6,19 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 from fewtab.errors import Unsupported
-from fewtab.hashing import digest
+from fewtab.hashing import digest, stream
 from fewtab.method import fits_stacks
-from fewtab.results import Origin, Run
+from fewtab.results import Origin, Run, Trial
 from fewtab.running import resuming
 from fewtab.running.jobs import Checkpoint, Failure, FitJob, PretrainJob, Ticket, failure
-from fewtab.running.planning import Work
 from fewtab.running.progress import Kind, Progress
+from fewtab.running.tuning import Search
+from fewtab.running.work import Work
 from fewtab.running.workers import Workers
+from fewtab.specs import Spec
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +51,20 @@ class Scheduler:
         self.pretrainings = [pair for pair in needed.items() if pair[0] not in self.checkpoints]
         sizes = Counter(_kind("pretrain", item) for _, item in self.pretrainings)
         sizes.update(_kind("fit", lot.work) for lot in self.lots for _ in lot.tickets)
+        self.searches = [
+            (
+                item,
+                Search(
+                    item.tuning, _tuning_stream(item), [] if fresh else resuming.kept_trials(item)
+                ),
+            )
+            for item in work
+            if item.todo and item.tuning
+        ]
+        #: For each cell whose search has ended, why it failed, if it did.
+        self.tuned: dict[Work, Failure | None] = {}
+        for item, search in self.searches:
+            sizes[_kind("fit", item)] += search.budget
         self.progress = Progress(sizes, len(workers.devices))
 
     def run(self, now_and_then: Callable[[], None]) -> None:
@@ -62,8 +79,13 @@ class Scheduler:
         if self.pretrainings:
             self._pretrain(*self.pretrainings.pop(0))
             return True
+        if self.searches:
+            self._try(*self.searches.pop(0))
+            return True
         for position, lot in enumerate(self.lots):
-            if lot.needs <= self.checkpoints.keys():
+            if lot.needs <= self.checkpoints.keys() and (
+                not lot.work.tuning or lot.work in self.tuned
+            ):
                 self._fit(self.lots.pop(position))
                 return True
         return False
@@ -81,11 +103,45 @@ class Scheduler:
         assert split and entrant.method
         if reason := entrant.method.unsupported(split.material("train", 0, [0]).trains[0]):
             return then(Failure("unsupported", reason))
-        _, stream = item.pretrainings[key]
+        _, draws = item.pretrainings[key]
         job = PretrainJob(
-            entrant.spec, entrant.dependencies, split.shared, *split.upstream(), stream
+            entrant.spec, entrant.dependencies, split.shared, *split.upstream(), draws
         )
         return self.workers.submit(job, then)
+
+    def _try(self, item: Work, search: Search) -> None:
+        """Start a search's next trial, or end the search."""
+        started, before, parameters = time.monotonic(), len(search.trials), search.ask()
+        self.progress.skip(_kind("fit", item), len(search.trials) - before)
+        if parameters is None:
+            best, item.cell.trials = search.best(), search.trials
+            item.cell.chosen = best.parameters if best else {}
+            self.tuned[item] = None if best else Failure("failed", search.trials[0].message)
+            return
+
+        def then(result: list[Run] | Failure) -> None:
+            self.progress.advance(_kind("fit", item), 1, time.monotonic() - started)
+            if isinstance(result, list) and result[0].status == "unsupported":
+                result = Failure("unsupported", result[0].message)
+            if isinstance(result, Failure):  # the parameters are not to blame, so this is no trial
+                self.tuned[item] = result
+                return
+            (run,) = result
+            trial = Trial(
+                parameters, run.scores.get(item.tuning["metric"]), run.seconds, run.message
+            )
+            search.tell(trial)
+            if trial.score is not None:
+                resuming.keep_trial(item, trial)
+            self.searches.append((item, search))
+
+        assert item.split
+        spec, tickets = (
+            _with(item.entrant.spec, parameters),
+            [Ticket(0, 0, _tuning_stream(item), None)],
+        )
+        job = FitJob(spec, item.entrant.dependencies, (), tickets, item.split.tuning(), {}, None)
+        self.workers.submit(job, then)
 
     def _fit(self, lot: Lot) -> None:
         started, item = time.monotonic(), lot.work
@@ -102,13 +158,19 @@ class Scheduler:
                 )
                 for key, checkpoint in usable.items()
             }
-            job = resuming.FinishedJob(runs=result, origin=self.origin, checkpoints=used)
+            job = resuming.FinishedJob(
+                runs=result,
+                origin=self.origin,
+                checkpoints=used,
+                trials=item.cell.trials,
+                chosen=item.cell.chosen,
+            )
             item.settle(result)
             resuming.record(item, job)
             resuming.keep_job(item, job)
             self.progress.advance(_kind("fit", item), len(result), time.monotonic() - started)
 
-        for result in results.values():
+        for result in (*results.values(), self.tuned.get(item)):
             if isinstance(result, Failure):
                 return then(result)
         entrant, split = item.entrant, item.split
@@ -119,13 +181,14 @@ class Scheduler:
         except Unsupported as error:
             return then(failure(error))
         job = FitJob(
-            entrant.spec,
+            _with(entrant.spec, item.cell.chosen),
             entrant.dependencies,
             split.shared,
             lot.tickets,
             material,
             {key: checkpoint.content for key, checkpoint in usable.items()},
             split.upstream_layout() if usable else None,
+            item.probes,
         )
         return self.workers.submit(job, then)
 
@@ -136,7 +199,9 @@ def _lots(item: Work) -> list[Lot]:
     if not (todo and method and item.split):
         return []
     on_gpu = item.cell.made_by["conditions"]["device"] == "cuda"
-    if on_gpu and fits_stacks(method) and item.split.upstream_key:
+    if method.slow:
+        groups, size = [todo], 1
+    elif on_gpu and fits_stacks(method) and item.split.upstream_key:
         groups, size = [todo], RUNS_PER_GPU_JOB
     else:
         groups = [list(group) for _, group in groupby(todo, lambda ticket: ticket.seed)]
@@ -146,3 +211,12 @@ def _lots(item: Work) -> list[Lot]:
 
 def _kind(stage: str, item: Work) -> Kind:
     return stage, item.cell.method, item.cell.setting, item.cell.dataset
+
+
+def _with(spec: Spec, parameters: dict[str, Any]) -> Spec:
+    return Spec(spec.target, spec.parameters | parameters)
+
+
+def _tuning_stream(item: Work) -> int:
+    base = item.cell.made_by["conditions"]["base_seed"]
+    return stream(base=base, dataset=item.cell.dataset, stage="tune")

@@ -15,7 +15,7 @@ PLUMBING = {"filelock", "platformdirs", "psutil", "pydantic", "typing_extensions
 #: A file of these kinds counts as code where a module beside it names it.
 COMPANIONS = {".c", ".cpp", ".cu", ".h", ".toml", ".yaml", ".yml"}
 #: Asking which distribution holds a module reads every installed file list, which takes seconds.
-DISTRIBUTIONS = {"sklearn": "scikit-learn", "xgboost": "xgboost-cpu"}
+DISTRIBUTIONS = {"sklearn": "scikit-learn", "xgboost": "xgboost-cpu", "ot": "POT"}
 
 
 class Dependencies(NamedTuple):
@@ -44,6 +44,14 @@ def dependencies(roots: Iterable[tuple[str, Path | None]], own: Iterable[str] = 
             parents = [name.rpartition(".")[0]] if "." in name else []
             queue += [(other, None) for other in (*imports, *parents)]
     return Dependencies(*(dict(sorted(part.items())) for part in found))
+
+
+def is_hidden(name: str, folder: Path) -> bool:
+    """Whether the folder has this module, but importing the name finds another."""
+    here = [
+        path for path in (folder / f"{name}.py", folder / name / "__init__.py") if path.is_file()
+    ]
+    return bool(here) and _find(name) not in here
 
 
 @cache

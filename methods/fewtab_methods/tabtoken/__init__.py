@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
-from pydantic import NonNegativeFloat
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from fewtab import Context, State, Table, nn
 from fewtab.scaling import TargetScale, scale_of
@@ -15,43 +15,97 @@ if TYPE_CHECKING:
     from torch import Tensor
     from torch.nn import Module
 
+Regulariser = Literal[
+    "ctr", "hardest", "all-hard", "ctr-hard", "supcon", "triplet", "token-loss", "self-supervised"
+]
 
-class TabToken(nn.TransformerMethod):
-    #: The weight of CTR in Equation 3.
+
+class TabToken(nn.TransformerMethod, nn.TokenMethod):
+    #: The regulariser's weight in Equation 3.
     beta: NonNegativeFloat = 1.0
+    regulariser: Regulariser = "ctr"
+    #: The share of cells that the self-supervised regulariser replaces (Table 14).
+    corruption: nn.Rate = 0.2
+    combine: Literal["average", "concatenate"] = "average"
+    #: What pre-training puts on the tokens (Figure 7), and its depth where that differs (Table 13).
+    upstream_top: Literal["transformer", "mlp", "resnet"] = "transformer"
+    upstream_layers: PositiveInt | None = None
     #: Fine-tune a new transformer (Figure 7, Table 13) or the pre-trained one (Table 12).
     top: Literal["new", "kept"] = "new"
+    #: Table 12. `tokens` fixes the top and trains every token, the shared ones too.
+    tune: Literal["all", "last-layer", "attention", "linear", "tokens"] = "all"
+    #: Appendix E.3: each token is a learnt mix of the pre-trained ones and some new ones.
+    reweight: bool = False
+    new_tokens: NonNegativeInt = 4
 
-    fit_only = ("top", "fit_epochs", "fit_learning_rate")
+    fit_only = ("top", "tune", "reweight", "new_tokens", "fit_epochs", "fit_learning_rate")
+
+    @model_validator(mode="after")
+    def _a_kept_top_fits(self) -> Self:
+        same = self.upstream_top == "transformer" and self.upstream_layers in (None, self.layers)
+        if self.top == "kept" and not same:
+            raise ValueError("top=kept needs an upstream transformer of the same depth")
+        if self.top == "new" and self.tune != "all":
+            raise ValueError("tuning only part of the top needs top=kept, as in tabtoken-warm")
+        return self
 
     def pretrain(self, upstream: Table, context: Context) -> State:
         from fewtab_methods.tabtoken.reuse import trained_tokens
 
         network, history = self.train_network(upstream, context)
-        weights = {name: value[0].cpu().numpy() for name, value in network.state_dict().items()}
-        return weights | {
+        return nn.state_of(network) | {
             "trained": trained_tokens(upstream),
             "target_scale": np.array(scale_of(upstream)),
             "validation": np.array(history),
         }
 
     def network(self, stack: nn.Stack, train: Table, contexts: Sequence[Context]) -> Module:
-        from fewtab_methods.tabtoken.reuse import reuse_tokens, reuse_top
+        from fewtab_methods.tabtoken import reuse
 
-        network = nn.Network(
-            nn.Tokenizer(stack, train.columns, self.width),
-            nn.MeanTransformer(stack, self.layout(), train.target.outputs),
-        )
         sources = [context.pretrained for context in contexts if context.pretrained]
-        if sources:
-            reuse_tokens(network.tokenizer, train.columns, sources, contexts[0].shared)
-        if sources and self.top == "kept":
-            reuse_top(network, sources, head=sources[0].target == train.target)
+        if not sources:
+            return self._build(stack, train, self.upstream_top, self.upstream_layers or self.layers)
+        network = self._build(stack, train, "transformer", self.layers)
+        if self.reweight:
+            reuse.reweight_tokens(network.tokenizer, stack, sources, self.new_tokens)
+        else:
+            shared, freeze = contexts[0].shared, self.tune != "tokens"
+            reuse.reuse_tokens(network.tokenizer, train.columns, sources, shared, freeze)
+        if self.top == "kept":
+            reuse.reuse_top(network, sources, self.tune, head=sources[0].target == train.target)
         return network
 
-    def penalty(self, network: Module, batch: nn.Batch) -> Tensor | None:
-        tokens = network.get_submodule("tokenizer")(batch.numbers, batch.codes)
-        return self.beta * nn.ctr(tokens.mean(dim=2), batch.membership)
+    def _build(self, stack: nn.Stack, train: Table, top: str, layers: int) -> nn.Network:
+        outputs = train.target.outputs
+        if top == "mlp":
+            hidden = [*[168] * layers, outputs]
+            network = self.combined(stack, train, lambda n: nn.MLP(stack, [n, *hidden], 0.2))
+        elif top == "resnet":
+            network = self.combined(stack, train, lambda n: nn.ResNet(stack, n, outputs, layers))
+        else:
+            tokenizer = nn.Tokenizer(stack, train.columns, self.width)
+            layout = self.model_copy(update={"layers": layers}).layout()
+            network = nn.Network(tokenizer, nn.MeanTransformer(stack, layout, outputs))
+        if self.regulariser == "token-loss":
+            inputs = self.width * (1 if self.averages else len(train.columns))
+            network.token_head = nn.Linear(stack, inputs, outputs)
+        return network
+
+    def penalty(self, network: Module, stack: nn.Stack, batch: nn.Batch) -> Tensor | None:
+        from fewtab_methods.tabtoken import regularisers
+
+        if not self.beta:
+            return None
+        instances = self.instances(network, batch.numbers, batch.codes)
+        if self.regulariser == "token-loss":
+            outputs = network.get_submodule("token_head")(instances)
+            return self.beta * nn.task_loss(outputs, batch.y).mean(dim=1)
+        if self.regulariser == "self-supervised":
+            corrupted = self.instances(
+                network, *regularisers.corrupt(stack, batch, self.corruption)
+            )
+            return self.beta * regularisers.info_nce(instances, corrupted)
+        return self.beta * regularisers.BY_CLASS[self.regulariser](instances, batch.membership)
 
     def target_scale(self, train: Table, context: Context) -> TargetScale:
         if context.pretrained and context.pretrained.target == train.target:

@@ -1,3 +1,4 @@
+import hashlib
 import io
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -6,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fewtab import Weights, fetching
 from fewtab.datasets import catalogue, downloading, loading
 from fewtab.datasets.loading import Loader
-from fewtab.errors import Unavailable
+from fewtab.errors import InputError, Unavailable
+from fewtab_baselines.xtab import XTab
 from tests.benchmark.datasets.stand_in import StandIn, as_arff
 
 BUSY = 503, b"<html><body>Service Unavailable</body></html>"
@@ -161,3 +164,17 @@ def test_volume_is_joined_from_ucis_archive_and_keeps_its_test_rows(server):
     volume = Loader().load("volume")
     assert volume.features.shape == (50993, 53)
     assert np.array_equal(np.flatnonzero(volume.y == 2), np.arange(50993)[-volume.test_rows :])
+
+
+def test_weights_are_fetched_checked_and_then_found(server, monkeypatch):
+    weights = Weights("w.bin", f"{server.url}/w.zip", hashlib.sha256(b"right").hexdigest())
+    monkeypatch.setattr(XTab, "weights", (weights,))
+    server.replies["/w.zip"] = [(403, b""), (200, b"wrong"), (200, b"right")]
+    for message in ("HTTP 403", "not the published file"):
+        with pytest.raises(InputError, match=message):
+            list(fetching.fetch(["xtab"]))
+        assert "fewtab fetch xtab" in XTab().unavailable("xtab")
+    list(fetching.fetch(["xtab"]))
+    assert XTab().unavailable("xtab") is None
+    weights.path.write_bytes(b"another model")
+    assert "is not the published file" in XTab().unavailable("xtab")

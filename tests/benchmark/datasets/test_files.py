@@ -131,3 +131,11 @@ def test_the_synthetic_table_follows_appendix_d2():
         assert (rows.y == label).mean() == pytest.approx(agreement, abs=0.03)
     for noise in ("x5", "x6"):
         assert np.allclose(pd.crosstab(table[noise], table.y, normalize="index"), 0.25, atol=0.05)
+
+
+def test_stroke_is_recoded_as_the_survey_codes_it(real_data):
+    plain, survey = (Loader().load(name).features for name in ("stroke", "stroke-survey"))
+    bands = dict(zip(plain["age"], survey["Age"], strict=True))
+    assert [bands[age] for age in (18, 24, 25, 29, 30, 79, 80, 82)] == [1, 1, 2, 2, 3, 12, 13, 13]
+    assert survey.loc[0, ["Sex", "BMI", "Smoker"]].tolist() == [1, 36.6, 1]
+    assert survey["Smoker"].isna().equals(plain["smoking_status"] == "Unknown")

@@ -93,3 +93,12 @@ def test_without_a_compiler_networks_still_run_and_that_is_said_once(monkeypatch
     Path("e.toml").write_text('datasets = ["synthetic"]\nreferences = []')
     done = command("run", "e.toml", "-m", TINY[5], "--seeds", "2", "--subsets", "2", "--jobs", "2")
     assert (done.returncode, done.stderr.count("No working C++ compiler")) == (0, 1)
+
+
+@pytest.mark.parametrize("part", [torch.nn.Tanh(), torch.nn.RMSNorm(64)])
+def test_a_layer_with_a_replaced_part_scores_as_it_trains(part):
+    layer, x = Layer(nn.Stack([0]), nn.Layout(), "after").eval(), torch.randn(1, 3, 4, 64)
+    layer.after = part
+    expected = layer(x)
+    with torch.no_grad():
+        torch.testing.assert_close(layer(x), expected)

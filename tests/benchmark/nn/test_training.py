@@ -7,16 +7,24 @@ from fewtab import Context, nn, registry, specs
 from fewtab.nn import sizing
 from fewtab.nn.batches import as_batch
 from fewtab.nn.fitting import fit_stack
-from fewtab.nn.training import Schedule, epochs, keep_best
+from fewtab.nn.resnet import BatchNorm
+from fewtab.nn.schedule import Schedule
+from fewtab.nn.training import epochs, keep_best
 from fewtab.protocols.fewshot import FewShotSplit
 from fewtab.protocols.settings import FewShot
 from fewtab.scaling import TargetScale
 from tests.helpers import TINY, dataset, frame
 
 NEURAL = [registry.load(specs.parse(text))[0] for text in TINY[4:]]
+NEURAL += [
+    NEURAL[2].model_copy(update={"regulariser": name})
+    for name in ("hardest", "ctr-hard", "supcon", "triplet", "token-loss", "self-supervised")
+]
 SPLIT = FewShotSplit(dataset(frame("ncncnc", 3)), FewShot())
 MATERIAL = SPLIT.material("train", 0, range(3))
-each_network = pytest.mark.parametrize("method", NEURAL, ids=lambda method: type(method).__name__)
+each_network = pytest.mark.parametrize(
+    "method", NEURAL, ids=lambda method: getattr(method, "regulariser", type(method).__name__)
+)
 
 
 class OneLayer(torch.nn.Module):
@@ -41,9 +49,12 @@ def test_training_in_chunks_is_stock_adamw_with_step_decay_on_the_mean_loss():
     optimiser = torch.optim.AdamW(stock.parameters(), 0.1, weight_decay=0.2)
     decay = torch.optim.lr_scheduler.StepLR(optimiser, 2, 0.5)
     schedule = Schedule(5, 100, 0.1, 0.2, decay=0.5, decay_epochs=2)
-    for _ in epochs(
-        ours, stack, data, schedule, lambda net, _: net.linear.bias.square().sum(1), chunk=4
-    ):
+
+    def backward(batch):
+        nn.accumulate(stack, 4, lambda n, c, y: nn.task_loss(ours(n, c), y), *batch[:3])
+        ours.linear.bias.square().sum().backward()
+
+    for _ in epochs(ours, stack, data, schedule, backward):
         optimiser.zero_grad()
         (F.cross_entropy(stock(data.numbers[0]), data.y[0]) + stock.bias.square().sum()).backward()
         optimiser.step()
@@ -55,7 +66,15 @@ def test_training_in_chunks_is_stock_adamw_with_step_decay_on_the_mean_loss():
 @pytest.mark.parametrize(("size", "batches"), [(7, [7, 7, 1]), (1024, [15])])
 def test_an_epoch_trains_on_every_row(size, batches):
     network, stack, data = start()
-    next(epochs(network, stack, data, Schedule(1, size, 0.1, 0), lambda *_: None, chunk=100))
+    next(
+        epochs(
+            network,
+            stack,
+            data,
+            Schedule(1, size, 0.1, 0),
+            lambda b: network(*b[:2]).sum().backward(),
+        )
+    )
     assert list(map(len, network.seen)) == batches
     assert torch.equal(torch.cat(network.seen).sort().values, data.numbers[0, :, 0].sort().values)
 
@@ -103,7 +122,7 @@ def test_no_tensor_strays_from_the_device_and_no_step_reads_one(method):
     }
 
 
-@each_network
+@pytest.mark.parametrize("method", NEURAL[:8], ids=lambda method: type(method).__name__)
 def test_each_network_learns(method):
     upstream, validation = SPLIT.upstream()
     method = method.model_copy(
@@ -145,3 +164,24 @@ def test_a_pass_is_halved_until_it_fits_in_memory(monkeypatch):
         NEURAL[0].fit(upstream, Context(0))(MATERIAL.test), expected, atol=1e-4
     )
     assert len(upstream) in refused
+
+
+@pytest.mark.parametrize("stock", [lambda: torch.nn.LayerNorm(8), lambda: torch.nn.Dropout(0.5)])
+def test_an_ordinary_torch_layer_is_never_shared_between_runs(stock):
+    class Mixed(nn.NeuralMethod):
+        def network(self, stack, train, contexts):
+            top = stock(), torch.nn.Flatten(2), nn.Linear(stack, 8 * len(train.columns), 3)
+            return nn.Network(nn.Tokenizer(stack, train.columns, 8), *top)
+
+    method, contexts = Mixed(fit_learning_rate=0.1), [Context(seed) for seed in range(3)]
+    *_, last = method.fit_many(MATERIAL.trains, contexts)
+    assert np.array_equal(
+        last(MATERIAL.test), method.fit(MATERIAL.trains[2], contexts[2])(MATERIAL.test)
+    )
+
+
+def test_batch_norm_is_torchs_and_takes_a_batch_of_one_row():
+    ours, stock, x = BatchNorm(nn.Stack([0, 1]), 3), torch.nn.BatchNorm1d(3), torch.randn(2, 6, 3)
+    torch.testing.assert_close(ours(x)[1], stock(x[1]))
+    torch.testing.assert_close(ours(x[:, :1])[1], stock.eval()(x[1, :1]))
+    torch.testing.assert_close(ours.eval()(x)[1], stock(x[1]))

@@ -127,6 +127,8 @@ def test_another_upstream_table_shares_columns_by_name_and_keeps_its_own_target(
         split.material("upstream-shared", 0, [0])
     with pytest.raises(InputError, match="leak test rows"):
         FewShotSplit(dataset(), FewShot(), other=dataset())
+    with pytest.raises(InputError, match="leak test rows"):
+        FewShotSplit(dataset(family="a"), FewShot(), other=dataset(frame()[:300], family="a"))
     clash = dataset(frame("nnc"))
     clash.features.columns = ["n0", "n1", "n2"]
     with pytest.raises(InputError, match="n2 is numeric in only one"):

@@ -2,6 +2,8 @@ import csv
 import html
 import io
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -127,7 +129,7 @@ def test_a_name_never_becomes_a_path_or_a_formula_in_a_plot(tmp_path):
     stored.settings = {"../../x": stored.settings["5-shot"]}
     stored.cells[0].setting = "../../x"
     text_of(stored)
-    assert {path.parent for path in tmp_path.rglob("*.*")} == {tmp_path / "reports" / "e"}
+    assert {path.parent.name for path in tmp_path.rglob("*.*")} == {"e", "laptop-tables"}
 
 
 def test_a_plot_is_redrawn_when_its_scores_change():
@@ -136,3 +138,48 @@ def test_a_plot_is_redrawn_when_its_scores_change():
         text_of(results(cell("a", table)))
         pictures.append(Path("reports/e/laptop-5-shot.png").read_bytes())
     assert pictures[0] != pictures[1]
+
+
+def test_a_mean_over_other_support_sets_is_tested_but_neither_bold_nor_ranked():
+    lucky = np.vstack([HIGH[:2], LOW[2:]])
+    made = [
+        cell(name, table, d)
+        for d in "de"
+        for name, table in [("all", lucky), ("few", lucky[:2]), ("z", LOW)]
+    ]
+    text = text_of(results(*made))
+    assert row(text, "few")[0].endswith(" ‡")
+    assert row(text, "all")[0].startswith("**")
+    assert "no difference, 2×3" in text
+    assert "unpaired runs: few" in text
+
+
+def test_each_table_is_also_csv():
+    text = text_of(results(cell("=a", LOW), cell("b", HIGH)))
+    tables = Path("reports/e/laptop-tables")
+    assert (
+        len(list(tables.glob("*.csv"))) == len(list(tables.glob("*.tex"))) == text.count("| :-- |")
+    )
+    header, first, _ = csv.reader((tables / "5-shot.csv").read_text("utf-8").splitlines())
+    assert (header, first) == (["Method", "d ↑", "Runs"], ["'=a", *row(text, "=a")])
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex")
+def test_each_table_is_also_latex_that_compiles_whatever_the_names():
+    names = [r"a|<*_/&%$#{}~^\input{x}", "[b]", "*c", "Järvi 表"]
+    made = [
+        cell(n, t, d, split="x" * (n == "*c"))
+        for d in "de"
+        for n, t in zip(names, (LOW, HIGH, LOW, LOW[:3]), strict=True)
+    ]
+    text_of(results(*made))
+    paths = sorted(Path("reports/e/laptop-tables").glob("*.tex"))
+    assert len(paths) > 3
+    for path in paths:
+        done = subprocess.run(
+            ["pdflatex", "-halt-on-error", "-draftmode", path],
+            capture_output=True,
+            stdin=subprocess.DEVNULL,
+        )
+        assert done.returncode == 0, done.stdout.decode(errors="replace")[-600:]
+    assert rf"\textbf{{{HIGH.mean():.4f}" in paths[-1].read_text("utf-8")

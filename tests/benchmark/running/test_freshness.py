@@ -1,9 +1,12 @@
 import logging
+import sys
 from pathlib import Path
 
 import pytest
 
 from fewtab import registry, specs
+from fewtab.errors import InputError
+from fewtab.reporting.view import View
 from fewtab.running import keys, sources
 from tests.helpers import command, frame, run, scores, write
 
@@ -17,7 +20,7 @@ def said(caplog, monkeypatch):
 
 def made_by(text):
     method, module = registry.load(specs.parse(text))
-    return keys.made_by(method, keys.method_dependencies(method, module))
+    return keys.made_by(method, text, keys.method_dependencies(method, module))
 
 
 def test_a_method_depends_on_what_it_imports_and_on_no_other_method_or_report_code():
@@ -102,3 +105,47 @@ def test_another_parameter_or_library_is_recomputed_with_the_reason(inline, said
     assert f"xgboost was {real('xgboost')} and is 99" in said.text
     assert said.text.count("Recomputing") == 2
     assert Path("results/trial/laptop.json.gz").exists()
+
+
+def test_one_and_one_point_zero_are_different_parameters(inline, said):
+    toml = "references = []\n[parameters]\nDecisionTreeClassifier = {{ max_features = {} }}"
+    first, second = (
+        run("sklearn.tree:DecisionTreeClassifier", toml=toml.format(n)) for n in ("1", "1.0")
+    )
+    assert "Recomputing" in said.text
+    assert first.cells[0].key != second.cells[0].key
+
+
+ALWAYS = """
+    import numpy as np
+    from fewtab import Method
+
+    def make(label):
+        class Model(Method):
+            def fit(self, train, context):
+                return lambda rows: np.eye(3)[[label] * len(rows)]
+        return Model
+"""
+
+
+def test_classes_of_one_name_never_share_scores(inline):
+    write("factory.py", ALWAYS + "\n    One, Two = make(0), make(1)")
+    run("factory.py:One", datasets=["wine"])
+    found = scores(run("factory.py:Two", datasets=["wine"])).groupby("method").mean()
+    assert found.to_dict() == {"One": 12 / 36, "Two": 14 / 36}
+
+
+def test_a_helper_hidden_by_another_plugins_is_refused(inline, monkeypatch):
+    monkeypatch.setattr("sys.path", list(sys.path))
+    for label, name in enumerate("AB"):
+        write(f"{name}/twin.py", f"LABEL = {label}")
+        write(f"{name}/m.py", ALWAYS + f"\n    from twin import LABEL\n    {name} = make(LABEL)")
+    with pytest.raises(InputError, match="imports twin, but another module of that name hides"):
+        run("A/m.py:A", "B/m.py:B")
+
+
+def test_cells_of_an_earlier_protocol_are_marked_and_never_lead(inline):
+    toml = "references = []\n[[settings]]\nname = 'main'\nprotocol = {{ kind = 'fewshot', shots = {} }}"
+    run("svm", toml=toml.format(1), datasets=["iris", "wine"])
+    results = run("linear", toml=toml.format(2))
+    assert set(View(results, results.frame(), "main").comparable) == {("iris", "linear")}

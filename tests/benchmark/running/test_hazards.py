@@ -7,7 +7,7 @@ from fewtab import Context, registry, specs
 from fewtab.method import pretrains
 from fewtab.protocols.fewshot import FewShotSplit
 from fewtab.protocols.settings import FewShot
-from tests.helpers import TINY, dataset, frame, pretrained, run, scores
+from tests.helpers import FURTHER, TINY, dataset, frame, pretrained, run, scores
 
 BOTH = "[[settings]]\n[[settings]]\nprotocol.kind = 'supervised'"
 
@@ -38,7 +38,11 @@ def troubles(results):
 
 
 def test_the_list_here_holds_every_built_in_method():
-    listed = {specs.parse(text).base for text in TINY} | {"constant", "upstream-only", "full-data"}
+    listed = {specs.parse(text).base for text in TINY + FURTHER} | {
+        "constant",
+        "upstream-only",
+        "full-data",
+    }
     assert listed == registry.installed().keys()
 
 
@@ -48,6 +52,18 @@ def test_every_method_runs_under_both_protocols(tables, name):
     results = run(*TINY, toml=BOTH)
     assert len(results.cells) == 2 * len(TINY) + 3
     assert troubles(results) == {}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_the_further_methods_run_or_say_why_not(tables, tiny_weights, name):
+    tables["iris"] = TABLES[name]
+    both = name in ("multiclass", "regression")
+    results = run(*FURTHER, toml=BOTH if both else "", subsets=1)
+    transfer = {specs.parse(text).name for text in FURTHER[:4]}
+    assert troubles(results) == (
+        dict.fromkeys(transfer, "it needs an upstream table") if both else {}
+    )
+    assert all(cell.runs[0].status == "ok" for cell in results.cells if cell.setting == "5-shot")
 
 
 def test_where_nothing_can_be_learnt_the_prior_is_predicted_and_recorded(tables):
@@ -62,8 +78,13 @@ def test_with_no_shared_column_and_another_target_every_method_runs_or_says_why(
     tables["wine"] = dataset(
         frame("nc", 0).rename(columns={"n0": "nA", "c1": "cB"}), regression=True
     )
-    results = run(*TINY, toml="[[settings]]\nprotocol = { kind = 'fewshot', upstream = 'wine' }")
-    assert troubles(results) == {"upstream-only": "the tables share no column"}
+    toml = "[[settings]]\nprotocol = { kind = 'fewshot', upstream = 'wine' }"
+    results = run(*TINY, *FURTHER[:4], toml=toml)
+    assert troubles(results) == {
+        "upstream-only": "the tables share no column",
+        "opid": "the tables share no column",
+        "lr-transfer": "the upstream table has another target",
+    }
 
 
 @pytest.mark.parametrize("labels", [[1, 2], [0, 2], ["no", "yes"]])
@@ -80,11 +101,11 @@ def test_rmse_comes_back_in_the_targets_units(tables, unit, shift):
     found = []
     for table in (frame(classes=0), frame(classes=0).assign(y=lambda t: t.y * unit + shift)):
         tables["iris"] = dataset(table, regression=True)
-        found.append(scores(run(*TINY, toml=""), "rmse"))
+        found.append(scores(run(*TINY, *FURTHER[:6], toml=""), "rmse"))
     assert (found[1] / unit).to_dict() == pytest.approx(found[0].to_dict(), rel=0.01)
 
 
-@pytest.mark.parametrize("text", TINY)
+@pytest.mark.parametrize("text", TINY + FURTHER[:6])
 def test_test_rows_changed_to_1e9_change_no_fitted_model(text):
     method = registry.load(specs.parse(text))[0]
     clean, table = FewShotSplit(dataset(), FewShot()), frame()

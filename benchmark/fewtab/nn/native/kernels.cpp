@@ -33,14 +33,14 @@ void linear(Int models, Int rows, Int in, Int out, const float* x, const float* 
             bias ? bias + s * out : nullptr, y + s * rows * out, false);
 }
 
-// `dx` and `dbias` may be null.
+// Each gradient may be null.
 void linear_back(Int models, Int rows, Int in, Int out, const float* x, const float* weight,
                  const float* dy, float* dx, float* dweight, float* dbias) {
   for (Int s = 0; s < models; s++) {
     const Matrix X{x + s * rows * in, in, 1}, W{weight + s * in * out, out, 1};
     const Matrix G{dy + s * rows * out, out, 1};
     if (dx) product(rows, in, out, G, W.transposed(), nullptr, dx + s * rows * in, false);
-    product(in, out, rows, X.transposed(), G, nullptr, dweight + s * in * out, false);
+    if (dweight) product(in, out, rows, X.transposed(), G, nullptr, dweight + s * in * out, false);
     if (!dbias) continue;
     for (Int j = 0; j < out; j += LANES) {
       Vec sum = {};

@@ -52,7 +52,7 @@ class Linear(Function):
         x, weight = ctx.saved_tensors
         dx = torch.empty_like(x) if ctx.needs_input_grad[0] else None
         dbias = x.new_empty(len(x), weight.shape[2]) if ctx.needs_input_grad[2] else None
-        gradients = dx, torch.empty_like(weight), dbias
+        gradients = dx, torch.empty_like(weight) if ctx.needs_input_grad[1] else None, dbias
         _call("linear_back", ctx.sizes, x, weight, dy.contiguous(), *gradients)
         return gradients
 
@@ -124,7 +124,18 @@ attend: Callable[[Tensor, Tensor | None, int], Tensor] = Attend.apply
 def score_layer(x: Tensor, sizes: tuple[int, int, int], parts: Sequence[torch.nn.Module]) -> Tensor:
     """One model's layer on (1, N, T, K). `sizes` and `parts` follow `score_layer` in C++."""
     tensors = _dense(*(getattr(part, name, None) for part in parts for name in ("weight", "bias")))
-    _models_and_rows(x, tensors[2])
+    width, inner, hidden = x.shape[3], sizes[0] * sizes[1], sizes[2]
+    shapes = [
+        (width,),
+        (width, 3 * inner),
+        (inner, width),
+        (width,),
+        (width, 2 * hidden),
+        (hidden, width),
+        (width,),
+    ]
+    if any(w is not None and w.shape != (1, *s) for w, s in zip(tensors[::2], shapes, strict=True)):
+        raise ValueError("a layer's weights do not fit its layout or its inputs")
     pointers = torch.tensor([0 if tensor is None else tensor.data_ptr() for tensor in tensors])
     x = x.contiguous()
     y = torch.empty_like(x)

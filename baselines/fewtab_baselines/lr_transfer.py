@@ -1,0 +1,54 @@
+"""TabToken's Appendix E.2: an upstream linear model as the start of the downstream one."""
+
+import numpy as np
+from pydantic import NonNegativeInt
+from scipy.special import softmax
+
+from fewtab import Context, Method, Predictor, Rows, State, Table, Unsupported, shared_positions
+from fewtab.scaling import TargetScale, scale_of
+
+
+class LRTransfer(Method):
+    #: Steps of gradient descent. Run to the optimum, a convex model would forget its start.
+    steps: NonNegativeInt = 10
+
+    deterministic = True
+    fit_only = ("steps",)
+
+    def pretrain(self, upstream: Table, context: Context) -> State:
+        from sklearn.linear_model import LogisticRegression, Ridge
+
+        x, scale = upstream.one_hot().astype(np.float64), scale_of(upstream)
+        weights = np.zeros((x.shape[1] + 1, upstream.target.outputs))
+        if upstream.target.classes:
+            model = LogisticRegression(max_iter=1000).fit(x, upstream.y)
+            scored = model.classes_[-len(model.coef_) :]  # of two classes, only the second
+            weights[:, scored] = np.vstack([model.coef_.T, model.intercept_])
+        else:
+            model = Ridge().fit(x, scale.apply(upstream.y))
+            weights[:, 0] = [*model.coef_, model.intercept_]
+        return {"weights": weights, "target_scale": np.array(scale)}
+
+    def fit(self, train: Table, context: Context) -> Predictor:
+        source, classes, x = context.source(), len(train.target.classes), _with_ones(train)
+        if source.target != train.target:
+            raise Unsupported("the upstream table has another target")
+        up, down = shared_positions(source.columns, train.columns, context.shared)
+        weights = np.zeros((x.shape[1], train.target.outputs))
+        weights[[*down, -1]] = source.state["weights"][[*up, -1]]
+        scale = TargetScale(*source.state["target_scale"].tolist())
+        wanted = np.eye(classes)[train.y] if classes else scale.apply(train.y)[:, None]
+
+        def outputs(inputs: np.ndarray) -> np.ndarray:
+            return np.asarray(softmax(inputs @ weights, axis=1) if classes else inputs @ weights)
+
+        rate = 1 / np.linalg.norm(x, 2) ** 2  # no step of this size can overshoot
+        for _ in range(self.steps):
+            weights -= rate * x.T @ (outputs(x) - wanted)
+        if classes:
+            return lambda rows: outputs(_with_ones(rows))
+        return lambda rows: scale.undo(outputs(_with_ones(rows))[:, 0])
+
+
+def _with_ones(rows: Rows) -> np.ndarray:
+    return np.column_stack([rows.one_hot(), np.ones(len(rows))])

@@ -1,0 +1,69 @@
+"""ORCA's first stage: bring embedded rows near embedded text, in optimal transport distance."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import ot
+import pandas as pd
+import torch
+from torch import Tensor
+
+from fewtab import nn
+
+EPSILON = 0.1
+MOST_ROWS = 256
+
+
+def squared_distances(a: Tensor, b: Tensor) -> Tensor:
+    distances: Tensor = ot.dist(a, b)
+    return distances
+
+
+def transport_cost(a: Sequence[Tensor], b: Sequence[Tensor]) -> Tensor:
+    """Entropic transport between two labelled sets, each given as one tensor a class.
+
+    Moving a point costs its squared distance, plus the squared Wasserstein distance of the two
+    points' classes (Alvarez-Melis and Fusi 2020).
+    """
+    blocks = [[squared_distances(x, y) for y in b] for x in a]
+    costs = torch.cat(
+        [torch.cat([own + ot.solve(own).value for own in row], dim=1) for row in blocks]
+    )
+    with warnings.catch_warnings(action="ignore"):  # a plan a little short of converged will do
+        value: Tensor = ot.solve(costs, reg=EPSILON, grad="envelope", max_iter=100, tol=1e-5).value
+    return value
+
+
+def distance(rows: Sequence[Tensor], texts: Sequence[Tensor], within_texts: Tensor) -> Tensor:
+    """Each class's debiased distance from all the texts, weighted by its share of the rows."""
+    debiased = [
+        len(own)
+        * (transport_cost([own], texts) - (transport_cost([own], [own]) + within_texts) / 2)
+        for own in rows
+    ]
+    return torch.stack(debiased).sum() / sum(map(len, rows))
+
+
+def align(
+    network: Any, stack: nn.Stack, data: nn.Batch, text: Path, steps: int, rate: float
+) -> list[float]:
+    """Train the embedder, and list the distance before each step."""
+    lines = pd.read_csv(text, sep="\t", names=["label", "text"], dtype=str, quoting=3).dropna()
+    if lines.empty:
+        raise ValueError(f"{text.name} needs lines of a label, a tab and a text")
+    texts = [network.embed_texts(list(own["text"])).double() for _, own in lines.groupby("label")]
+    within_texts, history = transport_cost(texts, texts), []
+
+    def backward(batch: nn.Batch) -> None:
+        embedded = network.embed_rows(batch.numbers[0], batch.codes[0]).double()
+        classes = [embedded[member > 0] for member in batch.membership[0].T if member.any()]
+        loss = distance(classes, texts, within_texts)
+        loss.backward()
+        history.append(loss.item())
+
+    some = data.take(stack.draw(lambda stream: stream.permutation(data.rows)[:MOST_ROWS]))
+    for _ in nn.epochs(network, stack, some, nn.Schedule(steps, MOST_ROWS, rate, 0), backward):
+        pass
+    return history

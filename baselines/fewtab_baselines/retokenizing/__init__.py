@@ -1,0 +1,102 @@
+"""What SCARF and TabRet share in TabRet's repository: an encoder, its schedules, and quantiles."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from scipy.special import ndtri
+
+from fewtab import Context, Predictor, Rows, State, Table, nn
+
+if TYPE_CHECKING:
+    from fewtab_baselines.retokenizing.pretext import Pretext
+
+R = TypeVar("R", bound=Rows)
+
+
+class Retokenizing(nn.TransformerMethod):
+    width: PositiveInt = 384
+    layers: PositiveInt = 6
+    attention_dropout: nn.Rate = 0.1
+    hidden_dropout: nn.Rate = 0.1
+    residual_dropout: nn.Rate = 0.0
+    weight_decay: NonNegativeFloat = 1e-5
+
+    upstream_batch_size: PositiveInt = 4096
+    learning_rate: PositiveFloat = 2.4e-4
+    warmup: NonNegativeInt = 40
+
+    batch_size: PositiveInt = 32
+    fit_epochs: NonNegativeInt = 20
+    fit_learning_rate: PositiveFloat = 6.25e-5
+    fit_warmup: NonNegativeInt = 10
+
+    fit_only = (
+        "batch_size",
+        "fit_epochs",
+        "fit_learning_rate",
+        "fit_warmup",
+        "retokenize_learning_rate",
+    )
+
+    @abstractmethod
+    def pretext(self, stack: nn.Stack, upstream: Table) -> Pretext:
+        """The untrained network, with its task that needs no labels."""
+
+    def pretrain(self, upstream: Table, context: Context) -> State:
+        from fewtab_baselines.retokenizing.pretext import pretrain
+
+        assert context.validation is not None
+        quantiles = np.quantile(upstream.numbers, np.linspace(0, 1, 1000), axis=0).T
+        train, validation = (
+            normal_scores(own, list(quantiles)) for own in (upstream, context.validation)
+        )
+        stack = nn.Stack([context.seed], context.device)
+        network = self.pretext(stack, train)
+        schedule = nn.Schedule(
+            self.epochs,
+            self.upstream_batch_size,
+            self.learning_rate,
+            self.weight_decay,
+            warmup=self.warmup,
+            cosine=True,
+        )
+        losses = pretrain(network, stack, train, validation, schedule, self.patience)
+        return nn.state_of(network) | {"quantiles": quantiles, "validation": np.array(losses)}
+
+    def schedule(self, validated: bool) -> nn.Schedule:
+        return replace(super().schedule(validated), warmup=self.fit_warmup, cosine=True)
+
+    def fit_many(self, trains: Sequence[Table], contexts: Sequence[Context]) -> Iterator[Predictor]:
+        samples = list(map(_samples, trains, contexts))
+        fitted = super().fit_many(list(map(normal_scores, trains, samples)), contexts)
+        return map(_behind_quantiles, fitted, samples)
+
+
+def normal_scores(rows: R, samples: Sequence[np.ndarray]) -> R:
+    """Each number's mid-rank in its column's sample, as a quantile of the normal distribution."""
+    numbers = np.empty_like(rows.numbers)
+    for i, sample in enumerate(samples):
+        values, counts = np.unique(sample, return_counts=True)
+        ranks = (counts.cumsum() - counts / 2) / len(sample)
+        numbers[:, i] = ndtri(np.interp(rows.numbers[:, i], values, ranks))
+    return replace(rows, numbers=numbers)
+
+
+def _samples(train: Table, context: Context) -> list[np.ndarray]:
+    """A shared column keeps its upstream quantiles. An unseen one has only the support set."""
+    source = context.source()
+    upstream = dict(zip((c.name for c in source.columns), source.state["quantiles"], strict=False))
+    return [
+        upstream[column.name] if column.name in context.shared else own
+        for column, own in zip(train.columns, train.numbers.T, strict=False)
+    ]
+
+
+def _behind_quantiles(predict: Predictor, samples: Sequence[np.ndarray]) -> Predictor:
+    return lambda rows: predict(normal_scores(rows, samples))

@@ -1,0 +1,70 @@
+"""Pre-training without labels, and carrying its shared columns downstream."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from fewtab import Column, Context, Table, nn, shared_positions
+from fewtab.nn.sizing import row_floats, rows_per_pass
+from fewtab.scaling import TargetScale
+
+
+class Pretext(torch.nn.Module):
+    @abstractmethod
+    def loss(self, stack: nn.Stack, batch: nn.Batch, chunk: int) -> torch.Tensor:
+        """The batch's mean loss. In training mode, its gradient is left on the parameters."""
+
+
+def pretrain(
+    network: Pretext,
+    stack: nn.Stack,
+    train: Table,
+    validation: Table,
+    schedule: nn.Schedule,
+    patience: int,
+) -> list[float]:
+    """Keep the epoch with the lowest validation loss, and list each epoch's."""
+    data, held = (nn.as_batch([own], [TargetScale()], stack.device) for own in (train, validation))
+    chunk = rows_per_pass(row_floats(network, data.numbers, data.codes), stack.device)
+
+    @torch.no_grad()
+    def judge() -> float:
+        same_draws = nn.Stack([0], str(stack.device))
+        batches = held.split(schedule.batch_size)
+        return (
+            -sum(float(network.eval().loss(same_draws, b, chunk)) * b.rows for b in batches)
+            / held.rows
+        )
+
+    progress = nn.epochs(
+        network, stack, data, schedule, lambda batch: network.loss(stack, batch, chunk)
+    )
+    return [-score for score in nn.keep_best(network, progress, judge, patience)]
+
+
+@torch.no_grad()
+def carry_over(
+    network: torch.nn.Module,
+    columns: Sequence[Column],
+    contexts: Sequence[Context],
+    by_code: Sequence[str],
+    by_column: Sequence[str],
+) -> None:
+    """Copy and hold the shared columns' rows of the named parameters. Other rows stay trainable."""
+    sources, shared = [context.source() for context in contexts], contexts[0].shared
+    one_each = [[Column(column.name) for column in own] for own in (sources[0].columns, columns)]
+    for names, (upstream, downstream) in [
+        (by_code, (sources[0].columns, columns)),
+        (by_column, one_each),
+    ]:
+        up, down = shared_positions(upstream, downstream, shared)
+        for name in names:
+            parameter = network.get_parameter(name)
+            values = np.stack([source.state[name][up] for source in sources])
+            parameter[:, down] = torch.from_numpy(values).to(parameter.device)
+            frozen = torch.zeros(parameter.shape[:2], dtype=torch.bool)
+            frozen[:, down] = True
+            owner, _, attribute = name.rpartition(".")
+            nn.hold(network.get_submodule(owner), attribute, frozen)

@@ -1,0 +1,77 @@
+"""SCARF's networks and its contrastive loss."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from fewtab import Context, Table, nn
+from fewtab_baselines.retokenizing.pretext import Pretext, carry_over
+
+
+class Encoder(torch.nn.Module):
+    """Tokens (S, N, T, K) to the CLS token's state (S, N, K)."""
+
+    def __init__(self, stack: nn.Stack, layout: nn.Layout) -> None:
+        super().__init__()
+        self.cls = stack.uniform(1, 1, layout.width, bound=layout.width**-0.5)
+        self.layers, self.norm = nn.encoder(stack, layout), nn.LayerNorm(stack, layout.width)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        tokens = torch.cat([self.cls.expand_as(tokens[:, :, :1]), tokens], dim=2)
+        y: Tensor = self.norm(self.layers(tokens)[:, :, 0])
+        return y
+
+
+def corrupt(stack: nn.Stack, cells: Tensor, rate: float) -> Tensor:
+    """Each cell of (S, N, columns) takes its column's value in a random row, with this chance."""
+    shape = cells.shape[1:]
+    donors = stack.draw(lambda stream: stream.integers(shape[0], size=shape))
+    return cells.gather(1, donors).where(stack.draw(lambda s: s.random(shape) < rate), cells)
+
+
+def nt_xent(z: Tensor) -> Tensor:
+    """At temperature 1, for (2N, K) in which rows i and i + N are two views of one row."""
+    unit, rows = F.normalize(z, dim=1), torch.arange(len(z), device=z.device)
+    similarity = (unit @ unit.T).fill_diagonal_(-torch.inf)
+    return F.cross_entropy(similarity, rows.roll(len(z) // 2))
+
+
+class Contrastive(Pretext):
+    def __init__(self, stack: nn.Stack, table: Table, layout: nn.Layout, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+        self.tokenizer = nn.Tokenizer(stack, table.columns, layout.width, bias=True)
+        self.encoder = Encoder(stack, layout)
+        self.projector = nn.MLP(stack, [*[layout.width] * 3, 128], dropout=0)
+
+    def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        z: Tensor = self.projector(self.encoder(self.tokenizer(numbers, codes)))
+        return z
+
+    def loss(self, stack: nn.Stack, batch: nn.Batch, chunk: int) -> Tensor:
+        """The loss needs the whole batch, and memory does not hold its activations. So the batch
+        passes twice, with the same dropout: for the loss's gradient, then to carry that back."""
+        views = [torch.cat([x, corrupt(stack, x, self.rate)], dim=1) for x in batch[:2]]
+        with torch.no_grad():
+            z = torch.cat([self(*parts) for parts in nn.passes(stack, chunk, *views)], dim=1)
+        loss = nt_xent(z.requires_grad_(self.training)[0])
+        if self.training:
+            slope = torch.autograd.grad(loss, z)[0] * z.shape[1]
+            nn.accumulate(
+                stack, chunk, lambda n, c, own: (self(n, c) * own).sum(dim=2), *views, slope
+            )
+        return loss.detach()
+
+
+def downstream(
+    stack: nn.Stack, train: Table, layout: nn.Layout, contexts: Sequence[Context]
+) -> nn.Network:
+    """Only the new columns' tokens and a linear head train."""
+    encoder = Encoder(stack, layout).requires_grad_(False)
+    nn.load(encoder, "encoder", [context.source().state for context in contexts])
+    tokenizer = nn.Tokenizer(stack, train.columns, layout.width, bias=True)
+    network = nn.Network(tokenizer, encoder, nn.Linear(stack, layout.width, train.target.outputs))
+    carry_over(network, train.columns, contexts, ["tokenizer.weight"], ["tokenizer.bias"])
+    return network

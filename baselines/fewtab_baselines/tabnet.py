@@ -1,0 +1,62 @@
+"""TabNet (Arik and Pfister 2021), through pytorch-tabnet, with that package's defaults."""
+
+import contextlib
+import io
+import warnings
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+
+from fewtab import Context, Method, Predictor, Table
+from fewtab.scaling import scale_of
+
+
+class TabNet(Method):
+    width: PositiveInt = 8
+    steps: PositiveInt = 3
+    learning_rate: PositiveFloat = 2e-2
+    epochs: PositiveInt = 100
+    patience: PositiveInt = 10
+    batch_size: PositiveInt = 1024
+
+    requires: ClassVar = {"pytorch_tabnet": "pip install pytorch-tabnet"}
+
+    def fit(self, train: Table, context: Context) -> Predictor:
+        import torch
+        from pytorch_tabnet.tab_model import TabNetClassifier, TabNetRegressor
+
+        classes, scale = len(train.target.classes), scale_of(train)
+
+        def arrays(table: Table) -> tuple[Any, Any]:
+            return table.with_codes(), table.y if classes else scale.apply(table.y)[:, None]
+
+        # BatchNorm cannot take a last batch of one row, and dropping it would lose a small table.
+        size = next(n for n in range(max(self.batch_size, 2), 2**31) if len(train) % n != 1)
+        held = context.validation
+        held = held and held.take(np.flatnonzero(np.isin(held.y, train.y) | (not classes)))
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+            model = (TabNetClassifier if classes else TabNetRegressor)(
+                n_d=self.width,
+                n_a=self.width,
+                n_steps=self.steps,
+                cat_idxs=list(range(train.numbers.shape[1], len(train.columns))),
+                cat_dims=[column.size for column in train.categorical],
+                optimizer_fn=torch.optim.Adam,
+                optimizer_params={"lr": self.learning_rate},
+                seed=context.seed,
+                device_name=context.device,
+                verbose=0,
+            )
+            model.fit(
+                *arrays(train),
+                eval_set=[arrays(held)] if held else [],
+                max_epochs=self.epochs,
+                patience=self.patience,
+                batch_size=size,
+                drop_last=False,
+                compute_importance=False,
+            )
+        if not classes:
+            return lambda rows: scale.undo(model.predict(rows.with_codes())[:, 0])
+        return lambda rows: model.predict_proba(rows.with_codes()) @ np.eye(classes)[model.classes_]

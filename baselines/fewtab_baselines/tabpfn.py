@@ -1,0 +1,40 @@
+"""TabPFN version 2 (Hollmann et al. 2025). The TabToken paper's version 1 no longer runs."""
+
+from typing import ClassVar
+
+from pydantic import PositiveInt
+
+from fewtab import Context, Method, Predictor, Rows, Table, Weights, fit_estimator
+
+FILES = {"clf": "tabpfn-v2-classifier-finetuned-zk73skhh.ckpt", "reg": "tabpfn-v2-regressor.ckpt"}
+
+
+class TabPFN(Method):
+    #: By default, the package's choice.
+    n_estimators: PositiveInt | None = None
+
+    max_classes = 10
+    max_columns = 500
+    max_rows = 10_000
+    requires: ClassVar = {"tabpfn": "pip install tabpfn"}
+    weights = tuple(
+        Weights(file, f"https://huggingface.co/Prior-Labs/TabPFN-v2-{kind}/resolve/main/{file}")
+        for kind, file in FILES.items()
+    )
+
+    def fit(self, train: Table, context: Context) -> Predictor:
+        import torch  # noqa: F401 - it runs on torch, whose version and device its runs depend on
+        from tabpfn import TabPFNClassifier, TabPFNRegressor
+
+        regression = not train.target.classes
+        # Given a path that does not exist, the package would download from hosts of its own choice.
+        path = self.weights[regression].path.resolve(strict=True)
+        model = (TabPFNRegressor if regression else TabPFNClassifier)(
+            model_path=path,
+            categorical_features_indices=list(range(train.numbers.shape[1], len(train.columns))),
+            ignore_pretraining_limits=True,  # ours are declared above; its own refuses a CPU sooner
+            device=context.device,
+            random_state=context.seed,
+            **self.model_dump(exclude_none=True),
+        )
+        return fit_estimator(model, train, Rows.with_codes, standard_target=True)

@@ -1,0 +1,47 @@
+"""Starting from pre-trained weights, and holding some of them still."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.utils import parametrize
+
+State = Mapping[str, NDArray[Any]]
+
+
+def state_of(network: nn.Module) -> dict[str, NDArray[Any]]:
+    """The first model's weights, without the model axis."""
+    return {name: value[0].cpu().numpy() for name, value in network.state_dict().items()}
+
+
+@torch.no_grad()
+def load(module: nn.Module, prefix: str, states: Sequence[State]) -> None:
+    """Give each model the weights that its state has under `prefix`."""
+    for name, parameter in module.named_parameters(prefix):
+        parameter.copy_(torch.from_numpy(np.stack([state[name] for state in states])))
+
+
+class Held(nn.Module):
+    fixed: Tensor
+    frozen: Tensor
+
+    def __init__(self, fixed: Tensor, frozen: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("fixed", fixed, False)
+        self.register_buffer("frozen", frozen, False)
+
+    def forward(self, trained: Tensor) -> Tensor:
+        return self.fixed.where(self.frozen, trained)
+
+
+def hold(module: nn.Module, name: str, frozen: Tensor) -> None:
+    """Keep the `frozen` (S, rows) of a parameter (S, rows, K) bit-identical from now on.
+
+    They are read from outside the parameter, where weight decay cannot reach them.
+    """
+    parameter = getattr(module, name)
+    held = Held(parameter.detach().clone(), frozen.to(parameter.device)[..., None])
+    parametrize.register_parametrization(module, name, held, unsafe=True)

@@ -1,0 +1,73 @@
+"""The datasets of a plan, loaded and split."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from fewtab.datasets.dataset import Dataset
+from fewtab.datasets.loading import Loader
+from fewtab.errors import Unavailable
+from fewtab.experiment import Experiment, Setting
+from fewtab.protocols.fewshot import FewShotSplit
+from fewtab.protocols.settings import FewShot
+from fewtab.protocols.split import Split
+from fewtab.protocols.supervised import SupervisedSplit
+from fewtab.running.privacy import without_paths
+from fewtab.running.request import Request, profile_named
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A dataset under a setting: its split, or the reason why it cannot be had."""
+
+    name: str
+    dataset: Dataset | None = None
+    split: Split | None = None
+    missing: str | None = None
+    sample: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+
+def slots(
+    experiment: Experiment, setting: Setting, request: Request, loader: Loader
+) -> Iterator[Slot]:
+    """A named dataset goes to the settings that list it, or to all where none does."""
+    listed = {name for own in experiment.settings for name in own.datasets or experiment.datasets}
+    named = [name for name in request.datasets if name in setting.datasets or name not in listed]
+    limit = profile_named(experiment, request.profile).test_rows
+
+    def slot(name: str) -> Slot:
+        protocol, tables = setting.protocol, [loader.load(name)]
+        if not isinstance(protocol, FewShot):
+            split: Split = SupervisedSplit(tables[0], protocol, limit)
+        else:
+            tables += (
+                [_upstream(experiment, protocol.upstream, loader)] if protocol.upstream else []
+            )
+            split = FewShotSplit(tables[0], protocol, limit, *tables[1:])
+        warnings = [warning for table in tables for warning in table.warnings]
+        warnings += [
+            f"The upstream table is only a sample: {t.name}." for t in tables[1:] if t.sample
+        ]
+        return Slot(name, tables[0], split, None, any(table.sample for table in tables), warnings)
+
+    for wanted in dict.fromkeys(named if request.datasets else setting.datasets):
+        if request.datasets:
+            loader.load(wanted)  # one that the user named must be at hand
+        try:
+            yield slot(wanted)
+        except Unavailable as error:
+            yield Slot(wanted, missing=without_paths(str(error)))
+            if other := experiment.stand_ins.get(wanted):
+                try:
+                    yield slot(other)
+                except Unavailable:
+                    continue
+
+
+def _upstream(experiment: Experiment, name: str, loader: Loader) -> Dataset:
+    try:
+        return loader.load(name)
+    except Unavailable:
+        if name not in experiment.stand_ins:
+            raise
+        return loader.load(experiment.stand_ins[name])

@@ -1,0 +1,89 @@
+"""Every built-in experiment, at a tiny size, on made-up tables with the real ones' columns."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fewtab import experiment, registry, specs
+from fewtab.datasets import loading
+from fewtab.datasets.catalogue import lookup
+from fewtab.datasets.conforming import conform
+from fewtab.datasets.fingerprints import feature_names
+from fewtab.reporting import report
+from fewtab.running import entrants, runner
+from fewtab.running.request import Request
+from tests.helpers import FURTHER, TINY
+
+SMALL = {spec.base: spec.parameters for spec in map(specs.parse, TINY + FURTHER)}
+
+
+def made_up(entry):
+    rng = np.random.default_rng(len(entry.name))
+    names = feature_names(entry) or feature_names(lookup("diabetes"))
+    y = np.arange(360) % 2
+    table = pd.DataFrame(rng.integers(3, size=(360, len(names))) + y[:, None], columns=names)
+    if entry.name == "stroke":
+        table = table.assign(gender=np.array(["Male", "Female"])[y], smoking_status="smokes")
+    unchecked = entry.model_copy(update={"shape": (0, 0), "classes": {}, "header": True})
+    return replace(conform(unchecked, table.assign(**{entry.target or "y": y})), warnings=())
+
+
+@pytest.fixture
+def tiny(inline, tiny_weights, monkeypatch):
+    load, complete = loading.Loader._load, entrants._complete
+
+    def small(typed, *rest):
+        spec = complete(typed, *rest)
+        own = SMALL.get(typed.base, {}).items()
+        shrunk = {key: value for key, value in own if key not in (*typed.parameters, "beta")}
+        return specs.Spec(spec.target, spec.parameters | shrunk)
+
+    def table(self, entry):
+        return load(self, entry) if entry.bundled or entry.recoded_from else made_up(entry)
+
+    monkeypatch.setattr(entrants, "_complete", small)
+    monkeypatch.setattr(loading.Loader, "_load", table)
+
+
+@pytest.mark.parametrize("name", experiment.built_in())
+def test_it_runs_and_reports_every_method_and_figure(tiny, name):
+    own = experiment.read(experiment.locate(name))
+    firsts = [(setting.datasets or own.datasets) for setting in own.settings]
+    datasets = tuple({"eye" if "eye" in names else names[0]: None for names in firsts})
+    outcome = runner.run(Request(name, datasets, seeds=1, subsets=2, trials=1))
+    cells = outcome.results.cells
+    assert {
+        (c.method, r.message) for c in cells for r in c.runs if r.status != "ok" and not c.reference
+    } == set()
+    ran = {(cell.setting, cell.method) for cell in cells}
+    assert {(c.setting, m) for c in own.claims for m in (*c.better, *c.worse)} <= ran
+    assert {(p.setting, method) for p in own.published for method in p.figures} <= ran
+
+    path = report.write(outcome.results, Path("reports")).path
+    text = path.read_text("utf-8")
+    pictures = re.findall(r"!\[.*\]\((.*)\)", text)
+    assert all(path.with_name(picture).is_file() for picture in pictures)
+    assert sum("-figure-" in picture for picture in pictures) == len(own.figures)
+    assert ("Beside the published" in text) == bool(own.published)
+
+
+@pytest.mark.parametrize("name", experiment.built_in())
+def test_it_has_both_profiles_and_the_paper_profile_can_be_planned(name):
+    assert (
+        set(experiment.read(experiment.locate(name)).profiles) == {"laptop", "paper"}
+        or name == "demo"
+    )
+    plan = runner.prepare(Request(name, profile="paper"), offline=True)
+    assert plan.work
+    assert not any(item.cell.departures for item in plan.work)
+
+
+def test_no_experiment_is_named_in_the_harness():
+    for path in Path(registry.__file__).parent.rglob("*.py"):
+        assert not re.search(
+            r"(tabtoken|gated)-(table|figure|data|tuning)", path.read_text("utf-8")
+        )
