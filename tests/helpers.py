@@ -108,5 +108,6 @@ def command(*arguments, **options):
 def pretrained(method, split, seed=0):
     """The context that the harness would hand to `fit` after pre-training."""
     upstream, validation = split.upstream()
-    state = method.pretrain(upstream, Context(seed, validation=validation))
+    shared = split.shared if method.knows_shared else ()
+    state = method.pretrain(upstream, Context(seed, validation=validation, shared=shared))
     return Context(1, pretrained=Pretrained(state, *split.upstream_layout()), shared=split.shared)

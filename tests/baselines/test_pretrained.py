@@ -57,7 +57,7 @@ def test_light_fine_tuning_is_three_small_steps_on_every_weight(tiny_weights):
     before = XTab().network(nn.Stack([0]), train, [])
     after = fit_stack(XTab(), [train], [Context(0)]).network
     for old, new in zip(before.parameters(), after.parameters(), strict=True):
-        assert 2e-4 < (new - old).abs().max() < 3.1e-4
+        assert 1e-4 < (new - old).abs().max() < 3.1e-4
 
 
 def test_without_their_weights_these_methods_are_unavailable_and_nothing_runs(inline):

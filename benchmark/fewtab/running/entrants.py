@@ -70,9 +70,9 @@ def refuse_ambiguous_names(entrants: list[Entrant]) -> None:
             )
 
 
-def refuse_unknown_names(experiment: Experiment) -> None:
+def refuse_unknown_names(experiment: Experiment, named: tuple[str, ...]) -> None:
     """A misspelt method's name would leave its parameters or its comparisons silently unused."""
-    texts = [*experiment.methods, *experiment.references]
+    texts = [*named, *experiment.methods, *experiment.references]
     texts += [text for setting in experiment.settings for text in setting.methods]
     listed = [specs.parse(text) for text in texts]
     known = {

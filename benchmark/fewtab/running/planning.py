@@ -36,7 +36,7 @@ def plan(request: Request, offline: bool = False) -> Plan:
     settings = settings_for(experiment, request)
     devices = machine.devices(request.device)
 
-    entrants.refuse_unknown_names(experiment)
+    entrants.refuse_unknown_names(experiment, request.methods)
     lineups = [_lineup(experiment, setting, request, path.parent) for setting in settings]
     names = [*request.datasets, *(name for setting in settings for name in setting.datasets)]
     names += [name for claim in experiment.claims for name in (*claim.datasets, *claim.gains)]

@@ -172,7 +172,7 @@ def test_each_table_is_also_latex_that_compiles_whatever_the_names():
         for d in "de"
         for n, t in zip(names, (LOW, HIGH, LOW, LOW[:3]), strict=True)
     ]
-    text_of(results(*made))
+    text_of(results(*made, compare_to="[b]"))
     paths = sorted(Path("reports/e/laptop-tables").glob("*.tex"))
     assert len(paths) > 3
     for path in paths:

@@ -145,7 +145,8 @@ def test_a_helper_hidden_by_another_plugins_is_refused(inline, monkeypatch):
 
 
 def test_cells_of_an_earlier_protocol_are_marked_and_never_lead(inline):
-    toml = "references = []\n[[settings]]\nname = 'main'\nprotocol = {{ kind = 'fewshot', shots = {} }}"
+    toml = "[[settings]]\nname = 'main'\nprotocol = {{ kind = 'fewshot', shots = {} }}"
     run("svm", toml=toml.format(1), datasets=["iris", "wine"])
     results = run("linear", toml=toml.format(2))
-    assert set(View(results, results.frame(), "main").comparable) == {("iris", "linear")}
+    current = View(results, results.frame(), "main").comparable
+    assert {key for key, own in current.items() if not own.reference} == {("iris", "linear")}

@@ -13,6 +13,7 @@ from tests.helpers import dataset, frame, run, scores
 
 DIAL = "tests.plugins:Dial"
 TOML = """
+    methods = ["tests.plugins:Dial"]
     [[settings]]
     protocol.kind = "supervised"
     [spaces.Dial]
