@@ -76,7 +76,7 @@ def merge(old: Results, new: Results) -> Results:
 
 
 def _merge_cell(old: Cell, new: Cell) -> Cell:
-    if old.key != new.key:
+    if old.key != new.key or (old.chosen and new.chosen and old.chosen != new.chosen):
         # Scores give way only to a finished replacement, and never to a machine that lacks the
         # data or the package. The replacement's finished jobs wait in the cache.
         lacking = any(run.status == "unavailable" or run.message == UNFINISHED for run in new.runs)

@@ -78,3 +78,9 @@ def test_a_full_disk_is_a_clear_error_and_keeps_the_old_file(monkeypatch):
         store.add(PATH, results(cell("other", [[0.2]])))
     assert store.read(PATH) == old
     assert not list(PATH.parent.glob("*.partial"))
+
+
+def test_runs_with_other_tuned_parameters_are_never_mixed():
+    store.add(PATH, results(cell("m", [[0.1, 0.2]], chosen={"C": 1})))
+    merged = store.add(PATH, results(cell("m", [[0.9]], chosen={"C": 2})))
+    assert merged.frame()["value"].tolist() == [0.9]

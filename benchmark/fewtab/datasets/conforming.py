@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fewtab.datasets.catalogue import Entry
-from fewtab.datasets.dataset import Dataset, normalise
+from fewtab.datasets.dataset import Dataset, lookalikes, normalise
 from fewtab.datasets.fingerprints import difference, feature_names
 from fewtab.errors import InputError
 
@@ -51,13 +51,13 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
         family=entry.sample_of or entry.name,
         sample=bool(entry.sample_of or fault),
     )
+    warnings = list(lookalikes(dataset))
     if how := fault or difference(dataset):
-        warning = (
+        warnings.append(
             f"This copy of {entry.name} differs from the catalogue's: {how}. "
             "Its results are never paired with results from another copy."
         )
-        return replace(dataset, warnings=(warning,))
-    return dataset
+    return replace(dataset, warnings=tuple(warnings))
 
 
 def _arrange(entry: Entry, raw: pd.DataFrame, downloaded: bool) -> pd.DataFrame:

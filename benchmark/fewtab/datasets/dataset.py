@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,7 +16,7 @@ from fewtab.errors import InputError
 from fewtab.hashing import digest
 from fewtab.table import Target
 
-BLANKS = {"", "?", "N/A", "NA", "NaN", "nan"}
+BLANKS = {"", "?", "N/A", "NA", "NaN", "n/a", "nan"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +96,23 @@ def normalise(
     return pd.DataFrame(columns), labels
 
 
+def lookalikes(dataset: Dataset) -> Iterator[str]:
+    """A warning for levels that differ only in letter case or a final full stop."""
+    for column in (*(column for _, column in dataset.features.items()), dataset.labels):
+        first: dict[str, str] = {}
+        for level in levels_of(column):
+            if (other := first.setdefault(level.casefold().rstrip("."), level)) != level:
+                yield (
+                    f"{dataset.name}: {column.name} has both {other!r} and {level!r}, "
+                    "which count as different values."
+                )
+                break
+
+
 def _text(value: object) -> str | None:
     """One spelling for a level: 5, 5.0 and ' 5' are the same, and a blank is missing."""
-    text = re.sub(r"^'(.*)'$", r"\1", str(value).strip())  # OpenML keeps some of ARFF's quotes
+    text = unicodedata.normalize("NFKC", str(value)).strip()
+    text = re.sub(r"^'(.*)'$", r"\1", text)  # OpenML keeps some of ARFF's quotes
     if text in BLANKS:
         return None
     return text.removesuffix(".0") if math.isfinite(_number(text)) else text

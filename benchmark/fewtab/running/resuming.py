@@ -43,7 +43,9 @@ def resume(work: list[Work], stored: Results | None) -> None:
         if item.todo:
             for content in reversed(cache.get_all(f"jobs/{item.cell.key}")):
                 job = FinishedJob.model_validate_json(content)
-                if _take(item, job.runs):
+                # On another processor a search can end elsewhere, and a cell keeps one choice.
+                same = not (item.runs and item.cell.chosen) or job.chosen == item.cell.chosen
+                if same and _take(item, job.runs):
                     record(item, job)
     for (method, reason), places in stale.items():
         where = places[0] if len(places) == 1 else f"{len(places)} cells"

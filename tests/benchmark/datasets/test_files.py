@@ -86,6 +86,7 @@ CLEAN = "a,b,y\n1,2.5,no\n3,,yes\n5,0,no\n"
         CLEAN + ",,\n",
         CLEAN.replace(",,", ",N/A,"),
         CLEAN.replace(",,", ",inf,"),
+        CLEAN.replace("0,no", "0,\uff4e\uff4f"),
         CLEAN.replace("5,0", '"5.0",-0'),
     ],
 )
@@ -139,3 +140,8 @@ def test_stroke_is_recoded_as_the_survey_codes_it(real_data):
     assert [bands[age] for age in (18, 24, 25, 29, 30, 79, 80, 82)] == [1, 1, 2, 2, 3, 12, 13, 13]
     assert survey.loc[0, ["Sex", "BMI", "Smoker"]].tolist() == [1, 36.6, 1]
     assert survey["Smoker"].isna().equals(plain["smoking_status"] == "Unknown")
+
+
+def test_levels_that_differ_only_in_case_get_a_warning(data_folder):
+    (data_folder / "brfss.csv").write_text(CLEAN + "7,1,Yes.\n")
+    assert "y has both 'Yes.' and 'yes'" in Loader().load("brfss").warnings[0]
