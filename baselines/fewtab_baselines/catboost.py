@@ -1,5 +1,7 @@
 """CatBoost, with its defaults. It reads categories as codes."""
 
+from typing import ClassVar
+
 import pandas as pd
 from pydantic import PositiveFloat, PositiveInt
 
@@ -11,6 +13,8 @@ class CatBoost(Method):
     depth: PositiveInt = 6
     #: CatBoost chooses it from the table's size unless it is given.
     learning_rate: PositiveFloat | None = None
+
+    quick: ClassVar = {"iterations": 20}
 
     def fit(self, train: Table, context: Context) -> Predictor:
         from catboost import CatBoostClassifier, CatBoostRegressor

@@ -4,8 +4,18 @@ import numpy as np
 from pydantic import NonNegativeInt
 from scipy.special import softmax
 
-from fewtab import Context, Method, Predictor, Rows, State, Table, Unsupported, shared_positions
-from fewtab.scaling import TargetScale, scale_of
+from fewtab import (
+    Context,
+    Method,
+    Predictor,
+    Rows,
+    State,
+    Table,
+    TargetScale,
+    Unsupported,
+    scale_of,
+    shared_positions,
+)
 
 
 class LRTransfer(Method):

@@ -12,10 +12,10 @@ from fewtab import (
     State,
     Table,
     Unsupported,
+    scale_of,
     shared_positions,
 )
 from fewtab.method import Prediction
-from fewtab.scaling import scale_of
 
 Array = np.ndarray
 

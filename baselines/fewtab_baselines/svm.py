@@ -11,6 +11,7 @@ class SVM(Method):
     C: PositiveFloat = 1.0
 
     deterministic = True
+    only_ranks = True
 
     def fit(self, train: Table, context: Context) -> Predictor:
         from sklearn.svm import SVC, SVR

@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from fewtab import Context, Method, Predictor, Table
-from fewtab.scaling import scale_of
+from fewtab import Context, Method, Predictor, Table, scale_of
 
 
 class TabNet(Method):
@@ -21,6 +20,8 @@ class TabNet(Method):
     batch_size: PositiveInt = 1024
 
     requires: ClassVar = {"pytorch_tabnet": "pip install pytorch-tabnet"}
+    stops_early = True
+    quick: ClassVar = {"epochs": 2}
 
     def fit(self, train: Table, context: Context) -> Predictor:
         import torch

@@ -13,6 +13,8 @@ class TabPFN(Method):
     #: By default, the package's choice.
     n_estimators: PositiveInt | None = None
 
+    quick: ClassVar = {"n_estimators": 1}
+    rowwise = False  # its preprocessing looks at all the rows of a call
     max_classes = 10
     max_columns = 500
     max_rows = 10_000

@@ -1,15 +1,15 @@
 """The command line. Each command imports what it needs, so that `--help` is instant."""
 
+import io
 import logging
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
-from fewtab.errors import InputError, unknown
+from fewtab.errors import InputError
 
 if TYPE_CHECKING:
     from fewtab.results import Results
@@ -23,10 +23,11 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Profile = StrEnum("Profile", ["laptop", "paper"])
-Device = StrEnum("Device", ["auto", "cpu", "cuda"])
-Executor = StrEnum("Executor", ["local"])
-Things = StrEnum("Things", ["methods", "datasets", "experiments"])
+Profile = Literal["laptop", "paper"]
+Device = Literal["auto", "cpu", "cuda"]
+Executor = Literal["local", "ray"]
+Task = Literal["classification", "regression"]
+Things = Literal["methods", "datasets", "experiments"]
 
 Experiment = Annotated[str, Argument(help="A built-in name or a .toml file.")]
 ResultsFolder = Annotated[Path, Option(help="Where results are stored.", file_okay=False)]
@@ -38,7 +39,7 @@ def run(
     experiment: Experiment,
     dataset: Annotated[
         list[str] | None,
-        Option("--dataset", "-d", help="Repeatable: a catalogue name or openml:ID."),
+        Option("--dataset", "-d", help="Repeatable: a name, openml:ID or a file's path."),
     ] = None,
     method: Annotated[
         list[str] | None,
@@ -48,9 +49,17 @@ def run(
             help="Repeatable: svm, 'tabtoken[beta=0]', module:Class or file.py:Class.",
         ),
     ] = None,
-    profile: Annotated[
-        Profile, Option(help="paper is the published protocol in full.")
-    ] = Profile.laptop,
+    target: Annotated[str | None, Option(help="The column to predict in your own table.")] = None,
+    task: Annotated[Task | None, Option(help="By default inferred from the target.")] = None,
+    upstream: Annotated[str | None, Option(help="Another table to pre-train on.")] = None,
+    upstream_target: Annotated[str | None, Option(help="By default, --target.")] = None,
+    upstream_task: Annotated[Task | None, Option(help="As --task, for that target.")] = None,
+    categorical: Annotated[list[str] | None, Option(help="Repeatable: a column's name.")] = None,
+    numeric: Annotated[list[str] | None, Option(help="Repeatable: a column's name.")] = None,
+    drop: Annotated[list[str] | None, Option(help="Repeatable: a column to leave out.")] = None,
+    decimal: Annotated[str | None, Option(help="The mark in 1.234 or 1,234, if unclear.")] = None,
+    sheet: Annotated[str | None, Option(help="A workbook's sheet, if unclear.")] = None,
+    profile: Annotated[Profile, Option(help="paper is the published protocol in full.")] = "laptop",
     seeds: Annotated[int | None, Option(min=1, help="Seeds for each support set.")] = None,
     subsets: Annotated[int | None, Option(min=1, help="Support sets.")] = None,
     shots: Annotated[int | None, Option(min=1, help="Rows a class in a support set.")] = None,
@@ -58,11 +67,11 @@ def run(
     base_seed: Annotated[
         int, Option(help="Changes the methods' random streams, never a split.")
     ] = 0,
-    device: Annotated[Device, Option(help="auto takes CUDA when there is a card.")] = Device.auto,
+    device: Annotated[Device, Option(help="auto takes CUDA when there is a card.")] = "auto",
     jobs: Annotated[
         int | None, Option(min=1, help="Workers; by default one a core or card.")
     ] = None,
-    executor: Annotated[Executor, Option(help="Where the workers run.")] = Executor.local,
+    executor: Annotated[Executor, Option(help="Where the workers run.")] = "local",
     fresh: Annotated[bool, Option("--fresh", help="Recompute what is stored or cached.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the plan and do nothing.")] = False,
     results: ResultsFolder = Path("results"),
@@ -72,20 +81,33 @@ def run(
     from fewtab.running import runner
     from fewtab.running.request import Request
 
+    reading = {
+        "target": target,
+        "task": task,
+        "categorical": categorical,
+        "numeric": numeric,
+        "drop": drop,
+        "decimal": decimal,
+        "sheet": sheet,
+    }
     request = Request(
         experiment=experiment,
         datasets=tuple(dataset or ()),
         methods=tuple(method or ()),
-        profile=profile.value,
+        profile=profile,
         seeds=seeds,
         subsets=subsets,
         shots=shots,
         trials=trials,
         base_seed=base_seed,
-        device=device.value,
+        device=device,
         jobs=jobs,
         fresh=fresh,
         results=results,
+        reading={key: value for key, value in reading.items() if value is not None},
+        upstream=upstream,
+        upstream_target=upstream_target,
+        upstream_task=upstream_task,
     )
     if dry_run:
         _print_plan(request)
@@ -104,23 +126,37 @@ def report(
     reports: ReportsFolder = Path("reports"),
 ) -> None:
     """Write reports from stored results alone."""
-    for stored in _stored(results, experiment, profile):
+    from fewtab import store
+
+    for stored in store.find(results, experiment, profile):
         _report(stored, reports, show=experiment is not None)
 
 
 @app.command()
 def export(
     experiment: Experiment,
-    profile: Annotated[
-        Profile, Option(help="The profile whose results to print.")
-    ] = Profile.laptop,
+    profile: Annotated[Profile, Option(help="The profile whose results to print.")] = "laptop",
     results: ResultsFolder = Path("results"),
 ) -> None:
     """Print CSV with one row a run and metric."""
+    from fewtab import store
     from fewtab.reporting.formats import csv
 
-    (stored,) = _stored(results, experiment, profile)
+    (stored,) = store.find(results, experiment, profile)
     sys.stdout.buffer.write(csv(stored.frame()).encode())
+
+
+@app.command()
+def check(method: Annotated[str, Argument(help="As for --method of run.")]) -> None:
+    """Try a method on small tables, and say where it breaks the contract."""
+    from fewtab import checking
+
+    failed = 0
+    for title, state, detail in checking.check(method):
+        print(f"{state:<9}{title}{f': {detail}' if detail else ''}", flush=True)
+        failed += state == "FAILED"
+    print(f"{method} failed {failed} of the checks." if failed else f"{method} passed.")
+    raise typer.Exit(bool(failed))
 
 
 @app.command("list")
@@ -128,7 +164,7 @@ def list_(things: Things) -> None:
     """List methods, datasets or experiments, and whether each can run here."""
     from fewtab import listing
 
-    for name, state in getattr(listing, things.value)():
+    for name, state in getattr(listing, things)():
         print(f"{name:<22} {state}")
 
 
@@ -139,24 +175,6 @@ def fetch(names: Annotated[list[str], Argument(help="Datasets, openml:ID, or met
 
     for line in fetching.fetch(names):
         print(line)
-
-
-def _stored(folder: Path, experiment: str | None, profile: str | None) -> list["Results"]:
-    from fewtab import store
-    from fewtab.experiment import built_in, name_of
-
-    name = experiment and name_of(experiment)
-    everything = store.stored(folder)
-    paths = [path for path in store.stored(folder, profile) if name in (None, path.parent.name)]
-    names = {*built_in(), *(path.parent.name for path in everything)}
-    if name and name == experiment and name not in names:
-        raise unknown("experiment", name, names)
-    if not paths:
-        what = " ".join(filter(None, [profile, "results", name and f"of {name}"]))
-        raise InputError(
-            f"{folder} holds no {what}. Run it first, or check --results and --profile."
-        )
-    return [found for path in paths if (found := store.read(path))]
 
 
 def _report(results: "Results", folder: Path, show: bool) -> None:
@@ -198,6 +216,8 @@ class StandardError(logging.Handler):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has ± and ▲
     log = logging.getLogger("fewtab")
     log.handlers, log.propagate = [StandardError()], False
     log.setLevel(logging.INFO)

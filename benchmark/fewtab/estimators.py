@@ -81,5 +81,6 @@ def adapt(factory: Any, arguments: dict[str, Any]) -> Method:
         raise InputError(f"{factory.__name__} is neither a classifier nor a regressor.")
     tasks = ("binary", "multiclass") if is_classifier(estimator) else ("regression",)
     namespace = {"factory": factory, "tasks": tasks, "__module__": __name__}
+    namespace["only_ranks"] = not hasattr(estimator, "predict_proba")
     method: Method = type(factory.__name__, (Estimator,), namespace)(arguments=arguments)
     return method

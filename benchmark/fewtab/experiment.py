@@ -7,13 +7,16 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
+from fewtab import extensions
 from fewtab.errors import InputError, invalid, unknown
 from fewtab.figures import Figure
+from fewtab.own import OwnTable
 from fewtab.protocols.settings import FewShot, Supervised
+from fewtab.specs import Name
 
 BUILT_IN = Path(__file__).with_name("experiments")
 
-Parameters = dict[str, dict[str, Any]]  # for each method's name, its parameters
+Parameters = dict[Name, dict[str, Any]]  # for each method's name, its parameters
 Score = Literal["accuracy", "balanced_accuracy", "auroc", "log_loss"]
 
 
@@ -30,7 +33,7 @@ class Setting(Section):
     datasets: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
     #: The method that the others are tested against.
-    compare_to: str | None = None
+    compare_to: Name | None = None
     #: The leading metric for classification. Regression always leads with RMSE.
     metric: Score = "accuracy"
 
@@ -57,7 +60,7 @@ class Range(Section):
 
 
 Choices = Annotated[list[bool | int | float | str], Field(min_length=1)]
-Spaces = dict[str, dict[str, Choices | Range]]  # for each method's name, what to tune
+Spaces = dict[Name, dict[str, Choices | Range]]  # for each method's name, what to tune
 
 
 class Counts(Section):
@@ -74,7 +77,7 @@ class Profile(Section):
     parameters: Parameters = {}
     spaces: Spaces = {}
     #: Fewer runs for the slowest methods, by name.
-    counts: dict[str, Counts] = {}
+    counts: dict[Name, Counts] = {}
 
 
 class Published(Section):
@@ -82,7 +85,7 @@ class Published(Section):
 
     source: str
     setting: str
-    figures: dict[str, dict[str, float | tuple[float, float]]]
+    figures: dict[Name, dict[str, float | tuple[float, float]]]
 
 
 class PublishedData(Section):
@@ -96,8 +99,8 @@ class Claim(Section):
     """That each of `better` beats each of `worse` on each of `datasets`."""
 
     setting: str
-    better: tuple[str, ...]
-    worse: tuple[str, ...]
+    better: tuple[Name, ...]
+    worse: tuple[Name, ...]
     datasets: tuple[str, ...]
     #: By default, the setting's leading metric.
     metric: Score | Literal["noise_spread", "pair_cosine"] | None = None
@@ -113,7 +116,7 @@ class Description(Section):
 
     title: str
     notes: tuple[str, ...] = ()
-    labels: dict[str, str] = {}
+    labels: dict[Name, str] = {}
     published: tuple[Published, ...] = ()
     published_data: tuple[PublishedData, ...] = ()
     claims: tuple[Claim, ...] = ()
@@ -124,6 +127,8 @@ class Description(Section):
 
 class Experiment(Description):
     datasets: tuple[str, ...] = ()
+    #: Datasets of the experiment's own, by name. Paths start from its file.
+    tables: dict[str, OwnTable] = {}
     #: Samples to run where a dataset cannot be had.
     stand_ins: dict[str, str] = {}
     methods: tuple[str, ...] = ()
@@ -139,6 +144,11 @@ def built_in() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
 
 
+def names() -> list[str]:
+    """The built-in experiments, then those of installed packages."""
+    return list(dict.fromkeys([*built_in(), *sorted(extensions.addresses("experiments"))]))
+
+
 def name_of(reference: str) -> str:
     """The name under which an experiment's results are stored."""
     return Path(reference).stem if reference.endswith(".toml") else reference
@@ -147,9 +157,9 @@ def name_of(reference: str) -> str:
 def locate(reference: str) -> Path:
     if reference.endswith(".toml"):
         return Path(reference)
-    if reference not in built_in():
-        raise unknown("experiment", reference, built_in())
-    return built_in()[reference]
+    if reference not in names():
+        raise unknown("experiment", reference, names())
+    return built_in().get(reference) or extensions.load("experiments", reference, Path)
 
 
 def read(path: Path) -> Experiment:

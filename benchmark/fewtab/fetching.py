@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import requests
 
-from fewtab import registry
+from fewtab import extensions, registry
 from fewtab.datasets.catalogue import catalogue
 from fewtab.datasets.loading import Loader
 from fewtab.disk import write_atomically
@@ -21,7 +21,7 @@ SILENCE_SECONDS = 60
 
 def fetch(names: Sequence[str]) -> Iterator[str]:
     """A line for each that is now at hand. Those that cannot be had raise at the end."""
-    known = {*catalogue(), *registry.installed()}
+    known = {*catalogue(), *extensions.addresses("datasets"), *registry.installed()}
     for name in names:
         if name not in known and not name.startswith("openml:"):
             raise unknown("dataset or method", name, known)

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from fewtab.specs import Name
+
 
 class Base(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -19,7 +21,7 @@ class Curve(Base):
     x: tuple[str, ...]
     settings: tuple[str, ...]
     #: By default, one series for each method of the first setting.
-    series: dict[str, tuple[str, ...]] = {}
+    series: dict[str, tuple[Name, ...]] = {}
 
     @model_validator(mode="after")
     def _one_or_one_each(self) -> Self:

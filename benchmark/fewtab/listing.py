@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from fewtab import experiment, registry
-from fewtab.datasets.catalogue import catalogue, lookup
+from fewtab import experiment, extensions, registry
+from fewtab.datasets.catalogue import catalogue
 from fewtab.datasets.loading import whereabouts
 from fewtab.errors import InputError
+from fewtab.own import OwnTable
 from fewtab.specs import Spec
 
 
@@ -14,22 +15,35 @@ def methods() -> Iterator[tuple[str, str]]:
         try:
             reason = registry.load(Spec(name, {}))[0].unavailable(name)
         except InputError as error:
-            reason = " ".join(str(error).split())
-        yield name, f"unavailable: {reason}" if reason else "ready"
+            reason = str(error)
+        yield name, _unavailable(reason) if reason else "ready"
 
 
 def datasets() -> Iterator[tuple[str, str]]:
-    return ((name, whereabouts(entry)) for name, entry in catalogue().items())
+    for name, entry in catalogue().items():
+        yield name, whereabouts(entry)
+    for name in sorted(extensions.addresses("datasets").keys() - catalogue().keys()):
+        try:
+            extensions.load("datasets", name, OwnTable)
+        except InputError as error:
+            yield name, _unavailable(error)
+        else:
+            yield name, "ready (from a package)"
 
 
 def experiments() -> Iterator[tuple[str, str]]:
-    for name, path in experiment.built_in().items():
-        own = experiment.read(path)
-        needed = {
-            dataset for setting in own.settings for dataset in setting.datasets or own.datasets
-        }
-        absent = sorted(d for d in needed if not whereabouts(lookup(d)).startswith("ready"))
-        state = (
-            f"{len(needed) - len(absent)} of {len(needed)} datasets at hand" if absent else "ready"
-        )
-        yield name, f"{state}: {own.title}"
+    for name in experiment.names():
+        try:
+            own = experiment.read(experiment.locate(name))
+        except InputError as error:
+            yield name, _unavailable(error)
+            continue
+        needed = {name for setting in own.settings for name in setting.datasets or own.datasets}
+        listed = (catalogue()[name] for name in needed & catalogue().keys())
+        absent = sum(not whereabouts(entry).startswith("ready") for entry in listed)
+        state = f"{len(needed) - absent} of {len(needed)} datasets at hand" if absent else "ready"
+        yield name, f"{state if needed else 'for the tables that -d names'}: {own.title}"
+
+
+def _unavailable(reason: object) -> str:
+    return f"unavailable: {' '.join(str(reason).split())}"

@@ -75,6 +75,8 @@ class Method(BaseModel):
     max_rows: ClassVar[int | None] = None
     #: The seed changes nothing, so one run a support set is enough.
     deterministic: ClassVar[bool] = False
+    #: It answers with a `Ranking`, so a `Classifier` of it has no `predict_proba`.
+    only_ranks: ClassVar[bool] = False
     #: A row's prediction ignores the other rows, so equal test rows are predicted once.
     rowwise: ClassVar[bool] = True
     #: Modules that must be installed, each with the command that installs it.
@@ -83,6 +85,10 @@ class Method(BaseModel):
     weights: ClassVar[tuple[Weights, ...]] = ()
     #: A run takes minutes, so each is a job of its own and is kept as soon as it ends.
     slow: ClassVar[bool] = False
+    #: It uses validation rows, so a `Classifier` or `Regressor` holds some out of a large table.
+    stops_early: ClassVar[bool] = False
+    #: Parameters that make it quick, for `fewtab check`.
+    quick: ClassVar[dict[str, Any]] = {}
     #: Parameters that `pretrain` ignores. Variants that differ only in these share a checkpoint.
     fit_only: ClassVar[tuple[str, ...]] = ()
     #: `pretrain` is told which columns will be shared, which the protocol otherwise hides.

@@ -2,12 +2,13 @@
 
 import sys
 from functools import cache
-from importlib import import_module, metadata, util
+from importlib import import_module, util
 from pathlib import Path
 from types import ModuleType
 
 from pydantic import ValidationError
 
+from fewtab import extensions
 from fewtab.errors import InputError, Unavailable, invalid, unknown
 from fewtab.estimators import adapt
 from fewtab.hashing import digest
@@ -17,13 +18,8 @@ from fewtab.specs import Spec
 FILE_PREFIX = "fewtab_plugin_"  # of the module that a file.py becomes
 
 
-@cache
 def installed() -> dict[str, set[str]]:
-    """Each installed method's name, with the `module:Class` strings that claim it."""
-    found: dict[str, set[str]] = {}
-    for point in metadata.entry_points(group="fewtab.methods"):
-        found.setdefault(point.name, set()).add(point.value)
-    return found
+    return extensions.addresses("methods")
 
 
 def load(spec: Spec) -> tuple[Method, ModuleType]:
@@ -31,6 +27,8 @@ def load(spec: Spec) -> tuple[Method, ModuleType]:
     place, _, attribute = _address(spec.target).rpartition(":")
     if place.endswith(".py") and not Path(place).is_file():
         raise InputError(f"There is no file {place}.")
+    if ":" in spec.target and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # as `python -m` would find a package that lies here
     try:
         module = (
             _import_file(Path(place).resolve()) if place.endswith(".py") else import_module(place)
@@ -52,10 +50,7 @@ def _address(target: str) -> str:
         raise InputError(f"Name the class too: {target}:Class.")
     if target not in installed():
         raise unknown("method", target, installed())
-    first, *others = sorted(installed()[target])
-    if others:
-        raise InputError(f"Two packages claim the name {target}. Write {first} or {others[0]}.")
-    return first
+    return extensions.address("methods", target)
 
 
 @cache

@@ -22,7 +22,7 @@ def scorer(test: Table, rowwise: bool = True) -> Callable[[Predictor], dict[str,
     rows = Rows(test.numbers, test.codes, test.columns)
     if not test.target.classes:
         return lambda predict: _regression(
-            _checked(predict(rows.take(shown)), "predictions", len(shown))[position], test.y
+            checked_numbers(predict(rows.take(shown)), len(shown))[position], test.y
         )
     counts = np.zeros((len(shown), len(test.target.classes)))
     np.add.at(counts, (position, test.y), 1)
@@ -37,6 +37,21 @@ def roc_curve(test: Table, predict: Predictor) -> Floats:
     scores = prediction.scores if isinstance(prediction, Ranking) else prediction
     false, true, _ = metrics.roc_curve(test.y, _checked(scores, "scores", len(test), 2)[:, 1])
     return np.asarray(np.interp(np.linspace(0, 1, 101), false, true))
+
+
+def checked_numbers(prediction: Prediction, n: int) -> Floats:
+    return _checked(prediction, "predictions", n)
+
+
+def checked_classes(prediction: Prediction, n: int, classes: int) -> tuple[Index, Floats]:
+    """Each row's label, and its probabilities or ranking scores."""
+    if isinstance(prediction, Ranking):
+        ranks = _checked(prediction.scores, "ranking scores", n, classes)
+        return _labels(prediction.labels, n, classes), ranks
+    ranks = _checked(prediction, "probabilities", n, classes)
+    if ranks.min() < 0 or np.abs(ranks @ np.ones(classes) - 1).max() > 1e-4:
+        raise BadPrediction("probabilities must be at least 0, and each row must sum to 1")
+    return ranks.argmax(axis=1), ranks
 
 
 def _distinct(rows: Rows) -> tuple[Index, Index]:
@@ -73,15 +88,9 @@ def _classification(prediction: Prediction, counts: Floats) -> dict[str, float]:
     """`counts[i, c]` is the number of test rows of class `c` that prediction `i` stands for."""
     n, classes = counts.shape
     sizes = counts.sum(axis=0)
+    labels, ranks = checked_classes(prediction, n, classes)
     scores = {}
-    if isinstance(prediction, Ranking):
-        ranks = _checked(prediction.scores, "ranking scores", n, classes)
-        labels = _labels(prediction.labels, n, classes)
-    else:
-        ranks = _checked(prediction, "probabilities", n, classes)
-        if ranks.min() < 0 or np.abs(ranks @ np.ones(classes) - 1).max() > 1e-4:
-            raise BadPrediction("probabilities must be at least 0, and each row must sum to 1")
-        labels = ranks.argmax(axis=1)
+    if not isinstance(prediction, Ranking):
         scores["log_loss"] = -(counts * np.log(ranks.clip(1e-15, 1))).sum() / sizes.sum()
     hits = np.bincount(labels, counts[np.arange(n), labels], classes)
     present = np.flatnonzero(sizes)

@@ -3,7 +3,9 @@
 import ast
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
 
 from fewtab.errors import InputError
 
@@ -49,6 +51,17 @@ def parse(text: str) -> Spec:
             f"Cannot read the method {text!r}. Write name[key=value,key=value], each key once."
         ) from None
     return Spec(target.strip(), parameters)
+
+
+def _as_stored(text: str) -> str:
+    try:
+        return parse(text).name
+    except InputError:  # a name's values have lost their quotes
+        return text
+
+
+#: A method's name in an experiment file, where any spelling of its spec will do.
+Name = Annotated[str, AfterValidator(_as_stored)]
 
 
 def _value(source: str, node: ast.expr) -> Any:

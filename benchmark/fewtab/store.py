@@ -8,7 +8,8 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from fewtab.disk import write_atomically
-from fewtab.errors import InputError
+from fewtab.errors import InputError, unknown
+from fewtab.experiment import name_of, names
 from fewtab.results import FORMAT, UNFINISHED, Cell, Results
 
 SUFFIX = ".json.gz"
@@ -24,6 +25,21 @@ def path_of(folder: Path, experiment: str, profile: str) -> Path:
 
 def stored(folder: Path, profile: str | None = None) -> list[Path]:
     return sorted(folder.glob(f"*/{profile or '*'}{SUFFIX}"))
+
+
+def find(folder: Path, experiment: str | None, profile: str | None) -> list[Results]:
+    """The results of this experiment and profile, or of any. Finding none is an error."""
+    name = experiment and name_of(experiment)
+    paths = [path for path in stored(folder, profile) if name in (None, path.parent.name)]
+    known = {*names(), *(path.parent.name for path in stored(folder))}
+    if name and name == experiment and name not in known:
+        raise unknown("experiment", name, known)
+    if not paths:
+        what = " ".join(filter(None, [profile, "results", name and f"of {name}"]))
+        raise InputError(
+            f"{folder} holds no {what}. Run it first, or check --results and --profile."
+        )
+    return [found for path in paths if (found := read(path))]
 
 
 def read(path: Path) -> Results | None:

@@ -63,3 +63,23 @@ def test_the_leave_one_out_shortcut_is_leave_one_out():
     x, y = np.random.default_rng(0).normal(size=(2, 9, 3))
     expected = cross_val_predict(Ridge(2, fit_intercept=False), x, y, cv=LeaveOneOut())
     np.testing.assert_allclose(ridge(x, y, 2)[1], expected)
+
+
+def test_opid_leans_on_the_upstream_model_alone_where_the_unseen_columns_are_noise():
+    noise = frame("n" * 30, 0).assign(y=np.arange(400) % 2)
+    split, _, state = opid_on(noise.assign(n15=noise.y * 9 + noise.n15))
+    material = split.material("train", 0, [0])
+
+    def scores(own, rows):
+        source = Pretrained(own, *split.upstream_layout())
+        context = Context(0, pretrained=source, shared=split.shared)
+        return OPID(ridge=0.01).fit(material.trains[0], context)(rows).scores
+
+    test, moved = material.test, material.test.take(np.arange(len(material.test)))
+    moved.numbers[:, len(split.shared) :] = 0
+    z = (
+        np.column_stack([test.numbers[:, : len(split.shared)], np.ones(len(test))])
+        @ state["shared"]
+    )
+    assert np.corrcoef(scores(state, moved)[:, 1], z[:, 1])[0, 1] > 0.9999
+    assert np.abs(scores(state, moved) - scores(state, test)).max() < 0.02

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -122,3 +123,23 @@ def test_tabret_shows_three_columns_in_ten_among_them_the_shuffled_one():
         network.eval().row_loss(numbers + step * masked, codes, visible) for step in (-1, 0, 1)
     )
     torch.testing.assert_close(low + high - 2 * middle, torch.full_like(low, 2), atol=1e-4, rtol=0)
+
+
+def test_after_retokenizing_tabret_trains_only_the_targets_parts():
+    method, stack, train = (
+        TabRet(**SMALL, epochs=1, fit_epochs=1),
+        nn.Stack([0]),
+        MATERIAL.trains[0],
+    )
+    network = method.network(stack, train, [pretrained(method, SPLIT)])
+    method.prepare(network, stack, nn.as_batch([train], [TargetScale()], stack.device), 64)
+    free = [name for name, own in network.named_parameters() if own.requires_grad]
+    assert free and all(name.startswith("target") for name in free)
+
+
+@both
+def test_test_rows_pass_through_the_quantiles_too(kind):
+    method = kind(**SMALL, epochs=1, fit_epochs=1)
+    predict, rows = method.fit(MATERIAL.trains[0], pretrained(method, SPLIT)), MATERIAL.test
+    far, further = (predict(replace(rows, numbers=rows.numbers + by)) for by in (50, 500))
+    assert np.array_equal(far, further)

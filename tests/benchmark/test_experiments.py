@@ -52,7 +52,7 @@ def tiny(inline, tiny_weights, monkeypatch):
 @pytest.mark.parametrize("name", experiment.built_in())
 def test_it_runs_and_reports_every_method_and_figure(tiny, name):
     own = experiment.read(experiment.locate(name))
-    firsts = [(setting.datasets or own.datasets) for setting in own.settings]
+    firsts = [(setting.datasets or own.datasets or ["iris"]) for setting in own.settings]
     datasets = tuple({"eye" if "eye" in names else names[0]: None for names in firsts})
     outcome = runner.run(Request(name, datasets, seeds=1, subsets=2, trials=1))
     cells = outcome.results.cells
@@ -77,7 +77,8 @@ def test_it_has_both_profiles_and_the_paper_profile_can_be_planned(name):
         set(experiment.read(experiment.locate(name)).profiles) == {"laptop", "paper"}
         or name == "demo"
     )
-    plan = runner.prepare(Request(name, profile="paper"), offline=True)
+    own = ("iris",) if name in ("fewshot", "supervised") else ()
+    plan = runner.prepare(Request(name, own, profile="paper"), offline=True)
     assert plan.work
     assert not any(item.cell.departures for item in plan.work)
 

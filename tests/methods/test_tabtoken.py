@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from fewtab import Column, Context, Pretrained, Target, nn, slices
+from fewtab import Column, Context, Pretrained, Target, TargetScale, nn, slices
 from fewtab.datasets.bundled import synthetic
 from fewtab.datasets.loading import Loader
 from fewtab.nn.fitting import fit_stack
 from fewtab.protocols.fewshot import FewShotSplit
 from fewtab.protocols.settings import FewShot
+from fewtab_baselines.mlp import MLP
+from fewtab_baselines.resnet import ResNet
+from fewtab_baselines.transformer import Transformer
 from fewtab_methods.tabtoken import TabToken
 from fewtab_methods.tabtoken.reuse import downstream_tokens
 from tests.helpers import dataset, frame, pretrained
@@ -69,12 +72,13 @@ def test_only_the_warm_reading_keeps_the_top_and_its_head_only_for_the_same_targ
     assert kept("kept", replace(train, target=Target("other", ("a", "b")))) == [True, False]
 
 
-def test_the_penalty_is_beta_times_ctr_of_the_averaged_tokens():
+@pytest.mark.parametrize("kind", [TabToken, MLP, ResNet, Transformer])
+def test_the_penalty_is_beta_times_ctr_of_the_averaged_tokens(kind):
     network = nn.Network(nn.Tokenizer(nn.Stack([0]), [Column("a"), Column("b")], 1))
     network.tokenizer.weight.data = torch.tensor([[[2.0], [4.0]]])
     numbers = torch.tensor([[[1.0, 0], [1, 2]]])  # instance tokens 1 and 5, about a centre of 3
     batch = nn.Batch(numbers, torch.zeros(1, 2, 0).long(), torch.zeros(1, 2), torch.ones(1, 2, 1))
-    assert TabToken(beta=0.5).penalty(network, nn.Stack([0]), batch).item() == 0.5 * 4
+    assert kind(beta=0.5).penalty(network, nn.Stack([0]), batch).item() == 0.5 * 4
 
 
 @pytest.mark.parametrize(("beta", "collapses"), [(1, True), (0, False)])
@@ -174,3 +178,18 @@ def test_every_variant_pretrains_other_tokens():
         for own in variants
     ]
     assert len({state["tokenizer.weight"].tobytes() for state in states}) == len(variants)
+
+
+def test_token_loss_by_hand_and_the_corruption_rate_matters():
+    train, stack = FewShotSplit(dataset(), FewShot()).material("train", 0, [0]).trains[0], nn.Stack
+    batch = nn.as_batch([train], [TargetScale()], torch.device("cpu"))
+    method = TabToken(**SMALL, regulariser="token-loss")
+    network = method.network(stack([0]), train, [Context(0)])
+    head, tokens = network.token_head, network.tokenizer(batch.numbers, batch.codes)[0].mean(dim=1)
+    expected = torch.nn.functional.cross_entropy(tokens @ head.weight[0] + head.bias[0], batch.y[0])
+    torch.testing.assert_close(method.penalty(network, stack([0]), batch)[0], expected)
+    low, high = (
+        TabToken(regulariser="self-supervised", corruption=own).penalty(network, stack([0]), batch)
+        for own in (0.01, 0.9)
+    )
+    assert low < high

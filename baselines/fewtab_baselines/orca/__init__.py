@@ -40,6 +40,7 @@ class ORCA(nn.NeuralMethod):
     weights = tuple(Weights(f"roberta-base/{n}", f"{HUB}/{n}", sha) for n, sha in ROBERTA.items())
     stacks = False
     slow = True
+    quick: ClassVar = {"epochs": 1, "fit_epochs": 1, "align_steps": 1, "batch_size": 128}
 
     def files(self) -> list[Path]:
         return [*super().files(), self.text or Path(__file__).with_name("sentences.tsv")]

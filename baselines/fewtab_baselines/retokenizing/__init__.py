@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -36,6 +36,7 @@ class Retokenizing(nn.TransformerMethod):
     fit_learning_rate: PositiveFloat = 6.25e-5
     fit_warmup: NonNegativeInt = 10
 
+    quick: ClassVar = {"epochs": 2, "fit_epochs": 2, "width": 32, "layers": 2}
     fit_only = (
         "batch_size",
         "fit_epochs",

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from fewtab import Column, Context, Table, nn, shared_positions
+from fewtab import Column, Context, Table, TargetScale, nn, shared_positions
 from fewtab.nn.sizing import row_floats, rows_per_pass
-from fewtab.scaling import TargetScale
 
 
 class Pretext(torch.nn.Module):

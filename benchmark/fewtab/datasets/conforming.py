@@ -18,11 +18,8 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
     """
     frame = _arrange(entry, raw, downloaded)
     *features, target = map(str, frame.columns)
-    if entry.name.startswith("openml:"):
-        categorical = [str(n) for n, c in frame.items() if not pd.api.types.is_numeric_dtype(c)]
-    else:
-        categorical = features if entry.categorical == "all" else list(entry.categorical)
-        categorical += [] if entry.regression else [target]
+    categorical = features if entry.categorical == "all" else list(entry.categorical)
+    categorical += [] if entry.regression else [target]
     table, labels = normalise(entry.name, frame, target, categorical)
 
     counts = {str(k): int(n) for k, n in labels.value_counts().items()} if entry.classes else {}

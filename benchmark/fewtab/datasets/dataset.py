@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from fewtab.errors import InputError
 from fewtab.hashing import digest
+from fewtab.own import folded
 from fewtab.table import Target
 
-BLANKS = {"", "?", "N/A", "NA", "NaN", "n/a", "nan"}
+BLANKS = {"", "?", "N/A", "NA", "NaN", "n/a", "nan", "NULL", "null", "#N/A"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,8 @@ class Dataset:
     #: Tables of one family share rows: a dataset, its sample and its recodings.
     family: str | None = None
     warnings: tuple[str, ...] = ()
+    #: From outside the catalogue.
+    own: bool = False
 
     @cached_property
     def target(self) -> Target:
@@ -84,16 +87,30 @@ def normalise(
     name: str, frame: pd.DataFrame, target: str, categorical: Collection[str]
 ) -> tuple[pd.DataFrame, "pd.Series[Any]"]:
     """The features and labels of a raw table. `categorical` names the target too, if it is."""
-    columns = {
-        str(key): _categories(column) if key in categorical else _numbers(name, column)
-        for key, column in frame.reset_index(drop=True).items()
-    }
+    columns = normal_columns(name, frame, categorical)
     labels = columns.pop(target).rename(target)
     if labels.isna().any():
         raise InputError(f"{name}: {target} is missing in data row {labels.isna().argmax() + 1}.")
     if not columns or labels.nunique() < (2 if target in categorical else 1):
         raise InputError(f"{name} needs a feature, a row, and two classes for classification.")
     return pd.DataFrame(columns), labels
+
+
+def normal_columns(
+    name: str, frame: pd.DataFrame, categorical: Collection[str]
+) -> dict[str, "pd.Series[Any]"]:
+    return {
+        str(key): _categories(column) if key in categorical else _numbers(name, column)
+        for key, column in frame.items()
+    }
+
+
+def spelt_as(dataset: Dataset, model: Dataset) -> Dataset:
+    """With `model`'s spelling for each column whose name differs from it only in letter case."""
+    names = {folded(name): str(name) for name in (*model.features.columns, model.labels.name)}
+    features = dataset.features.rename(columns=lambda name: names.get(folded(name), name))
+    target = names.get(folded(dataset.labels.name), str(dataset.labels.name))
+    return replace(dataset, features=features, labels=dataset.labels.rename(target))
 
 
 def lookalikes(dataset: Dataset) -> Iterator[str]:

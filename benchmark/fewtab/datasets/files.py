@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from fewtab.datasets.catalogue import Entry
+from fewtab.datasets.reading import arff_table
 from fewtab.disk import data_folder
 from fewtab.errors import InputError
 
@@ -59,14 +60,8 @@ def _csv(entry: Entry, path: Path) -> pd.DataFrame:
 
 
 def _arff(entry: Entry, path: Path) -> pd.DataFrame:
-    import arff
-
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-        try:
-            content = arff.load(file)
-        except arff.ArffException as error:
-            raise ValueError(str(error)) from error
-    return pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
+        return arff_table(file.read())
 
 
 def _clave(entry: Entry, path: Path) -> pd.DataFrame:

@@ -1,22 +1,26 @@
-"""Getting a dataset: bundled, from FEWTAB_DATA, from our snapshot, or else by download."""
+"""Getting a dataset: a user's own, bundled, from FEWTAB_DATA or our snapshot, or by download."""
 
 import io
 import logging
 import os
 import time
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 from filelock import FileLock
 
-from fewtab import cache
-from fewtab.datasets import bundled, files
-from fewtab.datasets.catalogue import Entry, lookup
+from fewtab import cache, extensions
+from fewtab.datasets import bundled, files, reading
+from fewtab.datasets.catalogue import Entry, catalogue, lookup
 from fewtab.datasets.conforming import conform, recoded
 from fewtab.datasets.dataset import Dataset
 from fewtab.datasets.downloading import Transient, Unreachable, download
+from fewtab.datasets.inferring import describe, infer
 from fewtab.disk import cache_folder
-from fewtab.errors import InputError, Unavailable
+from fewtab.errors import InputError, Unavailable, unknown
+from fewtab.own import OwnTable, folded
 
 log = logging.getLogger(__name__)
 
@@ -27,16 +31,63 @@ PAUSE_SECONDS = 1.0
 class Loader:
     """Loads each dataset once, and stops asking servers after one could not be reached."""
 
-    def __init__(self, offline: bool = False) -> None:
+    def __init__(self, offline: bool = False, own: Mapping[str, OwnTable] | None = None) -> None:
         self.offline = offline or os.environ.get("FEWTAB_OFFLINE", "") not in ("", "0")
+        self.own = dict(own or {})
         self.loaded: dict[str, Dataset] = {}
+        self._columns: set[str] = set()  # of the users' own tables, as they were read
 
     def load(self, name: str) -> Dataset:
         if name not in self.loaded:
-            self.loaded[name] = self._load(lookup(name))
+            own = self._described(name)
+            self.loaded[name] = self._infer(name, own) if own else self._load(lookup(name))
             for warning in self.loaded[name].warnings:
                 log.warning("%s", warning)
         return self.loaded[name]
+
+    def caption(self, name: str) -> tuple[str, str]:
+        """A dataset's title and credit. An unknown name is an error."""
+        if name not in catalogue() and name not in self.own:
+            known = {*catalogue(), *self.own, *extensions.addresses("datasets")}
+            if name not in known and not name.startswith("openml:"):
+                raise unknown("dataset", name, known)
+        try:
+            described = self._described(name) or lookup(name)
+        except Unavailable:
+            return name, ""
+        return described.title or name, described.credit
+
+    def refuse_unknown_columns(self) -> None:
+        """An option may name a column that only one of the tables has."""
+        for own in (own for name, own in self.own.items() if name in self.loaded):
+            for name in (*own.categorical, *own.numeric, *own.drop):
+                if folded(name) not in self._columns:
+                    raise unknown("column", name, self._columns)
+
+    def _described(self, name: str) -> OwnTable | None:
+        if name in self.own or name in catalogue():
+            return self.own.get(name)
+        if name in extensions.addresses("datasets"):
+            return extensions.load("datasets", name, OwnTable)
+        return OwnTable(source=name, credit=lookup(name).credit)
+
+    def _infer(self, name: str, own: OwnTable) -> Dataset:
+        if isinstance(own.source, str) and own.source.startswith("openml:"):
+            raw = self._snapshot(lookup(own.source))
+            if own.target is None and raw.attrs.get("has_target"):
+                numbers = pd.api.types.is_float_dtype(raw.iloc[:, -1])
+                task = own.task or ("regression" if numbers else None)
+                own = own.model_copy(update={"target": raw.columns[-1], "task": task})
+        elif isinstance(own.source, str | Path):
+            raw = reading.read(Path(own.source), own)
+        else:
+            raw = own.source() if callable(own.source) else own.source
+            if not isinstance(raw, pd.DataFrame):
+                raise InputError(f"{name} must be a path or a DataFrame, not {type(raw).__name__}.")
+        self._columns.update(map(folded, raw.columns))
+        dataset = infer(name, raw, own)
+        log.info("%s", describe(dataset))
+        return dataset
 
     def _load(self, entry: Entry) -> Dataset:
         if entry.recoded_from:
@@ -47,10 +98,12 @@ class Loader:
             return conform(entry, files.read(entry, paths))
         if entry.obtain:
             raise Unavailable(f"{entry.name} cannot be downloaded. {_by_hand(entry)}")
-        snapshot = cache.get(_snapshot(entry))
-        if snapshot is None:
-            snapshot = self._fetch(entry)
-        return _open(entry, snapshot)
+        raw = self._snapshot(entry)
+        dataset = conform(entry, raw, downloaded=True)
+        return replace(dataset, warnings=(*dataset.warnings, *raw.attrs["warnings"]))
+
+    def _snapshot(self, entry: Entry) -> pd.DataFrame:
+        return pd.read_parquet(io.BytesIO(cache.get(_snapshot(entry)) or self._fetch(entry)))
 
     def _fetch(self, entry: Entry) -> bytes:
         if not self.offline:
@@ -98,14 +151,6 @@ def _snapshot(entry: Entry) -> str:
     return f"datasets/1/{entry.name.replace(':', '-')}"
 
 
-def _open(entry: Entry, snapshot: bytes) -> Dataset:
-    raw = pd.read_parquet(io.BytesIO(snapshot))
-    if not (entry.target or raw.attrs.get("has_target")):
-        raise InputError(f"OpenML names no single target column for {entry.name}.")
-    dataset = conform(entry, raw, downloaded=True)
-    return replace(dataset, warnings=(*dataset.warnings, *raw.attrs["warnings"]))
-
-
 def _take_snapshot(entry: Entry) -> bytes:
     """Download the table, and keep it only once it has passed the catalogue's checks."""
     log.info("Downloading %s.", entry.name)
@@ -115,7 +160,8 @@ def _take_snapshot(entry: Entry) -> bytes:
             raw, warnings = download(entry)
             raw.attrs["warnings"] = warnings
             snapshot = raw.rename(columns=str).to_parquet()
-            _open(entry, snapshot)
+            if entry.name in catalogue():
+                conform(entry, raw, downloaded=True)
         except InputError as error:
             if isinstance(error, Unavailable) and not isinstance(error, Transient):
                 raise

@@ -45,3 +45,10 @@ def hold(module: nn.Module, name: str, frozen: Tensor) -> None:
     parameter = getattr(module, name)
     held = Held(parameter.detach().clone(), frozen.to(parameter.device)[..., None])
     parametrize.register_parametrization(module, name, held, unsafe=True)
+
+
+def release(network: nn.Module) -> None:
+    """After training, make each held or mixed weight a plain one, which can be pickled."""
+    for module in list(network.modules()):
+        for name in list(getattr(module, "parametrizations", ())):
+            parametrize.remove_parametrizations(module, name)

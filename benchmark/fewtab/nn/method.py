@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -39,6 +39,8 @@ class NeuralMethod(Method):
 
     #: False for a network of ordinary torch layers: it gets a stack of one, and a seeded torch.
     stacks: ClassVar[bool] = True
+    stops_early = True
+    quick: ClassVar[dict[str, Any]] = {"epochs": 2, "fit_epochs": 2}
 
     @abstractmethod
     def network(self, stack: Stack, train: Table, contexts: Sequence[Context]) -> nn.Module:

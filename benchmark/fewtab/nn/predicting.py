@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from fewtab.nn.holding import release
 from fewtab.nn.sizing import halving
 from fewtab.nn.tokens import Network
 from fewtab.scaling import TargetScale
@@ -33,6 +34,10 @@ class Member:
             return self.scale.undo(values[:, 0].cpu().numpy())
         # In float32 confident rows would tie at exactly 1, which costs AUROC.
         return values.double().T.softmax(dim=0).T.cpu().numpy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        release(self.network)
+        return vars(self)
 
     def tokens(self) -> dict[str, NDArray[Any]]:
         """For each categorical column, its levels' tokens."""

@@ -57,8 +57,13 @@ def encode(dataset: Dataset, encoding: Encoding, rows: Index) -> Table:
     codes = np.empty((len(rows), len(levels)), np.int64)
     for i, name in enumerate(levels):
         codes[:, i] = _codes(dataset.features[name], levels[name])[rows]
-    columns = (*map(Column, scales), *(Column(name, levels[name]) for name in levels))
-    return Table(numbers, codes, columns, dataset.y[rows], dataset.target)
+    return Table(numbers, codes, columns_of(encoding), dataset.y[rows], dataset.target)
+
+
+def columns_of(encoding: Encoding) -> tuple[Column, ...]:
+    """The numeric ones, then the categorical ones."""
+    columns = (Column(n, None if isinstance(rule, Scale) else rule) for n, rule in encoding.items())
+    return tuple(sorted(columns, key=lambda column: column.levels is not None))
 
 
 def _scale(values: NDArray[np.float64]) -> Scale:

@@ -18,6 +18,11 @@ from fewtab.table import Column, Index, Table, Target
 
 
 def divide_rows(dataset: Dataset, setting: FewShot, test_limit: int | None) -> dict[str, Index]:
+    if setting.downstream_rows == "all":
+        if not setting.upstream:
+            raise InputError('downstream_rows = "all" needs another dataset as `upstream`.')
+        test, pool = held_for_test(dataset, test_limit, 0.5)
+        return {"upstream": pool[:0], "validation": pool[:0], "pool": pool, "test": test}
     test, rest = held_for_test(dataset, test_limit)
     validation, training = hold_out(dataset, rest, 0.2, "validation")
     pool, upstream = hold_out(dataset, training, setting.pool_fraction, "pool")
@@ -69,7 +74,10 @@ class FewShotSplit(Split):
         self.shared = tuple(name for name in self.columns if name in self.upstream_columns)
         for name in self.shared:
             if is_categorical(dataset.features[name]) != is_categorical(self.source.features[name]):
-                raise InputError(f"The shared column {name} is numeric in only one of the tables.")
+                raise InputError(
+                    f"The shared column {name} is numeric in only one of the tables. "
+                    "Name it in --categorical, --numeric or --drop."
+                )
 
         self.upstream_key = digest(
             self.source.key,
@@ -85,7 +93,7 @@ class FewShotSplit(Split):
             "upstream rows": len(self.upstream_rows),
             "validation rows": len(self.validation_rows),
             "pool rows": len(self.rows["pool"]),
-            **scored_sizes(dataset, self.rows["test"]),
+            **scored_sizes(dataset, self.rows["test"], sum(map(len, self.rows.values()))),
             "upstream columns": len(self.upstream_columns),
             "downstream columns": len(self.columns),
             "shared columns": len(self.shared),
@@ -116,9 +124,8 @@ class FewShotSplit(Split):
             rows = np.union1d(self.rows["upstream"], self.rows["pool"])
             return Material([encode(self.dataset, self._encoding, rows)], self._test)
         if source == "upstream-labels":
-            return Material(
-                [encode(self.dataset, {}, self.rows["upstream"])], self._test.select(())
-            )
+            rows = self.rows["upstream" if len(self.rows["upstream"]) else "pool"]
+            return Material([encode(self.dataset, {}, rows)], self._test.select(()))
         if not self.shared:
             raise Unsupported("the tables share no column")
         if self.source.target != self.dataset.target:

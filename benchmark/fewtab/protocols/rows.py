@@ -32,18 +32,20 @@ def hold_out(
     return held, rows[~np.isin(rows, held, kind="table")]
 
 
-def held_for_test(dataset: Dataset, limit: int | None) -> tuple[Index, Index]:
+def held_for_test(
+    dataset: Dataset, limit: int | None, fraction: float = 0.2
+) -> tuple[Index, Index]:
     """The test rows, and the rows that are left. Test rows beyond the limit go unused."""
     rows = np.arange(len(dataset.y))
     if dataset.test_rows:
         test, rest = rows[-dataset.test_rows :], rows[: -dataset.test_rows]
     else:
-        test, rest = hold_out(dataset, rows, 0.2, "test")
+        test, rest = hold_out(dataset, rows, fraction, "test")
     if limit is not None and len(test) > limit:
         test, _ = hold_out(dataset, test, limit / len(test), "scored")
     return test, rest
 
 
-def scored_sizes(dataset: Dataset, test: Index) -> dict[str, int]:
-    unused = len(held_for_test(dataset, None)[0]) - len(test)
+def scored_sizes(dataset: Dataset, test: Index, used: int) -> dict[str, int]:
+    unused = len(dataset.y) - used
     return {"test rows": len(test)} | ({"unused test rows": unused} if unused else {})

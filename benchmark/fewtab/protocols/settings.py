@@ -20,6 +20,8 @@ class FewShot(BaseModel):
     #: By default the first columns of the dataset itself, or all those of another.
     upstream_columns: Literal["all"] | tuple[str, ...] | None = None
     downstream_columns: Literal["all", "last"] = "last"
+    #: With another `upstream`, `all` makes half of the rows the pool and the others test rows.
+    downstream_rows: Literal["all", "pool"] = "pool"
     pool_fraction: float = Field(default=0.2, gt=0, lt=1)
     upstream_fraction: float = Field(default=1.0, gt=0, le=1)
     #: Gaussian noise on upstream numbers, as a fraction of each column's standard deviation.

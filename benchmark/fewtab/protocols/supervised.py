@@ -28,7 +28,7 @@ class SupervisedSplit(Split):
         self.sizes = {
             "training rows": len(train),
             "validation rows": len(validation),
-            **scored_sizes(dataset, self.test),
+            **scored_sizes(dataset, self.test, len(self.test) + len(self.rest)),
             "columns": len(self.columns),
         }
 

@@ -97,8 +97,9 @@ def _other_metrics(view: View, with_metrics: Callable[..., View]) -> Iterator[Bl
     for metrics in OTHER_METRICS:
         if wanted := [name for name in metrics if name in stored and name != view.heading.metric]:
             other = with_metrics(*wanted)
-            yield Text(f"{tables.metric_names(other)}:")
-            yield tables.scores(other, marks=False)
+            grid = tables.scores(other, marks=False)
+            yield Title(tables.metric_names(other), 4)
+            yield grid._replace(header=[tables.metric_names(other), *grid.header[1:]])
 
 
 def _section(title: str, blocks: Iterable[Block], level: int = 3) -> list[Block]:

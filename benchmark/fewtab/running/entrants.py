@@ -1,6 +1,7 @@
 """The methods of a plan, with the experiment's and the profile's parameters applied."""
 
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +38,7 @@ def enter(text: str, experiment: Experiment, profile: str, folder: Path, named: 
     limits = profile_named(experiment, profile).counts
     counts = limits.get(typed.name) or limits.get(typed.base) or Counts()
     try:
-        method, module = registry.load(spec)
-        if reason := method.unavailable(typed.base):
-            raise Unavailable(f"{typed.base} cannot run here: {reason}")
+        method, dependencies = _available(spec)
     except Unavailable as error:
         if named:
             raise
@@ -56,8 +55,22 @@ def enter(text: str, experiment: Experiment, profile: str, folder: Path, named: 
     departures = tuple(
         f"{k} {ours[k]}, not {paper.get(k)}" for k in ours if ours[k] != paper.get(k)
     )
-    dependencies = method_dependencies(method, module)
     return Entrant(typed.name, spec, method, None, dependencies, departures, space, counts)
+
+
+def ready(spec: Spec) -> Method:
+    """A method to call in this process, with torch imported if it is used, so as to be seeded."""
+    method, dependencies = _available(spec)
+    if "torch" in dependencies.libraries:
+        import_module("torch")
+    return method
+
+
+def _available(spec: Spec) -> tuple[Method, Dependencies]:
+    method, module = registry.load(spec)
+    if reason := method.unavailable(spec.base):
+        raise Unavailable(f"{spec.base} cannot run here: {reason}")
+    return method, method_dependencies(method, module)
 
 
 def refuse_ambiguous_names(entrants: list[Entrant]) -> None:
@@ -80,7 +93,7 @@ def refuse_unknown_names(experiment: Experiment, named: tuple[str, ...]) -> None
         *(spec.base for spec in listed),
         *(spec.name for spec in listed),
     }
-    used = [*experiment.parameters, *experiment.spaces]
+    used = [*experiment.labels, *experiment.parameters, *experiment.spaces]
     for profile in experiment.profiles.values():
         used += [*profile.parameters, *profile.spaces, *profile.counts]
     for curve in (figure for figure in experiment.figures if isinstance(figure, Curve)):

@@ -1,8 +1,6 @@
 """The work that a worker does. A job carries all that it needs, and touches no file."""
 
 import copy
-import random
-import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -14,8 +12,9 @@ import numpy as np
 import safetensors.numpy
 
 from fewtab import registry
+from fewtab.calling import contiguous, nothing_to_learn, prior, seed_globals
 from fewtab.errors import Unsupported
-from fewtab.method import Context, Method, Predictor, Pretrained, fits_stacks, pretrains
+from fewtab.method import Context, Method, Predictor, Pretrained, fits_stacks
 from fewtab.protocols.split import Material
 from fewtab.results import Run, Status
 from fewtab.running.keys import method_dependencies
@@ -61,13 +60,6 @@ class Job:
             import_module("torch").set_num_threads(1)
         return method
 
-    def seed_globals(self, seed: int) -> None:
-        """For methods that draw from a global generator."""
-        random.seed(seed)
-        np.random.seed(seed)
-        if "torch" in self.dependencies.libraries:
-            sys.modules["torch"].manual_seed(seed)
-
 
 @dataclass(frozen=True)
 class PretrainJob(Job):
@@ -80,10 +72,9 @@ class PretrainJob(Job):
             method = self.method()
             shared = self.shared if method.knows_shared else ()
             context = Context(self.stream, device, self.validation, shared=shared)
-            self.seed_globals(self.stream)
+            seed_globals(self.stream)
             started = time.perf_counter()
-            state = method.pretrain(self.upstream, context)
-            arrays = {name: np.asarray(array, order="C") for name, array in state.items()}
+            arrays = contiguous(method.pretrain(self.upstream, context))
             return Checkpoint(safetensors.numpy.save(arrays), time.perf_counter() - started)
         except (Exception, SystemExit) as error:
             return failure(error)
@@ -109,8 +100,8 @@ class FitJob(Job):
         runs: list[Run] = []
         todo = []
         for ticket, train in zip(self.tickets, self.material.trains, strict=True):
-            if not pretrains(method) and (remark := _nothing_to_learn(train)):
-                runs.append(Run(*ticket[:2], "ok", score(_prior(train)), 0.0, remark))
+            if remark := nothing_to_learn(method, train):
+                runs.append(Run(*ticket[:2], "ok", score(prior(train)), 0.0, remark))
             else:
                 todo.append((ticket, train))
         groups = [todo] if fits_stacks(method) and todo else [[pair] for pair in todo]
@@ -156,7 +147,7 @@ class FitJob(Job):
         contexts = [
             replace(base, seed=t.stream, pretrained=sources.get(t.checkpoint)) for t, _ in group
         ]
-        self.seed_globals(contexts[0].seed)
+        seed_globals(contexts[0].seed)
         yield from method.fit_many(
             [train.take(np.arange(len(train))) for _, train in group], contexts
         )
@@ -166,20 +157,3 @@ def failure(error: BaseException) -> Failure:
     if isinstance(error, Unsupported):
         return Failure("unsupported", without_paths(str(error)))
     return Failure("failed", without_paths("".join(traceback.format_exception(error))))
-
-
-def _nothing_to_learn(train: Table) -> str | None:
-    if train.y.min() == train.y.max():
-        return "The training target is constant, so the prior was predicted."
-    if (
-        train.columns
-        and (train.numbers == train.numbers[0]).all()
-        and (train.codes == train.codes[0]).all()
-    ):
-        return "All training columns are constant, so the prior was predicted."
-    return None
-
-
-def _prior(train: Table) -> Predictor:
-    prior = train.prior()
-    return lambda rows: np.broadcast_to(prior, (len(rows), *prior.shape))

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from fewtab import experiment as experiments
 from fewtab import specs
-from fewtab.datasets.catalogue import lookup
 from fewtab.datasets.loading import Loader
 from fewtab.experiment import Description, Experiment, Setting
 from fewtab.protocols.settings import FewShot
 from fewtab.results import Heading, Results
 from fewtab.running import entrants, machine
 from fewtab.running.entrants import Entrant
-from fewtab.running.request import Request, profile_named, settings_for
+from fewtab.running.own_tables import own_tables
+from fewtab.running.request import Request, filled, profile_named, settings_for
 from fewtab.running.slots import slots
 from fewtab.running.work import Work, work_for
 
@@ -33,6 +33,7 @@ class Plan:
 def plan(request: Request, offline: bool = False) -> Plan:
     path = experiments.locate(request.experiment)
     experiment = experiments.read(path)
+    request, own = own_tables(experiment, request, path.parent)
     settings = settings_for(experiment, request)
     devices = machine.devices(request.device)
 
@@ -40,18 +41,19 @@ def plan(request: Request, offline: bool = False) -> Plan:
     lineups = [_lineup(experiment, setting, request, path.parent) for setting in settings]
     names = [*request.datasets, *(name for setting in settings for name in setting.datasets)]
     names += [name for claim in experiment.claims for name in (*claim.datasets, *claim.gains)]
-    names += [name for own in experiment.published for row in own.figures.values() for name in row]
+    names += [name for one in experiment.published for row in one.figures.values() for name in row]
+    loader = Loader(offline, own)
     for name in names:
-        lookup(name)
+        loader.caption(name)
 
-    loader = Loader(offline)
     work = [
         work_for(experiment, setting, slot, entrant, request, devices[0].partition(":")[0])
         for setting, lineup in zip(settings, lineups, strict=True)
         for slot in slots(experiment, setting, request, loader)
         for entrant in lineup
     ]
-    return Plan(_frame(experiment, settings, request, work), work, devices)
+    loader.refuse_unknown_columns()
+    return Plan(_frame(experiment, settings, request, work, loader), work, devices)
 
 
 def _lineup(
@@ -69,10 +71,15 @@ def _lineup(
 
 
 def _frame(
-    experiment: Experiment, settings: list[Setting], request: Request, work: list[Work]
+    experiment: Experiment,
+    settings: list[Setting],
+    request: Request,
+    work: list[Work],
+    loader: Loader,
 ) -> Results:
     headings = {}
-    for setting in settings:
+    # Claims and figures name the file's own settings, even where the request runs changed ones.
+    for setting in (*(filled(experiment, own) for own in experiment.settings), *settings):
         methods = [specs.parse(text).name for text in (*setting.methods, *experiment.references)]
         datasets = [
             n for name in setting.datasets for n in (name, experiment.stand_ins.get(name)) if n
@@ -93,5 +100,5 @@ def _frame(
         description=Description(**experiment.model_dump(include=set(Description.model_fields))),
         paper_counts=(paper.seeds, paper.subsets),
         settings=headings,
-        datasets={name: (lookup(name).title, lookup(name).credit) for name in names},
+        datasets={name: loader.caption(name) for name in names},
     )

@@ -1,28 +1,38 @@
 """What the user asked for, and the experiment as that narrows it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict, PositiveInt, with_config
 
 from fewtab.errors import InputError
 from fewtab.experiment import Experiment, Profile, Setting
 from fewtab.protocols.settings import FewShot
 
 
+@with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
 class Request:
     experiment: str
-    datasets: tuple[str, ...] = ()
+    #: Names, or the sources of users' own tables, which planning replaces by names.
+    datasets: tuple[Any, ...] = ()
     methods: tuple[str, ...] = ()
-    profile: str = "laptop"
-    seeds: int | None = None
-    subsets: int | None = None
-    shots: int | None = None
-    trials: int | None = None
+    profile: Literal["laptop", "paper"] = "laptop"
+    seeds: PositiveInt | None = None
+    subsets: PositiveInt | None = None
+    shots: PositiveInt | None = None
+    trials: PositiveInt | None = None
     base_seed: int = 0
-    device: str = "auto"
-    jobs: int | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    jobs: PositiveInt | None = None
     fresh: bool = False
     results: Path = Path("results")
+    #: Fields of `OwnTable`, for every source.
+    reading: dict[str, Any] = field(default_factory=dict)
+    upstream: Any = None
+    upstream_target: str | None = None
+    upstream_task: str | None = None
 
 
 def profile_named(experiment: Experiment, name: str) -> Profile:
@@ -31,26 +41,41 @@ def profile_named(experiment: Experiment, name: str) -> Profile:
 
 
 def settings_for(experiment: Experiment, request: Request) -> list[Setting]:
-    """The settings with their datasets and methods filled in, and with `--shots` applied."""
+    """The settings with their datasets and methods filled in, and as the request changes them."""
     settings = {}
     for setting in experiment.settings:
-        update: dict[str, object] = {
-            "datasets": setting.datasets or experiment.datasets,
-            "methods": setting.methods or experiment.methods,
-        }
-        if isinstance(setting.protocol, FewShot) and request.shots not in (
-            None,
-            setting.protocol.shots,
-        ):
-            update["protocol"] = setting.protocol.model_copy(update={"shots": request.shots})
-            update["name"] = setting.name and f"{setting.name}, {request.shots}-shot"
-        narrowed = setting.model_copy(update=update)
+        own = _changed(filled(experiment, setting), request)
         for kind in ("datasets", "methods"):
-            if not (getattr(narrowed, kind) or getattr(request, kind)):
+            if not (getattr(own, kind) or getattr(request, kind)):
                 raise InputError(f"The experiment lists no {kind}. Name some with -{kind[0]}.")
-        settings[narrowed.label] = narrowed
-    if request.shots and not any(isinstance(s.protocol, FewShot) for s in settings.values()):
-        raise InputError(
-            "--shots is for the few-shot protocol, which this experiment does not use."
-        )
+        settings[own.label] = own
+    for option in ("shots", "upstream"):
+        if getattr(request, option) and not any(
+            isinstance(own.protocol, FewShot) for own in settings.values()
+        ):
+            raise InputError(
+                f"--{option} is for the few-shot protocol, which this experiment does not use."
+            )
     return list(settings.values())
+
+
+def filled(experiment: Experiment, setting: Setting) -> Setting:
+    datasets = setting.datasets or experiment.datasets
+    methods = setting.methods or experiment.methods
+    return setting.model_copy(update={"datasets": datasets, "methods": methods})
+
+
+def _changed(setting: Setting, request: Request) -> Setting:
+    """Other shots or another upstream table make a table of their own, under another name."""
+    if not isinstance(setting.protocol, FewShot):
+        return setting
+    if request.shots not in (None, setting.protocol.shots):
+        protocol = setting.protocol.model_copy(update={"shots": request.shots})
+        name = setting.name and f"{setting.name}, {request.shots}-shot"
+        setting = setting.model_copy(update={"protocol": protocol, "name": name})
+    if request.upstream:
+        whole = {"upstream_columns": None, "downstream_columns": "all", "downstream_rows": "all"}
+        other = setting.protocol.model_copy(update={"upstream": request.upstream, **whole})
+        name = f"{setting.label} from {request.upstream}"
+        setting = setting.model_copy(update={"protocol": other, "name": name})
+    return setting

@@ -21,6 +21,7 @@ SECONDS_BETWEEN_SAVES = 20
 
 class Outcome(NamedTuple):
     results: Results  # all that is stored, not only what was asked for
+    asked: Results
     failed: int  # among the runs that were asked for
 
 
@@ -45,7 +46,7 @@ def run(request: Request) -> Outcome:
             _compute(planned, request)
         finally:
             results = _save(planned, request)
-    return Outcome(results, sum(map(_log_failures, planned.work)))
+    return Outcome(results, _so_far(planned), sum(map(_log_failures, planned.work)))
 
 
 def _compute(planned: Plan, request: Request) -> None:
@@ -79,6 +80,11 @@ def _compute(planned: Plan, request: Request) -> None:
 
 
 def _save(planned: Plan, request: Request) -> Results:
+    path = store.path_of(request.results, planned.frame.experiment, request.profile)
+    return store.add(path, _so_far(planned))
+
+
+def _so_far(planned: Plan) -> Results:
     cells = [
         item.cell.model_copy(
             update={
@@ -90,8 +96,7 @@ def _save(planned: Plan, request: Request) -> Results:
         )
         for item in planned.work
     ]
-    path = store.path_of(request.results, planned.frame.experiment, request.profile)
-    return store.add(path, planned.frame.model_copy(update={"cells": cells}))
+    return planned.frame.model_copy(update={"cells": cells})
 
 
 def _log_failures(item: Work) -> int:

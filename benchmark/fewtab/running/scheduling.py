@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from fewtab.errors import Unsupported
-from fewtab.hashing import digest, stream
+from fewtab.hashing import digest
 from fewtab.method import fits_stacks
 from fewtab.results import Origin, Run, Trial
 from fewtab.running import resuming
@@ -55,7 +55,7 @@ class Scheduler:
             (
                 item,
                 Search(
-                    item.tuning, _tuning_stream(item), [] if fresh else resuming.kept_trials(item)
+                    item.tuning, item.tuning_stream, [] if fresh else resuming.kept_trials(item)
                 ),
             )
             for item in work
@@ -138,7 +138,7 @@ class Scheduler:
         assert item.split
         spec, tickets = (
             _with(item.entrant.spec, parameters),
-            [Ticket(0, 0, _tuning_stream(item), None)],
+            [Ticket(0, 0, item.tuning_stream, None)],
         )
         job = FitJob(spec, item.entrant.dependencies, (), tickets, item.split.tuning(), {}, None)
         self.workers.submit(job, then)
@@ -215,8 +215,3 @@ def _kind(stage: str, item: Work) -> Kind:
 
 def _with(spec: Spec, parameters: dict[str, Any]) -> Spec:
     return Spec(spec.target, spec.parameters | parameters)
-
-
-def _tuning_stream(item: Work) -> int:
-    base = item.cell.made_by["conditions"]["base_seed"]
-    return stream(base=base, dataset=item.cell.dataset, stage="tune")

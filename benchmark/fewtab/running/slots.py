@@ -1,10 +1,12 @@
 """The datasets of a plan, loaded and split."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from fewtab.datasets.dataset import Dataset
+from fewtab.datasets.dataset import Dataset, spelt_as
 from fewtab.datasets.loading import Loader
+from fewtab.datasets.suspects import repeated_rows
 from fewtab.errors import Unavailable
 from fewtab.experiment import Experiment, Setting
 from fewtab.protocols.fewshot import FewShotSplit
@@ -13,6 +15,10 @@ from fewtab.protocols.split import Split
 from fewtab.protocols.supervised import SupervisedSplit
 from fewtab.running.privacy import without_paths
 from fewtab.running.request import Request, profile_named
+
+log = logging.getLogger(__name__)
+
+FEW_TEST_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -43,8 +49,10 @@ def slots(
             tables += (
                 [_upstream(experiment, protocol.upstream, loader)] if protocol.upstream else []
             )
+            tables[1:] = [spelt_as(other, tables[0]) for other in tables[1:]]
             split = FewShotSplit(tables[0], protocol, limit, *tables[1:])
         warnings = [warning for table in tables for warning in table.warnings]
+        warnings += _review(split, *tables) if any(table.own for table in tables) else []
         warnings += [
             f"The upstream table is only a sample: {t.name}." for t in tables[1:] if t.sample
         ]
@@ -62,6 +70,32 @@ def slots(
                     yield slot(other)
                 except Unavailable:
                     continue
+
+
+def _review(split: Split, dataset: Dataset, upstream: Dataset | None = None) -> list[str]:
+    """Say how a user's table was split, and return what limits trust in its scores."""
+    warnings = []
+    if (count := split.sizes["test rows"]) < FEW_TEST_ROWS:
+        warnings.append(
+            f"{dataset.name} leaves only {count} test rows. Intervals and tests do not allow for "
+            "their luck, so other rows may rank the methods differently."
+        )
+    if isinstance(split, FewShotSplit):
+        log.info("  Shared columns: %s.", ", ".join(split.shared) or "none")
+        if min(map(len, split.pool)) < 2 * split.setting.shots:
+            warnings.append(
+                f"{dataset.name} has so few rows that its support sets are much alike, "
+                "which makes intervals too narrow. Use fewer shots."
+            )
+        if upstream:
+            warnings += repeated_rows(dataset, upstream, split.shared)
+            if not split.shared:
+                warnings.append(f"{dataset.name} and {upstream.name} share no column's name.")
+            if upstream.target != dataset.target:
+                log.info("  The targets differ in name or classes, and count as two tasks.")
+    for warning in warnings:
+        log.warning("%s", warning)
+    return warnings
 
 
 def _upstream(experiment: Experiment, name: str, loader: Loader) -> Dataset:

@@ -12,6 +12,8 @@ from fewtab.hashing import digest
 
 #: Libraries that cannot move a score.
 PLUMBING = {"filelock", "platformdirs", "psutil", "pydantic", "typing_extensions"}
+#: `fewtab` exports these for callers of methods. Through them all would depend on the reports.
+CALLERS = ("fewtab.api.", "fewtab.using.")
 #: A file of these kinds counts as code where a module beside it names it.
 COMPANIONS = {".c", ".cpp", ".cu", ".h", ".toml", ".yaml", ".yml"}
 #: Asking which distribution holds a module reads every installed file list, which takes seconds.
@@ -42,7 +44,11 @@ def dependencies(roots: Iterable[tuple[str, Path | None]], own: Iterable[str] = 
         elif path := path or _find(name):
             found.code[name], imports = _read(name, path)
             parents = [name.rpartition(".")[0]] if "." in name else []
-            queue += [(other, None) for other in (*imports, *parents)]
+            queue += [
+                (other, None)
+                for other in (*imports, *parents)
+                if not f"{other}.".startswith(CALLERS)
+            ]
     return Dependencies(*(dict(sorted(part.items())) for part in found))
 
 

@@ -29,6 +29,7 @@ class Work:
     #: For each checkpoint's key, the seed that it stands under and its random stream.
     pretrainings: dict[str, tuple[int, int]] = field(default_factory=dict)
     runs: dict[tuple[int, int], Run] = field(default_factory=dict)
+    tuning_stream: int = 0
 
     @property
     def tuning(self) -> dict[str, Any]:
@@ -84,7 +85,8 @@ def work_for(
     cell.split, cell.sizes, cell.facts = split.key, split.sizes, slot.dataset.facts
     cell.sample, cell.warnings = slot.sample, slot.warnings
     cell.made_by, cell.departures = dict(made_by), list(entrant.departures)
-    if cell.setting not in (own.label for own in experiment.settings) and not cell.reference:
+    listed = cell.setting in (own.label for own in experiment.settings)
+    if request.shots and not (listed or cell.reference):
         cell.departures.append(f"also with {request.shots} shots")
     probes = [
         f.probe() for f in experiment.figures if isinstance(f, Probed) and f.setting == cell.setting
@@ -103,8 +105,9 @@ def work_for(
             "optuna": sources.version("optuna"),
         }
 
-    work = Work(cell, entrant, [], split)
-    where = {"base": request.base_seed, "dataset": slot.name}
+    # A file's name is not among the coordinates, so that a copy of it gets the same scores.
+    where = {"base": request.base_seed, "dataset": "own" if slot.dataset.own else slot.name}
+    work = Work(cell, entrant, [], split, tuning_stream=stream(**where, stage="tune"))
     checkpoints: dict[int, str] = {}
     for seed in range(seeds if transfers else 0):
         own = 0 if profile.shared_pretraining else seed

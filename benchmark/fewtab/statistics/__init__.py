@@ -3,6 +3,7 @@
 from fewtab.statistics.across import Standing, standings
 from fewtab.statistics.cells import Scores, cells, summarise
 from fewtab.statistics.crossed import Estimate, crossed
+from fewtab.statistics.frames import comparisons, summary
 from fewtab.statistics.paired import Comparison, compare, holm
 
 __all__ = [
@@ -12,8 +13,10 @@ __all__ = [
     "Standing",
     "cells",
     "compare",
+    "comparisons",
     "crossed",
     "holm",
     "standings",
     "summarise",
+    "summary",
 ]

@@ -13,6 +13,9 @@ from fewtab.statistics.crossed import complete_block, crossed
 Address = tuple[str, str, str]  # dataset, setting, method
 Place = tuple[int, int]  # subset, seed
 
+DEFAULTS: dict[str, Any] = {"dataset": "", "setting": "", "subset": 0, "seed": 0, "status": "ok"}
+DEFAULTS |= {"split": "", "seedless": False, "reference": False}
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -36,11 +39,13 @@ class Summary(NamedTuple):
 def cells(frame: pd.DataFrame, *metrics: str) -> dict[Address, Scores]:
     """Each cell's scores on the first of `metrics` that it has. A cell with none is left out.
 
-    `frame` has one row a run and metric, with the columns dataset, setting, method, subset, seed,
-    metric and value, and perhaps status, split, seedless and reference.
+    `frame` has one row a run and metric, with the columns method, metric and value, and any of
+    those in `DEFAULTS`.
     """
-    defaults: dict[str, Any] = {"status": "ok", "split": "", "seedless": False, "reference": False}
-    frame = frame.assign(**{name: value for name, value in defaults.items() if name not in frame})
+    if absent := {"method", "metric", "value"} - set(frame.columns):
+        raise ValueError(f"The table has no column {min(absent)}.")
+    frame = frame.assign(**{name: value for name, value in DEFAULTS.items() if name not in frame})
+    frame = frame.fillna({"split": ""})
     keys, traits = ["dataset", "setting", "method"], ["split", "seedless", "reference"]
     planned = frame.drop_duplicates([*keys, "subset", "seed"]).groupby(keys).size().to_dict()
     scored = frame[

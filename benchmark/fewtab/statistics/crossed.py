@@ -23,9 +23,12 @@ class Estimate(NamedTuple):
         return self.mean - half, self.mean + half
 
     def p(self) -> float:
-        """Two-sided, against a mean of zero."""
+        """Two-sided, against a mean of zero.
+
+        Accuracies move in steps, so a few differences can be equal by luck. That is a sign test.
+        """
         if self.error == 0:
-            return float(self.mean == 0)
+            return 1.0 if self.mean == 0 else float(2.0**-self.freedom)
         return float(2 * stdtr(self.freedom, -abs(self.mean) / self.error))
 
 
@@ -33,7 +36,7 @@ def crossed(table: NDArray[np.float64]) -> Estimate:
     """Treat rows and columns as crossed random effects. With one column it is Student's t."""
     if table.size == 1:
         return Estimate(float(table[0, 0]), math.nan, math.nan)
-    if table.min() == table.max():
+    if np.ptp(table) <= 1e-9 * np.abs(table).max():
         return Estimate(float(table[0, 0]), 0.0, table.size - 1)
     mean, (s, k) = float(table.mean()), table.shape
     if min(s, k) == 1:

@@ -30,6 +30,8 @@ def compare(first: Scores, second: Scores) -> Comparison | None:
     """None where the runs cannot be paired, or are too few to test."""
     if (first.split, first.metric) != (second.split, second.metric):
         return None
+    if first.metric not in METRICS:
+        raise ValueError(f"It is not known which way {first.metric} is better: {[*METRICS]}.")
     richer = min(first, second, key=lambda scores: (scores.reference, scores.seedless))
     one, other = _lookup(first), _lookup(second)
     differences = {

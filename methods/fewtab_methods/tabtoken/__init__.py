@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
-from fewtab import Context, State, Table, nn
-from fewtab.scaling import TargetScale, scale_of
+from fewtab import Context, State, Table, TargetScale, nn, scale_of
 
 if TYPE_CHECKING:
     from torch import Tensor

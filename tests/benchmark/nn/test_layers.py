@@ -126,3 +126,11 @@ def test_ctr_by_hand():
     instances = torch.tensor([[[0.0, 0], [2, 0], [0, 0], [0, 1], [0, 5]]])
     membership = F.one_hot(torch.tensor([[0, 0, 1, 1, 1]]), 3).float()
     assert nn.ctr(instances, membership).item() == pytest.approx((1 + 1 + 4 + 1 + 9) / 5)
+
+
+def test_a_residual_block_that_adds_nothing_passes_its_input_on():
+    network, x = nn.ResNet(nn.Stack([0]), 3, 2).eval(), torch.randn(1, 5, 3)
+    for block in network.blocks:
+        block[4].weight.data.zero_()
+        block[4].bias.data.zero_()
+    torch.testing.assert_close(network(x), network.head(network.first(x)))

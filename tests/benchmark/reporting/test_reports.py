@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 
 from fewtab.reporting import formats, report
 from fewtab.reporting.document import Bullets, Grid, Text
+from tests.helpers import run
 from tests.made_up import cell, results
 
 RNG = np.random.default_rng(0)
@@ -183,3 +184,13 @@ def test_each_table_is_also_latex_that_compiles_whatever_the_names():
         )
         assert done.returncode == 0, done.stdout.decode(errors="replace")[-600:]
     assert rf"\textbf{{{HIGH.mean():.4f}" in paths[-1].read_text("utf-8")
+
+
+def test_a_label_may_spell_its_method_as_the_list_does_and_exported_tables_name_their_metric(
+    inline,
+):
+    text = "svm[ C = 2 ]"
+    found = run(text, toml=f'references = []\n[labels]\n"{text}" = "Firm"')
+    assert "| Firm |" in report.write(found, Path("out")).path.read_text("utf-8")
+    table = Path("out/trial/laptop-tables/5-shot-other-metrics-auroc.csv").read_text("utf-8")
+    assert table.startswith("AUROC")

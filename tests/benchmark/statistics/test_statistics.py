@@ -73,6 +73,11 @@ def test_p_ignores_units_and_the_order_of_the_methods(seed, unit):
     assert one.sign == -other.sign
 
 
+def test_equal_differences_get_the_sign_test():
+    one_row_behind = np.array([[34 / 36 - 35 / 36, 30 / 36 - 31 / 36]])
+    assert crossed(one_row_behind).p() == stats.binomtest(2, 2).pvalue
+
+
 def test_identical_scores_are_no_difference():
     table = np.random.default_rng(0).random((5, 3))
     comparison = compare(*scores(cell("a", table), cell("b", table * (1 + 1e-15))))

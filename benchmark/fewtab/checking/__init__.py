@@ -1,0 +1,55 @@
+"""`fewtab check`: whether a method keeps the contract."""
+
+import traceback
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Literal, NamedTuple
+
+from fewtab import specs
+from fewtab.checking.checks import Doubt, checks
+from fewtab.checking.trials import Fault
+from fewtab.errors import Unsupported
+from fewtab.running.entrants import ready
+from fewtab.scoring import BadPrediction
+from fewtab.specs import Spec
+
+
+class Finding(NamedTuple):
+    check: str
+    state: Literal["ok", "skipped", "doubtful", "FAILED"]
+    detail: str = ""
+
+
+def check(text: str) -> Iterator[Finding]:
+    """Parameters in the method's brackets win over those that it declares as `quick`."""
+    spec = specs.parse(text)
+    quick = ready(spec).quick
+    method = ready(Spec(spec.target, quick | spec.parameters))
+    ran = False
+    for title, attempt in checks(method).items():
+        try:
+            attempt()
+        except Unsupported as error:
+            yield Finding(title, "skipped", str(error))
+        except Doubt as error:
+            yield Finding(title, "doubtful", str(error))
+        except (Fault, BadPrediction) as error:
+            ran = True
+            yield Finding(title, "FAILED", str(error))
+        except (Exception, SystemExit) as error:
+            ran = True
+            yield Finding(title, "FAILED", _explained(error))
+        else:
+            ran = True
+            yield Finding(title, "ok")
+    if not ran:
+        yield Finding("runs at all", "FAILED", "it supports none of these tables")
+
+
+def _explained(error: BaseException) -> str:
+    """The error, and the method's own last line before it."""
+    frames = traceback.extract_tb(error.__traceback__)
+    harness = str(import_module("fewtab").__path__[0])
+    own = [frame for frame in frames if not frame.filename.startswith(harness)]
+    last = ([frame for frame in own if "site-packages" not in frame.filename] or own or frames)[-1]
+    return f"{type(error).__name__}: {error} ({last.filename}, line {last.lineno})"

@@ -1,0 +1,115 @@
+"""Small tables, and a method called on them as the harness calls it."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from fewtab.calling import contiguous, nothing_to_learn, seeded
+from fewtab.datasets.dataset import Dataset, normalise
+from fewtab.errors import Unsupported
+from fewtab.hashing import digest
+from fewtab.method import Context, Method, Predictor, Pretrained, pretrains
+from fewtab.protocols.split import Material, Split
+from fewtab.scoring import checked_classes, checked_numbers
+from fewtab.table import Rows, Table, Task
+
+CLASSES = {"binary": 2, "multiclass": 3, "regression": 0}
+
+
+class Fault(Exception):
+    """The method breaks the contract."""
+
+
+def easy(task: Task, kinds: str = "ncnncn", rows: int = 240) -> pd.DataFrame:
+    """Numeric (n) and categorical (c) columns that all follow the target `y`."""
+    rng, classes = np.random.default_rng(0), CLASSES[task]
+    y = np.arange(rows) % classes if classes else rng.normal(1, size=rows)
+    columns = {f"{kind}{i}": y + 0.5 * rng.normal(size=rows) for i, kind in enumerate(kinds)}
+    rounded = {name: own.round().clip(0, 3) for name, own in columns.items() if name[0] == "c"}
+    return pd.DataFrame(columns | rounded | {"y": y})
+
+
+def dataset_of(task: Task, frame: pd.DataFrame) -> Dataset:
+    categorical = [name for name in frame.columns if name[0] == "c"] + ["y"] * bool(CLASSES[task])
+    return Dataset("trial", *normalise("trial", frame, "y", categorical))
+
+
+class Trial:
+    """Each call works on copies, and `changed` names those that the method wrote into."""
+
+    def __init__(self, method: Method, split: Split, rows: int | None = None) -> None:
+        self.method, self.split, self.changed = method, split, set[str]()
+        material = split.material(method.trains_on, 0, range(3))
+        trains = [train.take(np.arange(len(train))[:rows]) for train in material.trains]
+        self.material = Material((trains * 3)[:3], material.test, material.validation)
+        if reason := method.unsupported(trains[0]):
+            raise Unsupported(reason)
+        self.pretrained = self.pretrain() if pretrains(method) and split.upstream_key else None
+
+    def pretrain(self) -> Pretrained:
+        upstream, validation = self.split.upstream()
+        shared = self.split.shared if self.method.knows_shared else ()
+        context = Context(0, validation=validation, shared=shared)
+        with seeded(0):
+            state = self._watched("pretrain", self.method.pretrain, upstream, context)
+        try:
+            state = safetensors.numpy.load(safetensors.numpy.save(contiguous(state)))
+        except Exception as error:
+            raise Fault(f"pretrain must return a dictionary of numeric arrays ({error})") from error
+        return Pretrained(state, *self.split.upstream_layout())
+
+    def fit(self, subset: int = 0, seed: int = 1) -> Predictor:
+        train = self.material.trains[subset]
+        if nothing_to_learn(self.method, train):
+            raise Unsupported("the harness predicts the prior here")
+        with seeded(seed):
+            predict: Predictor = self._watched("fit", self.method.fit, train, self._context(seed))
+        if not callable(predict):
+            raise Fault(f"fit must return a function of rows, and returned {type(predict)}")
+        return predict
+
+    def fit_many(self, seeds: Sequence[int]) -> list[NDArray[np.float64]]:
+        """The answers of one model a support set, each asked for as soon as it is fitted."""
+
+        def answers(trains: list[Table], contexts: list[Context]) -> list[NDArray[np.float64]]:
+            return [self.answer(own) for own in self.method.fit_many(trains, contexts)]
+
+        contexts = [self._context(seed) for seed in seeds]
+        with seeded(seeds[0]):
+            return list(self._watched("fit_many", answers, self.material.trains, contexts))
+
+    def answer(self, predict: Predictor, rows: Rows | None = None) -> NDArray[np.float64]:
+        """Checked predictions, by default for the test rows."""
+        test = self.material.test
+        rows = test if rows is None else rows
+        prediction = self._watched("predict", predict, Rows(rows.numbers, rows.codes, rows.columns))
+        if test.target.classes:
+            return checked_classes(prediction, len(rows), len(test.target.classes))[1].copy()
+        return checked_numbers(prediction, len(rows)).copy()
+
+    def _context(self, seed: int) -> Context:
+        context = Context(seed, validation=self.material.validation, shared=self.split.shared)
+        return replace(context, pretrained=self.pretrained)
+
+    def _watched(self, name: str, call: Callable[..., Any], *arguments: Any) -> Any:
+        copies = copy.deepcopy(arguments)
+        result = call(*copies)
+        if digest(_arrays(copies)) != digest(_arrays(arguments)):
+            self.changed.add(name)
+        return result
+
+
+def _arrays(value: Any) -> list[NDArray[Any]]:
+    if isinstance(value, Rows | Context | Pretrained):
+        value = vars(value)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [array for part in value for array in _arrays(part)]
+    return [value] if isinstance(value, np.ndarray) else []

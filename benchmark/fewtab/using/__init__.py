@@ -1,0 +1,1 @@
+"""Using a method on DataFrames, outside any experiment."""
