@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PIP = -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test speed
+.PHONY: demo test cluster speed nightly
 
 demo: .venv/installed
 	.venv/bin/fewtab run demo
@@ -9,8 +9,14 @@ demo: .venv/installed
 test: .tox/runner/installed
 	.tox/runner/bin/tox
 
+cluster: .tox/runner/installed
+	.tox/runner/bin/tox -e ray
+
 speed: .tox/runner/installed
 	.tox/runner/bin/tox -e speed
+
+nightly: .tox/runner/installed
+	.tox/runner/bin/tox -e nightly
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -63,6 +63,11 @@ def inline(monkeypatch):
 
 
 @pytest.fixture
+def executor():
+    return "local"
+
+
+@pytest.fixture
 def tables(monkeypatch, inline):
     """Datasets put into this dictionary stand in for the catalogue's of the same name."""
     from fewtab.datasets.loading import Loader

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import fewtab
 from fewtab import Context, Pretrained
 from fewtab.datasets.dataset import Dataset, normalise
 from fewtab.running import runner
@@ -48,7 +49,7 @@ class InlineWorkers:
     running = 0
 
     def __init__(self, devices):
-        self.devices = devices
+        self.devices, self.capacity = devices, len(devices)
 
     def submit(self, job, then):
         then(pickle.loads(pickle.dumps(job))(self.devices[0]))
@@ -103,6 +104,11 @@ def statuses(results):
 
 def command(*arguments, **options):
     return subprocess.run([*FEWTAB, *arguments], capture_output=True, text=True, **options)
+
+
+def exported(folder="results"):
+    table = fewtab.export("e", results=folder).drop(columns="seconds")
+    return table.sort_values(["method", "seed", "subset", "metric"], ignore_index=True)
 
 
 def pretrained(method, split, seed=0):

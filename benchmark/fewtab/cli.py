@@ -32,6 +32,10 @@ Things = Literal["methods", "datasets", "experiments"]
 Experiment = Annotated[str, Argument(help="A built-in name or a .toml file.")]
 ResultsFolder = Annotated[Path, Option(help="Where results are stored.", file_okay=False)]
 ReportsFolder = Annotated[Path, Option(help="Where reports are written.", file_okay=False)]
+DeviceOption = Annotated[Device, Option(help="auto takes CUDA when there is a card.")]
+Jobs = Annotated[int | None, Option(min=1, help="Workers; by default one a core or card.")]
+ExecutorOption = Annotated[Executor, Option(help="ray uses a cluster that you have started.")]
+TimeLimit = Annotated[int, Option(min=1, max=10**8, help="Seconds after which a job fails.")]
 
 
 @app.command()
@@ -67,11 +71,10 @@ def run(
     base_seed: Annotated[
         int, Option(help="Changes the methods' random streams, never a split.")
     ] = 0,
-    device: Annotated[Device, Option(help="auto takes CUDA when there is a card.")] = "auto",
-    jobs: Annotated[
-        int | None, Option(min=1, help="Workers; by default one a core or card.")
-    ] = None,
-    executor: Annotated[Executor, Option(help="Where the workers run.")] = "local",
+    device: DeviceOption = "auto",
+    jobs: Jobs = None,
+    executor: ExecutorOption = "local",
+    time_limit: TimeLimit = 6 * 3600,
     fresh: Annotated[bool, Option("--fresh", help="Recompute what is stored or cached.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the plan and do nothing.")] = False,
     results: ResultsFolder = Path("results"),
@@ -102,6 +105,8 @@ def run(
         base_seed=base_seed,
         device=device,
         jobs=jobs,
+        executor=executor,
+        time_limit=time_limit,
         fresh=fresh,
         results=results,
         reading={key: value for key, value in reading.items() if value is not None},
@@ -127,9 +132,15 @@ def report(
 ) -> None:
     """Write reports from stored results alone."""
     from fewtab import store
+    from fewtab.experiment import name_of
+    from fewtab.tracking import trends
 
-    for stored in store.find(results, experiment, profile):
+    tracked = [path.parent for path in sorted(results.glob("*/history.jsonl"))]
+    tracked = [own for own in tracked if experiment is None or own.name == name_of(experiment)]
+    for stored in store.find(results, experiment, profile, needed=not tracked):
         _report(stored, reports, show=experiment is not None)
+    for folder in tracked:
+        print(f"Report: {trends.write(folder, reports)}")
 
 
 @app.command()
@@ -159,6 +170,64 @@ def check(method: Annotated[str, Argument(help="As for --method of run.")]) -> N
     raise typer.Exit(bool(failed))
 
 
+@app.command()
+def compare(
+    experiment: Experiment,
+    baseline: Annotated[Path, Option(help="The results folder to compare with.", file_okay=False)],
+    profile: Annotated[Profile, Option(help="The profile to compare.")] = "laptop",
+    tolerance: Annotated[float, Option(min=0, help="Of accuracy or AUROC.")] = 0.005,
+    rmse_tolerance: Annotated[float, Option(min=0, help="As a share of the RMSE.")] = 0.01,
+    results: ResultsFolder = Path("results"),
+    reports: ReportsFolder = Path("reports"),
+) -> None:
+    """The regression gate. Print a summary, and exit with 1 on a regression or a missing run."""
+    from fewtab.statistics.gate import Tolerance
+    from fewtab.tracking import comparing
+
+    room = Tolerance(tolerance, rmse_tolerance)
+    text, passed = comparing.compare(experiment, profile, baseline, results, reports, room)
+    print(text, end="")
+    raise typer.Exit(not passed)
+
+
+@app.command()
+def nightly(
+    experiment: Experiment = "nightly",
+    accept: Annotated[
+        str | None,
+        Option(metavar="REASON", help="Run nothing: make the latest night the baseline."),
+    ] = None,
+    benchmarks: Annotated[Path | None, Option(help="pytest-benchmark's JSON, to track.")] = None,
+    device: DeviceOption = "auto",
+    jobs: Jobs = None,
+    executor: ExecutorOption = "local",
+    time_limit: TimeLimit = 600,
+    results: ResultsFolder = Path("results"),
+    reports: ReportsFolder = Path("reports"),
+) -> None:
+    """Run a fixed experiment afresh, apply the gate, and add it to the history."""
+    from fewtab.experiment import name_of
+    from fewtab.running.request import Request
+    from fewtab.tracking import nightly as tracking
+
+    if accept is not None:
+        night = tracking.accept(experiment, results, reports, accept)
+        print(f"The night of {night} is the baseline. Commit {results / name_of(experiment)}.")
+        return
+    request = Request(
+        experiment,
+        device=device,
+        jobs=jobs,
+        executor=executor,
+        time_limit=time_limit,
+        results=results,
+    )
+    passed = tracking.run(request, reports, benchmarks)
+    print(f"The gate {'passes' if passed else 'fails'}.")
+    print(f"Report: {reports / name_of(experiment)}.md")
+    raise typer.Exit(not passed)
+
+
 @app.command("list")
 def list_(things: Things) -> None:
     """List methods, datasets or experiments, and whether each can run here."""
@@ -185,8 +254,9 @@ def _report(results: "Results", folder: Path, show: bool) -> None:
 
     written = write(results, folder)
     console = Console(width=None if sys.stdout.isatty() else 250)
-    for setting, grid in written.headlines.items() if show else ():
+    for setting, (grid, legend) in written.headlines.items() if show else ():
         console.print(terminal(grid, f"{results.experiment}: {setting}"))
+        console.print(legend + "\n", markup=False, highlight=False, width=min(console.width, 100))
     print(f"Report: {written.path}")
 
 

@@ -72,6 +72,8 @@ class Profile(Section):
     seeds: PositiveInt = 10
     subsets: PositiveInt = 30
     shared_pretraining: bool = False
+    #: Time each job against a calibration workload, so that the gate can see a slowdown.
+    calibrate: bool = False
     test_rows: PositiveInt | None = None
     trials: PositiveInt = 30
     parameters: Parameters = {}

@@ -16,6 +16,7 @@ from fewtab.method import Method
 from fewtab.specs import Spec
 
 FILE_PREFIX = "fewtab_plugin_"  # of the module that a file.py becomes
+TASKS = set(Method.tasks)
 
 
 def installed() -> dict[str, set[str]]:
@@ -70,6 +71,8 @@ def _build(found: object, spec: Spec) -> Method:
     defaults = found.model_dump() if isinstance(found, Method) else {}
     kind = type(found) if isinstance(found, Method) else found
     if isinstance(kind, type) and issubclass(kind, Method):
+        if not (isinstance(kind.tasks, tuple | list) and kind.tasks and {*kind.tasks} <= TASKS):
+            raise InputError(f"{spec.base}.tasks must be a tuple of some of {sorted(TASKS)}.")
         for name in spec.parameters.keys() - kind.model_fields.keys():
             raise unknown(f"parameter of {spec.base}", name, kind.model_fields)
         try:

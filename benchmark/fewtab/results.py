@@ -63,6 +63,8 @@ class Cell(BaseModel):
     origins: list[Origin] = []
     #: For each pre-training seed, the checkpoint's digest and the seconds that it took.
     checkpoints: dict[int, tuple[str, float]] = {}
+    #: For `fit SEED` and `pretrain SEED`, the time as a ratio to a calibration workload beside it.
+    costs: dict[str, float] = {}
 
     trials: list[Trial] = []
     #: The best trial's parameters, with which every run was made.
@@ -106,6 +108,8 @@ class Results(BaseModel):
     settings: dict[str, Heading]
     #: For each dataset, its title and its credit.
     datasets: dict[str, tuple[str, str]]
+    #: Users edit their own tables, so for each setting and such dataset: the split last run.
+    latest_splits: dict[str, dict[str, str]] = {}
     cells: list[Cell] = []
 
     def frame(self) -> pd.DataFrame:

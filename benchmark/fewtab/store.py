@@ -4,10 +4,9 @@ import gzip
 import zlib
 from pathlib import Path
 
-from filelock import FileLock
 from pydantic import BaseModel
 
-from fewtab.disk import write_atomically
+from fewtab.disk import locked, write_atomically
 from fewtab.errors import InputError, unknown
 from fewtab.experiment import name_of, names
 from fewtab.results import FORMAT, UNFINISHED, Cell, Results
@@ -27,14 +26,16 @@ def stored(folder: Path, profile: str | None = None) -> list[Path]:
     return sorted(folder.glob(f"*/{profile or '*'}{SUFFIX}"))
 
 
-def find(folder: Path, experiment: str | None, profile: str | None) -> list[Results]:
-    """The results of this experiment and profile, or of any. Finding none is an error."""
+def find(
+    folder: Path, experiment: str | None, profile: str | None, needed: bool = True
+) -> list[Results]:
+    """The results of this experiment and profile, or of any. Where `needed`, none is an error."""
     name = experiment and name_of(experiment)
     paths = [path for path in stored(folder, profile) if name in (None, path.parent.name)]
     known = {*names(), *(path.parent.name for path in stored(folder))}
-    if name and name == experiment and name not in known:
+    if needed and name and name == experiment and name not in known:
         raise unknown("experiment", name, known)
-    if not paths:
+    if needed and not paths:
         what = " ".join(filter(None, [profile, "results", name and f"of {name}"]))
         raise InputError(
             f"{folder} holds no {what}. Run it first, or check --results and --profile."
@@ -46,11 +47,7 @@ def read(path: Path) -> Results | None:
     """The results, or None where there is no such file."""
     try:
         text = gzip.decompress(path.read_bytes())
-        version = Header.model_validate_json(text).format
-        if version > FORMAT:
-            raise InputError(
-                f"{path} is in format {version}, and this fewtab reads up to {FORMAT}. Upgrade it."
-            )
+        refuse_newer(path, text, FORMAT)
         return Results.model_validate_json(text)
     except FileNotFoundError:
         return None
@@ -62,18 +59,21 @@ def read(path: Path) -> Results | None:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def refuse_newer(path: Path, text: bytes, known: int) -> None:
+    if (version := Header.model_validate_json(text).format) > known:
+        raise InputError(
+            f"{path} is in format {version}, and this fewtab reads up to {known}. Upgrade it."
+        )
+
+
 def add(path: Path, new: Results) -> Results:
     """Merge into the file under its lock, and return all that it then holds."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_name(f".{path.name}.lock")):
-            old = read(path)
-            merged = merge(old, new) if old else new
-            if old is None or merged.model_dump_json() != old.model_dump_json():
-                write_atomically(path, gzip.compress(merged.model_dump_json().encode(), 6, mtime=0))
-            return merged
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    with locked(path):
+        old = read(path)
+        merged = merge(old, new) if old else new
+        if old is None or merged.model_dump_json() != old.model_dump_json():
+            write_atomically(path, gzip.compress(merged.model_dump_json().encode(), 6, mtime=0))
+        return merged
 
 
 def merge(old: Results, new: Results) -> Results:
@@ -86,6 +86,10 @@ def merge(old: Results, new: Results) -> Results:
         update={
             "settings": old.settings | new.settings,
             "datasets": old.datasets | new.datasets,
+            "latest_splits": {
+                setting: old.latest_splits.get(setting, {}) | new.latest_splits.get(setting, {})
+                for setting in old.latest_splits | new.latest_splits
+            },
             "cells": list(cells.values()),
         }
     )
@@ -106,6 +110,7 @@ def _merge_cell(old: Cell, new: Cell) -> Cell:
             "runs": [runs[place] for place in sorted(runs)],
             "origins": [*old.origins, *(o for o in new.origins if o not in old.origins)],
             "checkpoints": old.checkpoints | new.checkpoints,
+            "costs": old.costs | new.costs,
             "trials": new.trials or old.trials,
             "chosen": new.chosen or old.chosen,
         }

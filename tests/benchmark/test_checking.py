@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fewtab import Method, Unsupported, registry
+from fewtab import InputError, Method, Unsupported, registry
 from fewtab.checking import check
 from tests.helpers import command, write
 
@@ -59,6 +59,15 @@ class Logits(Method):
         return lambda rows: np.ones((len(rows), 2))
 
 
+class LastTask(Sound):
+    tasks = ("binary", "regression")
+
+    def fit(self, train, context):
+        if train.target.classes:
+            return lambda rows: np.full((len(rows), 2), 0.5)
+        return Unseeded().fit(train, context)
+
+
 class Unsaveable(Sound):
     def pretrain(self, upstream, context):
         return {"model": object()}
@@ -87,6 +96,7 @@ def test_every_built_in_method_passes(tiny_weights, name):
         ("Column", "regression predictions", "shape (48, 1)"),
         ("Logits", "binary predictions", "sum to 1"),
         ("Unseeded", "the same seed gives the same answers", "FAILED"),
+        ("LastTask", "the same seed gives the same answers", "FAILED"),
         ("Seeded", "`deterministic` is true", "Remove `deterministic`"),
         ("Transductive", "`rowwise` is true", "rowwise = False"),
         ("Shuffled", "stacked and looped fitting agree", "differ"),
@@ -109,3 +119,9 @@ def test_the_command_exits_with_1_on_a_failure():
     done = command("check", "m.py:M")
     assert (done.returncode, "must return a function" in done.stdout) == (1, True)
     assert command("check", "svm").returncode == 0
+
+
+def test_misspelt_tasks_are_named(monkeypatch):
+    monkeypatch.setattr(Sound, "tasks", "regression")
+    with pytest.raises(InputError, match="must be a tuple of some of"):
+        troubles(f"{__name__}:Sound")

@@ -1,5 +1,7 @@
 """Experiments on users' tables, from Python."""
 
+import logging
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -8,8 +10,9 @@ from scipy import stats
 
 import fewtab
 from fewtab import statistics
+from fewtab.datasets.suspects import repeated_rows
 from tests import plugins
-from tests.helpers import frame, write
+from tests.helpers import dataset, frame, write
 
 pytestmark = pytest.mark.usefixtures("inline")
 SMALL = {"seeds": 1, "subsets": 4, "target": "y", "reports": None}
@@ -107,3 +110,28 @@ def test_the_statistics_work_on_a_run_and_on_a_bare_table():
         )
         means = statistics.summary(table).set_index("method")["mean"]
         assert means["svm"] == pytest.approx(wide["svm"].mean())
+
+
+def test_shared_columns_and_targets_that_are_written_differently_get_a_warning(caplog):
+    new = frame(classes=0).assign(n0=lambda t: 12 * t.n0, c1=lambda t: t.c1.str.upper())
+    logging.getLogger("fewtab").propagate = True  # the command line turns it off
+    fewtab.run(
+        "fewshot", new.assign(y=new.y + 50), "svm", upstream=frame(classes=0, seed=1), **SMALL
+    )
+    assert re.findall(r"values of (\w+) are unlike", caplog.text) == ["n0", "c1", "y"]
+
+
+@pytest.mark.parametrize("repeated", [0, 40])
+def test_repeated_rows_are_told_from_chance_matches(repeated):
+    old, new = frame("nnn", rows=2000).round(1), frame("nnn", seed=1, rows=200).round(1)
+    tables = dataset(new), dataset(pd.concat([old, new[:repeated]]))
+    assert any(repeated_rows(*tables, ["n0", "n1", "n2"])) == bool(repeated)
+
+
+def test_scores_from_before_a_column_was_dropped_no_longer_count():
+    frame().assign(leak=lambda t: t.y).to_csv("t.csv", index=False)
+    fewtab.run("fewshot", "t.csv", "linear", **SMALL)
+    fewtab.run("fewshot", "t.csv", "svm", drop="leak", **SMALL | {"reports": "out"})
+    text = Path("out/fewshot/laptop.md").read_text("utf-8")
+    assert "Best mean on t.csv:y: SVM" in text
+    assert re.findall(r"^\| (\w+) .*†", text, re.MULTILINE)[0] == "Linear"

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.numpy
 from sklearn.linear_model import LogisticRegression
@@ -140,3 +141,22 @@ def test_a_file_that_cannot_be_trusted_is_refused(change, message):
     safetensors.numpy.save_file(safetensors.numpy.load_file(SAVED), "m", {"fewtab": text})
     with pytest.raises(ValueError, match=message):
         PretrainedModel.load("m")
+
+
+def test_a_numeric_target_is_the_upstream_one_only_by_name_and_scale():
+    x, y = parts(frame(classes=0))
+    model = pretrain(TINY[6], x, y)
+    assert Regressor(model).fit(x[:20], y[:20]).same_target_
+    assert Regressor(model, same_target=True).fit(x[:20], y[:20].to_numpy()).same_target_
+    for other in (y.to_numpy(), y + 1000):
+        with pytest.warns(UserWarning, match="another target"):
+            fitted = Regressor(model).fit(x[:20], other[:20])
+        assert fitted.predict(x).mean() == pytest.approx(other.mean(), abs=1)
+
+
+def test_predict_reads_columns_as_fit_did():
+    x = pd.DataFrame({"a": ["1.200,5", "2.300,5", "8.100,5", "9.000,5"], "note": None})
+    fitted = Regressor().fit(x, [1, 2, 8, 9])
+    assert fitted.predict(pd.DataFrame({"a": ["8.500"], "note": ["new"]}))[0] > 7
+    with pytest.warns(UserWarning, match="c1 are unlike"):
+        Classifier().fit(*parts(NEW)).predict(NEW.assign(c1=NEW["c1"].str.upper()))

@@ -34,17 +34,21 @@ def checks(method: Method) -> dict[str, Callable[[], object]]:
         return lambda: _runs(few_shot(task, frame, shots))
 
     task = method.tasks[0]
-    table, usual = easy(task), cache(lambda: few_shot(task, easy(task)))
+    table, usual = easy(task), cache(lambda own: few_shot(own, easy(own)))
+
+    def each(check: Callable[[Trial], object]) -> Callable[[], object]:
+        return lambda: [check(usual(own)) for own in method.tasks]
+
     flat = table.assign(**dict.fromkeys(table.columns[:-1], 1.0))
     return {
         **{f"{own} predictions": runs(own, easy(own)) for own in method.tasks},
-        "the same seed gives the same answers": lambda: _repeats(usual()),
-        "`deterministic` is true": lambda: _ignores_the_seed(usual()),
-        "`rowwise` is true": lambda: _predicts_by_row(usual()),
-        "stacked and looped fitting agree": lambda: _stacks(usual()),
-        "inputs are left unchanged": lambda: _leaves_inputs(usual()),
-        "huge, missing and unknown test values": lambda: _takes_odd_rows(usual()),
-        "it beats chance": lambda: _learns(usual()),
+        "the same seed gives the same answers": each(_repeats),
+        "`deterministic` is true": each(_ignores_the_seed),
+        "`rowwise` is true": each(_predicts_by_row),
+        "stacked and looped fitting agree": each(_stacks),
+        "inputs are left unchanged": each(_leaves_inputs),
+        "huge, missing and unknown test values": each(_takes_odd_rows),
+        "it beats chance": each(_learns),
         "one shot": runs(task, table, 1),
         "only numeric columns": runs(task, easy(task, "nnnn")),
         "only categorical columns": runs(task, easy(task, "cccc")),
@@ -126,8 +130,14 @@ def _learns(trial: Trial) -> None:
     if trial.method.quick:
         raise Unsupported("it is hardly trained here")
     scores = scorer(trial.material.test, trial.method.rowwise)(trial.fit())
-    if scores.get("auroc", 1) < 0.5 or scores.get("r2", 0) < -1:
-        raise Doubt("it is worse than chance on an easy table. Are the outputs in the right order?")
+    target = trial.material.test.target
+    chance = 1 / target.outputs
+    if (
+        scores.get("auroc", 1) < 0.5
+        or scores.get("accuracy", 1) < chance
+        or scores.get("r2", 0) < -1
+    ):
+        raise Doubt(f"it is worse than chance on an easy {target.task} table")
 
 
 def _unrelated(method: Method, task: Task) -> None:

@@ -132,6 +132,8 @@ def _text(value: object) -> str | None:
     text = re.sub(r"^'(.*)'$", r"\1", text)  # OpenML keeps some of ARFF's quotes
     if text in BLANKS:
         return None
+    if text.lower() in ("true", "false"):  # each program has its own spelling
+        return text.capitalize()
     return text.removesuffix(".0") if math.isfinite(_number(text)) else text
 
 

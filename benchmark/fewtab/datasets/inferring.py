@@ -1,5 +1,6 @@
 """Making a user's raw table into a dataset: its columns, its labelled rows and its task."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -23,7 +24,7 @@ from fewtab.own import OwnTable, folded, refuse_beyond, tidy
 
 #: A target of whole numbers is taken for classes up to so many.
 MOST_NUMBERED_CLASSES = 20
-TOTALS = {"total", "totals", "grand total", "sum"}
+TOTAL = re.compile(r"((grand_|sub)?totals?|sum|average|mean)(\W.*|_.*)?")
 
 
 def infer(name: str, raw: pd.DataFrame, own: OwnTable) -> Dataset:
@@ -48,8 +49,11 @@ def infer(name: str, raw: pd.DataFrame, own: OwnTable) -> Dataset:
     categorical, numeric = among(frame, own.categorical), among(frame, own.numeric)
     if own.task == "regression":
         categorical, numeric = categorical - {target}, numeric | {target}
-    elif own.task == "classification" and target not in numeric:
-        categorical.add(target)
+    elif own.task == "classification":
+        try:  # so that 1 and 1.00 are one class, though 1, 2 and 3+ are classes too
+            typed(name, frame[[target]], categorical, numeric, own.decimal)
+        except InputError:
+            categorical.add(target)
     frame = typed(name, frame, categorical, numeric, own.decimal)
 
     categorical |= {str(key) for key, column in frame.items() if column.dtype != np.float64}
@@ -132,5 +136,5 @@ def are_classes(numbers: ArrayLike) -> bool:
 def _refuse_totals(name: str, frame: pd.DataFrame) -> None:
     for _, column in frame.items():
         last = column.iloc[-1]
-        if folded(last).rstrip(":") in TOTALS and (column == last).sum() == 1:
+        if TOTAL.fullmatch(folded(last)) and (column == last).sum() == 1:
             raise InputError(f"{name}: the last row looks like a total ({last!r}). Remove it.")

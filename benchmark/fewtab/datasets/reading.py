@@ -74,12 +74,11 @@ def _delimited(path: Path, own: OwnTable) -> pd.DataFrame:
         else:
             raise ValueError("it has no header with commas, semicolons, tabs or bars in it")
         delimiter = max(found, key=lambda d: found[d][0] if target else -found[d][1])
-        lines = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
-        names = list(islice(lines, found[delimiter][1] + 1))[-1]
+        names = tries[delimiter][row := found[delimiter][1]]
         refuse_beyond(path.name, columns=len(names))
         if target is None and own.target:
             return pd.DataFrame(columns=names)
-        frame = _fields(plain, delimiter, lines.line_num, len(names)).set_axis(names, axis=1)
+        frame = _fields(plain, delimiter, row + 1, len(names)).set_axis(names, axis=1)
     frame.attrs["delimiter"] = delimiter
     return frame
 
@@ -151,7 +150,8 @@ def _parquet(path: Path, own: OwnTable) -> pd.DataFrame:
     shape = parquet.read_metadata(path)
     rows, columns = shape.num_rows, shape.num_columns
     refuse_beyond(path.name, rows=rows, columns=columns, values=rows * columns)
-    return pd.read_parquet(path).reset_index(drop=True)
+    frame = pd.read_parquet(path)
+    return frame.reset_index(drop=None in frame.index.names)
 
 
 def arff_table(text: str) -> pd.DataFrame:

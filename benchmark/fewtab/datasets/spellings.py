@@ -1,6 +1,7 @@
 """Telling numbers and dates from categories, however people have written them."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -22,7 +23,7 @@ GRAMMAR = {
     r"(?:[eE][-+]?\d+)?|[-+]?(?i:inf|infinity)"
     for mark, others in GROUPING.items()
 }
-SYMBOL = r"[$€£¥₹%]"
+NUMBER = r"[-+]?[.,]?\d+(?:[.,'’ ]\d+)*(?:[eE][-+]?\d+)?"  # noqa: RUF001
 UNIT = r"[^\d\s.,()+-][^\d]{0,11}"
 #: Digits and no letter: a number, a time or a date, if perhaps in a form that we cannot read.
 FIGURES = r"[^\pL]*\d[^\pL]*(?:[eE][-+]?\d+)?"
@@ -40,7 +41,10 @@ def typed(
     numeric: Collection[str],
     decimal: str | None = None,
 ) -> pd.DataFrame:
-    """The table with float64 for every numeric column. The others are left as they are."""
+    """The table with float64 for every numeric column. The others are left as they are.
+
+    `attrs["decimal"]` is the decimal mark, where the table shows one.
+    """
     found = {
         str(name): _readings(subject, column, name in numeric)
         for name, column in frame.items()
@@ -60,10 +64,12 @@ def typed(
                     f"{subject}: {value!r} in the column {name} can be read two ways. "
                     "Give the decimal mark: --decimal . or --decimal ,"
                 )
-            columns[name] = own[choice.pop()]
+            columns[name] = own[min(choice)]
         elif own:
             (columns[name],) = own.values()
-    return pd.DataFrame(columns, index=frame.index, copy=False)
+    result = pd.DataFrame(columns, index=frame.index, copy=False)
+    result.attrs["decimal"] = decimal or (marks.pop() if len(marks) == 1 else None)
+    return result
 
 
 def _readings(subject: str, column: "pd.Series[Any]", forced: bool) -> Readings:
@@ -108,18 +114,22 @@ def _readings(subject: str, column: "pd.Series[Any]", forced: bool) -> Readings:
     raise InputError(
         f"{subject}: the column {column.name} looks numeric, but {text.iloc[row]!r} in data row "
         f"{column.index[row] + 1} is neither a number like the others nor a date like 2024-01-31. "
-        "Mend it, or name the column in --categorical or --drop."
+        "Mend it, or declare the column categorical (--categorical), or drop it (--drop)."
     )
 
 
+def numbered(levels: Sequence[str]) -> bool:
+    """Whether these are many, and one text around different numbers, as in "kr 5" or "shop 5"."""
+    return len(levels) > MANY and len({re.sub(NUMBER, "0", own, count=1) for own in levels}) == 1
+
+
 def _without_units(values: "pd.Series[str]") -> "pd.Series[str]":
-    """Without a sign or unit that every value carries, and with (5) as -5."""
+    """Without the text that stands around every number, and with (5) as -5."""
     values = values.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-    for pattern in (rf"^[-+]?({SYMBOL}|[A-Z]{{3}} )", rf"\d ?({UNIT})$"):
-        units = values.str.extract(pattern)[0]
-        if units.notna().all() and units.nunique() == 1:
-            values = values.str.replace(units.iloc[0], "", regex=False).str.strip()
-    return values
+    parts = values.str.extract(rf"^([-+]?)(\D*?) ?({NUMBER}) ?(\D.*|)$")
+    if parts[2].isna().any() or parts[1].nunique() > 1 or parts[3].nunique() > 1:
+        return values
+    return values if re.match(r"[-:/.,]", parts[3].iloc[0]) else parts[0] + parts[2]
 
 
 def _parse(values: "pd.Series[str]", mark: str) -> Floats:

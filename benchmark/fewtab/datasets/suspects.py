@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fewtab.datasets.dataset import Dataset, is_categorical, values_of
+from fewtab.datasets.dataset import Dataset, is_categorical, levels_of, values_of
+from fewtab.datasets.spellings import numbered
 from fewtab.hashing import lowest, shuffled
 
 SAMPLE = 20_000
@@ -26,23 +27,26 @@ def suspects(dataset: Dataset) -> Iterator[str]:
             fault = f"gives {dataset.target.name} away almost by itself"
         elif _identifies(str(name), values[np.argsort(rows)], words, len(dataset.y)):
             fault = "looks like an identifier"
+        elif numbered(levels_of(column)):
+            fault = "is taken for categories, but may be numbers: see --numeric"
         else:
             continue
         yield f"{dataset.name}: the column {name} {fault}. To leave it out, use --drop."
 
 
 def repeated_rows(dataset: Dataset, upstream: Dataset, shared: Sequence[str]) -> Iterator[str]:
-    """Where the shared columns tell upstream rows apart, a match is the same row."""
+    """Matches in the shared columns, beyond the rate at which upstream rows match by chance."""
     if not shared:
         return
     new, old = (
         pd.util.hash_pandas_object(own.features[list(shared)], index=False)
         for own in (dataset, upstream)
     )
-    if (found := new.isin(old)).mean() > 0.1 and old.nunique() > 0.99 * len(old):
+    found, chance = new.isin(old), old.duplicated(keep=False).mean()
+    if found.mean() > chance + 0.02 + 4 * np.sqrt(chance * (1 - chance) / len(new)):
         yield (
             f"{found.sum():,} of the {len(new):,} rows of {dataset.name} are in {upstream.name} "
-            "too, so methods that pre-train have seen test rows."
+            "too, going by the shared columns. Methods that pre-train may have seen test rows."
         )
 
 

@@ -43,7 +43,7 @@ def learn(
             seen = [levels[code] for code in np.unique(values) if code >= 0]
             encoding[name] = tuple(dict.fromkeys([*before, *seen]))
         else:
-            encoding[name] = _scale(values[~np.isnan(values)])
+            encoding[name] = scale_of_values(values[~np.isnan(values)])
     return encoding
 
 
@@ -66,7 +66,7 @@ def columns_of(encoding: Encoding) -> tuple[Column, ...]:
     return tuple(sorted(columns, key=lambda column: column.levels is not None))
 
 
-def _scale(values: NDArray[np.float64]) -> Scale:
+def scale_of_values(values: NDArray[np.float64]) -> Scale:
     if not len(values):
         return Scale(0.0, 1.0)
     if values.min() == values.max():  # rounding can give a constant a tiny deviation

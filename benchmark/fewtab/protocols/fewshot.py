@@ -10,9 +10,10 @@ from fewtab.datasets.dataset import Dataset, is_categorical
 from fewtab.errors import InputError, Unsupported, unknown
 from fewtab.hashing import digest, shuffled, uniform
 from fewtab.method import Source
-from fewtab.protocols.encoding import Encoding, encode, learn
+from fewtab.protocols.encoding import Encoding, encode, learn, scale_of_values
 from fewtab.protocols.rows import draw, held_for_test, hold_out, scored_sizes, strata
 from fewtab.protocols.settings import FewShot
+from fewtab.protocols.shifts import shifts
 from fewtab.protocols.split import Material, Split
 from fewtab.table import Column, Index, Table, Target
 
@@ -114,6 +115,14 @@ class FewShotSplit(Split):
     def upstream_layout(self) -> tuple[tuple[Column, ...], Target]:
         empty = encode(self.source, self._upstream_encoding, self.upstream_rows[:0])
         return empty.columns, empty.target
+
+    def shifts(self) -> list[str]:
+        """Warnings for the shared columns, and for a numeric target that both tables have."""
+        features, known = self.dataset.features, self._upstream_encoding
+        if self.source.target == self.dataset.target and not self.source.target.classes:
+            name, scale = self.source.target.name, scale_of_values(self.source.y)
+            features, known = features.assign(**{name: self.dataset.y}), known | {name: scale}
+        return list(shifts(features, known))
 
     def material(self, source: Source, seed: int, subsets: Sequence[int]) -> Material:
         if source == "train":

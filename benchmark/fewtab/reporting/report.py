@@ -30,7 +30,8 @@ OTHER_METRICS = [
 
 class Report(NamedTuple):
     path: Path
-    headlines: dict[str, Grid]
+    #: For each setting, its leading table and that table's legend.
+    headlines: dict[str, tuple[Grid, str]]
 
 
 def write(results: Results, folder: Path) -> Report:
@@ -65,12 +66,13 @@ def write(results: Results, folder: Path) -> Report:
     blocks += notes.closing(results, list(views.values()))
     _write_tables(blocks, path.with_name(f"{results.profile}-tables"))
     write_atomically(path, formats.markdown(blocks).encode())
-    firsts = (
-        (lambda v: next(b for b in tables.data(v) if isinstance(b, Grid)))
-        if description.only_data
-        else tables.headline
-    )
-    return Report(path, {view.setting: firsts(view) for view in shown})
+    return Report(path, {view.setting: _headline(view) for view in shown})
+
+
+def _headline(view: View) -> tuple[Grid, str]:
+    if view.results.description.only_data:
+        return next(block for block in tables.data(view) if isinstance(block, Grid)), ""
+    return tables.headline(view), tables.legend(view).text
 
 
 def _setting(

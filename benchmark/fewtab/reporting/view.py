@@ -112,14 +112,16 @@ class View:
         return Grid(header, rows)
 
     def _anchor(self, dataset: str) -> Cell:
-        """Under the present protocol if any is: the compared method's, or else the first."""
+        """Of the present protocol and data if any is: the compared method's, or else the first."""
         cells = [
             self.cells[dataset, method]
             for method in self.methods
             if (dataset, method) in self.scores
         ]
+        latest = self.results.latest_splits.get(self.setting, {}).get(dataset)
+        protocol, against = self.heading.protocol, self.against
         return min(
-            cells, key=lambda c: (c.protocol != self.heading.protocol, c.method != self.against)
+            cells, key=lambda c: (c.protocol != protocol, c.split != latest, c.method != against)
         )
 
     def _matches(self, cell: Cell) -> bool:

@@ -54,7 +54,10 @@ class Job:
     def method(self) -> Method:
         method, module = registry.load(self.spec)
         if method_dependencies(method, module) != self.dependencies:
-            raise RuntimeError("the method's code or libraries changed while the command ran")
+            raise RuntimeError(
+                "the worker has other code or libraries than the plan. "
+                "They were edited while the command ran, or its node has other versions"
+            )
         if "torch" in self.dependencies.libraries:
             # With more threads, sums would round differently for each number of workers.
             import_module("torch").set_num_threads(1)

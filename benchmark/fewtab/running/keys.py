@@ -11,7 +11,6 @@ from fewtab.estimators import Estimator
 from fewtab.hashing import digest
 from fewtab.method import Method
 from fewtab.registry import FILE_PREFIX
-from fewtab.results import Cell
 from fewtab.running.privacy import without_paths
 from fewtab.running.sources import Dependencies, dependencies, is_hidden
 from fewtab.weights import sha256_of
@@ -63,21 +62,3 @@ def checkpoint_key(method: Method, made: dict[str, dict[str, Any]], *upstream: o
     parameters = {k: v for k, v in made["parameters"].items() if k not in method.fit_only}
     conditions = {"device": made["conditions"]["device"]}
     return digest(made | {"parameters": parameters, "conditions": conditions}, upstream)
-
-
-def why_stale(old: Cell, new: Cell) -> str | None:
-    if old.split != new.split:
-        return "the data or its split changed"
-    changes = []
-    for kind in old.made_by | new.made_by:
-        before, now = old.made_by.get(kind, {}), new.made_by.get(kind, {})
-        names = sorted(n for n in before | now if digest(before.get(n)) != digest(now.get(n)))
-        if names and kind == "code":
-            changes.append(
-                f"the code of {', '.join(names[:3])}{' and more' * (len(names) > 3)} changed"
-            )
-        elif names and kind in ("files", "tuning", "figures"):
-            changes.append(f"its {kind} changed ({', '.join(names)})")
-        else:
-            changes += [f"{name} was {before.get(name)} and is {now.get(name)}" for name in names]
-    return "; ".join(changes) or None

@@ -5,7 +5,8 @@ import platform
 import subprocess
 from contextlib import suppress
 from datetime import UTC, datetime
-from importlib import metadata
+from functools import cache
+from importlib import import_module, metadata
 from pathlib import Path
 
 from fewtab.errors import InputError
@@ -24,18 +25,19 @@ def devices(choice: str) -> list[str]:
     return [f"cuda:{card}" for card in range(cards)] or ["cpu"]
 
 
-def origin(device: str) -> Origin:
-    hardware = f"{_processor()}, {platform.system()}"
-    if device != "cpu":
-        import torch
+@cache
+def hardware(device: str) -> str:
+    card = "" if device == "cpu" else f"{import_module('torch').cuda.get_device_name(device)}, "
+    return f"{card}{_processor()}, {platform.system()}"
 
-        hardware = f"{torch.cuda.get_device_name(device)}, {hardware}"
+
+def origin(device: str) -> Origin:
     return Origin(
         date=datetime.now(UTC).date().isoformat(),
         fewtab=metadata.version("fewtab"),
         commit=_commit(),
         python=platform.python_version(),
-        hardware=hardware,
+        hardware=hardware(device),
     )
 
 

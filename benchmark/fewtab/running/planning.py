@@ -9,7 +9,7 @@ from fewtab.datasets.loading import Loader
 from fewtab.experiment import Description, Experiment, Setting
 from fewtab.protocols.settings import FewShot
 from fewtab.results import Heading, Results
-from fewtab.running import entrants, machine
+from fewtab.running import cluster, entrants, machine
 from fewtab.running.entrants import Entrant
 from fewtab.running.own_tables import own_tables
 from fewtab.running.request import Request, filled, profile_named, settings_for
@@ -22,6 +22,7 @@ class Plan:
     frame: Results  # with no cells
     work: list[Work]
     devices: list[str]
+    calibrate: bool
 
     @property
     def missing(self) -> list[str]:
@@ -35,7 +36,7 @@ def plan(request: Request, offline: bool = False) -> Plan:
     experiment = experiments.read(path)
     request, own = own_tables(experiment, request, path.parent)
     settings = settings_for(experiment, request)
-    devices = machine.devices(request.device)
+    devices = (cluster if request.executor == "ray" else machine).devices(request.device)
 
     entrants.refuse_unknown_names(experiment, request.methods)
     lineups = [_lineup(experiment, setting, request, path.parent) for setting in settings]
@@ -53,7 +54,8 @@ def plan(request: Request, offline: bool = False) -> Plan:
         for entrant in lineup
     ]
     loader.refuse_unknown_columns()
-    return Plan(_frame(experiment, settings, request, work, loader), work, devices)
+    frame = _frame(experiment, settings, request, work, loader)
+    return Plan(frame, work, devices, profile_named(experiment, request.profile).calibrate)
 
 
 def _lineup(
@@ -93,6 +95,10 @@ def _frame(
         )
     names = [name for heading in headings.values() for name in heading.datasets]
     names += [item.cell.dataset for item in work]
+    latest: dict[str, dict[str, str]] = {}
+    for cell in (item.cell for item in work if item.cell.split):
+        if loader.load(cell.dataset).own:
+            latest.setdefault(cell.setting, {})[cell.dataset] = cell.split
     paper = profile_named(experiment, "paper")
     return Results(
         experiment=experiments.name_of(request.experiment),
@@ -100,5 +106,6 @@ def _frame(
         description=Description(**experiment.model_dump(include=set(Description.model_fields))),
         paper_counts=(paper.seeds, paper.subsets),
         settings=headings,
+        latest_splits=latest,
         datasets={name: loader.caption(name) for name in names},
     )

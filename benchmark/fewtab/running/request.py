@@ -26,6 +26,8 @@ class Request:
     base_seed: int = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
     jobs: PositiveInt | None = None
+    executor: Literal["local", "ray"] = "local"
+    time_limit: PositiveInt = 6 * 3600
     fresh: bool = False
     results: Path = Path("results")
     #: Fields of `OwnTable`, for every source.

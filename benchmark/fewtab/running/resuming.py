@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from fewtab import cache
+from fewtab.changes import changes
 from fewtab.hashing import digest
 from fewtab.results import Origin, Results, Run, Trial
-from fewtab.running import keys
 from fewtab.running.jobs import Checkpoint
 from fewtab.running.work import Work
 
@@ -22,8 +22,9 @@ SETTLED = ("ok", "unsupported")
 
 class FinishedJob(BaseModel):
     runs: list[Run]
-    origin: Origin
+    origin: Origin | None  # None where no worker finished it
     checkpoints: dict[int, tuple[str, float]]
+    costs: dict[str, float] = {}
     trials: list[Trial] = []
     chosen: dict[str, Any] = {}
 
@@ -35,7 +36,7 @@ def resume(work: list[Work], stored: Results | None) -> None:
     for item in work:
         old = cells.get(item.cell.address)
         if item.todo and old and any(run.status in SETTLED for run in old.runs):
-            if reason := keys.why_stale(old, item.cell):
+            if reason := "; ".join(changes(old, item.cell, most_modules=3)):
                 stale.setdefault((old.method, reason), []).append(f"{old.dataset} ({old.setting})")
             else:
                 _take(item, old.runs)
@@ -61,8 +62,9 @@ def _take(item: Work, runs: list[Run]) -> bool:
 
 def record(item: Work, job: FinishedJob) -> None:
     item.cell.checkpoints |= job.checkpoints
+    item.cell.costs |= job.costs
     item.cell.trials, item.cell.chosen = job.trials, job.chosen
-    if job.origin not in item.cell.origins:
+    if job.origin and job.origin not in item.cell.origins:
         item.cell.origins.append(job.origin)
 
 

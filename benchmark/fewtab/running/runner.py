@@ -8,10 +8,12 @@ from typing import NamedTuple
 from fewtab import store
 from fewtab.nn.native import building
 from fewtab.results import UNFINISHED, Results, Run
-from fewtab.running import machine
+from fewtab.running.cluster import Cluster
+from fewtab.running.errands import Executor
 from fewtab.running.planning import Plan, plan
 from fewtab.running.request import Request
 from fewtab.running.resuming import resume
+from fewtab.running.scheduling import Scheduler
 from fewtab.running.work import Work
 
 log = logging.getLogger(__name__)
@@ -49,20 +51,24 @@ def run(request: Request) -> Outcome:
     return Outcome(results, _so_far(planned), sum(map(_log_failures, planned.work)))
 
 
-def _compute(planned: Plan, request: Request) -> None:
+def _executor(planned: Plan, request: Request) -> Executor:
     import loky
 
-    from fewtab.running.scheduling import Scheduler
     from fewtab.running.workers import Workers
 
-    devices = planned.devices
-    code = {name for item in planned.work if item.todo for name in item.entrant.dependencies.code}
-    if devices == ["cpu"] and building.__name__ in code:
+    entrants, devices = [item.entrant for item in planned.work if item.todo], planned.devices
+    if request.executor == "ray":
+        return Cluster(entrants, request.jobs)
+    if devices == ["cpu"] and any(building.__name__ in own.dependencies.code for own in entrants):
         building.library()  # here, so that it is built once and a missing compiler is said once
     count = request.jobs or (
         loky.cpu_count(only_physical_cores=True) if devices == ["cpu"] else len(devices)
     )
-    workers = Workers([devices[i % len(devices)] for i in range(count)])
+    return Workers([devices[i % len(devices)] for i in range(count)])
+
+
+def _compute(planned: Plan, request: Request) -> None:
+    workers = _executor(planned, request)
     saved = time.monotonic()
 
     def save_when_due() -> None:
@@ -72,9 +78,7 @@ def _compute(planned: Plan, request: Request) -> None:
             saved = time.monotonic()
 
     try:
-        Scheduler(planned.work, workers, machine.origin(devices[0]), request.fresh).run(
-            save_when_due
-        )
+        Scheduler(planned, request, workers).run(save_when_due)
     finally:
         workers.close()
 

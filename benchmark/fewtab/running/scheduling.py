@@ -1,48 +1,39 @@
 """Turning what is left of a plan into jobs, each started once its checkpoints exist."""
 
-import logging
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import groupby
+from statistics import median
 from typing import Any
 
 from fewtab.errors import Unsupported
 from fewtab.hashing import digest
-from fewtab.method import fits_stacks
-from fewtab.results import Origin, Run, Trial
-from fewtab.running import resuming
+from fewtab.results import Run, Trial
+from fewtab.running import machine, resuming
+from fewtab.running.errands import Done, Errand, Executor
 from fewtab.running.jobs import Checkpoint, Failure, FitJob, PretrainJob, Ticket, failure
+from fewtab.running.lots import Lot, lots
+from fewtab.running.planning import Plan
 from fewtab.running.progress import Kind, Progress
+from fewtab.running.request import Request
 from fewtab.running.tuning import Search
 from fewtab.running.work import Work
-from fewtab.running.workers import Workers
 from fewtab.specs import Spec
 
-log = logging.getLogger(__name__)
-
-RUNS_PER_JOB = 30
-RUNS_PER_GPU_JOB = 300
-MOST_JOBS = 16  # for one seed of a cell, as a worker idles between jobs
-
-
-@dataclass(eq=False)
-class Lot:
-    """Runs that make one job."""
-
-    work: Work
-    tickets: list[Ticket]
-
-    def __post_init__(self) -> None:
-        self.needs = {ticket.checkpoint for ticket in self.tickets if ticket.checkpoint}
+DIED = Failure("failed", "The worker died: it crashed, was killed, or ran out of memory.")
+#: Every job gets a second try. A cell gets this many more, to find a run that kills its worker.
+FURTHER_TRIES = 8
 
 
 class Scheduler:
-    def __init__(self, work: list[Work], workers: Workers, origin: Origin, fresh: bool) -> None:
-        self.workers, self.origin = workers, origin
+    def __init__(self, plan: Plan, request: Request, workers: Executor) -> None:
+        work, fresh = plan.work, request.fresh
+        self.workers, self.origin = workers, machine.origin("cpu")
+        self.time_limit, self.calibrate = request.time_limit, plan.calibrate
+        self.further_tries: Counter[Work] = Counter()
+        self.pretraining_costs: dict[str, float] = {}
         # The first lot of every cell goes first, so that the time left is soon well known.
-        ranked = [(rank > 0, lot) for item in work for rank, lot in enumerate(_lots(item))]
+        ranked = [(rank > 0, lot) for item in work for rank, lot in enumerate(lots(item))]
         self.lots = [lot for _, lot in sorted(ranked, key=lambda pair: pair[0])]
         needed = {key: lot.work for lot in self.lots for key in sorted(lot.needs)}
         self.checkpoints: dict[str, Checkpoint | Failure] = {
@@ -65,12 +56,12 @@ class Scheduler:
         self.tuned: dict[Work, Failure | None] = {}
         for item, search in self.searches:
             sizes[_kind("fit", item)] += search.budget
-        self.progress = Progress(sizes, len(workers.devices))
+        self.progress = Progress(sizes, workers.capacity)
 
     def run(self, now_and_then: Callable[[], None]) -> None:
         with self.progress.bar:
             while self.lots or self.workers.running:
-                while self.workers.running < len(self.workers.devices) and self._start_one():
+                while self.workers.running < self.workers.capacity and self._start_one():
                     pass
                 self.workers.collect(timeout=1)
                 now_and_then()
@@ -90,24 +81,44 @@ class Scheduler:
                 return True
         return False
 
+    def _submit(
+        self, item: Work, job: PretrainJob | FitJob, then: Callable[[Done], None], tries: int = 2
+    ) -> None:
+        started = time.monotonic()
+
+        def finished(done: Done | None) -> None:
+            if done:
+                then(done)
+            elif time.monotonic() - started >= self.time_limit:
+                late = f"The job passed its time limit of {self.time_limit} s. See --time-limit."
+                then(Done(Failure("failed", late)))
+            elif tries > 1:
+                self._submit(item, job, then, tries - 1)
+            else:
+                then(Done(DIED))
+
+        self.workers.submit(Errand(job, item.cuda, self.time_limit, self.calibrate), finished)
+
     def _pretrain(self, key: str, item: Work) -> None:
         started = time.monotonic()
 
-        def then(result: Checkpoint | Failure) -> None:
-            self.checkpoints[key] = result
+        def then(done: Done) -> None:
+            self.checkpoints[key] = result = done.result
             if isinstance(result, Checkpoint):
+                if done.calibration:
+                    self.pretraining_costs[key] = result.seconds / done.calibration
                 resuming.keep_checkpoint(key, result)
             self.progress.advance(_kind("pretrain", item), 1, time.monotonic() - started)
 
         entrant, split = item.entrant, item.split
         assert split and entrant.method
         if reason := entrant.method.unsupported(split.material("train", 0, [0]).trains[0]):
-            return then(Failure("unsupported", reason))
+            return then(Done(Failure("unsupported", reason)))
         _, draws = item.pretrainings[key]
         job = PretrainJob(
             entrant.spec, entrant.dependencies, split.shared, *split.upstream(), draws
         )
-        return self.workers.submit(job, then)
+        return self._submit(item, job, then)
 
     def _try(self, item: Work, search: Search) -> None:
         """Start a search's next trial, or end the search."""
@@ -119,7 +130,8 @@ class Scheduler:
             self.tuned[item] = None if best else Failure("failed", search.trials[0].message)
             return
 
-        def then(result: list[Run] | Failure) -> None:
+        def then(done: Done) -> None:
+            result = done.result
             self.progress.advance(_kind("fit", item), 1, time.monotonic() - started)
             if isinstance(result, list) and result[0].status == "unsupported":
                 result = Failure("unsupported", result[0].message)
@@ -141,14 +153,18 @@ class Scheduler:
             [Ticket(0, 0, item.tuning_stream, None)],
         )
         job = FitJob(spec, item.entrant.dependencies, (), tickets, item.split.tuning(), {}, None)
-        self.workers.submit(job, then)
+        self._submit(item, job, then)
 
     def _fit(self, lot: Lot) -> None:
         started, item = time.monotonic(), lot.work
         results = {key: self.checkpoints[key] for key in lot.needs}
         usable = {key: result for key, result in results.items() if isinstance(result, Checkpoint)}
 
-        def then(result: list[Run] | Failure) -> None:
+        def then(done: Done) -> None:
+            result = done.result
+            if result is DIED and self._may_try_again(lot):
+                self.lots[:0] = lot.after_a_death()
+                return
             if isinstance(result, Failure):
                 result = [Run(*t[:2], result.status, {}, 0.0, result.message) for t in lot.tickets]
             used = {
@@ -160,8 +176,11 @@ class Scheduler:
             }
             job = resuming.FinishedJob(
                 runs=result,
-                origin=self.origin,
+                origin=self.origin.model_copy(update={"hardware": done.hardware})
+                if done.hardware
+                else None,
                 checkpoints=used,
+                costs=self._costs(lot, result, done.calibration),
                 trials=item.cell.trials,
                 chosen=item.cell.chosen,
             )
@@ -172,14 +191,14 @@ class Scheduler:
 
         for result in (*results.values(), self.tuned.get(item)):
             if isinstance(result, Failure):
-                return then(result)
+                return then(Done(Failure(*result)))  # a copy, as this is no death of the lot's
         entrant, split = item.entrant, item.split
         assert split and entrant.method
         subsets = [ticket.subset for ticket in lot.tickets]
         try:
             material = split.material(entrant.method.trains_on, lot.tickets[0].seed, subsets)
         except Unsupported as error:
-            return then(failure(error))
+            return then(Done(failure(error)))
         job = FitJob(
             _with(entrant.spec, item.cell.chosen),
             entrant.dependencies,
@@ -190,23 +209,23 @@ class Scheduler:
             split.upstream_layout() if usable else None,
             item.probes,
         )
-        return self.workers.submit(job, then)
+        return self._submit(item, job, then, tries=1)
 
+    def _may_try_again(self, lot: Lot) -> bool:
+        if lot.deaths and len(lot.tickets) > 1:
+            self.further_tries[lot.work] += 1
+            return self.further_tries[lot.work] <= FURTHER_TRIES
+        return not lot.deaths
 
-def _lots(item: Work) -> list[Lot]:
-    """One seed's runs make a job. On a GPU a stacking method takes many seeds at once."""
-    todo, method = item.todo, item.entrant.method
-    if not (todo and method and item.split):
-        return []
-    on_gpu = item.cell.made_by["conditions"]["device"] == "cuda"
-    if method.slow:
-        groups, size = [todo], 1
-    elif on_gpu and fits_stacks(method) and item.split.upstream_key:
-        groups, size = [todo], RUNS_PER_GPU_JOB
-    else:
-        groups = [list(group) for _, group in groupby(todo, lambda ticket: ticket.seed)]
-        size = max(RUNS_PER_JOB, len(todo) // MOST_JOBS)
-    return [Lot(item, group[i : i + size]) for group in groups for i in range(0, len(group), size)]
+    def _costs(self, lot: Lot, runs: list[Run], calibration: float) -> dict[str, float]:
+        """The median leaves out a first run, which pays for imports."""
+        seconds = [run.seconds for run in runs if run.status == "ok"]
+        if not (calibration and seconds):
+            return {}
+        costs = {f"fit {runs[0].seed}": median(seconds) / calibration}
+        for key in lot.needs & self.pretraining_costs.keys():
+            costs[f"pretrain {lot.work.pretrainings[key][0]}"] = self.pretraining_costs[key]
+        return {name: float(f"{cost:.4g}") for name, cost in costs.items()}
 
 
 def _kind(stage: str, item: Work) -> Kind:

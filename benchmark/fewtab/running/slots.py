@@ -89,6 +89,7 @@ def _review(split: Split, dataset: Dataset, upstream: Dataset | None = None) -> 
             )
         if upstream:
             warnings += repeated_rows(dataset, upstream, split.shared)
+            warnings += [f"{dataset.name}: {own}" for own in split.shifts()]
             if not split.shared:
                 warnings.append(f"{dataset.name} and {upstream.name} share no column's name.")
             if upstream.target != dataset.target:

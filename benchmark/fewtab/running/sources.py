@@ -42,7 +42,7 @@ def dependencies(roots: Iterable[tuple[str, Path | None]], own: Iterable[str] = 
         if path is None and top not in packages and _is_library(top):
             found.libraries[top] = version(top)
         elif path := path or _find(name):
-            found.code[name], imports = _read(name, path)
+            found.code[name], imports, _ = _read(name, path)
             parents = [name.rpartition(".")[0]] if "." in name else []
             queue += [
                 (other, None)
@@ -58,6 +58,18 @@ def is_hidden(name: str, folder: Path) -> bool:
         path for path in (folder / f"{name}.py", folder / name / "__init__.py") if path.is_file()
     ]
     return bool(here) and _find(name) not in here
+
+
+def files_beside(plugin: Path, modules: Iterable[str]) -> dict[str, bytes]:
+    """A plugin's file, and those of `modules` that are imported from its folder."""
+    tops = {path.stem for path in plugin.parent.iterdir()}
+    paths = {name: _find(name) for name in modules if name.partition(".")[0] in tops}
+    return {
+        file.relative_to(plugin.parent).as_posix(): file.read_bytes()
+        for name, path in (paths | {plugin.stem: plugin}).items()
+        if path and path.is_relative_to(plugin.parent)
+        for file in (path, *_read(name, path)[2])
+    }
 
 
 @cache
@@ -97,8 +109,8 @@ def _find(name: str) -> Path | None:
 
 
 @cache
-def _read(name: str, path: Path) -> tuple[str, list[str]]:
-    """A module's digest and imports.
+def _read(name: str, path: Path) -> tuple[str, list[str], list[Path]]:
+    """A module's digest, imports and companion files.
 
     A process reads each module once, as it imports each once, so the two stay in step.
     """
@@ -117,7 +129,8 @@ def _read(name: str, path: Path) -> tuple[str, list[str]]:
         content.replace(b"\r\n", b"\n") for content in (source, *map(Path.read_bytes, beside))
     ]
     package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-    return digest(contents)[:8], [found for node in nodes for found in _imports(node, package)]
+    imports = [found for node in nodes for found in _imports(node, package)]
+    return digest(contents)[:8], imports, beside
 
 
 def _imports(node: ast.AST, package: str) -> Iterator[str]:

@@ -36,6 +36,10 @@ class Work:
         return self.cell.made_by.get("tuning", {})
 
     @property
+    def cuda(self) -> bool:
+        return bool(self.cell.made_by["conditions"]["device"] == "cuda")
+
+    @property
     def probes(self) -> tuple[dict[str, Any], ...]:
         return tuple(self.cell.made_by.get("figures", {}).values())
 

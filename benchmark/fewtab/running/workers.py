@@ -12,15 +12,10 @@ from typing import Any
 
 import loky
 
-from fewtab.running.jobs import Failure
+from fewtab.running.errands import ENVIRONMENT, Done, Errand
 
-ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS")} | {
-    # Without these glibc returns each large tensor to the system, and faults it in again.
-    "MALLOC_MMAP_THRESHOLD_": str(2**28),
-    "MALLOC_TRIM_THRESHOLD_": str(2**29),
-    # loky restarts a worker that has grown this much. Its default is less than torch's import.
-    "LOKY_MAX_MEMORY_LEAK_SIZE": "3e9",
-}
+#: loky restarts a worker that has grown this much. Its default is less than torch's import.
+LOKY = {"LOKY_MAX_MEMORY_LEAK_SIZE": "3e9"}
 
 
 class Workers:
@@ -28,7 +23,7 @@ class Workers:
 
     def __init__(self, devices: Sequence[str]) -> None:
         """One worker for each entry."""
-        self.devices = list(devices)
+        self.devices, self.capacity = list(devices), len(devices)
         self._pools: dict[int, Any] = {}
         self._busy: dict[Future[Any], tuple[int, Callable[[Any], None]]] = {}
 
@@ -36,14 +31,13 @@ class Workers:
     def running(self) -> int:
         return len(self._busy)
 
-    def submit(self, job: Callable[[str], Any], then: Callable[[Any], None]) -> None:
-        """Start a job on a free worker. `collect` calls `then` with its result or a `Failure`."""
+    def submit(self, errand: Errand, then: Callable[[Done | None], None]) -> None:
         slot = min(set(range(len(self.devices))) - {slot for slot, _ in self._busy.values()})
         try:
-            future = self._pool(slot).submit(job, self.devices[slot])
+            future = self._pool(slot).submit(errand, self.devices[slot])
         except loky.BrokenProcessPool:  # it was killed while idle
             self._retire(slot)
-            future = self._pool(slot).submit(job, self.devices[slot])
+            future = self._pool(slot).submit(errand, self.devices[slot])
         self._busy[future] = slot, then
 
     def collect(self, timeout: float) -> None:
@@ -53,9 +47,7 @@ class Workers:
                 result = future.result()
             except loky.BrokenProcessPool:
                 self._retire(slot)
-                result = Failure(
-                    "failed", "The worker died: it crashed, was killed, or ran out of memory."
-                )
+                result = None
             then(result)
 
     def close(self) -> None:
@@ -65,7 +57,7 @@ class Workers:
     def _pool(self, slot: int) -> Any:
         if slot not in self._pools:
             self._pools[slot] = loky.ProcessPoolExecutor(
-                1, env=ENVIRONMENT, initializer=_start, initargs=(os.getpid(),)
+                1, env=ENVIRONMENT | LOKY, initializer=_start, initargs=(os.getpid(),)
             )
         return self._pools[slot]
 

@@ -17,7 +17,9 @@ from fewtab.errors import InputError, Unsupported, unknown
 from fewtab.own import folded, refuse_beyond
 from fewtab.protocols.encoding import Levels, Scale
 
-UNNAMED = "target"
+UNNAMED = ""
+
+Names = str | Sequence[str]
 
 
 @contextmanager
@@ -39,23 +41,32 @@ def frame_of(x: Any) -> pd.DataFrame:
 
 
 def features_of(
-    frame: pd.DataFrame, known: Mapping[str, Scale | Levels], categorical: Sequence[str] = ()
+    frame: pd.DataFrame,
+    known: Mapping[str, Scale | Levels],
+    categorical: Names = (),
+    numeric: Names = (),
+    decimal: str | None = None,
 ) -> pd.DataFrame:
     """In normal form. A `known` column keeps its spelling and its type."""
     spellings = {folded(name): name for name in known}
     frame = frame.rename(columns=lambda name: spellings.get(folded(name), name))
-    for name in categorical:
+    categorical, numeric = (
+        [own] if isinstance(own, str) else own for own in (categorical, numeric)
+    )
+    for name in (*categorical, *numeric):
         if not among(frame, [name]):
             raise unknown("column", name, frame.columns)
-    numeric = {name for name, rule in known.items() if isinstance(rule, Scale)}
-    levels = among(frame, [*categorical, *known.keys() - numeric])
-    for name in levels & numeric:
-        raise InputError(f"The column {name} was numeric in pre-training.")
-    frame = typed("X", frame, levels, numeric)
+    scaled = {name for name, rule in known.items() if isinstance(rule, Scale)}
+    numbers = among(frame, [*numeric, *scaled])
+    levels = among(frame, [*categorical, *known.keys() - scaled])
+    for name in levels & numbers:
+        raise InputError(f"The column {name} is declared, or was learnt, as the other type.")
+    frame = typed("X", frame, levels, numbers, decimal)
     levels |= {str(name) for name, column in frame.items() if column.dtype != np.float64}
     features = pd.DataFrame(normal_columns("X", frame, levels))
     for key, column in features.items():
         refuse_beyond(f"The column {key}", "Leave it out.", categories=len(levels_of(column)))
+    features.attrs = frame.attrs
     return features
 
 
@@ -74,6 +85,8 @@ def labels_of(y: Any, classes: bool) -> tuple["pd.Series[Any]", NDArray[Any]]:
     if len(given) < 2:
         raise InputError("y has only one class.")
     texts = [str(own).removesuffix(".0" * (not isinstance(own, str))) for own in given.tolist()]
+    if odd := [text for text in texts if text != text.strip() or text in ("", "?")]:
+        raise InputError(f"y holds the label {odd[0]!r}. Strip its spaces, or leave its rows out.")
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(texts)), name=name), given
 
 

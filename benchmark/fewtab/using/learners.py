@@ -1,7 +1,8 @@
 """Any method as a scikit-learn classifier or regressor."""
 
 import copy
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -16,15 +17,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewtab import specs
 from fewtab.calling import nothing_to_learn, prior, seeded
+from fewtab.datasets.dataset import Dataset
 from fewtab.datasets.inferring import among
 from fewtab.errors import InputError, Unsupported
 from fewtab.method import Context, Method, Prediction, Pretrained, Ranking
 from fewtab.protocols.encoding import columns_of, encode, learn
 from fewtab.protocols.rows import hold_out
+from fewtab.protocols.shifts import shifts, unlike
 from fewtab.running.entrants import ready
 from fewtab.scoring import checked_classes, checked_numbers
 from fewtab.specs import Spec
-from fewtab.table import Rows, Table
+from fewtab.table import Rows, Table, Target
 from fewtab.using import frames
 from fewtab.using.pretraining import PretrainedModel
 
@@ -40,11 +43,14 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         method: str | PretrainedModel = "linear",
         parameters: dict[str, Any] | None = None,
         *,
-        categorical: Sequence[str] = (),
+        categorical: frames.Names = (),
+        numeric: frames.Names = (),
+        same_target: bool | None = None,
         random_state: Any = 0,
         device: str = "cpu",
     ) -> None:
         self.method, self.parameters, self.categorical = method, parameters, categorical
+        self.numeric, self.same_target = numeric, same_target
         self.random_state, self.device = random_state, device
 
     def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
@@ -57,7 +63,14 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             method, frame = self._method(), frames.frame_of(X)
             labels, given = frames.labels_of(y, self._classifies)
             more = [] if unlabelled is None else [_arranged(unlabelled, list(frame.columns))]
-            features = frames.features_of(pd.concat([frame, *more]), known, self.categorical)
+            features = frames.features_of(
+                pd.concat([frame, *more]), known, self.categorical, self.numeric
+            )
+            self._decimal = features.attrs["decimal"]
+            # Of a column with no value, not even the type is known.
+            self._empty = [
+                n for n in features.columns if n not in known and features[n].isna().all()
+            ]
             dataset = frames.dataset_of(features[: len(frame)], labels)
             rows, held = np.arange(len(frame)), None
             if method.stops_early and len(rows) >= MANY_ROWS:
@@ -66,11 +79,9 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             self.columns_ = learn(frames.dataset_of(features), features.columns, seen, known)
             self.shared_ = tuple(name for name in self.columns_ if name in known)
 
-            target = dataset.target
-            if source:
-                if frames.UNNAMED in (target.name, source.target.name):
-                    target = replace(target, name=source.target.name)
-                self.same_target_ = target == source.target
+            target = self._target(dataset, source) if source else dataset.target
+            _warn(shifts(features, known))
+            _warn(["No column is shared with pre-training."] * bool(source and not self.shared_))
             train, validation = (
                 None if own is None else replace(encode(dataset, self.columns_, own), target=target)
                 for own in (rows, held)
@@ -82,8 +93,29 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             self.classes_ = given
         return self
 
+    def _target(self, dataset: Dataset, source: PretrainedModel) -> Target:
+        """A method takes a target that equals the upstream one for the same task."""
+        new, old = dataset.target, source.target
+        if self.same_target and new.classes != old.classes:
+            raise InputError(f"same_target is set, but pre-training had the classes {old.classes}.")
+        unnamed = frames.UNNAMED in (new.name, old.name)
+        if self.same_target is not None or new.classes != old.classes:
+            self.same_target_ = bool(self.same_target)
+        elif new.classes:
+            self.same_target_ = unnamed or new.name == old.name
+        else:
+            alike = not unlike(dataset.labels, source.target_scale)
+            self.same_target_ = alike and new == old and not unnamed
+            doubt = (
+                "y is taken for another target than pre-training's. If it is not, set same_target."
+            )
+            _warn([doubt] * (not self.same_target_ and (unnamed or new == old)))
+        return old if self.same_target_ else replace(new, name=f"not {old.name}")
+
     def _method(self) -> Method:
         own = self.parameters or {}
+        if not isinstance(self.method, str | PretrainedModel):
+            raise InputError("Name the method as text, such as 'svm' or 'file.py:Class[k=3]'.")
         if not isinstance(self.method, PretrainedModel):
             spec = specs.parse(self.method)
             return ready(Spec(spec.target, spec.parameters | own))
@@ -109,7 +141,12 @@ class Learner(BaseEstimator):  # type: ignore[misc]
                 X = frames.frame_of(X)
                 validate_data(self, X.to_numpy(), reset=False, skip_check_array=True)
                 X = X.set_axis(list(self.columns_), axis=1)
-            features = frames.features_of(_arranged(X, list(self.columns_)), self.columns_)
+            frame = _arranged(X, list(self.columns_)).assign(**dict.fromkeys(self._empty, np.nan))
+            features = frames.features_of(frame, self.columns_, decimal=self._decimal)
+        # A few fitted rows say little of the range of numbers, so only levels are checked here.
+        _warn(
+            shifts(features, {n: own for n, own in self.columns_.items() if isinstance(own, tuple)})
+        )
         rows = encode(frames.dataset_of(features), self.columns_, np.arange(len(features)))
         return self._predictor(_unlabelled(rows)), len(rows)
 
@@ -174,6 +211,11 @@ def _arranged(x: Any, names: list[str]) -> pd.DataFrame:
     if absent := [name for name, own in zip(names, found, strict=True) if not own]:
         raise InputError(f"These columns were fitted on, and are missing: {', '.join(absent)}.")
     return frame[[own.pop() for own in found]].set_axis(names, axis=1)
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)
 
 
 def _pretrained(source: PretrainedModel | None) -> Pretrained | None:

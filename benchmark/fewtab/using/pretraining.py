@@ -20,10 +20,11 @@ from fewtab.disk import write_atomically
 from fewtab.errors import InputError, Unsupported
 from fewtab.hashing import digest
 from fewtab.method import Context, State, pretrains
-from fewtab.protocols.encoding import Encoding, encode, learn
+from fewtab.protocols.encoding import Encoding, Scale, encode, learn
 from fewtab.protocols.rows import hold_out
 from fewtab.running.entrants import ready
 from fewtab.running.privacy import without_paths
+from fewtab.scaling import scale_of
 from fewtab.table import Target
 from fewtab.using import frames
 
@@ -40,6 +41,7 @@ class Description(BaseModel):
     #: In order: a numeric column's mean and deviation, or a categorical one's levels.
     columns: Encoding
     target: Target
+    target_scale: Scale
     checksum: str
 
 
@@ -51,6 +53,7 @@ class PretrainedModel:
     parameters: dict[str, Any] = field(repr=False)
     columns: Encoding = field(repr=False)
     target: Target
+    target_scale: Scale = field(repr=False)
     state: State = field(repr=False)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -61,6 +64,7 @@ class PretrainedModel:
             parameters=self.parameters,
             columns=self.columns,
             target=self.target,
+            target_scale=self.target_scale,
             checksum=digest(self.state),
         )
         content = safetensors.numpy.save(self.state, {"fewtab": description.model_dump_json()})
@@ -90,7 +94,9 @@ class PretrainedModel:
             raise ValueError(
                 f"{path} is of {own.method}, which is not installed. To use it, give `method`."
             )
-        return cls(method or own.method, own.parameters, own.columns, own.target, state)
+        return cls(
+            method or own.method, own.parameters, own.columns, own.target, own.target_scale, state
+        )
 
 
 def pretrain(
@@ -99,7 +105,8 @@ def pretrain(
     y: Any,
     *,
     task: Literal["classification", "regression"] | None = None,
-    categorical: Sequence[str] = (),
+    categorical: frames.Names = (),
+    numeric: frames.Names = (),
     shared: Sequence[str] = (),
     random_state: int = 0,
     device: str = "cpu",
@@ -119,7 +126,7 @@ def pretrain(
         classes = task != "regression" and bool(
             task or values.dtype.kind not in "iuf" or are_classes(values)
         )
-        features = frames.features_of(frames.frame_of(X), {}, categorical)
+        features = frames.features_of(frames.frame_of(X), {}, categorical, numeric)
         dataset = frames.dataset_of(features, frames.labels_of(y, classes)[0])
         told = tuple(sorted(among(features, shared))) if own.knows_shared else ()
         if own.knows_shared and not told:
@@ -133,4 +140,11 @@ def pretrain(
         with seeded(random_state):
             state = own.pretrain(upstream, Context(random_state, device, validation, shared=told))
     parameters = own.model_dump(mode="json")
-    return PretrainedModel(spec.target, parameters, columns, dataset.target, contiguous(state))
+    return PretrainedModel(
+        spec.target,
+        parameters,
+        columns,
+        dataset.target,
+        Scale(*scale_of(upstream)),
+        contiguous(state),
+    )

@@ -55,6 +55,7 @@ SAVED = {
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2).replace("no\n", "no\r"),
     "a title": "Prices, by town\n\nlabel\n" + GERMAN,
     "a padded title": "Prices,,,\nTarget,label,,\n,,,\n" + CLEAN,
+    "line breaks in a title": '"Prices\nby\ntown"\n' + CLEAN.replace("price", '"price\n"'),
     "Excel's separator line": "sep=;\n" + GERMAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "stray spaces": CLEAN.replace(",", " , ").replace("\n", " \n"),
@@ -76,7 +77,7 @@ def test_text_as_people_save_it(way):
 
 
 def test_other_formats():
-    TABLE.to_parquet("t.parquet")
+    TABLE.set_index("Größe").to_parquet("t.parquet")
     with pd.ExcelWriter("t.xlsx") as book:
         pd.DataFrame({"Notes": ["none"], "By": ["us"]}).to_excel(book, sheet_name="About")
         TABLE.to_excel(book, sheet_name="Data", startrow=2, startcol=1, index=False)
@@ -149,6 +150,8 @@ def test_a_file_that_is_not_what_its_name_says(name):
         (["12 %", "0,5 %"], {}, [12, 0.5]),
         ([f"{i} kg" for i in range(20)], {}, range(20)),
         (["3 kg", "4 kg"], {"numeric": ["X"]}, [3, 4]),
+        (["Rs. 26.4", "Rs. 3"], {"numeric": ["x"]}, [26.4, 3]),
+        (["2 kg/m2", "3 kg/m2"], {"numeric": ["x"]}, [2, 3]),
         (["1970-01-03", "1970-01-01 12:00"], {}, [2, 0.5]),
         (["1", "-", "inf"], {}, [1, np.nan, np.nan]),
     ],
@@ -181,6 +184,8 @@ def test_any_amounts_in_any_convention_are_read_exactly(cents, marks):
         ([1, 2, 3], {}, "multiclass"),
         ([1, 2, 3], {"task": "regression"}, "regression"),
         ([1, 2, 3.5], {}, "regression"),
+        (["0", "0.00", "1", "-"], {"task": "classification"}, "binary"),
+        (["1", "2", "3+"], {"task": "classification"}, "multiclass"),
         (range(30), {}, "regression"),
         (range(30), {"task": "classification"}, "multiclass"),
     ],
@@ -213,12 +218,14 @@ def test_identifiers_and_giveaways_get_a_warning_and_good_columns_do_not(classes
         "row": np.arange(400),
         "userId": rng.integers(10**9, size=400),
         "name": [f"p{i}" for i in rng.permutation(400)],
+        "cost": [f"kr {i % 50}" for i in range(400)],
         "copy": 3 * y + 0.01 * rng.normal(size=400),
         "word": [f"w{own:.1f}" for own in y],
         "label": y,
     }
     said = {text.split()[3]: text.split()[4] for text in load(pd.DataFrame(table)).warnings}
     assert said == dict.fromkeys(["row", "userId", "name"], "looks") | {
+        "cost": "is",
         "copy": "gives",
         "word": "gives",
     }

@@ -1,0 +1,29 @@
+"""Columns that have one name in two tables, but not one way of writing their values."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewtab.datasets.dataset import is_categorical
+from fewtab.protocols.encoding import Encoding, Scale
+
+
+def shifts(features: pd.DataFrame, known: Encoding) -> Iterator[str]:
+    """A warning for each column that is unlike the `known` one of its name."""
+    for name, rule in known.items():
+        if name in features and unlike(features[name], rule):
+            how = "units" if isinstance(rule, Scale) else "spelling"
+            yield f"The values of {name} are unlike those that were learnt. Check their {how}."
+
+
+def unlike(column: "pd.Series[Any]", rule: Scale | tuple[str, ...]) -> bool:
+    values = column.dropna()
+    if len(values) < 5 or is_categorical(column) == isinstance(rule, Scale):
+        return False
+    if not isinstance(rule, Scale):
+        return bool(values.isin(rule).mean() < 0.5)
+    standard = (values.to_numpy() - rule.mean) / rule.deviation
+    spread = standard.std() if values.nunique() >= 5 else 1
+    return bool(abs(np.median(standard)) > 3 or not 1 / 8 < spread < 8)

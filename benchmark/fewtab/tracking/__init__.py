@@ -1,0 +1,1 @@
+"""Regression tracking: comparing with a baseline, and the nightly run with its history."""

@@ -1,0 +1,78 @@
+"""The nightly history, and the log of accepted baselines: JSON Lines, each line in format 1."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from fewtab import store
+from fewtab.disk import locked, write_atomically
+from fewtab.errors import InputError
+from fewtab.results import Address, Origin
+from fewtab.statistics.gate import Finding
+
+FORMAT = 1
+
+
+class Night(BaseModel):
+    format: int = FORMAT
+    time: str
+    origin: Origin
+    seconds: float
+    #: Identifies the stored results of this night.
+    results: str
+    #: Each complete cell's address, metric and mean.
+    scores: list[tuple[Address, str, float]]
+    ratios: dict[str, float]
+    #: Empty where there was no baseline.
+    findings: list[Finding]
+    differences: list[str]
+
+
+class Acceptance(BaseModel):
+    format: int = FORMAT
+    time: str
+    reason: str
+    #: The time, origin and ratios of the night that became the baseline.
+    night: str
+    origin: Origin
+    ratios: dict[str, float]
+
+
+Entry = TypeVar("Entry", Night, Acceptance)
+
+
+def path_of(folder: Path, kind: type[BaseModel]) -> Path:
+    """`folder` is an experiment's own, within the results."""
+    return folder / ("history.jsonl" if kind is Night else "baseline/accepted.jsonl")
+
+
+def read(folder: Path, kind: type[Entry]) -> list[Entry]:
+    path: Path = path_of(folder, kind)
+    entries = []
+    for number, line in enumerate(_content(path).splitlines(), 1):
+        try:
+            if line.strip():
+                store.refuse_newer(path, line, FORMAT)
+                entries.append(kind.model_validate_json(line))
+        except ValueError as error:
+            raise InputError(
+                f"Line {number} of {path} is damaged, and has been left as it is. Restore it."
+            ) from error
+    return entries
+
+
+def append(folder: Path, entry: Night | Acceptance) -> None:
+    path = path_of(folder, Night if isinstance(entry, Night) else Acceptance)
+    with locked(path):
+        lines = [*_content(path).splitlines(), entry.model_dump_json().encode()]
+        write_atomically(path, b"\n".join(lines) + b"\n")
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error

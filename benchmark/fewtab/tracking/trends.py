@@ -1,0 +1,115 @@
+"""The nightly report, from the history alone."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fewtab.disk import write_atomically
+from fewtab.metrics import METRICS
+from fewtab.reporting import canvas, formats
+from fewtab.reporting.document import Block, Grid, Picture, Text, Title, counted, decimals, number
+from fewtab.reporting.gate import summary
+from fewtab.statistics.gate import FAILING, SLOWDOWN, Tolerance
+from fewtab.statistics.steps import steps
+from fewtab.tracking import history
+from fewtab.tracking.history import Acceptance, Night
+
+NIGHTS_SHOWN, ROWS_SHOWN = 90, 20
+SPEED = "Speed, as a ratio to the yardstick"
+
+Series = dict[int, float]  # by night
+Panels = dict[tuple[str, str], dict[str, Series]]  # by place and measure, then by method
+
+
+def write(folder: Path, reports: Path) -> Path:
+    """`folder` is an experiment's own, within the results."""
+    nights, path = history.read(folder, Night)[-NIGHTS_SHOWN:], reports / f"{folder.name}.md"
+    last, accepted = nights[-1], history.read(folder, Acceptance)
+    blocks: list[Block] = [Title("Nightly", 1), Title(f"The latest night: {last.time} UTC", 2)]
+    if last.findings:
+        blocks += summary(last.findings, last.differences, Tolerance())
+    else:
+        blocks.append(Text("There was no baseline to compare it with."))
+    blocks += _trends(nights, path)
+    rows = [
+        [n.time, _outcome(n), n.origin.commit, n.origin.hardware, str(timedelta(seconds=n.seconds))]
+        for n in nights
+    ]
+    blocks += _table("Nights", ["Night", "Gate", "Commit", "Hardware", "Time taken"], rows)
+    rows = [[own.night, own.origin.commit, own.reason] for own in accepted]
+    blocks += _table("Accepted baselines", ["Night", "Commit", "Reason"], rows)
+    write_atomically(path, formats.markdown(blocks).encode())
+    return path
+
+
+def _trends(nights: list[Night], report: Path) -> Iterator[Block]:
+    panels: Panels = defaultdict(lambda: defaultdict(dict))
+    for i, night in enumerate(nights):
+        for (dataset, setting, method), metric, mean in night.scores:
+            panels[f"{dataset}, {setting}", metric][method][i] = mean
+        for name, ratio in night.ratios.items():
+            panels["Benchmarks", "speed ratio"][name][i] = ratio
+    shown, rows = defaultdict[str, list[Any]](list), []
+    for (place, measure), lines in panels.items():
+        marked = {}
+        for name, series in lines.items():
+            begun = [
+                ([*series][at], level) for at, level in steps([*series.values()], _room(measure))
+            ]
+            marked[name] = [*series.items()], [night for night, _ in begun]
+            for i, level in begun:
+                places = decimals(measure, level) if measure in METRICS else 2
+                values = (number(value, places) for value in (level, series[i]))
+                rows.append(
+                    [nights[i].time, nights[i].origin.commit, name, place, measure, *values]
+                )
+        kind, axis = ("scores", METRICS[measure].axis) if measure in METRICS else ("speed", SPEED)
+        shown[kind].append((place, axis, marked))
+
+    yield Title("Trends", 2)
+    yield Text(
+        f"Over {counted(len(nights), 'night')}. A ring marks the night on which a step began."
+    )
+    for kind, own in shown.items():
+        picture = report.with_name(f"{report.stem}-{kind}.png")
+        canvas.save(picture, _draw, own, [night.time[5:10] for night in nights])
+        yield Picture(picture.name, f"Each night's {kind}")
+    header = ["Began", "Commit", "Method", "Where", "Measure", "Before", "Then"]
+    yield from _table("Steps", header, sorted(rows))
+
+
+def _room(measure: str) -> Callable[[float], float]:
+    if measure in METRICS:
+        return partial(Tolerance().of, measure)
+    return lambda level: level * (1 - 1 / SLOWDOWN)
+
+
+def _outcome(night: Night) -> str:
+    failing = sum(own.verdict in FAILING for own in night.findings)
+    return f"failed {counted(failing, 'check')}" if failing else "passed" if night.findings else "–"
+
+
+def _table(title: str, header: list[str], rows: list[list[str]]) -> Iterator[Block]:
+    """The newest rows, newest first."""
+    if rows:
+        yield Title(title, 2)
+        yield Grid(header, [[*map(Text, row)] for row in rows[::-1][:ROWS_SHOWN]])
+        yield from [Text(f"And {len(rows) - ROWS_SHOWN} more.")] * (len(rows) > ROWS_SHOWN)
+
+
+def _draw(figure: Any, shown: list[Any], dates: list[str]) -> None:
+    names, handles = list(dict.fromkeys(name for *_, lines in shown for name in lines)), {}
+    grid = canvas.panels(figure, len(shown), (3.8, 3.8), most=3)
+    ticks = range(0, len(dates), 1 + len(dates) // 6)
+    for axes, (title, axis, lines) in zip(grid, shown, strict=True):
+        for name, (points, begun) in lines.items():
+            style = {**canvas.style(names.index(name)), "markersize": 4, "linewidth": 0.8}
+            (handles[name],) = axes.plot(*zip(*points, strict=True), **style)
+            for point in (point for point in points if point[0] in begun):
+                axes.plot(*point, "o", markersize=12, color="black", markerfacecolor="none")
+        axes.set(title=title, ylabel=axis, xlim=(-0.5, len(dates) - 0.5))
+        axes.set_xticks(ticks, [dates[i] for i in ticks])
+    canvas.legend(figure, handles)
