@@ -36,6 +36,8 @@ class Setting(Section):
     compare_to: Name | None = None
     #: The leading metric for classification. Regression always leads with RMSE.
     metric: Score = "accuracy"
+    #: A dataset whose pool is too small for the shots is `unsupported`, and no error.
+    where_possible: bool = False
 
     @property
     def label(self) -> str:
@@ -75,6 +77,7 @@ class Profile(Section):
     #: Time each job against a calibration workload, so that the gate can see a slowdown.
     calibrate: bool = False
     test_rows: PositiveInt | None = None
+    upstream_rows: PositiveInt | None = None
     trials: PositiveInt = 30
     parameters: Parameters = {}
     spaces: Spaces = {}
@@ -123,6 +126,8 @@ class Description(Section):
     published_data: tuple[PublishedData, ...] = ()
     claims: tuple[Claim, ...] = ()
     figures: tuple[Figure, ...] = ()
+    #: Datasets that shaped a method's design. The report marks them, and also ranks without them.
+    design_datasets: tuple[str, ...] = ()
     #: The report describes the data and its splits, and shows no scores.
     only_data: bool = False
 

@@ -49,4 +49,13 @@ class Probed(Base):
         return self.model_dump(mode="json", exclude={"title", "setting"})
 
 
-Figure = Annotated[Curve | Probed, Field(discriminator="kind")]
+class Overview(Base):
+    """Mean ranks across datasets: a row for each setting, or a panel of them against cost."""
+
+    kind: Literal["ranks", "cost"]
+    settings: tuple[str, ...]
+    #: Leave out the experiment's `design_datasets`.
+    held_out: bool = False
+
+
+Figure = Annotated[Curve | Probed | Overview, Field(discriminator="kind")]

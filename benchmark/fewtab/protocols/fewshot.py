@@ -18,6 +18,10 @@ from fewtab.protocols.split import Material, Split
 from fewtab.table import Column, Index, Table, Target
 
 
+class SmallPool(InputError):
+    """The pool has too few rows for the shots."""
+
+
 def divide_rows(dataset: Dataset, setting: FewShot, test_limit: int | None) -> dict[str, Index]:
     if setting.downstream_rows == "all":
         if not setting.upstream:
@@ -35,6 +39,10 @@ def divide_columns(dataset: Dataset, setting: FewShot) -> tuple[list[str], list[
     names = list(dataset.features.columns)
     if setting.partition:
         names = [names[i] for i in shuffled(np.arange(len(names)), "columns", setting.partition)]
+    if setting.overlap == "none":
+        if len(names) < 2:
+            raise InputError(f"{dataset.name} has one column, which cannot be divided.")
+        return names[: len(names) // 2], names[len(names) // 2 :]
     if setting.overlap != "medium" and setting.overlap not in dataset.overlaps:
         raise InputError(f"The paper gives no {setting.overlap} overlap for {dataset.name}.")
     usual = max(2 * len(names) // 3, len(names) // 2 + 1)
@@ -49,6 +57,7 @@ class FewShotSplit(Split):
         setting: FewShot,
         test_limit: int | None = None,
         other: Dataset | None = None,
+        upstream_limit: int | None = None,
     ) -> None:
         """`other` is the dataset that `setting.upstream` names."""
         self.dataset, self.setting, self.source = dataset, setting, other or dataset
@@ -66,6 +75,11 @@ class FewShotSplit(Split):
         self.upstream_rows, _ = hold_out(
             self.source, upstream, setting.upstream_fraction, "upstream"
         )
+
+        offered = len(self.upstream_rows)
+        if upstream_limit is not None and offered > upstream_limit:
+            share = upstream_limit / offered
+            self.upstream_rows, _ = hold_out(self.source, self.upstream_rows, share, "upstream")
 
         available = list(self.source.features.columns)
         wanted = setting.upstream_columns or ("all" if other else first)
@@ -86,6 +100,7 @@ class FewShotSplit(Split):
             self.validation_rows,
             self.upstream_columns,
             setting.upstream_noise,
+            setting.upstream_labels,
         )
         supports = [self.support(subset) for subset in range(3)]
         self.key = digest(dataset.key, self.upstream_key, self.columns, self.rows, supports)
@@ -100,6 +115,8 @@ class FewShotSplit(Split):
             "shared columns": len(self.shared),
             "overlap in %": round(100 * len(self.shared) / len(self.columns)),
         }
+        if unused := offered - len(self.upstream_rows):
+            self.sizes["unused upstream rows"] = unused
 
     def support(self, subset: int) -> Index:
         return draw(self.pool, [self.setting.shots] * len(self.pool), "support", subset)
@@ -107,6 +124,11 @@ class FewShotSplit(Split):
     def upstream(self) -> tuple[Table, Table]:
         train = encode(self.source, self._upstream_encoding, self.upstream_rows)
         validation = encode(self.source, self._upstream_encoding, self.validation_rows)
+        if self.setting.upstream_labels == "shuffled":
+            train, validation = (
+                replace(own, y=own.y[shuffled(np.arange(len(own)), "labels")])
+                for own in (train, validation)
+            )
         if not self.setting.upstream_noise:
             return train, validation
         deviations = self.setting.upstream_noise * train.numbers.std(axis=0)
@@ -165,7 +187,7 @@ class FewShotSplit(Split):
         classes = [f"class {name!r}" for name in self.dataset.target.classes] or ["the target"]
         name, rows = min(zip(classes, self.pool, strict=True), key=lambda pair: len(pair[1]))
         if len(rows) < self.setting.shots:
-            raise InputError(
+            raise SmallPool(
                 f"{self.dataset.name}: {name} has {len(rows)} rows in the pool, too few for "
                 f"{self.setting.shots} shots. Use fewer shots or more data."
             )

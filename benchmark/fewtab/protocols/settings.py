@@ -14,7 +14,7 @@ class FewShot(BaseModel):
     shots: PositiveInt = 5
     #: 0 keeps the columns in file order. Any other number seeds a shuffle of them.
     partition: NonNegativeInt = 0
-    overlap: Literal["low", "medium", "high"] = "medium"
+    overlap: Literal["none", "low", "medium", "high"] = "medium"
     #: Another dataset to pre-train on. Columns of the same name are shared.
     upstream: str | None = None
     #: By default the first columns of the dataset itself, or all those of another.
@@ -26,6 +26,8 @@ class FewShot(BaseModel):
     upstream_fraction: float = Field(default=1.0, gt=0, le=1)
     #: Gaussian noise on upstream numbers, as a fraction of each column's standard deviation.
     upstream_noise: NonNegativeFloat = 0.0
+    #: `shuffled` deals the upstream and validation labels out at random.
+    upstream_labels: Literal["true", "shuffled"] = "true"
 
 
 class Supervised(BaseModel):

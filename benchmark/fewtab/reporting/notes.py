@@ -33,7 +33,7 @@ def lead(view: View, verdicts: list[Verdict]) -> Text:
         )
     if words := Counter(v.word for v in verdicts if v.claim.setting == view.setting):
         tally = [f"{words[word]} {word}" for word in (*VERDICTS.values(), UNTESTED) if words[word]]
-        sentences.append(f"The paper's claims: {listed(tally)}.")
+        sentences.append(f"Claims: {listed(tally)}.")
     ahead = {
         name: sum(view.best(dataset, [name, *view.rivals]) == [name] for dataset in view.datasets)
         for name in view.methods
@@ -101,6 +101,10 @@ def _departures(results: Results, views: list[View]) -> list[str]:
                 everywhere[
                     f"{view.title(cell.dataset)}: {total - unused:,} of {total:,} test rows."
                 ] = None
+            if unused := cell.sizes.get("unused upstream rows"):
+                used = cell.sizes["upstream rows"]
+                line = f"{view.title(cell.dataset)}: {used:,} of {used + unused:,} upstream rows."
+                everywhere[line] = None
             if cell.sample and not cell.warnings:
                 everywhere[f"{view.title(cell.dataset)}: only part of the published dataset."] = (
                     None
@@ -120,7 +124,11 @@ def _gaps(views: list[View]) -> list[str]:
                 where = f"{view.label(method)} on {view.title(dataset)} ({view.setting})"
                 share = f"{count} of {counted(len(cell.runs), 'run')} {status}"
                 last = message.splitlines()[-1]
-                lines.append(last if status == "unavailable" else f"{where}, {share}: {last}")
+                lines.append(
+                    last
+                    if status == "unavailable" or not cell.split
+                    else f"{where}, {share}: {last}"
+                )
     return list(dict.fromkeys(lines))
 
 

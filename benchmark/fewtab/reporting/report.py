@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fewtab.disk import write_atomically
-from fewtab.figures import Curve
+from fewtab.figures import Curve, Overview
 from fewtab.hashing import digest
 from fewtab.reporting import formats, notes, papers, plots, tables
 from fewtab.reporting.curves import curve
 from fewtab.reporting.document import Block, Grid, Picture, Text, Title
+from fewtab.reporting.overview import overview
 from fewtab.reporting.probed import probed
 from fewtab.reporting.view import View
 from fewtab.results import Results
@@ -53,6 +54,8 @@ def write(results: Results, folder: Path) -> Report:
         place = picture(f"figure-{position}")
         if isinstance(figure, Curve):
             blocks += _section(figure.title, curve(figure, views, place), 2)
+        elif isinstance(figure, Overview):
+            blocks += _section(figure.title, overview(figure, views, place), 2)
         else:
             blocks += _section(figure.title, probed(figure, views[figure.setting], place), 2)
     for view in shown:

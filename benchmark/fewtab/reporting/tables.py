@@ -7,6 +7,7 @@ from statistics import median
 from fewtab.metrics import METRICS
 from fewtab.reporting.document import Block, Grid, Text, chance, counted, listed, number
 from fewtab.reporting.view import View
+from fewtab.statistics import Standing
 
 MARKS = {1: " ▲", 0: "", -1: " ▼"}
 
@@ -99,13 +100,21 @@ def differences(view: View) -> Iterator[Block]:
 
 
 def ranks(view: View) -> Iterator[Block]:
-    standing = view.standing
-    if standing is None or len(view.datasets) < 2:
+    if view.standing is None or len(view.datasets) < 2:
         return
-    text = f"Over {counted(len(standing.datasets), 'dataset')}."
+    yield from _ranks(view, view.standing, view.datasets, "")
+    others = [
+        name for name in view.datasets if name not in view.results.description.design_datasets
+    ]
+    if view.held_out_standing and 1 < len(others) < len(view.datasets):
+        yield from _ranks(view, view.held_out_standing, others, " that shaped no design")
+
+
+def _ranks(view: View, standing: Standing, datasets: list[str], which: str) -> Iterator[Block]:
+    text = f"Over {counted(len(standing.datasets), 'dataset')}{which}."
     if not math.isnan(standing.friedman):
         text += f" Friedman's test: p {chance(standing.friedman)}."
-    left_out = [view.title(name) for name in view.datasets if name not in standing.datasets]
+    left_out = [view.title(name) for name in datasets if name not in standing.datasets]
     left_out += [view.label(name) for name in view.rivals if name not in standing.ranks]
     if left_out:
         text += f" Left out for missing, failed or unpaired runs: {listed(left_out)}."

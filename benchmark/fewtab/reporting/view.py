@@ -57,6 +57,9 @@ class View:
         }
         self.p = holm({key: value.difference.p() for key, value in self.comparisons.items()})
         self.standing = standings(self.ranked, self.against)
+        design = results.description.design_datasets
+        held_out = {key: own for key, own in self.ranked.items() if key[0] not in design}
+        self.held_out_standing = standings(held_out, self.against)
 
     def compare(self, dataset: str, first: str, second: str | None) -> Comparison | None:
         pair = self.comparable.get((dataset, first)), self.comparable.get((dataset, second or ""))
@@ -90,7 +93,8 @@ class View:
         return self.results.description.labels.get(method or "", method or "")
 
     def title(self, dataset: str) -> str:
-        return self.results.datasets.get(dataset, (dataset,))[0]
+        mark = " (design)" * (dataset in self.results.description.design_datasets)
+        return self.results.datasets.get(dataset, (dataset,))[0] + mark
 
     def grid(
         self,

@@ -41,6 +41,7 @@ def plan(request: Request, offline: bool = False) -> Plan:
     entrants.refuse_unknown_names(experiment, request.methods)
     lineups = [_lineup(experiment, setting, request, path.parent) for setting in settings]
     names = [*request.datasets, *(name for setting in settings for name in setting.datasets)]
+    names += experiment.design_datasets
     names += [name for claim in experiment.claims for name in (*claim.datasets, *claim.gains)]
     names += [name for one in experiment.published for row in one.figures.values() for name in row]
     loader = Loader(offline, own)

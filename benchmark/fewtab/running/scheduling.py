@@ -105,7 +105,7 @@ class Scheduler:
         def then(done: Done) -> None:
             self.checkpoints[key] = result = done.result
             if isinstance(result, Checkpoint):
-                if done.calibration:
+                if 0 < done.calibration < result.seconds:  # a shorter time is mostly noise
                     self.pretraining_costs[key] = result.seconds / done.calibration
                 resuming.keep_checkpoint(key, result)
             self.progress.advance(_kind("pretrain", item), 1, time.monotonic() - started)

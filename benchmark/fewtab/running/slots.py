@@ -9,10 +9,11 @@ from fewtab.datasets.loading import Loader
 from fewtab.datasets.suspects import repeated_rows
 from fewtab.errors import Unavailable
 from fewtab.experiment import Experiment, Setting
-from fewtab.protocols.fewshot import FewShotSplit
+from fewtab.protocols.fewshot import FewShotSplit, SmallPool
 from fewtab.protocols.settings import FewShot
 from fewtab.protocols.split import Split
 from fewtab.protocols.supervised import SupervisedSplit
+from fewtab.results import Status
 from fewtab.running.privacy import without_paths
 from fewtab.running.request import Request, profile_named
 
@@ -31,6 +32,7 @@ class Slot:
     missing: str | None = None
     sample: bool = False
     warnings: list[str] = field(default_factory=list)
+    status: Status = "unavailable"  # of its runs, where it is missing
 
 
 def slots(
@@ -39,7 +41,8 @@ def slots(
     """A named dataset goes to the settings that list it, or to all where none does."""
     listed = {name for own in experiment.settings for name in own.datasets or experiment.datasets}
     named = [name for name in request.datasets if name in setting.datasets or name not in listed]
-    limit = profile_named(experiment, request.profile).test_rows
+    profile = profile_named(experiment, request.profile)
+    limit = profile.test_rows
 
     def slot(name: str) -> Slot:
         protocol, tables = setting.protocol, [loader.load(name)]
@@ -50,7 +53,13 @@ def slots(
                 [_upstream(experiment, protocol.upstream, loader)] if protocol.upstream else []
             )
             tables[1:] = [spelt_as(other, tables[0]) for other in tables[1:]]
-            split = FewShotSplit(tables[0], protocol, limit, *tables[1:])
+            other = tables[1] if protocol.upstream else None
+            try:
+                split = FewShotSplit(tables[0], protocol, limit, other, profile.upstream_rows)
+            except SmallPool as error:
+                if not setting.where_possible:
+                    raise
+                return Slot(name, missing=str(error), status="unsupported")
         warnings = [warning for table in tables for warning in table.warnings]
         warnings += _review(split, *tables) if any(table.own for table in tables) else []
         warnings += [

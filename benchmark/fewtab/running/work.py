@@ -74,7 +74,7 @@ def work_for(
     if not (method and split and slot.dataset):
         work = Work(cell, entrant, [Ticket(*place, 0, None) for place in places])
         reason = slot.missing or entrant.unavailable or ""
-        work.settle([Run(*place, "unavailable", {}, 0.0, reason) for place in places])
+        work.settle([Run(*place, slot.status, {}, 0.0, reason) for place in places])
         return work
 
     transfers = pretrains(method) and split.upstream_key is not None

@@ -159,3 +159,14 @@ def test_table_6_trains_on_the_upstream_table():
     upstream, _ = FewShotSplit(dataset(), FewShot()).upstream()
     assert material.trains[0].columns == upstream.columns
     assert np.array_equal(material.trains[0].numbers, upstream.numbers)
+
+
+def test_no_overlap_shuffled_labels_and_a_cap_on_upstream_rows():
+    plain = FewShotSplit(dataset(), FewShot())
+    assert FewShotSplit(dataset(), FewShot(overlap="none")).shared == ()
+    mixed = FewShotSplit(dataset(), FewShot(upstream_labels="shuffled"))
+    for one, other in zip(plain.upstream(), mixed.upstream(), strict=True):
+        assert sorted(one.y) == sorted(other.y) and (one.y == other.y).mean() < 0.7
+    capped = FewShotSplit(dataset(), FewShot(), upstream_limit=50)
+    assert len(capped.upstream()[0]) == 50 and set(capped.upstream_rows) < set(plain.upstream_rows)
+    assert len({own.key for own in (plain, mixed, capped)}) == 3

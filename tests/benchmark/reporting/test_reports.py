@@ -194,3 +194,18 @@ def test_a_label_may_spell_its_method_as_the_list_does_and_exported_tables_name_
     assert "| Firm |" in report.write(found, Path("out")).path.read_text("utf-8")
     table = Path("out/trial/laptop-tables/5-shot-other-metrics-auroc.csv").read_text("utf-8")
     assert table.startswith("AUROC")
+
+
+def test_datasets_that_shaped_a_design_are_marked_and_ranks_are_also_given_without_them():
+    means = {"seen": (0.9, 0.1), "new": (0.1, 0.9), "newer": (0.2, 0.8)}
+    cells = [cell(m, [[own[i]]], d) for d, own in means.items() for i, m in enumerate("ab")]
+    figure = {"kind": "ranks", "title": "Held out", "settings": ["5-shot"], "held_out": True}
+    stored = results(*cells, design_datasets=["seen"], figures=[figure])
+    text = report.write(stored, Path("out")).path.read_text("utf-8")
+    for part in (
+        "seen (design)",
+        "| 5-shot | 2 | 2.00 | **1.00** |",
+        "| b | 1.33 |",
+        "| b | 1.00 |",
+    ):
+        assert part in text

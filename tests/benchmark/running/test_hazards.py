@@ -59,7 +59,7 @@ def test_the_further_methods_run_or_say_why_not(tables, tiny_weights, name):
     tables["iris"] = TABLES[name]
     both = name in ("multiclass", "regression")
     results = run(*FURTHER, toml=BOTH if both else "", subsets=1)
-    transfer = {specs.parse(text).name for text in FURTHER[:4]}
+    transfer = {specs.parse(text).name for text in FURTHER[:5]}
     assert troubles(results) == (
         dict.fromkeys(transfer, "it needs an upstream table") if both else {}
     )
@@ -79,7 +79,7 @@ def test_with_no_shared_column_and_another_target_every_method_runs_or_says_why(
         frame("nc", 0).rename(columns={"n0": "nA", "c1": "cB"}), regression=True
     )
     toml = "[[settings]]\nprotocol = { kind = 'fewshot', upstream = 'wine' }"
-    results = run(*TINY, *FURTHER[:4], toml=toml)
+    results = run(*TINY, *FURTHER[:5], toml=toml)
     assert troubles(results) == {
         "upstream-only": "the tables share no column",
         "opid": "the tables share no column",
@@ -101,11 +101,11 @@ def test_rmse_comes_back_in_the_targets_units(tables, unit, shift):
     found = []
     for table in (frame(classes=0), frame(classes=0).assign(y=lambda t: t.y * unit + shift)):
         tables["iris"] = dataset(table, regression=True)
-        found.append(scores(run(*TINY, *FURTHER[:6], toml=""), "rmse"))
+        found.append(scores(run(*TINY, *FURTHER[:7], toml=""), "rmse"))
     assert (found[1] / unit).to_dict() == pytest.approx(found[0].to_dict(), rel=0.01)
 
 
-@pytest.mark.parametrize("text", TINY + FURTHER[:6])
+@pytest.mark.parametrize("text", TINY + FURTHER[:7])
 def test_test_rows_changed_to_1e9_change_no_fitted_model(text):
     method = registry.load(specs.parse(text))[0]
     clean, table = FewShotSplit(dataset(), FewShot()), frame()

@@ -1,0 +1,129 @@
+"""Carryover: a prior that reads any subset of the upstream columns, corrected by the shots.
+
+It is this project's own method, and is in neither paper.
+"""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from scipy.special import log_softmax, softmax
+
+from fewtab import (
+    Context,
+    Method,
+    Predictor,
+    Pretrained,
+    Rows,
+    State,
+    Table,
+    TargetScale,
+    Unsupported,
+    nn,
+    scale_of,
+)
+from fewtab_methods.carryover import correction
+from fewtab_methods.carryover.correction import Floats, Inputs
+from fewtab_methods.carryover.features import scaled
+
+#: A prior that removes less of the validation loss than this has learnt nothing to trust.
+LEAST_SKILL = 0.01
+
+
+class Carryover(Method):
+    bins: PositiveInt = 4
+    layers: PositiveInt = 3
+    hidden: PositiveInt = 128
+    steps: PositiveInt = 4000
+    batch_size: PositiveInt = 256
+    learning_rate: PositiveFloat = 3e-3
+    weight_decay: NonNegativeFloat = 0.1
+    #: The class frequencies that predictions assume. For another target they are always uniform.
+    class_priors: Literal["upstream", "uniform"] = "upstream"
+    #: False gives the zero-shot prior.
+    correct: bool = True
+
+    max_classes = 100
+    fit_only = ("class_priors", "correct")
+    quick: ClassVar[dict[str, Any]] = {"steps": 20}
+
+    def pretrain(self, upstream: Table, context: Context) -> State:
+        from fewtab_methods.carryover import prior
+
+        assert context.validation is not None
+        stack, edges = (
+            nn.Stack([context.seed], context.device),
+            prior.quantile_edges(upstream, self.bins),
+        )
+        network = prior.Masked(stack, upstream.columns, upstream.target, edges, self._widths())
+        rates = self.batch_size, self.learning_rate, self.weight_decay
+        losses = prior.train(network, stack, upstream, context.validation, self.steps, *rates)
+        return nn.state_of(network) | {
+            "edges": edges,
+            "used": prior.used_levels(upstream),
+            "frequencies": np.atleast_1d(upstream.prior()),
+            "target_scale": np.array(scale_of(upstream)),
+            "skill": np.array(prior.skill(network, upstream, context.validation)),
+            "validation": np.array(losses),
+        }
+
+    def fit(self, train: Table, context: Context) -> Predictor:
+        from fewtab_methods.carryover import prior
+
+        source = context.source()
+        same = source.target == train.target
+        if not (same or self.correct):
+            raise Unsupported("the upstream table has another target")
+        ask = prior.reader(source, context.shared, self._widths(), context.device)
+        inputs = _inputs(train, context, ask, same)
+        table = correction.CLASSIFICATION if train.target.classes else correction.REGRESSION
+        useful = same and context.shared and source.state["skill"] > LEAST_SKILL
+        hypotheses = [own for own in table if useful or not own.trust]
+
+        if classes := len(train.target.classes):
+            upstream = same and self.class_priors == "upstream"
+            log_priors = _log_frequencies(source) if upstream else np.zeros(classes)
+            if not self.correct:
+                return lambda rows: softmax(inputs(rows).prior + log_priors, axis=1)
+            classify = correction.classify(hypotheses, inputs(train), train.y, log_priors)
+            return lambda rows: classify(inputs(rows))
+
+        scale = TargetScale(*source.state["target_scale"].tolist()) if same else scale_of(train)
+        if not self.correct:
+            return lambda rows: scale.undo(inputs(rows).prior[:, 0])
+        variances = np.exp(ask(train)[:, -1])
+        regress = correction.regress(hypotheses, inputs(train), scale.apply(train.y), variances)
+        return lambda rows: scale.undo(regress(inputs(rows)))
+
+    def _widths(self) -> list[int]:
+        return [self.hidden] * self.layers
+
+
+def _inputs(
+    train: Table, context: Context, ask: Callable[[Rows], Floats], same: bool
+) -> Callable[[Rows], Inputs]:
+    source, names = context.source(), {column.name for column in train.columns}
+    unseen, shared = scaled(train, names - set(context.shared)), scaled(train, context.shared)
+
+    def opinions(rows: Rows) -> Floats:
+        """Logits as if the classes were equally common, or the mean."""
+        if not source.target.classes:
+            return ask(rows)[:, :1]
+        logits: Floats = log_softmax(ask(rows), axis=1) - _log_frequencies(source)
+        logits -= logits.mean(axis=1, keepdims=True)
+        return logits
+
+    own = opinions(train)
+    centre, size = own.mean(axis=0), np.sqrt(own.var(axis=0).sum() + 0.1)
+
+    def inputs(rows: Rows) -> Inputs:
+        said = opinions(rows)
+        prior = said if same else np.zeros((len(rows), train.target.outputs))
+        return Inputs(unseen(rows), shared(rows), (said - centre) / size, prior)
+
+    return inputs
+
+
+def _log_frequencies(source: Pretrained) -> Floats:
+    return np.asarray(np.log(source.state["frequencies"].clip(min=1e-9)))

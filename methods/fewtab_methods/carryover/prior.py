@@ -1,0 +1,174 @@
+"""The upstream model, which predicts the target from any subset of its columns."""
+
+from collections.abc import Callable, Collection, Sequence
+from math import ceil
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from fewtab import Column, Pretrained, Rows, Table, Target, nn, scale_of
+
+#: The validation rows are judged up to twice this often, however many epochs the steps make.
+JUDGEMENTS = 20
+MOST_VALIDATION_ROWS = 8192
+ROWS_A_PASS = 2048
+
+
+class Masked(torch.nn.Module):
+    """An MLP on the shown columns and on which they are.
+
+    A number enters as how far it has come through each of its quantile bins. The outputs are
+    logits, or a standardised target's mean and log variance.
+    """
+
+    edges: Tensor
+    starts: Tensor
+
+    def __init__(
+        self,
+        stack: nn.Stack,
+        columns: Sequence[Column],
+        target: Target,
+        edges: np.ndarray,
+        hidden: list[int],
+    ) -> None:
+        """`edges` is (numeric columns, bins + 1)."""
+        super().__init__()
+        sizes = [column.size for column in columns if column.levels is not None]
+        self.register_buffer("edges", torch.from_numpy(edges).to(stack.device), False)
+        self.register_buffer("starts", torch.tensor([0, *sizes]).cumsum(0).to(stack.device), False)
+        self.levels = sum(sizes)
+        inputs = edges[:, 1:].size + self.levels + len(columns)
+        self.mlp = nn.MLP(stack, [inputs, *hidden, len(target.classes) or 2], dropout=0)
+
+    def forward(self, numbers: Tensor, codes: Tensor, shown: Tensor) -> Tensor:
+        """`shown` is (S, N, columns), with 1 for a column that may be read."""
+        low, width, count = self.edges[:, :-1], self.edges.diff(), numbers.shape[2]
+        progress = ((numbers[..., None] - low) / width.clamp(min=1e-6)).clamp(0, 1)
+        bins = (progress - 0.5) * (width > 0) * shown[..., :count, None]
+        levels = shown.new_zeros(*codes.shape[:2], self.levels)
+        levels.scatter_(2, codes + self.starts[:-1], shown[..., count:])
+        outputs: Tensor = self.mlp(torch.cat([bins.flatten(2), levels, shown], dim=2))
+        return outputs
+
+
+def quantile_edges(upstream: Table, bins: int) -> np.ndarray:
+    """The outer edges leave out the wildest values, which would flatten the outer bins."""
+    levels = np.linspace(0, 1, bins + 1).clip(0.002, 0.998)
+    edges = np.quantile(upstream.numbers, levels, axis=0).T.astype(np.float32)
+    flat = edges[:, 0] == edges[:, -1]  # a flag that is nearly always off
+    edges[flat, 0] = upstream.numbers[:, flat].min(axis=0)
+    edges[flat, -1] = upstream.numbers[:, flat].max(axis=0)
+    return np.ascontiguousarray(edges)
+
+
+def random_subsets(stack: nn.Stack, rows: int, columns: int) -> Tensor:
+    """Each row shows each column with a chance of its own, so every size is equally likely."""
+
+    def draw(stream: np.random.Generator) -> np.ndarray:
+        return (stream.random((rows, columns)) < stream.random((rows, 1))).astype(np.float32)
+
+    return stack.draw(draw)
+
+
+def loss(outputs: Tensor, y: Tensor) -> Tensor:
+    """Cross-entropy, or for numbers the squared error and the fit of its predicted variance."""
+    if not y.is_floating_point():
+        return F.cross_entropy(outputs.mT, y)
+    squares, log_variance = (outputs[..., 0] - y).square(), outputs[..., 1]
+    spread = log_variance + squares.detach() * (-log_variance).exp()
+    return (squares + 0.1 * spread).mean()
+
+
+def train(
+    network: Masked,
+    stack: nn.Stack,
+    upstream: Table,
+    validation: Table,
+    steps: int,
+    batch_size: int,
+    learning_rate: float,
+    weight_decay: float,
+) -> list[float]:
+    """Train for about `steps`, and keep the weights with the lowest validation loss."""
+    scale, columns = scale_of(upstream), len(upstream.columns)
+    data = nn.as_batch([upstream], [scale], stack.device)
+    # Each validation row stands under several subsets, so that a small table is judged well too.
+    rows = np.resize(np.arange(len(validation)), min(8 * len(validation), MOST_VALIDATION_ROWS))
+    held = nn.as_batch([validation.take(rows)], [scale], stack.device)
+    fixed = random_subsets(stack, held.rows, columns)
+
+    def backward(batch: nn.Batch) -> None:
+        shown = random_subsets(stack, batch.rows, columns)
+        loss(network(batch.numbers, batch.codes, shown), batch.y).backward()
+
+    @torch.no_grad()
+    def judge() -> float:
+        return -loss(network.eval()(held.numbers, held.codes, fixed), held.y).item()
+
+    epochs = ceil(steps / ceil(len(upstream) / batch_size))
+    schedule = nn.Schedule(epochs, batch_size, learning_rate, weight_decay, cosine=True)
+    progress = nn.epochs(network, stack, data, schedule, backward)
+    # Evenly spaced, and more densely at the start, where a small table is soon overfitted.
+    marks = np.round([np.geomspace(1, epochs, JUDGEMENTS), np.linspace(1, epochs, JUDGEMENTS)])
+    judged = (n for n, _ in enumerate(epoch for epoch in progress if epoch + 1 in marks))
+    return [-score for score in nn.keep_best(network, judged, judge, JUDGEMENTS)]
+
+
+@torch.no_grad()
+def skill(network: Masked, upstream: Table, validation: Table) -> float:
+    """The share of the validation loss with no column that goes when all are shown."""
+    rows = np.arange(len(validation))[:: 1 + len(validation) // MOST_VALIDATION_ROWS]
+    held = nn.as_batch([validation.take(rows)], [scale_of(upstream)], network.edges.device)
+    everything = held.numbers.new_ones(1, held.rows, len(upstream.columns))
+    blind, seeing = (
+        nn.task_loss(network(*held[:2], shown)[..., : upstream.target.outputs], held.y).mean()
+        for shown in (0 * everything, everything)
+    )
+    return float(1 - seeing / blind.clamp(min=1e-12))
+
+
+def reader(
+    source: Pretrained, shared: Collection[str], hidden: list[int], device: str
+) -> Callable[[Rows], np.ndarray]:
+    """The pre-trained model's outputs for downstream rows, of which it sees the shared columns.
+
+    A level that upstream never had is hidden, as its weights were never trained.
+    """
+    network = Masked(
+        nn.Stack([0], device), source.columns, source.target, source.state["edges"], hidden
+    )
+    nn.load(network, "", [source.state])
+    count, used = len(source.state["edges"]), source.state["used"]
+    starts = network.starts.tolist()
+
+    @torch.no_grad()
+    def read(rows: Rows) -> np.ndarray:
+        given = dict(
+            zip((c.name for c in rows.columns), [*rows.numbers.T, *rows.codes.T], strict=True)
+        )
+        numbers = np.zeros((len(rows), count), np.float32)
+        codes = np.zeros((len(rows), len(source.columns) - count), np.int64)
+        shown = np.zeros((len(rows), len(source.columns)), np.float32)
+        for i, column in enumerate(source.columns):
+            if column.name in shared and i < count:
+                numbers[:, i], shown[:, i] = given[column.name], 1
+            elif column.name in shared:
+                codes[:, i - count] = known = given[column.name].clip(max=column.size - 1)
+                shown[:, i] = (given[column.name] < column.size) & used[starts[i - count] + known]
+        parts = (
+            torch.from_numpy(x).to(device)[None].split(ROWS_A_PASS, 1)
+            for x in (numbers, codes, shown)
+        )
+        outputs = torch.cat([network(*part)[0] for part in zip(*parts, strict=True)])
+        return outputs.double().cpu().numpy()
+
+    return read
+
+
+def used_levels(upstream: Table) -> np.ndarray:
+    """For each code of each categorical column, whether some upstream row has it."""
+    pairs = zip(upstream.codes.T, upstream.categorical, strict=True)
+    return np.concatenate([[], *(np.bincount(own, minlength=c.size) for own, c in pairs)]) > 0

@@ -1,0 +1,125 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import expit, softmax
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from fewtab import Context
+from fewtab.protocols.fewshot import FewShotSplit
+from fewtab.protocols.settings import FewShot
+from fewtab.scoring import scorer
+from fewtab_baselines.linear import Linear
+from fewtab_methods.carryover import Carryover, correction, prior
+from tests.helpers import dataset, frame, pretrained
+
+SMALL = {"steps": 300, "hidden": 32}
+RNG = np.random.default_rng(0)
+
+
+@cache
+def problem(classes, shots=5, **setting):
+    """n0 is upstream only, n2 and c3 are shared, and n5 is unseen. The rest is noise."""
+    noise = np.random.default_rng(1).normal(size=(2, 3000))
+    table = frame("nnncnn", classes, 3000).assign(n1=noise[0], n4=noise[1])
+    split = FewShotSplit(dataset(table, regression=not classes), FewShot(shots=shots, **setting))
+    return split.material("train", 0, range(8)), pretrained(Carryover(**SMALL), split)
+
+
+def score(method, material, context):
+    found = [scorer(material.test)(method.fit(train, context)) for train in material.trains]
+    return np.mean([own.get("accuracy", own.get("r2")) for own in found])
+
+
+def test_the_logistic_fit_is_scikit_learns_and_its_evidence_is_the_integral():
+    x, y = RNG.normal(size=(30, 4)), np.arange(30) % 3
+    expected = LogisticRegression(fit_intercept=False, tol=1e-9).fit(x, y).coef_.T
+    np.testing.assert_allclose(
+        correction.logistic(x, np.zeros((30, 3)), y).weights, expected, atol=1e-3
+    )
+
+    x, y, offset = x[:, :1], y % 2, RNG.normal(size=(30, 2))
+    gaps = np.linspace(-9, 9, 2001)  # the two classes' weights differ by N(0, 2)
+    margins = (2 * y - 1)[:, None] * (np.diff(offset) + x * gaps)
+    integral = np.trapezoid(expit(margins).prod(axis=0) * stats.norm(0, 2**0.5).pdf(gaps), gaps)
+    assert correction.logistic(x, offset, y).log_evidence == pytest.approx(
+        np.log(integral), abs=0.05
+    )
+
+
+@pytest.mark.parametrize("columns", [3, 9])
+def test_the_ridge_fit_is_scikit_learns_and_its_evidence_is_students_t(columns):
+    x, y = RNG.normal(size=(6, columns)), RNG.normal(size=(6, 1))
+    fit, shape = correction.ridge(x, y, 0.3), 0.3 * (np.eye(6) + x @ x.T)
+    np.testing.assert_allclose(fit.weights[:, 0], Ridge(fit_intercept=False).fit(x, y[:, 0]).coef_)
+    expected = stats.multivariate_t(shape=shape, df=correction.NOISE_ROWS).logpdf(y[:, 0])
+    assert fit.log_evidence == pytest.approx(expected)
+
+
+def test_with_no_shot_the_prior_is_the_true_posterior_of_the_columns_that_it_is_shown():
+    """Each column is the class plus N(0, 0.7²)."""
+    table = frame("nnn", rows=6000)
+    split = FewShotSplit(dataset(table), FewShot())
+    material, context = split.material("train", 0, [0]), pretrained(Carryover(**SMALL), split)
+    found = Carryover(**SMALL, correct=False).fit(material.trains[0], context)(material.test)
+    truth = expit((table["n1"].to_numpy()[split.rows["test"]] - 0.5) / 0.49)
+    assert split.shared == ("n1",) and np.abs(found[:, 1] - truth).mean() < 0.04
+
+
+@pytest.mark.parametrize("classes", [3, 0])
+def test_few_shots_do_little_harm_and_many_bring_in_the_unseen_column(classes):
+    few, many = problem(classes), problem(classes, 100)
+    alone = score(Carryover(**SMALL, correct=False), *few)
+    assert score(Carryover(**SMALL), *few) > max(alone - 0.03, score(Linear(), *few) + 0.03)
+    assert score(Carryover(**SMALL), *many) > alone + 0.02
+
+
+@pytest.mark.parametrize("classes", [3, 0])
+@pytest.mark.parametrize("setting", [{"upstream_labels": "shuffled"}, {"overlap": "none"}])
+def test_with_nothing_to_carry_over_it_is_about_as_good_as_a_linear_model(classes, setting):
+    own = problem(classes, 20, **setting)
+    assert score(Carryover(**SMALL), *own) > score(Linear(), *own) - 0.03
+
+
+def test_the_shots_overrule_a_prior_that_is_wrong():
+    material, context = problem(3, 20)
+    trains = [replace(own, y=2 - own.y) for own in material.trains]
+    flipped = replace(material, trains=trains, test=replace(material.test, y=2 - material.test.y))
+    assert score(Carryover(**SMALL), flipped, context) > score(Linear(), flipped, context) - 0.03
+
+
+def test_upstream_class_priors_are_bayes_rule_on_the_uniform_ones():
+    table = frame(rows=2000)
+    split = FewShotSplit(dataset(table[(table.y == 0) | (table.index % 5 == 0)]), FewShot())
+    material, context = split.material("train", 0, [0]), pretrained(Carryover(**SMALL), split)
+    upstream, uniform = (
+        Carryover(**SMALL, class_priors=own, correct=False).fit(material.trains[0], context)(
+            material.test
+        )
+        for own in ("upstream", "uniform")
+    )
+    np.testing.assert_allclose(upstream, softmax(np.log(uniform * [5, 1]), axis=1), atol=2e-3)
+    assert upstream[:, 1].mean() == pytest.approx(1 / 6, abs=0.03)
+
+
+def test_a_level_that_upstream_never_had_is_hidden_from_the_prior():
+    material, context = problem(3)
+    rows, widths = material.test.take(np.arange(5)), [SMALL["hidden"]] * 3
+    hidden = prior.reader(context.pretrained, ["n2"], widths, "cpu")(rows)
+    for code in (1, 99):
+        rows.codes[:] = code
+        assert np.array_equal(
+            prior.reader(context.pretrained, context.shared, widths, "cpu")(rows), hidden
+        )
+
+
+def test_pretraining_ignores_which_columns_will_be_shared():
+    upstream, validation = FewShotSplit(dataset(), FewShot()).upstream()
+    one, other = (
+        Carryover(steps=5).pretrain(upstream, Context(0, validation=validation, shared=own))
+        for own in ((), ("n2",))
+    )
+    assert not Carryover.knows_shared
+    assert all(np.array_equal(one[name], other[name]) for name in one)
