@@ -27,7 +27,7 @@ class Point(NamedTuple):
 
 class Panel(NamedTuple):
     title: str
-    axis: str
+    metric: str
     points: list[Point]
 
 
@@ -45,8 +45,7 @@ def _panel(view: View, dataset: str) -> Panel:
             kind = REFERENCE if method in view.references else OURS
             points.append(Point(kind, row, mean, 0.0 if math.isnan(high) else high - mean))
             points += [Point(PUBLISHED, row, own[key][0]) for own in figures if key in own]
-    axis = METRICS[view.metric(dataset)].axis
-    return Panel(view.title(dataset), axis, points)
+    return Panel(view.title(dataset), view.metric(dataset), points)
 
 
 def _draw(figure: Any, panels: list[Panel], labels: list[str]) -> None:
@@ -59,7 +58,11 @@ def _draw(figure: Any, panels: list[Panel], labels: list[str]) -> None:
             handles[point.kind] = axes.errorbar(
                 point.value, point.row, xerr=point.half_width or None, **style
             )
-        axes.set(title=panel.title, xlabel=panel.axis, ylim=(len(labels) - 0.5, -0.5))
+        # The interval of a few runs can reach past a perfect score, and would squeeze the rest.
+        metric, (low, high) = METRICS[panel.metric], axes.get_xlim()
+        edge = metric.ideal + metric.sign * 0.02 * (high - low)
+        axes.set_xlim((low, min(high, edge)) if metric.sign > 0 else (max(low, edge), high))
+        axes.set(title=panel.title, xlabel=metric.axis, ylim=(len(labels) - 0.5, -0.5))
         axes.set_yticks(range(len(labels)), labels)
         axes.locator_params(axis="x", nbins=4)
     canvas.legend(figure, handles)

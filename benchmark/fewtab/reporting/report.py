@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fewtab.disk import write_atomically
-from fewtab.figures import Curve, Overview
+from fewtab.figures import Curve, Figure, Overview
 from fewtab.hashing import digest
 from fewtab.reporting import formats, notes, papers, plots, tables
 from fewtab.reporting.curves import curve
@@ -50,14 +50,10 @@ def write(results: Results, folder: Path) -> Report:
     blocks: list[Block] = [Title(description.title, 1)]
     if not shown:
         blocks.append(Text("No run has a score yet."))
+    evidence: list[Block] = []  # ROC curves back a table up. The other figures are the result.
     for position, figure in enumerate(description.figures, 1):
-        place = picture(f"figure-{position}")
-        if isinstance(figure, Curve):
-            blocks += _section(figure.title, curve(figure, views, place), 2)
-        elif isinstance(figure, Overview):
-            blocks += _section(figure.title, overview(figure, views, place), 2)
-        else:
-            blocks += _section(figure.title, probed(figure, views[figure.setting], place), 2)
+        content = _figure(figure, views, picture(f"figure-{position}"))
+        (evidence if figure.kind == "roc" else blocks).extend(_section(figure.title, content, 2))
     for view in shown:
         blocks.append(Title(view.setting[0].upper() + view.setting[1:], 2))
         if description.only_data:
@@ -66,10 +62,18 @@ def write(results: Results, folder: Path) -> Report:
             blocks += _setting(
                 view, partial(view_of, view.setting), verdicts, picture(view.setting)
             )
-    blocks += notes.closing(results, list(views.values()))
+    blocks += [*evidence, *notes.closing(results, list(views.values()))]
     _write_tables(blocks, path.with_name(f"{results.profile}-tables"))
     write_atomically(path, formats.markdown(blocks).encode())
     return Report(path, {view.setting: _headline(view) for view in shown})
+
+
+def _figure(figure: Figure, views: dict[str, View], path: Path) -> Iterator[Block]:
+    if isinstance(figure, Curve):
+        return curve(figure, views, path)
+    if isinstance(figure, Overview):
+        return overview(figure, views, path)
+    return probed(figure, views[figure.setting], path)
 
 
 def _headline(view: View) -> tuple[Grid, str]:
