@@ -20,11 +20,17 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./.github/actions/set-up
-      - uses: actions/cache/restore@v4
+      - run: cp results/nightly/history.jsonl "$RUNNER_TEMP/committed.jsonl"
+      - id: history
+        uses: actions/cache/restore@v4
         with:
           path: results/nightly/history.jsonl
           key: history-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: history-
+      - if: steps.history.outputs.cache-matched-key == ''
+        run: echo "::warning::No cached history. Earlier nights, if any, are in the last run's artifact."
+      - name: Merge the cached and the committed nights, whose lines sort by time
+        run: LC_ALL=C sort -u -o results/nightly/history.jsonl results/nightly/history.jsonl "$RUNNER_TEMP/committed.jsonl"
       - name: Remove the committed report, so that it cannot pass for tonight's
         run: rm -f reports/nightly.md
       - run: tox -e nightly

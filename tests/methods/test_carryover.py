@@ -123,3 +123,10 @@ def test_pretraining_ignores_which_columns_will_be_shared():
     )
     assert not Carryover.knows_shared
     assert all(np.array_equal(one[name], other[name]) for name in one)
+
+
+def test_a_class_that_upstream_never_had_counts_as_one_row():
+    upstream, validation = FewShotSplit(dataset(frame(classes=3)), FewShot()).upstream()
+    two = upstream.take(np.flatnonzero(upstream.y < 2))
+    state = Carryover(steps=1).pretrain(two, Context(0, validation=validation))
+    assert state["frequencies"].tolist() == [0.5, 0.5, 1 / len(two)]

@@ -39,6 +39,17 @@ def differences(baseline: Results, results: Results) -> list[str]:
         f"{'All methods' if own == everyone and len(own) > 1 else listed(sorted(own))}: {change}."
         for change, own in methods.items()
     ]
+    shared = {
+        now.method
+        for before, now in pairs
+        if now.made_by["conditions"].get("shared_pretraining")
+        and {*dict(now.checkpoints.values())} != {*dict(before.checkpoints.values())}
+    }
+    if shared:
+        lines.append(
+            f"{listed(sorted(shared))}: the one checkpoint that all seeds share is another. The "
+            "test cannot tell its luck from a change. Set shared_pretraining = false for that."
+        )
     for field in ("commit", "hardware", "python"):
         was, new = (
             listed(sorted({getattr(o, field) for cell in own.cells for o in cell.origins}))
@@ -58,13 +69,7 @@ def summary(findings: Sequence[Finding], differing: list[str], room: Tolerance) 
         "RMSE, that is significant at 1%, one-sided, after Holm's correction."
     )
     others = [own for own in findings if own.verdict not in (*FAILING, "unchanged")]
-    moved = [
-        own._replace(detail="not significant")
-        for own in findings
-        if own.verdict == "unchanged" and own.measure in METRICS and own.before and own.after
-        if abs(own.after - own.before) > room.of(own.measure, own.before)
-    ]
-    for title, rows in [("Failures", failing), ("Other changes", [*others, *moved])]:
+    for title, rows in [("Failures", failing), ("Other changes", others)]:
         if rows:
             yield Title(title, 3)
             yield Grid(HEADER, [[*map(Text, _row(own))] for own in rows[:MOST_ROWS]])
@@ -74,7 +79,9 @@ def summary(findings: Sequence[Finding], differing: list[str], room: Tolerance) 
 
 
 def junit(name: str, findings: Sequence[Finding]) -> bytes:
-    tags = dict.fromkeys(FAILING, "failure") | dict.fromkeys(["untested", "skipped"], "skipped")
+    tags = dict.fromkeys(FAILING, "failure") | dict.fromkeys(
+        ["doubtful", "untested", "skipped"], "skipped"
+    )
     tally = Counter(tags.get(own.verdict) for own in findings)
     counts = {"tests": len(findings), "failures": tally["failure"], "skipped": tally["skipped"]}
     root = ElementTree.Element("testsuites")

@@ -46,10 +46,11 @@ def _ranks(ranked: list[tuple[View, Standing]]) -> Iterator[Block]:
             *map(Text, (view.setting, str(len(own.datasets)))),
             *(entry(view, own, method) for method in methods),
             Text(f"p {chance(own.friedman)}" if own.friedman >= 0 else "–"),
+            Text("tested" if own.wilcoxon else "too few datasets"),
         ]
         for view, own in ranked
     ]
-    yield Grid(["Setting", "Datasets", *map(first.label, methods), "Friedman"], rows)
+    yield Grid(["Setting", "Datasets", *map(first.label, methods), "Friedman", "Wilcoxon"], rows)
 
 
 def _costs(figure: Overview, ranked: list[tuple[View, Standing]], path: Path) -> Iterator[Block]:

@@ -29,6 +29,8 @@ def devices(choice: str) -> list[str]:
 
 
 class Cluster:
+    queues = True
+
     def __init__(self, entrants: Iterable[Entrant], jobs: int | None) -> None:
         self._ray = _connected()
         self.capacity = jobs or max(int(self._ray.cluster_resources().get("CPU", 0)), 1)

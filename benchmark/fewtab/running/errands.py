@@ -44,8 +44,10 @@ class Errand:
 
 
 class Executor(Protocol):
-    #: How many errands may be under way at once, and how many are.
+    #: How many errands may be under way at once.
     capacity: int
+    #: An errand may wait before it starts.
+    queues: bool
 
     @property
     def running(self) -> int: ...

@@ -29,6 +29,8 @@ class Request:
     executor: Literal["local", "ray"] = "local"
     time_limit: PositiveInt = 6 * 3600
     fresh: bool = False
+    #: Each seed pre-trains for itself, whatever the profile says.
+    own_pretraining: bool = False
     results: Path = Path("results")
     #: Fields of `OwnTable`, for every source.
     reading: dict[str, Any] = field(default_factory=dict)

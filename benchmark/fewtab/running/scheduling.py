@@ -82,22 +82,30 @@ class Scheduler:
         return False
 
     def _submit(
-        self, item: Work, job: PretrainJob | FitJob, then: Callable[[Done], None], tries: int = 2
+        self,
+        item: Work,
+        job: PretrainJob | FitJob,
+        then: Callable[[Done], None],
+        retry: bool = True,
     ) -> None:
-        started = time.monotonic()
+        """Without `retry`, a death is left to `then`."""
+        errand = Errand(job, item.cuda, self.time_limit, self.calibrate)
+        overdue = f"The job passed its time limit of {self.time_limit} s. See --time-limit."
 
-        def finished(done: Done | None) -> None:
-            if done:
-                then(done)
-            elif time.monotonic() - started >= self.time_limit:
-                late = f"The job passed its time limit of {self.time_limit} s. See --time-limit."
-                then(Done(Failure("failed", late)))
-            elif tries > 1:
-                self._submit(item, job, then, tries - 1)
-            else:
-                then(Done(DIED))
+        def attempt(first: bool) -> None:
+            started = time.monotonic()
 
-        self.workers.submit(Errand(job, item.cuda, self.time_limit, self.calibrate), finished)
+            def finished(done: Done | None) -> None:
+                late = time.monotonic() - started >= self.time_limit
+                # Where jobs queue, a late death may be no time-out.
+                if not done and first and (self.workers.queues if late else retry):
+                    attempt(first=False)
+                else:
+                    then(done or Done(Failure("failed", overdue) if late else DIED))
+
+            self.workers.submit(errand, finished)
+
+        attempt(first=True)
 
     def _pretrain(self, key: str, item: Work) -> None:
         started = time.monotonic()
@@ -209,7 +217,7 @@ class Scheduler:
             split.upstream_layout() if usable else None,
             item.probes,
         )
-        return self._submit(item, job, then, tries=1)
+        return self._submit(item, job, then, retry=False)
 
     def _may_try_again(self, lot: Lot) -> bool:
         if lot.deaths and len(lot.tickets) > 1:

@@ -78,13 +78,14 @@ def work_for(
         return work
 
     transfers = pretrains(method) and split.upstream_key is not None
+    one_for_all = profile.shared_pretraining and not request.own_pretraining
     made_by = keys.made_by(
         method,
         entrant.spec.base,
         entrant.dependencies,
         base_seed=request.base_seed,
         device=device if "torch" in entrant.dependencies.libraries else "cpu",
-        shared_pretraining=transfers and profile.shared_pretraining,
+        shared_pretraining=transfers and one_for_all,
     )
     cell.split, cell.sizes, cell.facts = split.key, split.sizes, slot.dataset.facts
     cell.sample, cell.warnings = slot.sample, slot.warnings
@@ -114,7 +115,7 @@ def work_for(
     work = Work(cell, entrant, [], split, tuning_stream=stream(**where, stage="tune"))
     checkpoints: dict[int, str] = {}
     for seed in range(seeds if transfers else 0):
-        own = 0 if profile.shared_pretraining else seed
+        own = 0 if one_for_all else seed
         draws = stream(**where, stage="pretrain", seed=own)
         shared = split.shared if method.knows_shared else ()
         checkpoints[seed] = keys.checkpoint_key(method, made_by, split.upstream_key, shared, draws)

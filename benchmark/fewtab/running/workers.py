@@ -21,6 +21,8 @@ LOKY = {"LOKY_MAX_MEMORY_LEAK_SIZE": "3e9"}
 class Workers:
     """Each worker is a pool of its own, so that one that dies takes no other job with it."""
 
+    queues = False
+
     def __init__(self, devices: Sequence[str]) -> None:
         """One worker for each entry."""
         self.devices, self.capacity = list(devices), len(devices)

@@ -15,10 +15,12 @@ LEVEL = 0.01
 #: Time has regressed when it is this many times the baseline's, each as a ratio within its own run.
 SLOWDOWN = 1.5
 FEWEST_TIMINGS = 3
+#: With so few seeds the test can miss a fall to chance, so a drop of GROSS tolerances needs none.
+FEW_SEEDS, GROSS = range(2, 5), 10
 
 Verdict = Literal[
     "regressed", "missing", "failed", "incomparable", "slower",
-    "improved", "unchanged", "untested", "new", "skipped",
+    "improved", "unchanged", "doubtful", "untested", "new", "skipped",
 ]  # fmt: skip
 FAILING = ("regressed", "missing", "failed", "incomparable", "slower")
 
@@ -112,19 +114,27 @@ def _scores(
     tested = {i: p for i, p in drops.items() if not math.isnan(p)}
     worse, better = holm(tested), holm({i: 1 - p for i, p in tested.items()})
     for i in drops:
-        _, metric, _, before, after, *_ = own = findings[i]
-        assert before is not None and after is not None
-        gain = METRICS[metric].sign * (after - before)
-        large = abs(gain) > tolerance.of(metric, before)
-        if i not in tested:
-            findings[i] = (
-                own._replace(detail="one run") if large else own._replace(verdict="unchanged")
-            )
-        elif (p := (better if gain > 0 else worse)[i]) < LEVEL and large:
-            findings[i] = own._replace(verdict="improved" if gain > 0 else "regressed", p=p)
-        else:
-            findings[i] = own._replace(verdict="unchanged", p=p)
+        own = findings[i]
+        seeds = len({run.seed for run in pairs[own.address][1].runs})
+        findings[i] = _judged(own, worse.get(i), better.get(i), seeds, tolerance)
     return findings
+
+
+def _judged(
+    own: Finding, worse: float | None, better: float | None, seeds: int, tolerance: Tolerance
+) -> Finding:
+    assert own.before is not None and own.after is not None
+    gain = METRICS[own.measure].sign * (own.after - own.before)
+    room, p = tolerance.of(own.measure, own.before), better if gain > 0 else worse
+    if abs(gain) <= room:
+        return own._replace(verdict="unchanged", p=p)
+    if p is None:
+        return own._replace(verdict="untested", detail="one run")
+    if p < LEVEL:
+        return own._replace(verdict="improved" if gain > 0 else "regressed", p=p)
+    if seeds in FEW_SEEDS and -gain > GROSS * Tolerance().of(own.measure, own.before):
+        return own._replace(verdict="regressed", p=p, detail="too large to pass, with few seeds")
+    return own._replace(verdict="unchanged" if gain > 0 else "doubtful", p=p)
 
 
 def _chance_of_drop(before: Scores, after: Scores, old: Cell, new: Cell) -> float:

@@ -35,7 +35,8 @@ def run(request: Request, reports: Path, benchmarks: Path | None) -> bool:
 
     # In an empty folder, no run of an earlier night can stand in for one that is missing.
     with tempfile.TemporaryDirectory(prefix="fewtab-") as empty:
-        results = runner.run(replace(request, fresh=True, results=Path(empty))).results
+        afresh = replace(request, fresh=True, own_pretraining=True, results=Path(empty))
+        results = runner.run(afresh).results
         content = store.path_of(Path(empty), name, PROFILE).read_bytes()
     origins = (own for cell in results.cells for own in cell.origins)
     origin = next(origins, None) or machine.origin("cpu")

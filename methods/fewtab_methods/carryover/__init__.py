@@ -62,7 +62,7 @@ class Carryover(Method):
         return nn.state_of(network) | {
             "edges": edges,
             "used": prior.used_levels(upstream),
-            "frequencies": np.atleast_1d(upstream.prior()),
+            "frequencies": np.atleast_1d(upstream.prior()).clip(min=1 / len(upstream)),
             "target_scale": np.array(scale_of(upstream)),
             "skill": np.array(prior.skill(network, upstream, context.validation)),
             "validation": np.array(losses),
@@ -126,4 +126,4 @@ def _inputs(
 
 
 def _log_frequencies(source: Pretrained) -> Floats:
-    return np.asarray(np.log(source.state["frequencies"].clip(min=1e-9)))
+    return np.asarray(np.log(source.state["frequencies"]))

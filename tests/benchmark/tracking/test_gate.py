@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from fewtab import store
+from fewtab.reporting.gate import differences
 from fewtab.results import Origin, Run
 from fewtab.statistics.gate import FAILING, Tolerance, gate, ratios
 from tests.helpers import command
@@ -48,8 +49,24 @@ def test_p_is_one_sided_and_corrected_over_all_cells():
 
 def test_a_large_drop_within_the_noise_is_no_regression():
     assert verdicts(cell("m", [[0.9], [0.5], [0.7]]), cell("m", [[0.5], [0.7], [0.6]])) == {
-        "unchanged"
+        "doubtful"
     }
+
+
+def test_with_two_seeds_a_fall_to_chance_still_fails():
+    before = SCORES[:, :2]
+    (found,) = gate(
+        results(cell("m", before)), results(cell("m", before - [0.2, 0.4])), Tolerance()
+    )
+    assert (found.verdict, found.p > 0.01) == ("regressed", True)
+
+
+def test_another_shared_checkpoint_is_named():
+    made_by = {"conditions": {"shared_pretraining": True}}
+    one, other = (
+        results(cell("m", SCORES, made_by=made_by, checkpoints={0: (d, 1)})) for d in "ab"
+    )
+    assert (differences(one, one), "its luck" in differences(one, other)[0]) == ([], True)
 
 
 def test_false_alarms_stay_near_1_in_100_where_seeds_matter():

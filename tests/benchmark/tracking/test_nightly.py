@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from fewtab import InputError, experiment, registry, specs
+from fewtab import InputError, experiment, registry, specs, store
 from fewtab.running import runner
 from fewtab.running.request import Request
 from fewtab.tracking import history, nightly
@@ -118,3 +118,10 @@ def test_the_nightly_experiment_has_every_method_that_needs_no_weights_and_no_do
     wanted = {n for n in registry.installed() if not registry.load(specs.parse(n))[0].weights}
     assert ({item.cell.method for item in plan.work}, plan.missing) == (wanted, [])
     assert not experiment.read(experiment.locate("nightly")).profiles["laptop"].shared_pretraining
+
+
+def test_each_seed_pretrains_for_itself_whatever_the_profile_says(inline):
+    text = "datasets = ['wine']\nmethods = ['tests.plugins:Spy']\nreferences = []"
+    with pytest.raises(InputError, match="no baseline"):
+        nightly.run(Request(write("e.toml", text), seeds=3, subsets=1), REPORTS, None)
+    assert len(store.read(FOLDER / "laptop.json.gz").cells[0].checkpoints) == 3
