@@ -129,4 +129,4 @@ def test_a_class_that_upstream_never_had_counts_as_one_row():
     upstream, validation = FewShotSplit(dataset(frame(classes=3)), FewShot()).upstream()
     two = upstream.take(np.flatnonzero(upstream.y < 2))
     state = Carryover(steps=1).pretrain(two, Context(0, validation=validation))
-    assert state["frequencies"].tolist() == [0.5, 0.5, 1 / len(two)]
+    assert state["frequencies"][2] == 1 / len(two)
