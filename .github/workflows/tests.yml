@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        environments: ["lint,types,tests", ray]
+        environment: [test, ray]
     steps:
       - uses: actions/checkout@v4
         with:
@@ -26,6 +26,6 @@ jobs:
           sudo apt-get update -qq
           sudo apt-get install -y -qq --no-install-recommends texlive-latex-base texlive-latex-recommended
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: tox -e "$ENVIRONMENTS"
+      - run: tox -e "$ENVIRONMENT"
         env:
-          ENVIRONMENTS: ${{ matrix.environments }}
+          ENVIRONMENT: ${{ matrix.environment }}

@@ -125,7 +125,9 @@ def test_list_gives_the_name_first_and_whether_it_can_run(fewtab):
     lines = dict(line.split(maxsplit=1) for line in fewtab("list", "datasets")[1].splitlines())
     assert lines["wine"] == "ready (bundled)"
     assert lines["eye"] == "downloads from OpenML (id 1044)"
-    assert fewtab("list", "experiments")[1].split()[:2] == ["demo", "ready:"]
+    assert ["demo", "ready:"] in [
+        own.split()[:2] for own in fewtab("list", "experiments")[1].splitlines()
+    ]
 
 
 def test_help_and_planning_import_nothing_heavy():

@@ -1,6 +1,5 @@
 """Experiments on users' tables, from Python."""
 
-import logging
 import re
 from pathlib import Path
 
@@ -112,13 +111,14 @@ def test_the_statistics_work_on_a_run_and_on_a_bare_table():
         assert means["svm"] == pytest.approx(wide["svm"].mean())
 
 
-def test_shared_columns_and_targets_that_are_written_differently_get_a_warning(caplog):
+def test_shared_columns_and_targets_that_are_written_differently_get_a_warning():
     new = frame(classes=0).assign(n0=lambda t: 12 * t.n0, c1=lambda t: t.c1.str.upper())
-    logging.getLogger("fewtab").propagate = True  # the command line turns it off
+    old = frame(classes=0, seed=1)
     fewtab.run(
-        "fewshot", new.assign(y=new.y + 50), "svm", upstream=frame(classes=0, seed=1), **SMALL
+        "fewshot", new.assign(y=new.y + 50), "svm", upstream=old, **SMALL | {"reports": "out"}
     )
-    assert re.findall(r"values of (\w+) are unlike", caplog.text) == ["n0", "c1", "y"]
+    text = Path("out/fewshot/laptop.md").read_text("utf-8")
+    assert re.findall(r"values of (\w+) are unlike", text) == ["n0", "c1", "y"]
 
 
 @pytest.mark.parametrize("repeated", [0, 40])

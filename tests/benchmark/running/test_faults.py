@@ -48,13 +48,16 @@ PLUGIN = """
                 os.kill(os.getpid(), 9)
 """
 STORE = Path("results/e/laptop.json.gz")
-#: The command, saving after every job so that a kill is likely to meet a write.
-EAGER = [
-    sys.executable,
-    "-c",
-    "from fewtab import cli, running; import fewtab.running.runner\n"
-    "running.runner.SECONDS_BETWEEN_SAVES = 0; cli.main()",
-]
+#: The command, saving after every job so that a kill is likely to meet a write. It listens for
+#: Ctrl-C even where the tests run in the background, which makes a shell turn that off.
+PROGRAM = """if True:
+    import signal
+    from fewtab import cli
+    from fewtab.running import runner
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    runner.SECONDS_BETWEEN_SAVES = 0
+    cli.main()"""
+EAGER = [sys.executable, "-c", PROGRAM]
 
 
 @pytest.fixture
