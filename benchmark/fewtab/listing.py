@@ -7,6 +7,7 @@ from fewtab.datasets.catalogue import catalogue
 from fewtab.datasets.loading import whereabouts
 from fewtab.errors import InputError
 from fewtab.own import OwnTable
+from fewtab.reporting.document import marked
 from fewtab.specs import Spec
 
 
@@ -16,7 +17,7 @@ def methods() -> Iterator[tuple[str, str]]:
             reason = registry.load(Spec(name, {}))[0].unavailable(name)
         except InputError as error:
             reason = str(error)
-        yield name, _unavailable(reason) if reason else "ready"
+        yield name, _unavailable(reason) if reason else "ready" + marked(name).removeprefix(name)
 
 
 def datasets() -> Iterator[tuple[str, str]]:

@@ -57,3 +57,12 @@ def counted(count: int, noun: str) -> str:
 
 def listed(names: list[str]) -> str:
     return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
+
+
+def marked(method: str) -> str:
+    """A method's name where no label is given. Ours must never pass for one of the papers'.
+
+    >>> marked("carryover[bins=8]"), marked("svm")
+    ('carryover[bins=8] (ours)', 'svm')
+    """
+    return method + " (ours)" * (method.partition("[")[0] == "carryover")

@@ -17,6 +17,7 @@ from fewtab.reporting.document import (
     counted,
     decimals,
     listed,
+    marked,
     number,
 )
 from fewtab.results import Results
@@ -112,4 +113,4 @@ def _row(own: Finding) -> list[str]:
         change = number(own.after - own.before, places, signed=True)
     detail = own.detail or ("" if own.p is None else f"p {chance(own.p)}")
     where = f"{dataset}, {setting}" if dataset else ""
-    return [method, where, own.measure, own.verdict, *values, change, detail]
+    return [marked(method), where, own.measure, own.verdict, *values, change, detail]

@@ -6,7 +6,7 @@ from statistics import median
 import pandas as pd
 
 from fewtab.metrics import METRICS
-from fewtab.reporting.document import Grid, Text, decimals
+from fewtab.reporting.document import Grid, Text, decimals, marked
 from fewtab.results import Cell, Results
 from fewtab.statistics import Comparison, Scores, cells, compare, holm, standings, summarise
 
@@ -90,7 +90,7 @@ class View:
         return [method for method, mean in means.items() if mean == max(means.values())]
 
     def label(self, method: str | None) -> str:
-        return self.results.description.labels.get(method or "", method or "")
+        return self.results.description.labels.get(method or "", marked(method or ""))
 
     def title(self, dataset: str) -> str:
         mark = " (design)" * (dataset in self.results.description.design_datasets)

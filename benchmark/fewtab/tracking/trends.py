@@ -10,7 +10,17 @@ from typing import Any
 from fewtab.disk import write_atomically
 from fewtab.metrics import METRICS
 from fewtab.reporting import canvas, formats
-from fewtab.reporting.document import Block, Grid, Picture, Text, Title, counted, decimals, number
+from fewtab.reporting.document import (
+    Block,
+    Grid,
+    Picture,
+    Text,
+    Title,
+    counted,
+    decimals,
+    marked,
+    number,
+)
 from fewtab.reporting.gate import summary
 from fewtab.statistics.gate import FAILING, SLOWDOWN, Tolerance
 from fewtab.statistics.steps import steps
@@ -49,17 +59,17 @@ def _trends(nights: list[Night], report: Path) -> Iterator[Block]:
     panels: Panels = defaultdict(lambda: defaultdict(dict))
     for i, night in enumerate(nights):
         for (dataset, setting, method), metric, mean in night.scores:
-            panels[f"{dataset}, {setting}", metric][method][i] = mean
+            panels[f"{dataset}, {setting}", metric][marked(method)][i] = mean
         for name, ratio in night.ratios.items():
             panels["Benchmarks", "speed ratio"][name][i] = ratio
     shown, rows = defaultdict[str, list[Any]](list), []
     for (place, measure), lines in panels.items():
-        marked = {}
+        drawn = {}
         for name, series in lines.items():
             begun = [
                 ([*series][at], level) for at, level in steps([*series.values()], _room(measure))
             ]
-            marked[name] = [*series.items()], [night for night, _ in begun]
+            drawn[name] = [*series.items()], [night for night, _ in begun]
             for i, level in begun:
                 places = decimals(measure, level) if measure in METRICS else 2
                 values = (number(value, places) for value in (level, series[i]))
@@ -67,7 +77,7 @@ def _trends(nights: list[Night], report: Path) -> Iterator[Block]:
                     [nights[i].time, nights[i].origin.commit, name, place, measure, *values]
                 )
         kind, axis = ("scores", METRICS[measure].axis) if measure in METRICS else ("speed", SPEED)
-        shown[kind].append((place, axis, marked))
+        shown[kind].append((place, axis, drawn))
 
     yield Title("Trends", 2)
     yield Text(
