@@ -3,7 +3,8 @@
 import numpy as np
 
 from fewtab.experiment import Description
-from fewtab.results import Cell, Heading, Results, Run
+from fewtab.results import Cell, Heading, Results
+from fewtab.runs import Run
 
 
 def cell(method, table, dataset="d", metric="accuracy", **more):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel
 
 from fewtab.experiment import Description
 from fewtab.hashing import digest
+from fewtab.runs import Run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,19 +16,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 UNFINISHED = "The command ended before this run did."
 
-Status = Literal["ok", "failed", "unsupported", "unavailable"]
-Arrays = dict[str, dict[str, list[float]]]  # for each kind of figure, named vectors
 Address = tuple[str, str, str]  # dataset, setting, method
-
-
-class Run(NamedTuple):
-    seed: int
-    subset: int
-    status: Status
-    scores: dict[str, float]
-    seconds: float = 0.0
-    message: str = ""  # a traceback, a reason, or a remark on a run that is ok
-    arrays: Arrays | None = None
 
 
 class Trial(NamedTuple):

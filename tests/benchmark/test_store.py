@@ -8,7 +8,8 @@ import pytest
 from fewtab import store
 from fewtab.errors import InputError
 from fewtab.reporting import report
-from fewtab.results import UNFINISHED, Run
+from fewtab.results import UNFINISHED
+from fewtab.runs import Run
 from tests.made_up import cell, results
 
 PATH = Path("results/e/laptop.json.gz")

@@ -16,11 +16,11 @@ from fewtab.calling import contiguous, nothing_to_learn, prior, seed_globals
 from fewtab.errors import Unsupported
 from fewtab.method import Context, Method, Predictor, Pretrained, fits_stacks
 from fewtab.protocols.split import Material
-from fewtab.results import Run, Status
 from fewtab.running.keys import method_dependencies
 from fewtab.running.privacy import without_paths
 from fewtab.running.probes import observe
 from fewtab.running.sources import Dependencies
+from fewtab.runs import Run, Status
 from fewtab.scoring import scorer
 from fewtab.specs import Spec
 from fewtab.table import Column, Table, Target

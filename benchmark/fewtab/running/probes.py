@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fewtab.method import Predictor
 from fewtab.protocols.split import Material
-from fewtab.results import Arrays
+from fewtab.runs import Arrays
 from fewtab.scoring import roc_curve
 
 Found = tuple[dict[str, float], Mapping[str, NDArray[Any]]]

@@ -11,9 +11,10 @@ from pydantic import BaseModel
 from fewtab import cache
 from fewtab.changes import changes
 from fewtab.hashing import digest
-from fewtab.results import Origin, Results, Run, Trial
+from fewtab.results import Origin, Results, Trial
 from fewtab.running.jobs import Checkpoint
 from fewtab.running.work import Work
+from fewtab.runs import Run
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fewtab import store
 from fewtab.nn.native import building
-from fewtab.results import UNFINISHED, Results, Run
+from fewtab.results import UNFINISHED, Results
 from fewtab.running.cluster import Cluster
 from fewtab.running.errands import Executor
 from fewtab.running.planning import Plan, plan
@@ -15,6 +15,7 @@ from fewtab.running.request import Request
 from fewtab.running.resuming import resume
 from fewtab.running.scheduling import Scheduler
 from fewtab.running.work import Work
+from fewtab.runs import Run
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from fewtab.errors import Unsupported
 from fewtab.hashing import digest
-from fewtab.results import Run, Trial
+from fewtab.results import Trial
 from fewtab.running import machine, resuming
 from fewtab.running.errands import Done, Errand, Executor
 from fewtab.running.jobs import Checkpoint, Failure, FitJob, PretrainJob, Ticket, failure
@@ -18,6 +18,7 @@ from fewtab.running.progress import Kind, Progress
 from fewtab.running.request import Request
 from fewtab.running.tuning import Search
 from fewtab.running.work import Work
+from fewtab.runs import Run
 from fewtab.specs import Spec
 
 DIED = Failure("failed", "The worker died: it crashed, was killed, or ran out of memory.")

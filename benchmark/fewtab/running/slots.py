@@ -13,9 +13,9 @@ from fewtab.protocols.fewshot import FewShotSplit, SmallPool
 from fewtab.protocols.settings import FewShot
 from fewtab.protocols.split import Split
 from fewtab.protocols.supervised import SupervisedSplit
-from fewtab.results import Status
 from fewtab.running.privacy import without_paths
 from fewtab.running.request import Request, profile_named
+from fewtab.runs import Status
 
 log = logging.getLogger(__name__)
 

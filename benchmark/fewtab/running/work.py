@@ -10,12 +10,13 @@ from fewtab.hashing import digest, stream
 from fewtab.method import pretrains
 from fewtab.protocols.settings import FewShot
 from fewtab.protocols.split import Split
-from fewtab.results import Cell, Run
+from fewtab.results import Cell
 from fewtab.running import keys, sources
 from fewtab.running.entrants import Entrant
 from fewtab.running.jobs import Ticket
 from fewtab.running.request import Request, profile_named
 from fewtab.running.slots import Slot
+from fewtab.runs import Run
 
 
 @dataclass(eq=False)

@@ -32,6 +32,7 @@ def test_a_method_depends_on_what_it_imports_and_on_no_other_method_or_report_co
         <= tabtoken["code"].keys()
     )
     foreign = ("fewtab.reporting", "fewtab.statistics", "fewtab.cli", "fewtab_baselines.linear")
+    foreign += ("fewtab.experiment", "fewtab.figures", "fewtab.results")
     assert not [name for name in svm["code"] | tabtoken["code"] if name.startswith(foreign)]
     assert "torch" in tabtoken["libraries"].keys() - svm["libraries"].keys()
 

@@ -7,7 +7,8 @@ from scipy import stats
 
 from fewtab import store
 from fewtab.reporting.gate import differences
-from fewtab.results import Origin, Run
+from fewtab.results import Origin
+from fewtab.runs import Run
 from fewtab.statistics.gate import FAILING, Tolerance, gate, ratios
 from tests.helpers import command
 from tests.made_up import cell, results
