@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError,
 from fewtab import extensions
 from fewtab.errors import InputError, invalid, unknown
 from fewtab.figures import Figure
+from fewtab.metrics import Score
 from fewtab.own import OwnTable
 from fewtab.protocols.settings import FewShot, Supervised
 from fewtab.specs import Name
@@ -17,7 +18,6 @@ from fewtab.specs import Name
 BUILT_IN = Path(__file__).with_name("experiments")
 
 Parameters = dict[Name, dict[str, Any]]  # for each method's name, its parameters
-Score = Literal["accuracy", "balanced_accuracy", "auroc", "log_loss"]
 
 
 class Section(BaseModel):

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from fewtab.metrics import Score
 from fewtab.specs import Name
 
 
@@ -56,6 +57,8 @@ class Overview(Base):
     settings: tuple[str, ...]
     #: Leave out the experiment's `design_datasets`.
     held_out: bool = False
+    #: Rank on this, and so leave out regression. By default, on each setting's leading metrics.
+    metric: Score | None = None
 
 
 Figure = Annotated[Curve | Probed | Overview, Field(discriminator="kind")]

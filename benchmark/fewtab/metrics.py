@@ -1,6 +1,9 @@
 """The metrics' names and directions. Everything that picks a winner asks here."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+#: Those that can lead a classification table.
+Score = Literal["accuracy", "balanced_accuracy", "auroc", "log_loss"]
 
 
 class Metric(NamedTuple):

@@ -1,6 +1,6 @@
 """Mean ranks from setting to setting, and against cost."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import fmean, geometric_mean, median
 from typing import Any
@@ -8,14 +8,16 @@ from typing import Any
 from fewtab.figures import Overview
 from fewtab.reporting import canvas
 from fewtab.reporting.document import Block, Grid, Picture, Text, chance
+from fewtab.reporting.tables import metric_names
 from fewtab.reporting.view import View
 from fewtab.statistics import Standing
 
 
-def overview(figure: Overview, views: Mapping[str, View], path: Path) -> Iterator[Block]:
+def overview(figure: Overview, view_of: Callable[..., View], path: Path) -> Iterator[Block]:
+    views = [view_of(setting, *filter(None, [figure.metric])) for setting in figure.settings]
     ranked = [
         (view, standing)
-        for view in map(views.__getitem__, figure.settings)
+        for view in views
         if (standing := view.held_out_standing if figure.held_out else view.standing)
     ]
     if ranked:
@@ -26,9 +28,9 @@ def _ranks(ranked: list[tuple[View, Standing]]) -> Iterator[Block]:
     first = ranked[0][0]
     methods = list(dict.fromkeys(m for view, own in ranked for m in view.rivals if m in own.ranks))
     yield Text(
-        "Mean ranks, where 1 is best. ▲ and ▼ mark a method that is better or worse than "
-        f"{first.label(first.against)} across datasets, by Wilcoxon's test at 5% after Holm's "
-        "correction within the row."
+        f"{metric_names(first)}: mean ranks, where 1 is best. ▲ and ▼ mark a method that is better "
+        f"or worse than {first.label(first.against)} across datasets, by Wilcoxon's test at 5% "
+        "after Holm's correction within the row."
     )
 
     def entry(view: View, own: Standing, method: str) -> Text:

@@ -52,7 +52,7 @@ def write(results: Results, folder: Path) -> Report:
         blocks.append(Text("No run has a score yet."))
     evidence: list[Block] = []  # ROC curves back a table up. The other figures are the result.
     for position, figure in enumerate(description.figures, 1):
-        content = _figure(figure, views, picture(f"figure-{position}"))
+        content = _figure(figure, view_of, picture(f"figure-{position}"))
         (evidence if figure.kind == "roc" else blocks).extend(_section(figure.title, content, 2))
     for view in shown:
         blocks.append(Title(view.setting[0].upper() + view.setting[1:], 2))
@@ -68,12 +68,12 @@ def write(results: Results, folder: Path) -> Report:
     return Report(path, {view.setting: _headline(view) for view in shown})
 
 
-def _figure(figure: Figure, views: dict[str, View], path: Path) -> Iterator[Block]:
+def _figure(figure: Figure, view_of: Callable[..., View], path: Path) -> Iterator[Block]:
     if isinstance(figure, Curve):
-        return curve(figure, views, path)
+        return curve(figure, {name: view_of(name) for name in figure.settings}, path)
     if isinstance(figure, Overview):
-        return overview(figure, views, path)
-    return probed(figure, views[figure.setting], path)
+        return overview(figure, view_of, path)
+    return probed(figure, view_of(figure.setting), path)
 
 
 def _headline(view: View) -> tuple[Grid, str]:

@@ -209,3 +209,15 @@ def test_datasets_that_shaped_a_design_are_marked_and_ranks_are_also_given_witho
         "| b | 1.00 |",
     ):
         assert part in text
+
+
+def test_ranks_can_be_asked_for_on_another_metric_which_leaves_out_regression():
+    cells = [cell("a", [[0.9]]), cell("b", [[0.6]])]
+    for own, balanced in zip(cells, (0.5, 0.7), strict=True):
+        own.runs[0].scores["balanced_accuracy"] = balanced
+    cells += [cell("a", [[1.0]], "r", "rmse"), cell("b", [[2.0]], "r", "rmse")]
+    figure = {"kind": "ranks", "title": "Ranks", "settings": ["5-shot"]}
+    text = text_of(results(*cells, figures=[figure, figure | {"metric": "balanced_accuracy"}]))
+    leading, balanced = text.split("Balanced accuracy (↑): mean ranks")
+    assert row(leading, "5-shot")[:3] == ["2", "**1.00**", "2.00"]
+    assert row(balanced, "5-shot")[:3] == ["1", "2.00", "**1.00**"]
