@@ -133,12 +133,16 @@ def report(
     """Write reports from stored results alone."""
     from fewtab import store
     from fewtab.experiment import name_of
+    from fewtab.reporting import front
     from fewtab.tracking import trends
 
     tracked = [path.parent for path in sorted(results.glob("*/history.jsonl"))]
     tracked = [own for own in tracked if experiment is None or own.name == name_of(experiment)]
-    for stored in store.find(results, experiment, profile, needed=not tracked):
+    found = store.find(results, experiment, profile, needed=not tracked)
+    for stored in found:
         _report(stored, reports, show=experiment is not None)
+    if not (experiment or profile) and (path := front.write(found, reports)):
+        print(f"Front page: {path}")
     for folder in tracked:
         print(f"Report: {trends.write(folder, reports)}")
 

@@ -120,6 +120,8 @@ class Description(Section):
     """What a report needs besides the runs. It is stored with them."""
 
     title: str
+    #: Its heading on the reports' front page, such as a paper's name. Without one it is left off.
+    part_of: str | None = None
     notes: tuple[str, ...] = ()
     labels: dict[Name, str] = {}
     published: tuple[Published, ...] = ()

@@ -8,6 +8,7 @@ class Text(NamedTuple):
     text: str
     bold: bool = False
     italic: bool = False
+    link: str = ""  # a path from the page's folder
 
 
 class Title(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from string import Template
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 import rich.box
@@ -52,9 +53,10 @@ def _markdown(block: Block) -> str:
     match block:
         case Title(text, level):
             return f"{'#' * level} {escape(text)}"
-        case Text(text, bold, italic):
+        case Text(text, bold, italic, link):
             stars = "*" * (2 * bold + italic) if text else ""
-            return f"{stars}{escape(text)}{stars}"
+            marked = f"{stars}{escape(text)}{stars}"
+            return f"[{marked}]({quote(link)})" if link else marked
         case Bullets(items):
             return "\n".join(f"- {escape(item)}" for item in items)
         case Picture(file, caption):

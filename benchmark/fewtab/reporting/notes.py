@@ -34,17 +34,21 @@ def lead(view: View, verdicts: list[Verdict]) -> Text:
     if words := Counter(v.word for v in verdicts if v.claim.setting == view.setting):
         tally = [f"{words[word]} {word}" for word in (*VERDICTS.values(), UNTESTED) if words[word]]
         sentences.append(f"Claims: {listed(tally)}.")
+    return Text(" ".join(filter(None, [*sentences, references(view)])))
+
+
+def references(view: View) -> str:
+    """Where reference rows are ahead of every method, or nothing."""
     ahead = {
         name: sum(view.best(dataset, [name, *view.rivals]) == [name] for dataset in view.datasets)
         for name in view.methods
         if name in view.references and view.rivals
     }
-    if counts := [f"{view.label(name)} on {count}" for name, count in ahead.items() if count]:
-        sentences.append(
-            f"Out of {counted(len(view.datasets), 'dataset')}, these reference rows are ahead of "
-            f"every method: {listed(counts)}."
-        )
-    return Text(" ".join(sentences))
+    counts = [f"{view.label(name)} on {count}" for name, count in ahead.items() if count]
+    return (
+        f"Out of {counted(len(view.datasets), 'dataset')}, these reference rows are ahead of "
+        f"every method: {listed(counts)}."
+    ) * bool(counts)
 
 
 def closing(results: Results, views: list[View]) -> Iterator[Block]:
@@ -57,15 +61,15 @@ def closing(results: Results, views: list[View]) -> Iterator[Block]:
     limits = [] if results.description.only_data else [f"{conditions}."]
     yield Bullets([*results.description.notes, *limits, *warnings])
 
-    departures = _departures(results, views)
+    ways = departures(results, views)
     yield Title(f"Profile: {results.profile}", 3)
     yield Text(
         "It departs from the paper's protocol in these ways:"
-        if departures
+        if ways
         else "It follows the paper's protocol."
     )
-    if departures:
-        yield Bullets(departures)
+    if ways:
+        yield Bullets(ways)
     if gaps := _gaps(views):
         yield Title("Runs without a score, or with a remark", 3)
         yield Bullets(gaps)
@@ -78,7 +82,7 @@ def _shares_a_checkpoint(cell: Cell) -> bool:
     return bool(cell.made_by.get("conditions", {}).get("shared_pretraining"))
 
 
-def _departures(results: Results, views: list[View]) -> list[str]:
+def departures(results: Results, views: list[View]) -> list[str]:
     found: defaultdict[str, dict[str, None]] = defaultdict(dict)
     everywhere: dict[str, None] = {}
     for view in views:
@@ -145,6 +149,10 @@ def _provenance(cells: list[Cell]) -> list[str]:
         f"{listed(sorted(names))}: {line}, with {', '.join(sorted(libraries[line]))}."
         for line, names in sorted(methods.items())
     ]
+    return [*lines, f"Time taken, summed over workers: {time_taken(cells)}."]
+
+
+def time_taken(cells: list[Cell]) -> timedelta:
     trials = sum(trial.seconds for cell in cells for trial in cell.trials)
     pretrainings = dict(pair for cell in cells for pair in cell.checkpoints.values())
     seconds = (
@@ -152,4 +160,4 @@ def _provenance(cells: list[Cell]) -> list[str]:
         + sum(pretrainings.values())
         + trials
     )
-    return [*lines, f"Time taken, summed over workers: {timedelta(seconds=round(seconds))}."]
+    return timedelta(seconds=round(seconds))

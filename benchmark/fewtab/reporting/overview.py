@@ -14,7 +14,7 @@ from fewtab.statistics import Standing
 
 
 def overview(figure: Overview, view_of: Callable[..., View], path: Path) -> Iterator[Block]:
-    views = [view_of(setting, *filter(None, [figure.metric])) for setting in figure.settings]
+    views = [view_of(setting, figure.metric) for setting in figure.settings]
     ranked = [
         (view, standing)
         for view in views

@@ -23,10 +23,10 @@ class Verdict(NamedTuple):
     word: str
 
 
-def verdicts(claims: tuple[Claim, ...], view_of: Callable[[Claim], View]) -> list[Verdict]:
+def verdicts(claims: tuple[Claim, ...], view_of: Callable[..., View]) -> list[Verdict]:
     """Holm's family is every declared claim, tested or not, so a plugin moves no verdict."""
     declared = [(claim, *triple) for claim in claims for triple in claim.comparisons()]
-    tests = [_test(view_of(claim), *triple) for claim, *triple in declared]
+    tests = [_test(view_of(claim.setting, claim.metric), *triple) for claim, *triple in declared]
     p = holm({i: test.difference.p() if test else 1.0 for i, test in enumerate(tests)})
     return [
         Verdict(*declared[i], test, VERDICTS[test.winner(p[i])] if test else UNTESTED)
@@ -37,6 +37,11 @@ def verdicts(claims: tuple[Claim, ...], view_of: Callable[[Claim], View]) -> lis
 def _test(view: View, better: str, worse: str, dataset: str) -> Comparison | None:
     comparison = view.compare(dataset, better, worse)
     return comparison if comparison and not view.cells[dataset, better].sample else None
+
+
+def wording(view: View, better: str, worse: str, metric: str | None) -> str:
+    on = f" on: {METRICS[metric].title}" if metric else ""
+    return f"{view.label(better)} beats {view.label(worse)}{on}"
 
 
 def claims(view: View, every: list[Verdict]) -> Iterator[Block]:
@@ -72,9 +77,7 @@ def claims(view: View, every: list[Verdict]) -> Iterator[Block]:
     yield Text(text)
     rows = []
     for a, b, metric in dict.fromkeys(key[1:] for key in own):
-        claim = f"{view.label(a)} beats {view.label(b)}" + (
-            f" on: {METRICS[metric].title}" if metric else ""
-        )
+        claim = wording(view, a, b, metric)
         rows.append([Text(claim), *(entry(own.get((d, a, b, metric))) for d in tested)])
     yield Grid(["Claim", *map(view.title, tested)], rows)
 

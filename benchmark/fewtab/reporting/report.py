@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from fewtab.reporting.curves import curve
 from fewtab.reporting.document import Block, Grid, Picture, Text, Title
 from fewtab.reporting.overview import overview
 from fewtab.reporting.probed import probed
-from fewtab.reporting.view import View
+from fewtab.reporting.view import View, views
 from fewtab.results import Results
 
 #: One table each. Where there are two, the first is for classification.
@@ -37,12 +37,10 @@ class Report(NamedTuple):
 
 def write(results: Results, folder: Path) -> Report:
     path, description = folder / results.experiment / f"{results.profile}.md", results.description
-    view_of = cache(partial(View, results, results.frame()))
-    views = {setting: view_of(setting) for setting in results.settings}
-    shown = [view for view in views.values() if view.scores]
-    verdicts = papers.verdicts(
-        description.claims, lambda claim: view_of(claim.setting, *filter(None, [claim.metric]))
-    )
+    view_of = views(results)
+    every = [view_of(setting) for setting in results.settings]
+    shown = [view for view in every if view.scores]
+    verdicts = papers.verdicts(description.claims, view_of)
 
     def picture(name: str) -> Path:
         return path.with_name(f"{results.profile}-{_file_name(name)}.png")
@@ -62,7 +60,7 @@ def write(results: Results, folder: Path) -> Report:
             blocks += _setting(
                 view, partial(view_of, view.setting), verdicts, picture(view.setting)
             )
-    blocks += [*evidence, *notes.closing(results, list(views.values()))]
+    blocks += [*evidence, *notes.closing(results, every)]
     _write_tables(blocks, path.with_name(f"{results.profile}-tables"))
     write_atomically(path, formats.markdown(blocks).encode())
     return Report(path, {view.setting: _headline(view) for view in shown})

@@ -1,6 +1,7 @@
 """One setting's stored results, arranged as its table: methods down, datasets across."""
 
 from collections.abc import Callable, Iterable
+from functools import cache, partial
 from statistics import median
 
 import pandas as pd
@@ -143,6 +144,12 @@ class View:
             {run.subset if self.few_shot else run.seed for run in c.runs} for c in (cell, anchor)
         )
         return own == wanted
+
+
+def views(results: Results) -> Callable[..., View]:
+    """A function from a setting, and any metrics that are not None, to its view. It remembers."""
+    view_of = cache(partial(View, results, results.frame()))
+    return lambda setting, *metrics: view_of(setting, *filter(None, metrics))
 
 
 def _in_order(names: set[str], order: list[str]) -> list[str]:

@@ -1,0 +1,144 @@
+"""The reports' front page: each paper's claims, with their verdicts and a link to the evidence."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from fewtab import experiment
+from fewtab.disk import write_atomically
+from fewtab.reporting import formats, notes, papers
+from fewtab.reporting.document import Block, Bullets, Grid, Text, Title, listed
+from fewtab.reporting.papers import UNTESTED, VERDICTS, Verdict
+from fewtab.reporting.view import View, views
+from fewtab.results import Cell, Results
+
+log = logging.getLogger(__name__)
+
+MARK = b"<!-- Written by `fewtab report`. Edits are lost. -->"
+WORDS = (*VERDICTS.values(), UNTESTED)
+PREFACE = (
+    "A claim is that one method beats another on one dataset. It is supported or contradicted "
+    "where our paired difference is significant at 5%, after Holm's correction over its "
+    "experiment's claims, and else inconclusive. A verdict is about our implementation, under the "
+    "profile named. Times are summed over workers."
+)
+
+
+def write(stored: list[Results], folder: Path) -> Path | None:
+    """None where no experiment belongs on the page, or a user's own file is in its place."""
+    path = folder / "README.md"
+    parts: defaultdict[str, list[Results]] = defaultdict(list)
+    for results in sorted(stored, key=lambda own: _natural(own.experiment)):
+        if results.description.part_of:
+            parts[results.description.part_of].append(results)
+    if not parts:
+        return None
+    if path.is_file() and not path.read_bytes().startswith(MARK):
+        log.warning("%s is not fewtab's, and is left as it is. Move it to get a front page.", path)
+        return None
+    waiting = _not_run({results.experiment for results in stored})
+    blocks: list[Block] = [Title("Results", 1), Text(PREFACE)]
+    for name in sorted({*parts, *waiting}):
+        blocks += _part(name, parts[name], waiting[name])
+    write_atomically(path, MARK + b"\n\n" + formats.markdown(blocks).encode())
+    return path
+
+
+def _natural(name: str) -> tuple[bool, str, int, str]:
+    """Tables come first, and Table 2 before Table 10."""
+    return "table" not in name, name.rstrip("0123456789"), len(name), name
+
+
+def _not_run(done: set[str]) -> defaultdict[str, list[str]]:
+    found = defaultdict(list)
+    for name in sorted(experiment.built_in().keys() - done, key=_natural):
+        if part := experiment.read(experiment.built_in()[name]).part_of:
+            found[part].append(name)
+    return found
+
+
+def _part(name: str, stored: list[Results], waiting: list[str]) -> Iterator[Block]:
+    rows: list[list[Text]] = []
+    details: list[Block] = []
+    for results in stored:
+        view_of = views(results)
+        verdicts = papers.verdicts(results.description.claims, view_of)
+        counts = Counter(verdict.word for verdict in verdicts)
+        tally = (str(counts[word]) if verdicts else "–" for word in WORDS)
+        time = str(notes.time_taken(results.cells))
+        link = Text(results.description.title, link=_report(results))
+        rows.append([link, *map(Text, (results.profile, *tally, time))])
+        if verdicts:
+            details += _claims(results, verdicts, view_of)
+    yield Title(name, 2)
+    if rows:
+        yield Grid(["Experiment", "Profile", *map(str.capitalize, WORDS), "Time"], rows)
+    if waiting:
+        yield Text(f"Not run, and so without a verdict: {listed(waiting)}.")
+    yield from details
+
+
+def _report(results: Results) -> str:
+    return f"{results.experiment}/{results.profile}.md"
+
+
+def _claims(
+    results: Results, verdicts: list[Verdict], view_of: Callable[..., View]
+) -> Iterator[Block]:
+    several = len({verdict.claim.setting for verdict in verdicts}) > 1
+    claims: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    obstacles: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for verdict in verdicts:
+        view = view_of(verdict.claim.setting)
+        if verdict.comparison:
+            claim = papers.wording(view, verdict.better, verdict.worse, verdict.claim.metric)
+            claim += f" ({view.setting})" * several
+            claims[claim][verdict.word].append(view.title(verdict.dataset))
+        else:
+            reason, name = _obstacle(view, verdict)
+            obstacles[reason][name] = None
+
+    yield Title(f"{results.description.title} ({results.profile})", 3)
+    yield Text("The evidence: scores, paired differences and notes", link=_report(results))
+    if claims:
+        rows = [
+            [Text(claim), *(Text(", ".join(found[word]) or "–") for word in VERDICTS.values())]
+            for claim, found in claims.items()
+        ]
+        yield Grid(["Claim", *map(str.capitalize, VERDICTS.values())], rows)
+    if obstacles:
+        yield Text("Not tested", bold=True)
+        yield Bullets([f"{why}: {listed([*names])}." for why, names in obstacles.items()])
+    claimed = [view_of(name) for name in dict.fromkeys(v.claim.setting for v in verdicts)]
+    if lines := [f"{v.setting}: " * several + s for v in claimed if (s := notes.references(v))]:
+        yield Text("Reference rows, which use no support set", bold=True)
+        yield Bullets(lines)
+    choices = [*results.description.notes, *notes.departures(results, claimed)]
+    if choices and any(verdict.word == VERDICTS[-1] for verdict in verdicts):
+        yield Text("Our choices and limits, which could explain a contradiction", bold=True)
+        yield Bullets(choices)
+
+
+def _obstacle(view: View, verdict: Verdict) -> tuple[str, str]:
+    """Why a claim was not tested, and the dataset or method of which that is true."""
+    dataset, methods = verdict.dataset, (verdict.better, verdict.worse)
+    others = [cell for (name, _), cell in view.cells.items() if name == dataset]
+    if others and all(cell.sample or _unavailable(cell) for cell in others):
+        return "The complete dataset was not at hand", view.title(dataset)
+    if not others:
+        return "No runs on", view.title(dataset)
+    for method in methods:
+        cell = view.cells.get((dataset, method))
+        if cell and _unavailable(cell):
+            return "Its package or weights were not at hand", view.label(method)
+        if not any(name == method for _, name in view.cells):
+            return "Not run", view.label(method)
+        if (dataset, method) not in view.scores:
+            return "No score", f"{view.label(method)} on {view.title(dataset)}"
+    pair = listed([*map(view.label, methods)])
+    return "No runs that can be paired", f"{pair} on {view.title(dataset)}"
+
+
+def _unavailable(cell: Cell) -> bool:
+    return all(run.status == "unavailable" for run in cell.runs)
