@@ -47,7 +47,9 @@ def test_a_report_is_rebuilt_byte_for_byte_without_torch_or_datasets(fewtab):
         [sys.executable, "-c", program + "from fewtab.cli import main; main()", "report"],
         check=True,
     )
-    assert {path: path.read_bytes() for path in Path("reports").rglob("*.*")} == before
+    after = {path: path.read_bytes() for path in Path("reports").rglob("*.*")}
+    assert b"tabtoken-table1/laptop.md" in after.pop(Path("reports/README.md"))
+    assert after == before
     assert {path.suffix for path in before} == {".md", ".png", ".tex", ".csv"}
 
 
