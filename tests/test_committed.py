@@ -1,5 +1,6 @@
 """The committed results open, and the committed reports are what they give."""
 
+import re
 from pathlib import Path
 
 from tests.helpers import command
@@ -17,3 +18,14 @@ def test_every_committed_report_is_rebuilt_byte_for_byte():
     ]
     assert Path("reports/nightly.md") in committed
     assert [own for own in committed if own.read_bytes() != (ROOT / own).read_bytes()] == []
+
+
+def cells(page):
+    """The page's first table, by row and column."""
+    table = re.search(r"(^\|.*\n)+", (ROOT / page).read_text("utf-8"), re.MULTILINE)[0]
+    header, _, *rows = (line.strip("| ").split(" | ") for line in table.splitlines())
+    return {(row[0], name): text for row in rows for name, text in zip(header, row, strict=True)}
+
+
+def test_the_readme_quotes_table_1_as_it_is_reported():
+    assert cells("README.md").items() <= cells("reports/tabtoken-table1/laptop.md").items()
