@@ -12,6 +12,8 @@ from pathlib import Path
 from fewtab.errors import InputError
 from fewtab.results import Origin
 
+CPUINFO = Path("/proc/cpuinfo")
+
 
 def devices(choice: str) -> list[str]:
     """The devices for `--device`: the CPU, or every CUDA card."""
@@ -42,10 +44,11 @@ def origin(device: str) -> Origin:
 
 
 def _processor() -> str:
-    with suppress(OSError):
-        for line in Path("/proc/cpuinfo").read_text().splitlines():
-            if line.startswith("model name"):
-                return line.partition(":")[2].strip()
+    with suppress(OSError, KeyError):
+        lines = (line.partition(":") for line in CPUINFO.read_text().splitlines())
+        cpu = {key.strip(): value.strip() for key, _, value in lines}
+        # Virtual machines give one name to several generations of processor.
+        return f"{cpu['model name']} (family {cpu['cpu family']}, model {cpu['model']})"
     return platform.processor() or platform.machine()
 
 
