@@ -40,8 +40,8 @@ def _test(view: View, better: str, worse: str, dataset: str) -> Comparison | Non
 
 
 def wording(view: View, better: str, worse: str, metric: str | None) -> str:
-    on = f" on: {METRICS[metric].title}" if metric else ""
-    return f"{view.label(better)} beats {view.label(worse)}{on}"
+    lead = f"{METRICS[metric].title}: " if metric else ""
+    return f"{lead}{view.label(better)} beats {view.label(worse)}"
 
 
 def claims(view: View, every: list[Verdict]) -> Iterator[Block]:

@@ -13,6 +13,14 @@ from fewtab.reporting.view import View
 
 Vectors = dict[str, list[float]]
 Stored = dict[tuple[str, str], list[Vectors]]  # for each dataset and method, each run's
+LABELS: dict[str, Any] = {
+    "textsize": 8,
+    "linecolor": "grey",
+    "linewidth": 0.5,
+    "margin": 0.012,
+    "min_distance": 0.02,
+    "avoid_label_lines_overlap": True,
+}
 
 
 def probed(figure: Probed, view: View, path: Path) -> Iterator[Block]:
@@ -73,20 +81,25 @@ def _token_maps(figure: Probed, stored: Stored) -> list[Any]:
 
 
 def _draw_tokens(figure: Any, shown: list[Any]) -> None:
+    import textalloc
+
     handles: dict[str, Any] = {}
     grid = canvas.panels(figure, len(shown), (4.6, 4), most=2)
     for axes, (title, points) in zip(grid, shown, strict=True):
-        for column, level, x, y in points:
+        for column, _, x, y in points:
             handles[column] = axes.scatter(
                 x, y, s=24, **canvas.style([*handles, column].index(column))
             )
-            axes.annotate(level, (x, y), xytext=(3, 3), textcoords="offset points", fontsize=8)
         axes.set(
             title=title, xlabel="First principal component", ylabel="Second principal component"
         )
         axes.margins(0.12)
     if len(handles) > 1:
         canvas.legend(figure, handles)
+    figure.draw_without_rendering()  # labels are placed in pixels, so settle the layout first
+    for axes, (_, points) in zip(grid, shown, strict=True):
+        _, levels, xs, ys = map(list, zip(*points, strict=True))
+        textalloc.allocate(axes, xs, ys, levels, x_scatter=xs, y_scatter=ys, **LABELS)
 
 
 def _matrices(figure: Probed, stored: Stored) -> list[Any]:
