@@ -10,8 +10,8 @@ from typing import Any
 from fewtab.disk import write_atomically
 from fewtab.hashing import digest
 
-# Okabe and Ito's palette for colour blindness. Each series has its own shape too.
-COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+# Okabe and Ito's palette for colour blindness, and a grey. Each series has its own shape too.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888"]
 MARKERS = "osD^vP*Xph<>"
 
 

@@ -53,9 +53,18 @@ def enter(text: str, experiment: Experiment, profile: str, folder: Path, named: 
         registry.load(_complete(typed, experiment, "paper", folder))[0].model_dump() | paper_space
     )
     departures = tuple(
-        f"{k} {ours[k]}, not {paper.get(k)}" for k in ours if ours[k] != paper.get(k)
+        f"{name} {_worded(value)}, not {_worded(paper.get(name))}"
+        for name, value in ours.items()
+        if value != paper.get(name)
     )
     return Entrant(typed.name, spec, method, None, dependencies, departures, space, counts)
+
+
+def _worded(value: object) -> str:
+    match value:
+        case {"low": low, "high": high, "log": log}:
+            return f"{low} to {high}" + " on a log scale" * bool(log)
+    return str(value)
 
 
 def ready(spec: Spec) -> Method:

@@ -48,6 +48,12 @@ def test_the_best_trial_on_validation_rows_makes_every_run_and_all_trials_are_st
     assert f"shift {best:.3g}" in text
 
 
+def test_a_narrowed_range_is_listed_among_the_departures_in_words():
+    narrowed = TOML + "spaces.linear.C = { low = 1.0, high = 2.0 }"
+    (cell,) = run("linear", toml=narrowed, trials=1).cells
+    assert "C 1.0 to 2.0, not 0.001 to 10.0 on a log scale" in cell.departures
+
+
 def test_test_rows_move_no_trial(tables):
     (clean,) = run("linear", toml=TOML).cells
     spoilt = frame(classes=0)
