@@ -43,8 +43,9 @@ def decimals(metric: str, typical: float) -> int:
 def number(value: float, places: int, signed: bool = False) -> str:
     """
     >>> number(-0.00001, 3, signed=True), number(-0.25, 2)
-    ('+0.000', '−0.25')
+    ('0.000', '−0.25')
     """
+    signed = signed and round(value, places) != 0
     return f"{value:{'+' if signed else ''}z.{places}f}".replace("-", "−")
 
 

@@ -23,6 +23,12 @@ PREFACE = (
     "experiment's claims, and else inconclusive. A verdict is about our implementation, under the "
     "profile named. Times are summed over workers."
 )
+TERMS = (
+    "Three reference rows use no support set. constant predicts the upstream majority class or "
+    "mean. upstream-only is boosted trees on the shared columns of the upstream rows. full-data is "
+    "the same on the downstream columns of all labelled rows. CTR is TabToken's "
+    "contrastive token regularisation."
+)
 
 
 def write(stored: list[Results], folder: Path) -> Path | None:
@@ -38,7 +44,7 @@ def write(stored: list[Results], folder: Path) -> Path | None:
         log.warning("%s is not fewtab's, and is left as it is. Move it to get a front page.", path)
         return None
     waiting = _not_run({results.experiment for results in stored})
-    blocks: list[Block] = [Title("Results", 1), Text(PREFACE)]
+    blocks: list[Block] = [Title("Results", 1), Text(PREFACE), Text(TERMS)]
     for name in sorted({*parts, *waiting}):
         blocks += _part(name, parts[name], waiting[name])
     write_atomically(path, MARK + b"\n\n" + formats.markdown(blocks).encode())
@@ -107,17 +113,34 @@ def _claims(
             for claim, found in claims.items()
         ]
         yield Grid(["Claim", *map(str.capitalize, VERDICTS.values())], rows)
+    yield from _published_gains(verdicts)
     if obstacles:
         yield Text("Not tested", bold=True)
         yield Bullets([f"{why}: {listed([*names])}." for why, names in obstacles.items()])
     claimed = [view_of(name) for name in dict.fromkeys(v.claim.setting for v in verdicts)]
     if lines := [f"{v.setting}: " * several + s for v in claimed if (s := notes.references(v))]:
-        yield Text("Reference rows, which use no support set", bold=True)
+        yield Text("Reference rows", bold=True)
         yield Bullets(lines)
     choices = [*results.description.notes, *notes.departures(results, claimed)]
-    if choices and any(verdict.word == VERDICTS[-1] for verdict in verdicts):
-        yield Text("Our choices and limits, which could explain a contradiction", bold=True)
+    if choices and any(v.comparison and v.word != VERDICTS[1] for v in verdicts):
+        yield Text("Our choices and limits, which could explain a disagreement", bold=True)
         yield Bullets(choices)
+
+
+def _published_gains(verdicts: list[Verdict]) -> Iterator[Block]:
+    """An inconclusive claim can still disagree with the size that the paper gives it."""
+    beside = [
+        (v.claim.gains[v.dataset], *v.comparison.difference.interval())
+        for v in verdicts
+        if v.comparison and v.dataset in v.claim.gains
+    ]
+    if beside:
+        above = sum(gain > high for gain, _, high in beside)
+        below = sum(gain < low for gain, low, _ in beside)
+        yield Text(
+            "Published differences against the uncorrected 95% intervals of ours: "
+            f"{above} above, {len(beside) - above - below} within and {below} below."
+        )
 
 
 def _obstacle(view: View, verdict: Verdict) -> tuple[str, str]:

@@ -38,17 +38,27 @@ def lead(view: View, verdicts: list[Verdict]) -> Text:
 
 
 def references(view: View) -> str:
-    """Where reference rows are ahead of every method, or nothing."""
-    ahead = {
-        name: sum(view.best(dataset, [name, *view.rivals]) == [name] for dataset in view.datasets)
+    """Where reference rows are ahead of every method, and of the one compared to, or nothing."""
+    groups = {"every method": view.rivals}
+    if view.against in view.rivals and len(view.rivals) > 1:
+        groups[view.label(view.against)] = [view.against]
+    found = [
+        f"ahead of {title}: {counts}"
+        for title, rivals in groups.items()
+        if (counts := _ahead(view, rivals))
+    ]
+    total = counted(len(view.datasets), "dataset")
+    return f"Out of {total}, these reference rows are {'; and these '.join(found)}." * bool(found)
+
+
+def _ahead(view: View, rivals: list[str]) -> str:
+    scored = [d for d in view.datasets if view.best(d, rivals)]
+    counts = {
+        name: sum(view.best(dataset, [name, *rivals]) == [name] for dataset in scored)
         for name in view.methods
-        if name in view.references and view.rivals
+        if name in view.references
     }
-    counts = [f"{view.label(name)} on {count}" for name, count in ahead.items() if count]
-    return (
-        f"Out of {counted(len(view.datasets), 'dataset')}, these reference rows are ahead of "
-        f"every method: {listed(counts)}."
-    ) * bool(counts)
+    return listed([f"{view.label(name)} on {count}" for name, count in counts.items() if count])
 
 
 def closing(results: Results, views: list[View]) -> Iterator[Block]:

@@ -73,6 +73,8 @@ def _costs(figure: Overview, ranked: list[tuple[View, Standing]], path: Path) ->
     ]
     canvas.save(path, _draw, panels)
     yield Picture(path.name, figure.title)
+    if ranked[0][0].results.description.design_datasets:
+        yield Text(f"These ranks {'omit' if figure.held_out else 'include'} the design datasets.")
     yield Text(
         "The cost is one worker's time to pre-train, fit and score once, "
         "as the geometric mean over datasets."

@@ -32,13 +32,23 @@ def test_each_dataset_stands_under_its_verdict_with_a_link_to_the_evidence():
     text = page(*cells, claims=claim(*pairs, "absent"), notes=["We guessed the rate."])
     assert "| [Trial](e/laptop.md) | laptop | 2 | 1 | 1 | 1 | 0:00:00 |" in text
     assert "| a beats b | won, too | tied | lost |" in text
-    assert "could explain a contradiction**\n\n- We guessed the rate.\n- a and b: 3 seeds" in text
+    assert "could explain a disagreement**\n\n- We guessed the rate.\n- a and b: 3 seeds" in text
 
 
-def test_no_excuse_is_offered_where_nothing_is_contradicted():
+def test_no_excuse_is_offered_where_every_claim_is_supported():
     text = page(cell("a", HIGH), cell("b", LOW), claims=claim("d"), notes=["We guessed."])
     assert "| a beats b | d | – | – |" in text
     assert "We guessed" not in text
+
+
+def test_an_inconclusive_claim_has_our_limits_and_its_published_gain_beside_our_interval():
+    gains = {"far": 0.2, "also": 0.1, "near": 0.0}
+    other = LOW[::-1]  # the same mean
+    cells = [cell(m, own, name) for name in gains for m, own in (("a", LOW), ("b", other))]
+    text = page(*cells, claims=[claim(*gains)[0] | {"gains": gains}], notes=["We guessed."])
+    assert "| a beats b | – | far, also, near | – |" in text
+    assert "2 above, 1 within and 0 below." in text
+    assert "- We guessed." in text
 
 
 @pytest.mark.parametrize(
@@ -59,7 +69,12 @@ def test_an_untested_claim_has_its_reason(cells, reason):
 
 def test_it_says_where_a_reference_row_beats_every_method():
     cells = [cell("a", LOW), cell("b", LOW), cell("constant", [[0.9]], reference=True)]
-    assert "ahead of every method: constant on 1." in page(*cells, claims=claim("d"))
+    assert "ahead of every method: constant on 1;" in page(*cells, claims=claim("d"))
+
+
+def test_a_strong_third_method_does_not_hide_that_a_reference_row_beats_the_papers():
+    cells = [cell("a", LOW), cell("b", HIGH), cell("constant", [[0.45]], reference=True)]
+    assert "reference rows are ahead of a: constant on 1." in page(*cells, claims=claim("d"))
 
 
 def test_built_in_experiments_without_results_are_named_in_the_papers_order():
