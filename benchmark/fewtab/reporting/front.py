@@ -26,7 +26,7 @@ PREFACE = (
 TERMS = (
     "Three reference rows use no support set. constant predicts the upstream majority class or "
     "mean. upstream-only is boosted trees on the shared columns of the upstream rows. full-data is "
-    "the same on the downstream columns of all labelled rows. CTR is TabToken's "
+    "the same on the downstream columns of all upstream and pool rows. CTR is TabToken's "
     "contrastive token regularisation."
 )
 
