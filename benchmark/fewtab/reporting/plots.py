@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 from fewtab.metrics import METRICS
@@ -48,6 +49,20 @@ def _panel(view: View, dataset: str) -> Panel:
     return Panel(view.title(dataset), view.metric(dataset), points)
 
 
+def limits(panel: Panel) -> tuple[float, float] | None:
+    """An interval that is far wider than most, or passes a perfect score, runs off the edge."""
+    cap = 4 * median([point.half_width for point in panel.points if point.half_width] or [0])
+    ends = [p.value + side * min(p.half_width, cap) for p in panel.points for side in (-1, 1)]
+    if len(set(ends)) < 2:
+        return None
+    metric, low, high = METRICS[panel.metric], min(ends), max(ends)
+    margin = 0.05 * (high - low)
+    low, high = (
+        (low, min(high, metric.ideal)) if metric.sign > 0 else (max(low, metric.ideal), high)
+    )
+    return low - margin, high + margin
+
+
 def _draw(figure: Any, panels: list[Panel], labels: list[str]) -> None:
     margin, height = 0.6 + 0.07 * max(map(len, labels)), 1 + 0.24 * len(labels)
     grid = canvas.panels(figure, len(panels), (2.5, height), margin, sharey=True)
@@ -58,11 +73,9 @@ def _draw(figure: Any, panels: list[Panel], labels: list[str]) -> None:
             handles[point.kind] = axes.errorbar(
                 point.value, point.row, xerr=point.half_width or None, **style
             )
-        # The interval of a few runs can reach past a perfect score, and would squeeze the rest.
-        metric, (low, high) = METRICS[panel.metric], axes.get_xlim()
-        edge = metric.ideal + metric.sign * 0.02 * (high - low)
-        axes.set_xlim((low, min(high, edge)) if metric.sign > 0 else (max(low, edge), high))
-        axes.set(title=panel.title, xlabel=metric.axis, ylim=(len(labels) - 0.5, -0.5))
+        axes.set_xlim(limits(panel))
+        axes.set(title=panel.title, xlabel=METRICS[panel.metric].axis)
+        axes.set_ylim(len(labels) - 0.5, -0.5)
         axes.set_yticks(range(len(labels)), labels)
         axes.locator_params(axis="x", nbins=4)
     canvas.legend(figure, handles)
