@@ -21,7 +21,8 @@ PREFACE = (
     "A claim is that one method beats another on one dataset. It is supported or contradicted "
     "where our paired difference is significant at 5%, after Holm's correction over its "
     "experiment's claims, and else inconclusive. A verdict is about our implementation, under the "
-    "profile named. Times are summed over workers."
+    "profile named. Where that profile pre-trains once, it holds for that one checkpoint, and "
+    "another could give a different verdict. Times are summed over workers."
 )
 TERMS = (
     "Three reference rows use no support set. constant predicts the upstream majority class or "
@@ -67,22 +68,31 @@ def _not_run(done: set[str]) -> defaultdict[str, list[str]]:
 def _part(name: str, stored: list[Results], waiting: list[str]) -> Iterator[Block]:
     rows: list[list[Text]] = []
     details: list[Block] = []
+    total: Counter[str] = Counter()
     for results in stored:
         view_of = views(results)
         verdicts = papers.verdicts(results.description.claims, view_of)
         counts = Counter(verdict.word for verdict in verdicts)
-        tally = (str(counts[word]) if verdicts else "–" for word in WORDS)
-        time = str(notes.time_taken(results.cells))
+        total += counts
         link = Text(results.description.title, link=_report(results))
-        rows.append([link, *map(Text, (results.profile, *tally, time))])
+        rows.append([link, Text(results.profile), *_tally(counts, results.cells)])
         if verdicts:
             details += _claims(results, verdicts, view_of)
+    # A claim that was run under two profiles would count twice.
+    if len(stored) > 1 and len({results.profile for results in stored}) == 1:
+        cells = [cell for results in stored for cell in results.cells]
+        rows.append([Text("All", bold=True), Text(""), *_tally(total, cells)])
     yield Title(name, 2)
     if rows:
         yield Grid(["Experiment", "Profile", *map(str.capitalize, WORDS), "Time"], rows)
     if waiting:
         yield Text(f"Not run, and so without a verdict: {listed(waiting)}.")
     yield from details
+
+
+def _tally(counts: Counter[str], cells: list[Cell]) -> list[Text]:
+    words = [Text(str(counts[word]) if counts else "–") for word in WORDS]
+    return [*words, Text(str(notes.time_taken(cells)))]
 
 
 def _report(results: Results) -> str:

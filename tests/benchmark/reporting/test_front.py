@@ -104,3 +104,12 @@ def test_a_users_title_and_file_name_stay_text_in_a_link():
     stored.description = stored.description.model_copy(update={"title": "a](b) | c"})
     text = front.write([stored], Path("out")).read_text("utf-8")
     assert r"| [a\](b) \| c](my%20%28new%29%20run/laptop.md) |" in text
+
+
+@pytest.mark.parametrize(("profile", "totalled"), [("laptop", True), ("paper", False)])
+def test_a_papers_verdicts_are_totalled_unless_its_profiles_differ(profile, totalled):
+    first = results(cell("a", HIGH), cell("b", LOW), part_of="Paper", claims=claim("d", "absent"))
+    second = first.model_copy(update={"experiment": "other", "profile": profile})
+    text = front.write([first, second], Path("out")).read_text("utf-8")
+    assert ("| **All** |  | 2 | 0 | 0 | 2 | 0:00:00 |" in text) == totalled
+    assert ("**All**" in text) == totalled
