@@ -158,7 +158,9 @@ def _obstacle(view: View, verdict: Verdict) -> tuple[str, str]:
     dataset, methods = verdict.dataset, (verdict.better, verdict.worse)
     others = [cell for (name, _), cell in view.cells.items() if name == dataset]
     if others and all(cell.sample or _unavailable(cell) for cell in others):
-        return "The complete dataset was not at hand", view.title(dataset)
+        upstream = view.heading.protocol.get("upstream")
+        source = f", with {upstream} upstream" if upstream else ""
+        return "The complete data was not at hand", view.title(dataset) + source
     if not others:
         return "No runs on", view.title(dataset)
     for method in methods:

@@ -54,8 +54,8 @@ def test_an_inconclusive_claim_has_our_limits_and_its_published_gain_beside_our_
 @pytest.mark.parametrize(
     ("cells", "reason"),
     [
-        ([lacking("a", "d"), lacking("b", "d")], "The complete dataset was not at hand: d."),
-        ([cell(m, LOW, sample=True) for m in "ab"], "The complete dataset was not at hand: d."),
+        ([lacking("a", "d"), lacking("b", "d")], "The complete data was not at hand: d."),
+        ([cell(m, LOW, sample=True) for m in "ab"], "The complete data was not at hand: d."),
         ([cell("a", LOW, "other")], "No runs on: d."),
         ([cell("a", LOW), lacking("b", "d")], "Its package or weights were not at hand: b."),
         ([cell("a", LOW)], "Not run: b."),
@@ -65,6 +65,15 @@ def test_an_inconclusive_claim_has_our_limits_and_its_published_gain_beside_our_
 )
 def test_an_untested_claim_has_its_reason(cells, reason):
     assert reason in page(*cells, claims=claim("d"))
+
+
+def test_an_untested_claim_names_the_upstream_table_that_may_be_the_sample():
+    protocol = {"kind": "fewshot", "upstream": "big"}
+    cells = [cell(m, LOW, sample=True, protocol=protocol) for m in "ab"]
+    stored = results(*cells, part_of="Paper", claims=claim("d"))
+    stored.settings["5-shot"].protocol = protocol
+    text = front.write([stored], Path("out")).read_text("utf-8")
+    assert "not at hand: d, with big upstream." in text
 
 
 def test_it_says_where_a_reference_row_beats_every_method():
