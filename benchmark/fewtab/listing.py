@@ -40,6 +40,8 @@ def experiments() -> Iterator[tuple[str, str]]:
             yield name, _unavailable(error)
             continue
         needed = {name for setting in own.settings for name in setting.datasets or own.datasets}
+        protocols = (setting.protocol for setting in own.settings)
+        needed |= {p.upstream for p in protocols if p.kind == "fewshot" and p.upstream}
         listed = (catalogue()[name] for name in needed & catalogue().keys())
         absent = sum(not whereabouts(entry).startswith("ready") for entry in listed)
         state = f"{len(needed) - absent} of {len(needed)} datasets at hand" if absent else "ready"

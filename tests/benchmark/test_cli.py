@@ -132,6 +132,11 @@ def test_list_gives_the_name_first_and_whether_it_can_run(fewtab):
     ]
 
 
+def test_list_counts_an_upstream_table_among_an_experiments_datasets(fewtab):
+    lines = dict(line.split(maxsplit=1) for line in fewtab("list", "experiments")[1].splitlines())
+    assert lines["tabtoken-table2"].startswith("0 of 3 datasets at hand")
+
+
 def test_help_and_planning_import_nothing_heavy():
     def imported(*arguments):
         done = subprocess.run(

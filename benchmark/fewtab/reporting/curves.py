@@ -34,7 +34,10 @@ def curve(figure: Curve, views: Mapping[str, View], path: Path) -> Iterator[Bloc
         return
     canvas.save(path, _draw, shown, list(series), figure.axis, figure.x)
     yield Picture(path.name, figure.title)
-    yield Text("Means with their 95% intervals. The last column is the change from first to last.")
+    yield Text(
+        "The picture has means with their 95% intervals. The table has the means, and their "
+        "change from first to last."
+    )
     rows, changes = [], dict[str, list[float]]()
     for dataset, view in owners.items():
         for label, line in lines[dataset].items():
@@ -50,7 +53,7 @@ def curve(figure: Curve, views: Mapping[str, View], path: Path) -> Iterator[Bloc
             for label, own in changes.items()
             if not math.isnan(sum(own))
         ]
-    yield Grid([figure.axis, "Dataset", *figure.x, "Change"], rows)
+    yield Grid(["Method", "Dataset", *figure.x, "Change"], rows)
 
 
 def _draw(

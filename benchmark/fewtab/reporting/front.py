@@ -132,8 +132,8 @@ def _claims(
         yield Text("Reference rows", bold=True)
         yield Bullets(lines)
     choices = [*results.description.notes, *notes.departures(results, claimed)]
-    if choices and any(v.comparison and v.word != VERDICTS[1] for v in verdicts):
-        yield Text("Our choices and limits, which could explain a disagreement", bold=True)
+    if choices and claims:
+        yield Text("Our choices and limits, which could explain a verdict", bold=True)
         yield Bullets(choices)
 
 

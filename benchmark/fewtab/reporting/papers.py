@@ -68,7 +68,8 @@ def claims(view: View, every: list[Verdict]) -> Iterator[Block]:
 
     text = (
         "Each verdict has our paired difference beside it. It is significant at 5% after Holm's "
-        f"correction over all {len(every)} of the experiment's claims, or else inconclusive."
+        f"correction over all {len(every)} of the experiment's claims, or else inconclusive. "
+        "The marks ▲ and ▼ are corrected over other comparisons, and so can differ."
     )
     if others := [
         view.title(name) for name in dict.fromkeys(d for d, *_ in own) if name not in tested

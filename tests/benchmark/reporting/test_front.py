@@ -32,13 +32,14 @@ def test_each_dataset_stands_under_its_verdict_with_a_link_to_the_evidence():
     text = page(*cells, claims=claim(*pairs, "absent"), notes=["We guessed the rate."])
     assert "| [Trial](e/laptop.md) | laptop | 2 | 1 | 1 | 1 | 0:00:00 |" in text
     assert "| a beats b | won, too | tied | lost |" in text
-    assert "could explain a disagreement**\n\n- We guessed the rate.\n- a and b: 3 seeds" in text
+    assert "could explain a verdict**\n\n- We guessed the rate.\n- a and b: 3 seeds" in text
 
 
-def test_no_excuse_is_offered_where_every_claim_is_supported():
+def test_supported_claims_have_our_limits_too_and_untested_ones_have_none():
     text = page(cell("a", HIGH), cell("b", LOW), claims=claim("d"), notes=["We guessed."])
     assert "| a beats b | d | – | – |" in text
-    assert "We guessed" not in text
+    assert "- We guessed." in text
+    assert "We guessed" not in page(cell("a", HIGH), claims=claim("d"), notes=["We guessed."])
 
 
 def test_an_inconclusive_claim_has_our_limits_and_its_published_gain_beside_our_interval():
