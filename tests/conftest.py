@@ -59,7 +59,7 @@ def data_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def inline(monkeypatch):
     """Jobs run in the test's own process, which saves starting workers."""
-    monkeypatch.setattr("fewtab.running.workers.Workers", helpers.InlineWorkers)
+    monkeypatch.setattr("fewtab.execution.executors.local.Workers", helpers.InlineWorkers)
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ import pandas as pd
 
 import fewtab
 from fewtab import Context, Pretrained
+from fewtab.config.options import Request
 from fewtab.datasets.dataset import Dataset, normalise
-from fewtab.running import runner
-from fewtab.running.request import Request
+from fewtab.execution import runner
 
 FEWTAB = [sys.executable, "-m", "fewtab"]
 

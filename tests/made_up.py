@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fewtab.experiment import Description
-from fewtab.results import Cell, Heading, Results
-from fewtab.runs import Run
+from fewtab.config.experiment import Description
+from fewtab.results.runs import Run
+from fewtab.results.schema import Cell, Heading, Results
 
 
 def cell(method, table, dataset="d", metric="accuracy", **more):

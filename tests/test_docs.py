@@ -5,9 +5,11 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from fewtab import cli, experiment, registry
-from fewtab.datasets.catalogue import catalogue
+from fewtab import cli
+from fewtab.config import experiment
+from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.nn import Schedule
+from fewtab.plugins import registry
 from tests.helpers import frame, run
 
 ROOT = Path(__file__).parents[1]

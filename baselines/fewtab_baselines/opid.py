@@ -15,7 +15,7 @@ from fewtab import (
     scale_of,
     shared_positions,
 )
-from fewtab.method import Prediction
+from fewtab.core.method import Prediction
 
 Array = np.ndarray
 

@@ -8,12 +8,12 @@ from typing import Any, Literal
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from fewtab import store
-from fewtab.errors import invalid
-from fewtab.own import OwnTable
+from fewtab.config.options import Request
+from fewtab.config.tables import OwnTable
+from fewtab.execution import runner
 from fewtab.reporting import report
-from fewtab.running import runner
-from fewtab.running.request import Request
+from fewtab.results import store
+from fewtab.utils.errors import invalid
 
 Place = str | PathLike[str]
 Source = str | Path | pd.DataFrame

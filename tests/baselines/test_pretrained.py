@@ -7,11 +7,11 @@ from scipy.optimize import linear_sum_assignment
 from tabpfn import TabPFNClassifier
 
 from fewtab import Context, nn
+from fewtab.core.scaling import TargetScale
 from fewtab.nn.fitting import fit_stack
 from fewtab.protocols.fewshot import FewShotSplit
 from fewtab.protocols.settings import FewShot, Supervised
 from fewtab.protocols.supervised import SupervisedSplit
-from fewtab.scaling import TargetScale
 from fewtab_baselines.orca import ORCA, alignment
 from fewtab_baselines.tabm import TabM
 from fewtab_baselines.tabnet import TabNet

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from fewtab import InputError, Method, Unsupported, registry
+from fewtab import InputError, Method, Unsupported
 from fewtab.checking import check
+from fewtab.plugins import registry
 from tests.helpers import command, write
 
 

@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewtab import experiment, registry, specs
+from fewtab.config import experiment
+from fewtab.config.options import Request
 from fewtab.datasets import loading
-from fewtab.datasets.catalogue import lookup
-from fewtab.datasets.conforming import conform
-from fewtab.datasets.fingerprints import feature_names
+from fewtab.datasets.catalogue.conforming import conform
+from fewtab.datasets.catalogue.entries import lookup
+from fewtab.datasets.catalogue.fingerprints import feature_names
+from fewtab.execution import runner
+from fewtab.planning import methods as entrants
+from fewtab.plugins import registry, specs
 from fewtab.reporting import report
-from fewtab.running import entrants, runner
-from fewtab.running.request import Request
 from tests.helpers import FURTHER, TINY
 
 SMALL = {spec.base: spec.parameters for spec in map(specs.parse, TINY + FURTHER)}

@@ -9,7 +9,7 @@ from scipy import stats
 
 import fewtab
 from fewtab import statistics
-from fewtab.datasets.suspects import repeated_rows
+from fewtab.datasets.user.leakage import repeated_rows
 from tests import plugins
 from tests.helpers import dataset, frame, write
 

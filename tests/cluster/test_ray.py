@@ -14,8 +14,8 @@ import pandas as pd
 import psutil
 import pytest
 
-from tests.benchmark.running.test_faults import *  # noqa: F403 - every fault, on this executor
-from tests.benchmark.running.test_faults import EAGER, assert_as_if_undisturbed, calls, wait_until
+from tests.benchmark.execution.test_faults import *  # noqa: F403 - every fault, on this executor
+from tests.benchmark.execution.test_faults import EAGER, assert_as_if_undisturbed, calls, wait_until
 from tests.helpers import TINY, command, exported, write
 
 pytestmark = pytest.mark.skipif(

@@ -11,10 +11,11 @@ from pathlib import Path
 
 from scipy.stats import binomtest
 
-from fewtab import experiment, store
-from fewtab.running import runner
-from fewtab.running.request import Request
-from fewtab.statistics.gate import FAILING, Tolerance, gate
+from fewtab.config import experiment
+from fewtab.config.options import Request
+from fewtab.execution import runner
+from fewtab.results import store
+from fewtab.tracking.gate import FAILING, Tolerance, gate
 
 HERE = Path(__file__).resolve().parent
 NIGHTLY = experiment.read(experiment.locate("nightly"))

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from fewtab import Column, Context, Pretrained, Target, TargetScale, nn, slices
-from fewtab.datasets.bundled import synthetic
+from fewtab.datasets.catalogue.bundled import synthetic
 from fewtab.datasets.loading import Loader
 from fewtab.nn.fitting import fit_stack
 from fewtab.protocols.fewshot import FewShotSplit

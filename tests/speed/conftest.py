@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewtab.datasets.catalogue import lookup
+from fewtab.datasets.catalogue.entries import lookup
 from fewtab.datasets.dataset import Dataset, normalise
 from fewtab.datasets.loading import Loader
-from fewtab.errors import Unavailable
-from fewtab.running import machine
+from fewtab.results import provenance
+from fewtab.utils.errors import Unavailable
 
 FINDINGS = []
 
@@ -18,7 +18,7 @@ def pytest_addoption(parser):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    hardware = machine.origin(machine.devices(config.getoption("device"))[0]).hardware
+    hardware = provenance.origin(provenance.devices(config.getoption("device"))[0]).hardware
     terminalreporter.section(f"Findings on {hardware}")
     for line in FINDINGS:
         terminalreporter.line(line)
@@ -26,7 +26,7 @@ def pytest_terminal_summary(terminalreporter, config):
 
 @pytest.fixture
 def device(request):
-    return machine.devices(request.config.getoption("device"))[0].partition(":")[0]
+    return provenance.devices(request.config.getoption("device"))[0].partition(":")[0]
 
 
 @pytest.fixture

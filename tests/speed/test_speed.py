@@ -15,13 +15,13 @@ import pytest
 import torch
 
 from fewtab import Context, Ranking
+from fewtab.config.options import Request
+from fewtab.evaluation.scoring import scorer
+from fewtab.execution import runner
 from fewtab.nn.native import building, operations
 from fewtab.protocols.fewshot import FewShotSplit
 from fewtab.protocols.settings import FewShot, Supervised
 from fewtab.protocols.supervised import SupervisedSplit
-from fewtab.running import runner
-from fewtab.running.request import Request
-from fewtab.scoring import scorer
 from fewtab_methods.gated_tabtransformer import GatedTabTransformer
 from fewtab_methods.tabtoken import TabToken
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Literal, NamedTuple
 
-from fewtab import specs
 from fewtab.checking.checks import Doubt, checks
 from fewtab.checking.trials import Fault
-from fewtab.errors import Unsupported
-from fewtab.running.entrants import ready
-from fewtab.scoring import BadPrediction
-from fewtab.specs import Spec
+from fewtab.evaluation.scoring import BadPrediction
+from fewtab.planning.methods import ready
+from fewtab.plugins import specs
+from fewtab.plugins.specs import Spec
+from fewtab.utils.errors import Unsupported
 
 
 class Finding(NamedTuple):

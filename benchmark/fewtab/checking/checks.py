@@ -10,14 +10,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fewtab.checking.trials import Fault, Trial, dataset_of, easy
-from fewtab.errors import Unsupported
-from fewtab.method import Method, fits_stacks
-from fewtab.protocols.encoding import LIMIT
+from fewtab.core.method import Method, fits_stacks
+from fewtab.core.table import MISSING, UNKNOWN, Task
+from fewtab.evaluation.scoring import scorer
 from fewtab.protocols.fewshot import FewShotSplit
+from fewtab.protocols.preprocessing import LIMIT
 from fewtab.protocols.settings import FewShot, Supervised
 from fewtab.protocols.supervised import SupervisedSplit
-from fewtab.scoring import scorer
-from fewtab.table import MISSING, UNKNOWN, Task
+from fewtab.utils.errors import Unsupported
 
 BATCH = 128
 

@@ -10,14 +10,14 @@ import pandas as pd
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from fewtab.calling import contiguous, nothing_to_learn, seeded
+from fewtab.core.calling import contiguous, nothing_to_learn, seeded
+from fewtab.core.method import Context, Method, Predictor, Pretrained, pretrains
+from fewtab.core.table import Rows, Table, Task
 from fewtab.datasets.dataset import Dataset, normalise
-from fewtab.errors import Unsupported
-from fewtab.hashing import digest
-from fewtab.method import Context, Method, Predictor, Pretrained, pretrains
-from fewtab.protocols.split import Material, Split
-from fewtab.scoring import checked_classes, checked_numbers
-from fewtab.table import Rows, Table, Task
+from fewtab.evaluation.scoring import checked_classes, checked_numbers
+from fewtab.protocols.base import Material, Split
+from fewtab.utils.errors import Unsupported
+from fewtab.utils.hashing import digest
 
 CLASSES = {"binary": 2, "multiclass": 3, "regression": 0}
 

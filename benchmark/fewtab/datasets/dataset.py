@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fewtab.errors import InputError
-from fewtab.hashing import digest
-from fewtab.own import folded
-from fewtab.table import Target
+from fewtab.config.tables import folded
+from fewtab.core.table import Target
+from fewtab.utils.errors import InputError
+from fewtab.utils.hashing import digest
 
 BLANKS = {"", "?", "N/A", "NA", "NaN", "n/a", "nan", "NULL", "null", "#N/A"}
 

@@ -11,16 +11,18 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
-from fewtab import cache, extensions
-from fewtab.datasets import bundled, files, reading
-from fewtab.datasets.catalogue import Entry, catalogue, lookup
-from fewtab.datasets.conforming import conform, recoded
+from fewtab.config.tables import OwnTable, folded
+from fewtab.datasets.catalogue import bundled, files
+from fewtab.datasets.catalogue.conforming import conform, recoded
+from fewtab.datasets.catalogue.entries import Entry, catalogue, lookup
 from fewtab.datasets.dataset import Dataset
-from fewtab.datasets.downloading import Transient, Unreachable, download
-from fewtab.datasets.inferring import describe, infer
-from fewtab.disk import cache_folder
-from fewtab.errors import InputError, Unavailable, unknown
-from fewtab.own import OwnTable, folded
+from fewtab.datasets.download.supervisor import Transient, Unreachable, download
+from fewtab.datasets.user import reading
+from fewtab.datasets.user.inference import describe, infer
+from fewtab.plugins import entry_points
+from fewtab.utils import cache
+from fewtab.utils.disk import cache_folder
+from fewtab.utils.errors import InputError, Unavailable, unknown
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +50,7 @@ class Loader:
     def caption(self, name: str) -> tuple[str, str]:
         """A dataset's title and credit. An unknown name is an error."""
         if name not in catalogue() and name not in self.own:
-            known = {*catalogue(), *self.own, *extensions.addresses("datasets")}
+            known = {*catalogue(), *self.own, *entry_points.addresses("datasets")}
             if name not in known and not name.startswith("openml:"):
                 raise unknown("dataset", name, known)
         try:
@@ -67,8 +69,8 @@ class Loader:
     def _described(self, name: str) -> OwnTable | None:
         if name in self.own or name in catalogue():
             return self.own.get(name)
-        if name in extensions.addresses("datasets"):
-            return extensions.load("datasets", name, OwnTable)
+        if name in entry_points.addresses("datasets"):
+            return entry_points.load("datasets", name, OwnTable)
         return OwnTable(source=name, credit=lookup(name).credit)
 
     def _infer(self, name: str, own: OwnTable) -> Dataset:

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fewtab.scaling import TargetScale
-from fewtab.table import Table
+from fewtab.core.scaling import TargetScale
+from fewtab.core.table import Table
 
 
 class Batch(NamedTuple):

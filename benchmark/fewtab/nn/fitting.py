@@ -9,8 +9,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from fewtab.method import Context, Predictor
-from fewtab.metrics import METRICS
+from fewtab.core.method import Context, Predictor
+from fewtab.core.scaling import TargetScale
+from fewtab.core.table import Table
+from fewtab.evaluation.metrics import METRICS
+from fewtab.evaluation.scoring import scorer
 from fewtab.nn.batches import Batch, as_batch
 from fewtab.nn.method import NeuralMethod
 from fewtab.nn.predicting import Member
@@ -18,9 +21,6 @@ from fewtab.nn.resnet import BatchNorm
 from fewtab.nn.sizing import halving, models_per_stack, row_floats, rows_per_pass
 from fewtab.nn.stack import Stack
 from fewtab.nn.training import accumulate, epochs, keep_best
-from fewtab.scaling import TargetScale
-from fewtab.scoring import scorer
-from fewtab.table import Table
 
 
 class Fitted(NamedTuple):

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from fewtab.method import Context, Method, Predictor
+from fewtab.core.method import Context, Method, Predictor
+from fewtab.core.scaling import TargetScale, scale_of
+from fewtab.core.table import Table
 from fewtab.nn.schedule import Schedule
-from fewtab.scaling import TargetScale, scale_of
-from fewtab.table import Table
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

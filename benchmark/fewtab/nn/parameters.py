@@ -15,9 +15,9 @@ from pydantic import (
     model_validator,
 )
 
-from fewtab.method import Context
+from fewtab.core.method import Context
+from fewtab.core.table import Table
 from fewtab.nn.method import NeuralMethod
-from fewtab.table import Table
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

@@ -10,11 +10,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from fewtab.nn.holding import release
+from fewtab.core.scaling import TargetScale
+from fewtab.core.table import FIRST_LEVEL, Column, Rows, slices
+from fewtab.nn.freezing import release
 from fewtab.nn.sizing import halving
 from fewtab.nn.tokens import Network
-from fewtab.scaling import TargetScale
-from fewtab.table import FIRST_LEVEL, Column, Rows, slices
 
 
 @dataclass(frozen=True)

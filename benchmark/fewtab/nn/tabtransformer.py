@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
+from fewtab.core.table import Column
 from fewtab.nn.layers import LayerNorm
 from fewtab.nn.stack import Stack
 from fewtab.nn.tokens import Tokenizer
 from fewtab.nn.transformer import Layer, Layout
-from fewtab.table import Column
 
 
 class TabTransformer(nn.Module):

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from fewtab.core.table import Column, slices
 from fewtab.nn.stack import Stack
-from fewtab.table import Column, slices
 
 
 class Tokenizer(nn.Module):

@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
+from fewtab.core.method import Source
+from fewtab.core.table import Column, Index, Table, Target
 from fewtab.datasets.dataset import Dataset, is_categorical
-from fewtab.errors import InputError, Unsupported, unknown
-from fewtab.hashing import digest, shuffled, uniform
-from fewtab.method import Source
-from fewtab.protocols.encoding import Encoding, encode, learn, scale_of_values
-from fewtab.protocols.rows import draw, held_for_test, hold_out, scored_sizes, strata
+from fewtab.protocols.base import Material, Split
+from fewtab.protocols.preprocessing import Encoding, encode, learn, scale_of_values
+from fewtab.protocols.sampling import draw, held_for_test, hold_out, scored_sizes, strata
 from fewtab.protocols.settings import FewShot
 from fewtab.protocols.shifts import shifts
-from fewtab.protocols.split import Material, Split
-from fewtab.table import Column, Index, Table, Target
+from fewtab.utils.errors import InputError, Unsupported, unknown
+from fewtab.utils.hashing import digest, shuffled, uniform
 
 
 class SmallPool(InputError):

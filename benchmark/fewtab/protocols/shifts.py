@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fewtab.datasets.dataset import is_categorical
-from fewtab.protocols.encoding import Encoding, Scale
+from fewtab.protocols.preprocessing import Encoding, Scale
 
 
 def shifts(features: pd.DataFrame, known: Encoding) -> Iterator[str]:

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
+from fewtab.core.method import Source
+from fewtab.core.table import Index
 from fewtab.datasets.dataset import Dataset
-from fewtab.errors import Unsupported
-from fewtab.hashing import digest
-from fewtab.method import Source
-from fewtab.protocols.encoding import encode, learn
+from fewtab.protocols.base import Material, Split
 from fewtab.protocols.fewshot import divide_columns, divide_rows
-from fewtab.protocols.rows import held_for_test, hold_out, scored_sizes
+from fewtab.protocols.preprocessing import encode, learn
+from fewtab.protocols.sampling import held_for_test, hold_out, scored_sizes
 from fewtab.protocols.settings import FewShot, Supervised
-from fewtab.protocols.split import Material, Split
-from fewtab.table import Index
+from fewtab.utils.errors import Unsupported
+from fewtab.utils.hashing import digest
 
 
 class SupervisedSplit(Split):

@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from fewtab import experiment
-from fewtab.disk import write_atomically
+from fewtab.config import experiment
 from fewtab.reporting import formats, notes, papers
 from fewtab.reporting.document import Block, Bullets, Grid, Text, Title, listed
 from fewtab.reporting.papers import UNTESTED, VERDICTS, Verdict
 from fewtab.reporting.view import View, views
-from fewtab.results import Cell, Results
+from fewtab.results.schema import Cell, Results
+from fewtab.utils.disk import write_atomically
 
 log = logging.getLogger(__name__)
 

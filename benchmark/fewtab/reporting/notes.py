@@ -7,7 +7,7 @@ from datetime import timedelta
 from fewtab.reporting.document import Block, Bullets, Text, Title, counted, listed
 from fewtab.reporting.papers import UNTESTED, VERDICTS, Verdict
 from fewtab.reporting.view import View
-from fewtab.results import Cell, Results
+from fewtab.results.schema import Cell, Results
 
 
 def lead(view: View, verdicts: list[Verdict]) -> Text:

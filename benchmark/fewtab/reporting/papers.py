@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from fewtab.experiment import Claim, Published
-from fewtab.metrics import METRICS
+from fewtab.config.experiment import Claim, Published
+from fewtab.evaluation.metrics import METRICS
 from fewtab.reporting.document import Block, Grid, Text, listed, number
 from fewtab.reporting.view import Key, View
 from fewtab.statistics import Comparison, holm

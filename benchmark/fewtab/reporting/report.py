@@ -7,16 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from fewtab.disk import write_atomically
-from fewtab.figures import Curve, Figure, Overview
-from fewtab.hashing import digest
-from fewtab.reporting import formats, notes, papers, plots, tables
-from fewtab.reporting.curves import curve
+from fewtab.config.figures import Curve, Figure, Overview
+from fewtab.reporting import formats, notes, papers, tables
 from fewtab.reporting.document import Block, Grid, Picture, Text, Title
-from fewtab.reporting.overview import overview
-from fewtab.reporting.probed import probed
+from fewtab.reporting.plots import intervals as plots
+from fewtab.reporting.plots.curves import curve
+from fewtab.reporting.plots.diagnostics import probed
+from fewtab.reporting.plots.overview import overview
 from fewtab.reporting.view import View, views
-from fewtab.results import Results
+from fewtab.results.schema import Results
+from fewtab.utils.disk import write_atomically
+from fewtab.utils.hashing import digest
 
 #: One table each. Where there are two, the first is for classification.
 OTHER_METRICS = [

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from statistics import median
 
-from fewtab.metrics import METRICS
+from fewtab.evaluation.metrics import METRICS
 from fewtab.reporting.document import Block, Grid, Text, chance, counted, listed, number
 from fewtab.reporting.view import View
 from fewtab.statistics import Standing

@@ -6,9 +6,9 @@ from statistics import median
 
 import pandas as pd
 
-from fewtab.metrics import METRICS
+from fewtab.evaluation.metrics import METRICS
 from fewtab.reporting.document import Grid, Text, decimals, marked
-from fewtab.results import Cell, Results
+from fewtab.results.schema import Cell, Results
 from fewtab.statistics import Comparison, Scores, cells, compare, holm, standings, summarise
 
 Key = tuple[str, str]  # dataset, method

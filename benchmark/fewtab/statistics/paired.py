@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
 
-from fewtab.metrics import METRICS
+from fewtab.evaluation.metrics import METRICS
 from fewtab.statistics.cells import Place, Scores
 from fewtab.statistics.crossed import Estimate, complete_block, crossed
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from fewtab import store
-from fewtab.disk import write_atomically
-from fewtab.errors import InputError
 from fewtab.reporting import formats
-from fewtab.reporting import gate as reporting
 from fewtab.reporting.document import Title
-from fewtab.statistics.gate import FAILING, Tolerance, gate
+from fewtab.results import store
+from fewtab.tracking import summary
+from fewtab.tracking.gate import FAILING, Tolerance, gate
+from fewtab.utils.disk import write_atomically
+from fewtab.utils.errors import InputError
 
 
 def compare(
@@ -21,9 +21,9 @@ def compare(
     if not any(run.status == "ok" for cell in old.cells for run in cell.runs):
         raise InputError(f"The baseline in {baseline} has no score to compare with.")
     findings = gate(old, new, room)
-    blocks = reporting.summary(findings, reporting.differences(old, new), room)
+    blocks = summary.summary(findings, summary.differences(old, new), room)
     text = formats.markdown([Title(f"{new.experiment} against its baseline", 2), *blocks])
     stem = reports / new.experiment / f"{profile}-compare"
     write_atomically(stem.with_suffix(".md"), text.encode())
-    write_atomically(stem.with_suffix(".xml"), reporting.junit(new.experiment, findings))
+    write_atomically(stem.with_suffix(".xml"), summary.junit(new.experiment, findings))
     return text, all(own.verdict not in FAILING for own in findings)

@@ -5,11 +5,11 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from fewtab import store
-from fewtab.disk import locked, write_atomically
-from fewtab.errors import InputError
-from fewtab.results import Address, Origin
-from fewtab.statistics.gate import Finding
+from fewtab.results import store
+from fewtab.results.schema import Address, Origin
+from fewtab.tracking.gate import Finding
+from fewtab.utils.disk import locked, write_atomically
+from fewtab.utils.errors import InputError
 
 FORMAT = 1
 

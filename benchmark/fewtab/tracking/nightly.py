@@ -7,19 +7,18 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from fewtab import store
-from fewtab.disk import write_atomically
-from fewtab.errors import InputError
-from fewtab.experiment import name_of
-from fewtab.hashing import digest
-from fewtab.reporting import gate as reporting
-from fewtab.results import Results
-from fewtab.running import machine, runner
-from fewtab.running.request import Request
+from fewtab.config.experiment import name_of
+from fewtab.config.options import Request
+from fewtab.execution import runner
+from fewtab.results import provenance, store
+from fewtab.results.schema import Results
 from fewtab.statistics import cells, summarise
-from fewtab.statistics.gate import FAILING, Tolerance, gate, ratios
-from fewtab.tracking import history, trends
+from fewtab.tracking import history, summary, trends
+from fewtab.tracking.gate import FAILING, Tolerance, gate, ratios
 from fewtab.tracking.history import Acceptance, Night
+from fewtab.utils.disk import write_atomically
+from fewtab.utils.errors import InputError
+from fewtab.utils.hashing import digest
 
 PROFILE = "laptop"
 
@@ -39,7 +38,7 @@ def run(request: Request, reports: Path, benchmarks: Path | None) -> bool:
         results = runner.run(afresh).results
         content = store.path_of(Path(empty), name, PROFILE).read_bytes()
     origins = (own for cell in results.cells for own in cell.origins)
-    origin = next(origins, None) or machine.origin("cpu")
+    origin = next(origins, None) or provenance.origin("cpu")
     findings = gate(baseline, results, Tolerance()) if baseline else []
     if baseline and accepted:
         same = accepted[-1].origin.hardware == origin.hardware
@@ -52,12 +51,12 @@ def run(request: Request, reports: Path, benchmarks: Path | None) -> bool:
         scores=_means(results),
         ratios=measured,
         findings=findings,
-        differences=reporting.differences(baseline, results) if baseline else [],
+        differences=summary.differences(baseline, results) if baseline else [],
     )
     write_atomically(latest, content)
     history.append(folder, night)
     trends.write(folder, reports)
-    write_atomically(reports / f"{name}.xml", reporting.junit(name, findings))
+    write_atomically(reports / f"{name}.xml", summary.junit(name, findings))
     if baseline is None:
         raise InputError(
             f"This run is recorded, but {folder / 'baseline'} holds no baseline to compare with. "

@@ -7,9 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fewtab.disk import write_atomically
-from fewtab.metrics import METRICS
-from fewtab.reporting import canvas, formats
+from fewtab.evaluation.metrics import METRICS
+from fewtab.reporting import formats
 from fewtab.reporting.document import (
     Block,
     Grid,
@@ -21,11 +20,13 @@ from fewtab.reporting.document import (
     marked,
     number,
 )
-from fewtab.reporting.gate import summary
-from fewtab.statistics.gate import FAILING, SLOWDOWN, Tolerance
-from fewtab.statistics.steps import steps
+from fewtab.reporting.plots import canvas
 from fewtab.tracking import history
+from fewtab.tracking.gate import FAILING, SLOWDOWN, Tolerance
 from fewtab.tracking.history import Acceptance, Night
+from fewtab.tracking.steps import steps
+from fewtab.tracking.summary import summary
+from fewtab.utils.disk import write_atomically
 
 NIGHTS_SHOWN, ROWS_SHOWN = 90, 20
 SPEED = "Speed, as a ratio to the yardstick"

@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewtab import Weights, fetching
-from fewtab.datasets import catalogue, downloading, loading
+from fewtab import Weights
+from fewtab.cli import fetch as fetching
+from fewtab.datasets import loading
+from fewtab.datasets.catalogue import entries as catalogue
+from fewtab.datasets.download import supervisor as downloading
 from fewtab.datasets.loading import Loader
-from fewtab.errors import InputError, Unavailable
+from fewtab.utils.errors import InputError, Unavailable
 from fewtab_baselines.xtab import XTab
 from tests.benchmark.datasets.stand_in import StandIn, as_arff
 

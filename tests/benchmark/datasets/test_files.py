@@ -6,7 +6,7 @@ import pytest
 
 from fewtab.datasets.dataset import is_categorical
 from fewtab.datasets.loading import Loader
-from fewtab.errors import InputError
+from fewtab.utils.errors import InputError
 
 PUBLISHED = {  # rows, features, categorical features, class counts
     "eye": (10936, 26, 0, [3804, 4262, 2870]),

@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fewtab import InputError, OwnTable, own
+from fewtab import InputError, OwnTable
+from fewtab.config import tables as own
 from fewtab.datasets.loading import Loader
-from fewtab.datasets.spellings import typed
+from fewtab.datasets.user.parsing import typed
 
 CLEAN = "Größe,price,town,label\n1.5,1200.25,Köln,yes\n-0.25,3,Añon,no\n,7,Köln,yes\n"
 GERMAN = "Größe;price;town;label\n1,5;1.200,25;Köln;yes\n-0,25;3;Añon;no\n;7;Köln;yes\n"

@@ -3,16 +3,17 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from fewtab import Context, nn, registry, specs
+from fewtab import Context, nn
+from fewtab.core.scaling import TargetScale
 from fewtab.nn import sizing
 from fewtab.nn.batches import as_batch
 from fewtab.nn.fitting import fit_stack
 from fewtab.nn.resnet import BatchNorm
 from fewtab.nn.schedule import Schedule
 from fewtab.nn.training import epochs, keep_best
+from fewtab.plugins import registry, specs
 from fewtab.protocols.fewshot import FewShotSplit
 from fewtab.protocols.settings import FewShot
-from fewtab.scaling import TargetScale
 from tests.helpers import TINY, dataset, frame
 
 NEURAL = [registry.load(specs.parse(text))[0] for text in TINY[4:]]

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewtab.protocols.encoding import encode, learn
 from fewtab.protocols.fewshot import FewShotSplit
+from fewtab.protocols.preprocessing import encode, learn
 from fewtab.protocols.settings import FewShot, Supervised
 from fewtab.protocols.supervised import SupervisedSplit
 from tests.helpers import dataset, frame

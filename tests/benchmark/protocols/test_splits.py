@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fewtab import hashing
 from fewtab.datasets.loading import Loader
-from fewtab.errors import InputError, Unsupported
 from fewtab.protocols.fewshot import FewShotSplit
 from fewtab.protocols.settings import FewShot, Supervised
 from fewtab.protocols.supervised import SupervisedSplit
+from fewtab.utils import hashing
+from fewtab.utils.errors import InputError, Unsupported
 from tests.helpers import dataset, frame
 
 sizes, classes = st.integers(300, 900), st.sampled_from([0, 2, 3, 5])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fewtab.reporting import front
-from fewtab.runs import Run
+from fewtab.results.runs import Run
 from tests.made_up import cell, results
 
 RNG = np.random.default_rng(0)

@@ -2,7 +2,7 @@ from itertools import combinations
 
 from matplotlib.figure import Figure
 
-from fewtab.reporting.probed import KINDS
+from fewtab.reporting.plots.diagnostics import KINDS
 
 
 def test_the_labels_of_crowded_tokens_do_not_overlap():

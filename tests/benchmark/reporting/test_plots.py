@@ -1,6 +1,6 @@
 import pytest
 
-from fewtab.reporting.plots import OURS, Panel, Point, limits
+from fewtab.reporting.plots.intervals import OURS, Panel, Point, limits
 
 
 def panel(metric, *points):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fewtab.statistics import cells, compare, crossed, holm, standings, summarise
-from fewtab.statistics.across import friedman, wilcoxon
+from fewtab.statistics.ranks import friedman, wilcoxon
 from tests.made_up import cell, results
 
 seeds = st.integers(0, 10**6)

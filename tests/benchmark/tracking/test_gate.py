@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fewtab import store
-from fewtab.reporting.gate import differences
-from fewtab.results import Origin
-from fewtab.runs import Run
-from fewtab.statistics.gate import FAILING, Tolerance, gate, ratios
+from fewtab.results import store
+from fewtab.results.runs import Run
+from fewtab.results.schema import Origin
+from fewtab.tracking.gate import FAILING, Tolerance, gate, ratios
+from fewtab.tracking.summary import differences
 from tests.helpers import command
 from tests.made_up import cell, results
 

@@ -4,9 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from fewtab import InputError, experiment, registry, specs, store
-from fewtab.running import runner
-from fewtab.running.request import Request
+from fewtab import InputError
+from fewtab.config import experiment
+from fewtab.config.options import Request
+from fewtab.execution import runner
+from fewtab.plugins import registry, specs
+from fewtab.results import store
 from fewtab.tracking import history, nightly
 from fewtab.tracking.history import Acceptance, Night
 from fewtab_baselines.svm import SVM

@@ -9,8 +9,8 @@ import tempfile
 from functools import cache as once
 from pathlib import Path
 
-from fewtab import cache
-from fewtab.hashing import digest
+from fewtab.utils import cache
+from fewtab.utils.hashing import digest
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""What a method's author sees: the contract, tables, target scaling and weights."""

@@ -1,0 +1,1 @@
+"""The named datasets: their entries, files and fingerprints."""

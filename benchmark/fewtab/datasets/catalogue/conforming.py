@@ -1,0 +1,108 @@
+"""Making a raw table into the dataset that its catalogue entry describes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fewtab.datasets.catalogue.entries import Entry
+from fewtab.datasets.catalogue.fingerprints import difference, feature_names
+from fewtab.datasets.dataset import Dataset, lookalikes, normalise
+from fewtab.utils.errors import InputError
+
+
+def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Dataset:
+    """Name, order and type the columns, and say how the table differs from what is expected.
+
+    A download with the wrong size is refused, as that is how a cut transfer shows.
+    """
+    frame = _arrange(entry, raw, downloaded)
+    *features, target = map(str, frame.columns)
+    categorical = features if entry.categorical == "all" else list(entry.categorical)
+    categorical += [] if entry.regression else [target]
+    table, labels = normalise(entry.name, frame, target, categorical)
+
+    counts = {str(k): int(n) for k, n in labels.value_counts().items()} if entry.classes else {}
+    if counts.keys() != entry.classes.keys() and sorted(counts.values()) == sorted(
+        entry.classes.values()
+    ):
+        # OpenML renames some labels, and no two classes of a catalogue dataset are equally large.
+        names = {count: name for name, count in entry.classes.items()}
+        renamed = labels.cat.rename_categories({old: names[n] for old, n in counts.items()})
+        labels, counts = renamed.cat.reorder_categories(list(entry.classes)), dict(entry.classes)
+
+    fault = None
+    if entry.shape[0] not in (0, len(table)):
+        fault = f"it has {len(table):,} rows, not {entry.shape[0]:,}"
+    elif counts != entry.classes:
+        fault = f"its class counts are {counts}, not {entry.classes}"
+    if fault and downloaded:
+        raise InputError(f"The download is not all of {entry.name}: {fault}.")
+
+    dataset = Dataset(
+        entry.name,
+        table,
+        labels,
+        overlaps=entry.overlaps,
+        test_rows=0 if fault else entry.test_rows,
+        family=entry.sample_of or entry.name,
+        sample=bool(entry.sample_of or fault),
+    )
+    warnings = list(lookalikes(dataset))
+    if how := fault or difference(dataset):
+        warnings.append(
+            f"This copy of {entry.name} differs from the catalogue's: {how}. "
+            "Its results are never paired with results from another copy."
+        )
+    return replace(dataset, warnings=tuple(warnings))
+
+
+def _arrange(entry: Entry, raw: pd.DataFrame, downloaded: bool) -> pd.DataFrame:
+    """The features in the catalogue's order and under its names, then the target."""
+    given = [str(name).strip() for name in raw.columns]
+    lowered = [name.lower() for name in given]
+    if twice := [name for name in given if lowered.count(name.lower()) > 1]:
+        raise InputError(f"{entry.name} has more than one column named {twice[0]!r}.")
+    position = {name: i for i, name in enumerate(lowered)}
+    for name in entry.drop:
+        position.pop(name.lower(), None)
+
+    by_position = downloaded or not entry.header
+    target_name = entry.target or given[-1]
+    if target_name.lower() not in position and not by_position:
+        raise InputError(f"{entry.name} has no column {target_name!r}. Is its first line a header?")
+    target = (
+        position.pop(target_name.lower())
+        if target_name.lower() in position
+        else position.popitem()[1]
+    )
+
+    names = feature_names(entry)
+    absent = [name for name in names if name.lower() not in position]
+    if names and not absent:
+        chosen = [position[name.lower()] for name in names]
+    elif absent and not by_position:
+        raise InputError(f"{entry.name} has no column {absent[0]!r}.")
+    else:
+        chosen = list(position.values())
+        if downloaded and names and len(chosen) == len(names) + 1:
+            chosen = chosen[1:]  # a row id that the description does not declare
+        if entry.shape[1] not in (0, len(chosen)):
+            raise InputError(f"{entry.name} has {len(chosen)} features, not {entry.shape[1]}.")
+        names = names or [given[i] if entry.header else f"V{i + 1}" for i in chosen]
+    return raw.iloc[:, [*chosen, target]].set_axis([*names, target_name], axis=1)
+
+
+def recoded(entry: Entry, dataset: Dataset) -> Dataset:
+    """A level that a recoding does not list becomes missing."""
+    features = dataset.features.copy()
+    for rule in entry.recode.values():
+        column = features[rule.column]
+        if rule.values:
+            features[rule.column] = column.astype(object).map(rule.values).astype(float)
+        elif rule.bands:
+            features[rule.column] = np.where(
+                column.isna(), np.nan, np.digitize(column, rule.bands) + 1
+            )
+    names = {rule.column: name for name, rule in entry.recode.items()}
+    return replace(dataset, name=entry.name, features=features.rename(columns=names))

@@ -1,0 +1,75 @@
+"""Reading the catalogue's files, in the form in which each was published."""
+
+import gzip
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from fewtab.datasets.catalogue.entries import Entry
+from fewtab.datasets.user.reading import arff_table
+from fewtab.utils.disk import data_folder
+from fewtab.utils.errors import InputError
+
+
+def find(entry: Entry) -> list[Path]:
+    """The files in FEWTAB_DATA that make up the dataset, gzipped or not. Empty if it has none."""
+    folder = data_folder()
+    if folder is None:
+        return []
+
+    def locate(name: str) -> Path | None:
+        return next(
+            (path for end in ("", ".gz") if (path := folder / (name + end)).is_file()), None
+        )
+
+    for names in [*([name] for name in entry.files), entry.parts]:
+        paths = [path for name in names if (path := locate(name))]
+        if len(paths) == len(names):
+            return paths
+    return []
+
+
+def read(entry: Entry, paths: Sequence[Path]) -> pd.DataFrame:
+    frames = []
+    for path in paths:
+        try:
+            frames.append(READERS[entry.format](entry, path))
+        except (ValueError, OSError, EOFError, zlib.error) as error:
+            raise InputError(f"Cannot read {path} as {entry.name}: {error}") from error
+    return pd.concat(frames, ignore_index=True)
+
+
+def _csv(entry: Entry, path: Path) -> pd.DataFrame:
+    # Arrow rounds decimals correctly, as OpenML's copies were, and refuses a ragged row.
+    frame = pd.read_csv(
+        path,
+        engine="pyarrow",
+        sep=entry.separator,
+        header=0 if entry.header else None,
+        keep_default_na=False,
+        na_values=[""],
+    )
+    if frame.shape[1] == 1:
+        raise ValueError(f"its columns must be separated by {entry.separator!r}.")
+    for name, column in frame.items():
+        if column.dtype == object and any(isinstance(value, bytes) for value in column):
+            raise ValueError(f"the column {name} is not UTF-8 text. Save the file as UTF-8.")
+    return frame.dropna(how="all")
+
+
+def _arff(entry: Entry, path: Path) -> pd.DataFrame:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+        return arff_table(file.read())
+
+
+def _clave(entry: Entry, path: Path) -> pd.DataFrame:
+    """16 input bits, then 4 label bits. A few lines end in a remark or set no single bit."""
+    bits = pd.read_csv(path, sep=r"\s+", header=None, usecols=range(20), dtype="int64")
+    frame = bits.iloc[:, :16].set_axis([f"V{i + 1}" for i in range(16)], axis=1)
+    frame["class"] = bits.to_numpy()[:, 16:].argmax(axis=1)
+    return frame
+
+
+READERS = {"csv": _csv, "arff": _arff, "clave": _clave}

@@ -1,0 +1,67 @@
+"""Telling how a copy of a dataset differs from the one that our results were made with.
+
+`python -m fewtab.datasets.catalogue.fingerprints` prints `fingerprints.json` for the files in FEWTAB_DATA.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import TypedDict
+
+import numpy as np
+
+from fewtab.datasets.catalogue.entries import Entry, catalogue
+from fewtab.datasets.dataset import Dataset, levels_of, values_of
+from fewtab.utils.hashing import digest
+
+
+class Fingerprint(TypedDict):
+    columns: dict[str, str]  # of each column's sorted values, with the target last
+    order: str  # of the whole table as it stands
+
+
+@cache
+def recorded() -> dict[str, Fingerprint]:
+    found: dict[str, Fingerprint] = json.loads(
+        Path(__file__).with_name("fingerprints.json").read_text("utf-8")
+    )
+    return found
+
+
+def feature_names(entry: Entry) -> list[str]:
+    """The features in file order, as seen in the dataset or its sample. Empty if never seen."""
+    samples = (other.name for other in catalogue().values() if other.sample_of == entry.name)
+    for name in (entry.name, *samples):
+        if name in recorded():
+            return list(recorded()[name]["columns"])[:-1]
+    return []
+
+
+def fingerprint(dataset: Dataset) -> Fingerprint:
+    columns = [*(column for _, column in dataset.features.items()), dataset.labels]
+    return {
+        "columns": {str(c.name): digest(levels_of(c), np.sort(values_of(c)))[:8] for c in columns},
+        "order": dataset.key,
+    }
+
+
+def difference(dataset: Dataset) -> str | None:
+    expected = recorded().get(dataset.name)
+    if expected is None or expected["order"] == dataset.key:
+        return None
+    ours, theirs = expected["columns"], fingerprint(dataset)["columns"]
+    changed = [name for name in ours if ours[name] != theirs.get(name)]
+    listed = ", ".join(changed[:5]) + (f" and {len(changed) - 5} more" if changed[5:] else "")
+    if not changed:
+        return "its rows are in another order"
+    if sorted(ours.values()) == sorted(theirs.values()):
+        return f"its columns are in another order ({listed})"
+    return f"it has other values in {listed}"
+
+
+if __name__ == "__main__":
+    from fewtab.datasets.catalogue import files
+    from fewtab.datasets.loading import Loader
+
+    at_hand = [name for name, entry in catalogue().items() if files.find(entry)]
+    print(json.dumps({name: fingerprint(Loader().load(name)) for name in at_hand}, indent=1))

@@ -1,0 +1,1 @@
+"""Downloads from OpenML and UCI, each in a child process with a deadline."""

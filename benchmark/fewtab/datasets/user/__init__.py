@@ -1,0 +1,1 @@
+"""Users' own tables: reading files, inferring types, and warning of leakage."""

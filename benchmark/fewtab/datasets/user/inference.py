@@ -1,0 +1,140 @@
+"""Making a user's raw table into a dataset: its columns, its labelled rows and its task."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from fewtab.config.tables import OwnTable, folded, refuse_beyond, tidy
+from fewtab.datasets.dataset import (
+    BLANKS,
+    Dataset,
+    is_categorical,
+    levels_of,
+    lookalikes,
+    normalise,
+)
+from fewtab.datasets.user.leakage import suspects
+from fewtab.datasets.user.parsing import typed
+from fewtab.utils.errors import InputError, unknown
+
+#: A target of whole numbers is taken for classes up to so many.
+MOST_NUMBERED_CLASSES = 20
+TOTAL = re.compile(r"((grand_|sub)?totals?|sum|average|mean)(\W.*|_.*)?")
+
+
+def infer(name: str, raw: pd.DataFrame, own: OwnTable) -> Dataset:
+    refuse_beyond(name, rows=len(raw), columns=raw.shape[1], values=raw.size)
+    frame = named(name, raw)
+    if own.target is None:
+        raise InputError(f"Name the target of {name} with --target: {_some(frame.columns)}.")
+    if not (found := among(frame, [own.target])):
+        raise unknown(f"column of {name}", own.target, frame.columns)
+    (target,) = found
+    if both := among(frame, own.numeric) & among(frame, own.categorical):
+        raise InputError(f"The column {min(both)} is named as both numeric and categorical.")
+    frame = frame.drop(columns=list(among(frame, own.drop) - {target}))
+
+    unlabelled = _blank(frame[target])
+    empty = np.all([_blank(column[unlabelled]) for _, column in frame.items()], axis=0)
+    rows = len(frame) - int(empty.sum())
+    frame = frame[~unlabelled] if unlabelled.any() else frame
+    if not len(frame):
+        raise InputError(f"{name} has no row with a value of {target}.")
+    _refuse_totals(name, frame)
+    categorical, numeric = among(frame, own.categorical), among(frame, own.numeric)
+    if own.task == "regression":
+        categorical, numeric = categorical - {target}, numeric | {target}
+    elif own.task == "classification":
+        try:  # so that 1 and 1.00 are one class, though 1, 2 and 3+ are classes too
+            typed(name, frame[[target]], categorical, numeric, own.decimal)
+        except InputError:
+            categorical.add(target)
+    frame = typed(name, frame, categorical, numeric, own.decimal)
+
+    categorical |= {str(key) for key, column in frame.items() if column.dtype != np.float64}
+    if frame[target].dtype == np.float64:
+        finite = np.isfinite(frame[target])
+        frame = frame if finite.all() else frame[finite]
+        if own.task == "classification" or (target not in numeric and are_classes(frame[target])):
+            categorical.add(target)
+    dataset = Dataset(name, *normalise(name, frame, target, categorical), own=True)
+    refuse_beyond(f"{target} in {name}", "Is it --task regression?", classes=dataset.target.outputs)
+    for key, column in dataset.features.items():
+        refuse_beyond(
+            f"{key} in {name}", "Leave it out: --drop.", categories=len(levels_of(column))
+        )
+
+    warnings = [*raw.attrs.get("warnings", ()), *lookalikes(dataset), *suspects(dataset)]
+    if lost := rows - len(frame):
+        warnings.append(f"{name}: {lost:,} of {rows:,} rows have no {target}, and are left out.")
+    return replace(dataset, warnings=tuple(warnings))
+
+
+def named(subject: str, raw: pd.DataFrame) -> pd.DataFrame:
+    """With tidy names, and without the nameless columns that are empty or only count the rows."""
+    names = [tidy(name) for name in raw.columns]
+    kept: dict[str, int] = {}
+    for position, name in enumerate(names):
+        if not name or name.startswith("Unnamed: "):
+            values = raw.iloc[:, position][~_blank(raw.iloc[:, position])]
+            if values.astype(str).str.fullmatch(r"\s*\d+(\.0)?\s*").all() and values.is_unique:
+                continue
+            raise InputError(f"{subject}: column {position + 1} has values but no name.")
+        if kept.setdefault(folded(name), position) != position:
+            raise InputError(f"{subject} has more than one column named {name!r}.")
+    frame = raw.iloc[:, list(kept.values())].set_axis([names[i] for i in kept.values()], axis=1)
+    return frame.reset_index(drop=True)
+
+
+def among(frame: pd.DataFrame, names: Iterable[object]) -> set[str]:
+    """The columns of these names, as the table spells them."""
+    wanted = set(map(folded, names))
+    return {name for name in frame.columns if folded(name) in wanted}
+
+
+def describe(dataset: Dataset) -> str:
+    """What was inferred, for the user to check."""
+    target, columns = dataset.target, dataset.features.items()
+    counts = zip(target.classes, np.bincount(dataset.y) if target.classes else (), strict=True)
+    classes = _some(f"{name}: {count:,}" for name, count in counts)
+    numeric = [str(name) for name, own in columns if not is_categorical(own)]
+    categorical = [
+        f"{name} ({len(levels_of(own))})"
+        for name, own in dataset.features.items()
+        if is_categorical(own)
+    ]
+    return (
+        f"{dataset.name}: {len(dataset.y):,} rows. The task is {target.task}"
+        + (f" classification of {target.name} ({classes})" if classes else f" of {target.name}")
+        + f".\n  Numeric: {_some(numeric) or 'none'}."
+        + f"\n  Categorical (levels): {_some(categorical, len(categorical)) or 'none'}."
+    )
+
+
+def _some(names: Iterable[str], most: int = 40) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def _blank(column: "pd.Series[Any]") -> "pd.Series[bool]":
+    if pd.api.types.is_numeric_dtype(column):
+        return column.isna()
+    return column.isna() | column.astype("string[pyarrow]").str.strip().isin(BLANKS)
+
+
+def are_classes(numbers: ArrayLike) -> bool:
+    distinct = np.unique(numbers)
+    whole = bool((distinct == distinct.round()).all())
+    return len(distinct) == 2 or (whole and 2 < len(distinct) <= MOST_NUMBERED_CLASSES)
+
+
+def _refuse_totals(name: str, frame: pd.DataFrame) -> None:
+    for _, column in frame.items():
+        last = column.iloc[-1]
+        if TOTAL.fullmatch(folded(last)) and (column == last).sum() == 1:
+            raise InputError(f"{name}: the last row looks like a total ({last!r}). Remove it.")

@@ -1,0 +1,1 @@
+"""From predictions to scores: metrics, checks on predictions, and diagnostics."""

@@ -1,0 +1,1 @@
+"""Making a plan's runs: jobs, their scheduler, tuning and the executors."""

@@ -1,0 +1,55 @@
+"""One cell's search for parameters, with Optuna. A trial is judged on validation rows alone."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from fewtab.evaluation.metrics import METRICS
+from fewtab.results.schema import Trial
+
+
+class Search:
+    """Trials come one after another from a seeded sampler, so replaying `known` ones resumes it."""
+
+    def __init__(self, tuning: dict[str, Any], seed: int, known: Iterable[Trial]) -> None:
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self.space, self.budget = tuning["space"], tuning["trials"]
+        self.sign = METRICS[tuning["metric"]].sign
+        self.known, self.trials = list(known), list[Trial]()
+        sampler = optuna.samplers.TPESampler(seed=seed)
+        self._study = optuna.create_study(direction="maximize", sampler=sampler)
+
+    def ask(self) -> dict[str, Any] | None:
+        """The next parameters that need a run, or None once the budget is spent."""
+        while len(self.trials) < self.budget:
+            self._asked = self._study.ask()
+            parameters = {name: self._suggest(name) for name in sorted(self.space)}
+            seen = [
+                trial for trial in (*self.trials, *self.known) if trial.parameters == parameters
+            ]
+            if not seen:
+                return parameters
+            self.tell(seen[0])
+        return None
+
+    def tell(self, trial: Trial) -> None:
+        import optuna
+
+        self.trials.append(trial)
+        if trial.score is None:
+            self._study.tell(self._asked, state=optuna.trial.TrialState.FAIL)
+        else:
+            self._study.tell(self._asked, self.sign * trial.score)
+
+    def best(self) -> Trial | None:
+        scored = [trial for trial in self.trials if trial.score is not None]
+        return max(scored, key=lambda trial: self.sign * (trial.score or 0.0), default=None)
+
+    def _suggest(self, name: str) -> Any:
+        own = self.space[name]
+        if isinstance(own, list):
+            return self._asked.suggest_categorical(name, own)
+        if isinstance(own["low"], int) and isinstance(own["high"], int):
+            return self._asked.suggest_int(name, **own)
+        return self._asked.suggest_float(name, **own)

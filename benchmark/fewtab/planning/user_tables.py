@@ -1,0 +1,81 @@
+"""Users' own tables in a request: their names in results, and how each is read."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from fewtab.config.experiment import Experiment
+from fewtab.config.options import Request
+from fewtab.config.tables import OwnTable, folded
+from fewtab.datasets.catalogue.entries import catalogue
+from fewtab.plugins import entry_points
+from fewtab.utils.errors import InputError, invalid
+
+
+def own_tables(
+    experiment: Experiment, request: Request, home: Path
+) -> tuple[Request, dict[str, OwnTable]]:
+    """The request with names in the place of files, and the table behind each such name."""
+    tables = {}
+    for name, own in experiment.tables.items():
+        if name in catalogue():
+            raise InputError(f"The catalogue has a dataset {name}. Give the table another name.")
+        remote = str(own.source).startswith("openml:")
+        source = own.source if remote else home / Path(str(own.source)).expanduser()
+        tables[name] = own.model_copy(update={"source": source})
+    known, given = (
+        {*catalogue(), *tables, *entry_points.addresses("datasets")},
+        dict[str, OwnTable](),
+    )
+
+    def enter(source: Any, label: str, **more: Any) -> str:
+        if isinstance(source, str) and (source in known or not _is_source(source)):
+            return source
+        try:
+            own = OwnTable(source=source, **request.reading | more)
+        except ValidationError as error:
+            raise invalid(label, error) from error
+        if isinstance(source, str | Path) and not str(source).startswith("openml:"):
+            path = Path(source).expanduser()
+            own, label = own.model_copy(update={"source": path}), path.name
+        elif isinstance(source, str):
+            label = source
+        # With its target in its name, a second question of one file keeps the first's results.
+        name = label if own.target is None else f"{label}:{folded(own.target)}"
+        if name in given and more and not _same(given[name].source, own.source):
+            name = f"upstream {name}"
+        if name in given and not _same(given[name].source, own.source):
+            raise InputError(f"Two tables would be stored as {name}. Rename one.")
+        given[name] = own
+        return name
+
+    datasets = tuple(
+        enter(source, "table" if len(request.datasets) == 1 else f"table {position}")
+        for position, source in enumerate(request.datasets, 1)
+    )
+    upstream = request.upstream
+    if upstream is not None:
+        target = request.upstream_target or request.reading.get("target")
+        task = request.upstream_task or (
+            None if request.upstream_target else request.reading.get("task")
+        )
+        upstream = enter(upstream, "upstream table", target=target, task=task)
+    if (request.upstream_target or request.upstream_task) and upstream not in given:
+        raise InputError("--upstream-target and --upstream-task need a file as --upstream.")
+    if request.reading and not given:
+        option = f"--{next(iter(request.reading))}"
+        raise InputError(f"{option} is for a table of your own. Name a file or openml:ID with -d.")
+    return replace(request, datasets=datasets, upstream=upstream), tables | given
+
+
+def _is_source(text: str) -> bool:
+    """As opposed to a name, perhaps misspelt."""
+    return text.startswith("openml:") or bool(Path(text).suffix) or Path(text).is_file()
+
+
+def _same(one: Any, other: Any) -> bool:
+    if isinstance(one, Path) and isinstance(other, Path):
+        return one.resolve() == other.resolve()
+    return one is other or (isinstance(one, str) and isinstance(other, str) and one == other)

@@ -1,0 +1,1 @@
+"""Finding methods, metrics and other plugins, by entry point, module or file."""

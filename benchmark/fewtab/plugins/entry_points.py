@@ -1,0 +1,38 @@
+"""What installed packages add, through the entry-point groups `fewtab.KIND`."""
+
+from functools import cache
+from importlib import metadata
+from pkgutil import resolve_name
+from typing import Literal, TypeVar
+
+from fewtab.utils.errors import InputError, Unavailable
+
+Kind = Literal["methods", "datasets", "experiments"]
+T = TypeVar("T")
+
+
+@cache
+def addresses(kind: Kind) -> dict[str, set[str]]:
+    """Each name, with the `module:attribute` strings that claim it. Nothing is imported."""
+    found: dict[str, set[str]] = {}
+    for point in metadata.entry_points(group=f"fewtab.{kind}"):
+        found.setdefault(point.name, set()).add(point.value)
+    return found
+
+
+def address(kind: Kind, name: str) -> str:
+    first, *others = sorted(addresses(kind)[name])
+    if others:
+        raise InputError(f"Two packages claim the name {name}: {first} and {others[0]}.")
+    return first
+
+
+def load(kind: Kind, name: str, expected: type[T]) -> T:
+    place = address(kind, name)
+    try:
+        found = resolve_name(place)
+    except (Exception, SystemExit) as error:
+        raise Unavailable(f"{name} cannot be imported: {type(error).__name__}: {error}") from error
+    if not isinstance(found, expected):
+        raise InputError(f"{name}: {place} must be a {expected.__name__}.")
+    return found

@@ -1,0 +1,78 @@
+"""Scores along an axis of settings or parameters."""
+
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from fewtab.config.figures import Curve
+from fewtab.evaluation.metrics import METRICS
+from fewtab.reporting.document import Block, Grid, Picture, Text, number
+from fewtab.reporting.plots import canvas
+from fewtab.reporting.view import View
+
+Line = list[tuple[int, float, float]]  # the position on the axis, the mean, half its interval
+
+
+def curve(figure: Curve, views: Mapping[str, View], path: Path) -> Iterator[Block]:
+    along = [views[figure.settings[i % len(figure.settings)]] for i in range(len(figure.x))]
+    series = figure.series or {along[0].label(name): (name,) for name in along[0].rivals}
+    owners = {dataset: view for view in along for dataset in view.datasets}
+    lines: dict[str, dict[str, Line]] = {dataset: {} for dataset in owners}
+    for label, methods in series.items():
+        for i, view in enumerate(along):
+            for dataset in view.datasets:
+                if (key := (dataset, methods[i % len(methods)])) in view.comparable:
+                    mean, _, _, high = view.summaries[key]
+                    half = 0.0 if math.isnan(high) else high - mean
+                    lines[dataset].setdefault(label, []).append((i, mean, half))
+    shown = [
+        (v.title(d), METRICS[v.metric(d)].axis, lines[d]) for d, v in owners.items() if lines[d]
+    ]
+    if not shown:
+        return
+    canvas.save(path, _draw, shown, list(series), figure.axis, figure.x)
+    yield Picture(path.name, figure.title)
+    yield Text(
+        "The picture has means with their 95% intervals. The table has the means, and their "
+        "change from first to last."
+    )
+    rows, changes = [], dict[str, list[float]]()
+    for dataset, view in owners.items():
+        for label, line in lines[dataset].items():
+            means, places = {i: mean for i, mean, _ in line}, view.places(dataset)
+            change = means.get(len(along) - 1, math.nan) - means.get(0, math.nan)
+            changes.setdefault(label, []).append(abs(change))
+            texts = [number(means[i], places) if i in means else "–" for i in range(len(along))]
+            last = "–" if math.isnan(change) else number(change, places, signed=True)
+            rows.append([*map(Text, (label, view.title(dataset), *texts, last))])
+    if len(along) == 2 and all(view.metric(name) != "rmse" for name, view in owners.items()):
+        rows += [
+            [*map(Text, (label, "mean absolute", "", "", number(fmean(own), 4)))]
+            for label, own in changes.items()
+            if not math.isnan(sum(own))
+        ]
+    yield Grid(["Method", "Dataset", *figure.x, "Change"], rows)
+
+
+def _draw(
+    figure: Any,
+    shown: list[tuple[str, str, dict[str, Line]]],
+    labels: list[str],
+    axis: str,
+    x: tuple[str, ...],
+) -> None:
+    handles = {}
+    grid = canvas.panels(figure, len(shown), (3.6, 3.2), most=3)
+    for axes, (title, metric, lines) in zip(grid, shown, strict=True):
+        for label, line in lines.items():
+            index, (positions, means, halves) = labels.index(label), zip(*line, strict=True)
+            dodged = [
+                position + 0.3 * ((index + 0.5) / len(labels) - 0.5) for position in positions
+            ]
+            style = {**canvas.style(index), "markersize": 4, "linewidth": 1}
+            handles[label] = axes.errorbar(dodged, means, yerr=halves, **style)
+        axes.set(title=title, xlabel=axis, ylabel=metric)
+        axes.set_xticks(range(len(x)), x)
+    canvas.legend(figure, handles)

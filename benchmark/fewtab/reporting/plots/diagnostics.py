@@ -1,0 +1,136 @@
+"""Figures from the arrays that runs stored: ROC curves, token maps and correlations."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewtab.config.figures import Probed
+from fewtab.reporting.document import Block, Picture, Text
+from fewtab.reporting.plots import canvas
+from fewtab.reporting.view import View
+
+Vectors = dict[str, list[float]]
+Stored = dict[tuple[str, str], list[Vectors]]  # for each dataset and method, each run's
+LABELS: dict[str, Any] = {
+    "textsize": 8,
+    "linecolor": "grey",
+    "linewidth": 0.5,
+    "margin": 0.012,
+    "min_distance": 0.02,
+    "avoid_label_lines_overlap": True,
+}
+
+
+def probed(figure: Probed, view: View, path: Path) -> Iterator[Block]:
+    stored = {
+        (view.title(dataset), view.label(method)): own
+        for dataset, method in view.comparable
+        for runs in [view.cells[dataset, method].runs]
+        if (
+            own := [
+                run.arrays[figure.kind] for run in runs if run.arrays and figure.kind in run.arrays
+            ]
+        )
+    }
+    arrange, draw, caption = KINDS[figure.kind]
+    if stored:
+        canvas.save(path, draw, arrange(figure, stored))
+        yield Picture(path.name, figure.title)
+        yield Text(caption)
+
+
+def _mean_curves(figure: Probed, stored: Stored) -> list[Any]:
+    curves: dict[str, list[Any]] = {}
+    for (dataset, method), runs in stored.items():
+        mean = np.mean([run["true positive rate"] for run in runs], axis=0)
+        curves.setdefault(dataset, []).append((method, mean.round(5).tolist()))
+    return list(curves.items())
+
+
+def _draw_roc(figure: Any, shown: list[Any]) -> None:
+    handles: dict[str, Any] = {}
+    for axes, (title, curves) in zip(
+        canvas.panels(figure, len(shown), (3.4, 3.4)), shown, strict=True
+    ):
+        for method, rates in curves:
+            index = [*handles, method].index(method)
+            style = {
+                **canvas.style(index),
+                "markevery": (3 + 2 * index, 20),
+                "markersize": 4,
+                "linewidth": 1,
+            }
+            (handles[method],) = axes.plot(np.linspace(0, 1, len(rates)), rates, **style)
+        axes.set(title=title, xlabel="False positive rate", ylabel="True positive rate")
+    canvas.legend(figure, handles)
+
+
+def _token_maps(figure: Probed, stored: Stored) -> list[Any]:
+    maps = []
+    for (dataset, method), runs in stored.items():
+        tokens = {name: v for name, v in runs[0].items() if name.split("\t")[0] in figure.columns}
+        centred = np.array(list(tokens.values())) - np.mean(list(tokens.values()), axis=0)
+        axes = np.linalg.svd(centred, full_matrices=False)[2][:2]
+        axes *= np.sign(axes.sum(axis=1, keepdims=True))  # a component's sign is arbitrary
+        points = (centred @ axes.T).round(4).tolist()
+        named = [(*name.split("\t", 1), *point) for name, point in zip(tokens, points, strict=True)]
+        maps.append((f"{dataset}: {method}", named))
+    return maps
+
+
+def _draw_tokens(figure: Any, shown: list[Any]) -> None:
+    import textalloc
+
+    handles: dict[str, Any] = {}
+    grid = canvas.panels(figure, len(shown), (4.6, 4), most=2)
+    for axes, (title, points) in zip(grid, shown, strict=True):
+        for column, _, x, y in points:
+            handles[column] = axes.scatter(
+                x, y, s=24, **canvas.style([*handles, column].index(column))
+            )
+        axes.set(
+            title=title, xlabel="First principal component", ylabel="Second principal component"
+        )
+        axes.margins(0.12)
+    if len(handles) > 1:
+        canvas.legend(figure, handles)
+    figure.draw_without_rendering()  # labels are placed in pixels, so settle the layout first
+    for axes, (_, points) in zip(grid, shown, strict=True):
+        _, levels, xs, ys = map(list, zip(*points, strict=True))
+        textalloc.allocate(axes, xs, ys, levels, x_scatter=xs, y_scatter=ys, **LABELS)
+
+
+def _matrices(figure: Probed, stored: Stored) -> list[Any]:
+    return list(
+        {
+            dataset: (dataset, [*runs[0]], [*runs[0].values()])
+            for (dataset, _), runs in stored.items()
+        }.values()
+    )
+
+
+def _draw_correlations(figure: Any, shown: list[Any]) -> None:
+    grid = canvas.panels(figure, len(shown), (6, 5), most=2)
+    for axes, (title, names, matrix) in zip(grid, shown, strict=True):
+        figure.colorbar(axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1), ax=axes, shrink=0.7)
+        axes.set_xticks(range(len(names)), names, rotation=90)
+        axes.set_yticks(range(len(names)), names)
+        axes.set_title(title)
+        axes.grid(False)
+
+
+KINDS = {
+    "roc": (_mean_curves, _draw_roc, "Each curve is the mean over seeds, on the test rows."),
+    "tokens": (
+        _token_maps,
+        _draw_tokens,
+        "The first seed's tokens, on their first two principal components.",
+    ),
+    "correlations": (
+        _matrices,
+        _draw_correlations,
+        "Pearson's correlations on the training rows, with categories as their sorted codes.",
+    ),
+}

@@ -1,0 +1,1 @@
+"""Stored cells: their schema, files, provenance and migrations."""

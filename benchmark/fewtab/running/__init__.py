@@ -1,1 +1,0 @@
-"""From an experiment to stored runs: planning, keys, jobs and workers."""

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+
+from fewtab import Context, fit_estimator
+from fewtab.plugins import registry, specs
+from fewtab.protocols.fewshot import FewShotSplit
+from fewtab.protocols.settings import FewShot
+from fewtab.utils.errors import InputError
+from tests.helpers import command, dataset, frame, write
+
+
+def load(text):
+    return registry.load(specs.parse(text))[0]
+
+
+def test_parameters_are_literals_or_plain_words():
+    spec = specs.parse("m[a=1, b=all-hard, c=true, d='x,y', e=[1,2], f=1e-3]")
+    assert spec.parameters == {
+        "a": 1,
+        "b": "all-hard",
+        "c": True,
+        "d": "x,y",
+        "e": [1, 2],
+        "f": 1e-3,
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("tabtokn", "Did you mean tabtoken"),
+        ("tabtoken[bata=0]", "Did you mean beta"),
+        ("tabtoken[beta=-1]", "beta: Input should be greater than or equal to 0"),
+        ("tabtoken[width=30]", "multiple of heads"),
+        ("tabtoken[beta=0", "name.key=value"),
+        ("tabtoken[0]", "name.key=value"),
+        ("tabtoken[beta=0,beta=1]", "each key once"),
+        ("absent.py:Class", "no file absent.py"),
+        ("absent:Class", "Class cannot be imported"),
+        ("pathlib:Path", "neither a fewtab.Method nor"),
+        ("sklearn.svm:SVC[kernal=rbf]", "Did you mean kernel"),
+        ("sklearn.svm:SVC[random_state=1]", "--base-seed"),
+        ("sklearn.preprocessing:StandardScaler", "neither a classifier nor"),
+    ],
+)
+def test_a_bad_method_is_refused_with_its_cause(text, message):
+    with pytest.raises(InputError, match=message):
+        load(text)
+
+
+def test_a_preset_keeps_its_values_under_further_parameters():
+    method = load("tabtoken-warm[beta=0]")
+    assert (method.top, method.beta) == ("kept", 0)
+
+
+def test_an_estimator_gets_one_hot_rows_and_the_seed():
+    material = FewShotSplit(dataset(), FewShot()).material("train", 0, [0])
+    train, test = material.trains[0], material.test
+    ours = load("sklearn.ensemble:RandomForestClassifier[n_estimators=3]").fit(train, Context(7))
+    direct = RandomForestClassifier(3, random_state=7).fit(train.one_hot(), train.y)
+    assert np.array_equal(ours(test), direct.predict_proba(test.one_hot()))
+
+
+def test_probabilities_cover_a_class_that_training_lacked():
+    material = FewShotSplit(dataset(frame(classes=3)), FewShot()).material("train", 0, [0])
+    train = material.trains[0].take(np.flatnonzero(material.trains[0].y != 1))
+    p = fit_estimator(RandomForestClassifier(5, random_state=0), train)(material.test)
+    direct = RandomForestClassifier(5, random_state=0).fit(train.one_hot(), train.y)
+    assert not p[:, 1].any()
+    assert np.array_equal(p[:, [0, 2]], direct.predict_proba(material.test.one_hot()))
+
+
+def test_a_plugin_that_cannot_be_imported_is_named_and_the_others_work(tmp_path, monkeypatch):
+    write("site/bad-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: bad\nVersion: 1\n")
+    write("site/bad-1.dist-info/entry_points.txt", "[fewtab.methods]\nrotten = rotten:Method\n")
+    write("site/rotten.py", "raise OSError('no licence')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    lines = dict(line.split(maxsplit=1) for line in command("list", "methods").stdout.splitlines())
+    assert "no licence" in lines["rotten"]
+    assert lines["svm"] == "ready"
+    write("e.toml", 'datasets = ["iris"]\nmethods = ["rotten", "svm"]\nreferences = []')
+    done = command("run", "e.toml", "--subsets", "2")
+    assert (done.returncode, "rotten cannot be imported" in done.stderr) == (0, True)
+    assert "iris,5-shot,svm,0,1,ok" in command("export", "e").stdout
