@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from fewtab.checking.checks import Doubt, checks
 from fewtab.checking.trials import Fault
-from fewtab.evaluation.scoring import BadPrediction
+from fewtab.evaluation.predictions import BadPrediction
 from fewtab.planning.methods import ready
 from fewtab.plugins import specs
 from fewtab.plugins.specs import Spec

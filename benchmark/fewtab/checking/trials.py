@@ -14,7 +14,7 @@ from fewtab.core.calling import contiguous, nothing_to_learn, seeded
 from fewtab.core.method import Context, Method, Predictor, Pretrained, pretrains
 from fewtab.core.table import Rows, Table, Task
 from fewtab.datasets.dataset import Dataset, normalise
-from fewtab.evaluation.scoring import checked_classes, checked_numbers
+from fewtab.evaluation.predictions import checked
 from fewtab.protocols.base import Material, Split
 from fewtab.utils.errors import Unsupported
 from fewtab.utils.hashing import digest
@@ -89,9 +89,7 @@ class Trial:
         test = self.material.test
         rows = test if rows is None else rows
         prediction = self._watched("predict", predict, Rows(rows.numbers, rows.codes, rows.columns))
-        if test.target.classes:
-            return checked_classes(prediction, len(rows), len(test.target.classes))[1].copy()
-        return checked_numbers(prediction, len(rows)).copy()
+        return checked(prediction, len(rows), len(test.target.classes)).values
 
     def _context(self, seed: int) -> Context:
         context = Context(seed, validation=self.material.validation, shared=self.split.shared)

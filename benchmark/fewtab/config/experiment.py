@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError,
 
 from fewtab.config.figures import Figure
 from fewtab.config.tables import OwnTable
-from fewtab.evaluation.metrics import Score
 from fewtab.plugins import entry_points
 from fewtab.plugins.specs import Name
 from fewtab.protocols.settings import FewShot, Supervised
@@ -35,7 +34,7 @@ class Setting(Section):
     #: The method that the others are tested against.
     compare_to: Name | None = None
     #: The leading metric for classification. Regression always leads with RMSE.
-    metric: Score = "accuracy"
+    metric: str = "accuracy"
     #: A dataset whose pool is too small for the shots is `unsupported`, and no error.
     where_possible: bool = False
 
@@ -108,7 +107,7 @@ class Claim(Section):
     worse: tuple[Name, ...]
     datasets: tuple[str, ...]
     #: By default, the setting's leading metric.
-    metric: Score | Literal["noise_spread", "pair_cosine"] | None = None
+    metric: str | None = None
     #: The published difference on each dataset, where the paper gives no scores.
     gains: dict[str, float] = {}
 

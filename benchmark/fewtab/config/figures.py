@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from fewtab.evaluation.metrics import Score
 from fewtab.plugins.specs import Name
 
 
@@ -58,7 +57,7 @@ class Overview(Base):
     #: Leave out the experiment's `design_datasets`.
     held_out: bool = False
     #: Rank on this, and so leave out regression. By default, on each setting's leading metrics.
-    metric: Score | None = None
+    metric: str | None = None
 
 
 Figure = Annotated[Curve | Probed | Overview, Field(discriminator="kind")]

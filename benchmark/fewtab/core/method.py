@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -14,25 +14,44 @@ from fewtab.core.table import Column, Rows, Table, Target, Task
 from fewtab.core.weights import Weights
 from fewtab.utils.errors import Unsupported
 
+#: What `Method.pretrain` returns: named NumPy arrays, of any shapes.
 State = dict[str, NDArray[Any]]
 Source = Literal["train", "upstream-labels", "upstream-shared", "all-training-rows"]
+Device = Literal["cpu", "cuda"]
+ExtraData = Literal["upstream", "unlabelled"]
+Curves = dict[str, list[float]]
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """A classifier's answer where it has no probabilities. It gets no log loss."""
+    """A classifier's prediction where it has no probabilities.
 
-    labels: ArrayLike  # (rows,)
-    scores: ArrayLike  # (rows, classes), higher for a likelier class
+    It gets every metric but those that need probabilities, such as log loss.
+
+    Args:
+        labels: The predicted class indices, (rows,).
+        scores: Higher for a likelier class, (rows, classes).
+    """
+
+    labels: ArrayLike
+    scores: ArrayLike
 
 
 Prediction = ArrayLike | Ranking
+#: What `Method.fit` returns: a function from `Rows` to probabilities (rows, classes), to a
+#: `Ranking`, or to numbers (rows,) in the target's units.
 Predictor = Callable[[Rows], Prediction]
 
 
 @dataclass(frozen=True, eq=False)
 class Pretrained:
-    """What `pretrain` returned, and the layout of the table that it saw."""
+    """The result of pre-training, as `fit` receives it in `context.pretrained`.
+
+    Args:
+        state: The arrays that `pretrain` returned.
+        columns: The upstream table's columns.
+        target: The upstream table's target.
+    """
 
     state: State
     columns: tuple[Column, ...]
@@ -41,23 +60,62 @@ class Pretrained:
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    """All that a method may know besides the rows that it trains on."""
+    """All that a method may know besides the rows that it trains on.
+
+    Args:
+        seed: The seed for every random draw of this call.
+        device: `cpu`, or a CUDA device such as `cuda:0`.
+        validation: Rows for early stopping. They never come with a support set.
+        pretrained: What `pretrain` returned, if the method has one and there is an upstream table.
+        shared: The names of the columns in both tables. Equal codes there are equal levels.
+        upstream: The upstream training rows, for a method whose `reads` has `upstream`.
+        unlabelled: Downstream rows without labels, for a method whose `reads` has `unlabelled`.
+        curves: What `log` has been given so far.
+    """
 
     seed: int
     device: str = "cpu"
-    validation: Table | None = None  # never given with a support set
+    validation: Table | None = None
     pretrained: Pretrained | None = None
-    shared: tuple[str, ...] = ()  # columns of both tables; equal codes there are equal levels
+    shared: tuple[str, ...] = ()
+    upstream: Table | None = None
+    unlabelled: Rows | None = None
+    curves: Curves = field(default_factory=dict)
 
     def source(self) -> Pretrained:
-        """`pretrained`, for a method that cannot do without it."""
+        """Get `pretrained`, for a method that cannot do without it.
+
+        Returns:
+            The result of pre-training.
+
+        Raises:
+            Unsupported: Where there is no upstream table.
+        """
         if self.pretrained is None:
             raise Unsupported("it needs an upstream table")
         return self.pretrained
 
+    def log(self, **values: float) -> None:
+        """Add a point to each named training curve. The curves are stored with the results.
+
+        Args:
+            **values: One number for each curve, such as this epoch's loss.
+
+        >>> context = Context(seed=0)
+        >>> for loss in (0.9, 0.5):
+        ...     context.log(loss=loss)
+        >>> context.curves
+        {'loss': [0.9, 0.5]}
+        """
+        for name, value in values.items():
+            self.curves.setdefault(name, []).append(float(value))
+
 
 class Method(BaseModel):
-    """A learning method. Annotated attributes are its parameters, and are validated.
+    """A learning method. Subclass it and write `fit`, and `pretrain` for a transfer method.
+
+    Annotated attributes are its parameters, and are validated. The class variables below declare
+    what it can do and what it needs.
 
     >>> class Mean(Method):
     ...     shift: float = 0.0
@@ -73,6 +131,10 @@ class Method(BaseModel):
     max_classes: ClassVar[int | None] = None
     max_columns: ClassVar[int | None] = None
     max_rows: ClassVar[int | None] = None
+    #: Where it can run. By default the CPU, and CUDA too if its code imports torch.
+    devices: ClassVar[tuple[Device, ...] | None] = None
+    #: What `fit` reads besides its training rows and checkpoint. It is given nothing else.
+    reads: ClassVar[tuple[ExtraData, ...]] = ()
     #: The seed changes nothing, so one run a support set is enough.
     deterministic: ClassVar[bool] = False
     #: It answers with a `Ranking`, so a `Classifier` of it has no `predict_proba`.
@@ -85,7 +147,7 @@ class Method(BaseModel):
     weights: ClassVar[tuple[Weights, ...]] = ()
     #: A run takes minutes, so each is a job of its own and is kept as soon as it ends.
     slow: ClassVar[bool] = False
-    #: It uses validation rows, so a `Classifier` or `Regressor` holds some out of a large table.
+    #: It uses validation rows, so some are held out for it where a split has none.
     stops_early: ClassVar[bool] = False
     #: Parameters that make it quick, for `fewtab check`.
     quick: ClassVar[dict[str, Any]] = {}
@@ -93,40 +155,80 @@ class Method(BaseModel):
     fit_only: ClassVar[tuple[str, ...]] = ()
     #: `pretrain` is told which columns will be shared, which the protocol otherwise hides.
     knows_shared: ClassVar[bool] = False
-    #: Any other source makes a reference row, which runs once and is left out of ranks.
+    #: Any other source makes a reference row, which runs once a repeat and is left out of ranks.
     trains_on: ClassVar[Source] = "train"
 
     def pretrain(self, upstream: Table, context: Context) -> State:
-        """Learn from the upstream table. The arrays come back as `context.pretrained.state`."""
+        """Learn from the upstream table. Only a transfer method has this.
+
+        Args:
+            upstream: The upstream training rows.
+            context: The seed, the device and the upstream validation rows.
+
+        Returns:
+            Named arrays, which come back to `fit` as `context.pretrained.state`.
+        """
         raise NotImplementedError
 
     @abstractmethod
     def fit(self, train: Table, context: Context) -> Predictor:
-        """Return a function from rows to predictions.
+        """Learn from a support set, or from the training rows of a supervised split.
 
-        These are probabilities (rows, classes), a `Ranking`, or numbers (rows,) in target units.
+        Args:
+            train: The labelled rows.
+            context: The seed, the device, and what pre-training left.
+
+        Returns:
+            A function from `Rows` to probabilities (rows, classes), to a `Ranking`, or to numbers
+            (rows,) in the target's units.
         """
 
     def fit_many(self, trains: Sequence[Table], contexts: Sequence[Context]) -> Iterable[Predictor]:
-        """Fit tables of one shape independently. Override it where that beats a loop."""
+        """Fit tables of one shape independently. Override it where that beats a loop.
+
+        Args:
+            trains: One table for each run.
+            contexts: One context for each run. A model must draw only from its context's seed.
+
+        Returns:
+            One predictor for each table, in order.
+        """
         return map(self.fit, trains, contexts)
 
     def files(self) -> list[Path]:
-        """The files that it reads. A change in one makes its stored runs stale."""
+        """List the files that the method reads. A change in one makes its stored runs stale.
+
+        Returns:
+            The paths. By default, those of `weights`.
+        """
         return [weights.path for weights in self.weights]
 
     def unavailable(self, name: str) -> str | None:
-        """Why the method of this name cannot run on this machine, with the mend."""
-        for module, mend in self.requires.items():
+        """Say why the method cannot run on this machine.
+
+        Args:
+            name: The method's name, as the user would type it.
+
+        Returns:
+            The reason with its fix, or None where it can run.
+        """
+        for module, command in self.requires.items():
             if find_spec(module) is None:
-                return f"{module} is not installed; run: {mend}"
+                return f"{module} is not installed; run: {command}"
         for weights in self.weights:
             if fault := weights.fault():
                 return f"{fault}; run: fewtab fetch {name}"
         return None
 
     def unsupported(self, train: Table) -> str | None:
-        """Why the method cannot fit this table."""
+        """Say why the method cannot fit a table.
+
+        Args:
+            train: The rows that it would be given.
+
+        Returns:
+            The reason, or None where it can.
+        """
         if train.target.task not in self.tasks:
             return f"it does not do {train.target.task} tasks"
         for things, count, limit in [

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,13 @@ from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
 
 BLANKS = {"", "?", "N/A", "NA", "NaN", "n/a", "nan", "NULL", "null", "#N/A"}
+
+
+class Fold(NamedTuple):
+    """One of a dataset's official splits, as sorted row positions."""
+
+    train: NDArray[np.int64]
+    test: NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +45,8 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     #: From outside the catalogue.
     own: bool = False
+    #: The official splits of an OpenML task. Repeat r takes fold r.
+    folds: tuple[Fold, ...] = ()
 
     @cached_property
     def target(self) -> Target:

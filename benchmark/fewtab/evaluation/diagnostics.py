@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewtab.core.method import Predictor
-from fewtab.evaluation.scoring import roc_curve
+from fewtab.evaluation.predictions import TestRows
 from fewtab.protocols.base import Material
 from fewtab.results.runs import Arrays
 
@@ -28,8 +28,14 @@ def observe(
 
 
 def _roc(probe: Mapping[str, Any], predict: Predictor, material: Material) -> Found:
-    binary = material.test.target.task == "binary"
-    return {}, {"true positive rate": roc_curve(material.test, predict)} if binary else {}
+    """A binary task's true positive rate at 101 evenly spaced false positive rates."""
+    from sklearn.metrics import roc_curve
+
+    if material.test.target.task != "binary":
+        return {}, {}
+    scores = TestRows(material.test, rowwise=False).predict(predict).values
+    false, true, _ = roc_curve(material.test.y, scores[:, 1])
+    return {}, {"true positive rate": np.interp(np.linspace(0, 1, 101), false, true)}
 
 
 def _correlations(probe: Mapping[str, Any], predict: Predictor, material: Material) -> Found:

@@ -1,32 +1,122 @@
-"""The metrics' names and directions. Everything that picks a winner asks here."""
+"""What a metric is, and the built-in ones. Everything that picks a winner asks a `Metric`."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, Literal
 
-#: Those that can lead a classification table.
-Score = Literal["accuracy", "balanced_accuracy", "auroc", "log_loss"]
+from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt
+from pydantic.dataclasses import dataclass
+
+from fewtab.core.table import Task
+from fewtab.evaluation import formulas
+
+CLASSIFICATION: tuple[Task, ...] = ("binary", "multiclass")
+REGRESSION: tuple[Task, ...] = ("regression",)
 
 
-class Metric(NamedTuple):
-    title: str
-    sign: int  # +1 where higher is better
-    ideal: float
+@dataclass(frozen=True, config=ConfigDict(extra="forbid", defer_build=True))
+class Metric:
+    """A way to score predictions, as one record. Use it with `--metric file.py:Name`.
+
+    Args:
+        function: Called as `function(y, predicted)` on one run's test rows, and returns a number,
+            or NaN where it is undefined. `y` holds class indices or numbers, (rows,).
+        higher_is_better: The metric's direction.
+        needs: What `predicted` is. `labels`: class indices or numbers, (rows,). `scores`:
+            probabilities or ranking scores, (rows, classes). `probabilities`: the same, and a
+            method that only ranks gets no score.
+        tasks: Some of `binary`, `multiclass` and `regression`. It is computed only for these.
+        title: Its name in reports. By default, its name in results.
+        ideal: A perfect score, if it has one. Tests across datasets use the distance from it.
+        decimals: The places that reports show. None gives four significant digits.
+        tolerance: The drop that the regression gate lets pass. By default, the gate's own.
+        relative: Whether that drop is a share of the baseline's score, and not a difference.
+        name: Its name in results. By default, that of its entry point or variable.
+        grouped: `function` takes the harness's `Truth` and `Predictions`, in which equal test
+            rows are one group. The built-in metrics do, for speed.
+
+    >>> import numpy as np
+    >>> worst = Metric(lambda y, predicted: np.abs(y - predicted).max(), higher_is_better=False)
+    >>> worst.sign
+    -1
+    """
+
+    function: Annotated[Callable[..., Any] | None, Field(exclude=True)] = None
+    higher_is_better: bool = Field(kw_only=True)
+    needs: Literal["labels", "scores", "probabilities"] = "labels"
+    tasks: tuple[Task, ...] = (*CLASSIFICATION, *REGRESSION)
+    title: str = ""
+    ideal: float | None = None
+    decimals: NonNegativeInt | None = 4
+    tolerance: NonNegativeFloat | None = None
+    relative: bool = False
+    name: str = ""
+    grouped: bool = False
+
+    @property
+    def sign(self) -> int:
+        """+1 where higher is better, and else -1."""
+        return 1 if self.higher_is_better else -1
 
     @property
     def axis(self) -> str:
-        return f"{self.title} ({'higher' if self.sign > 0 else 'lower'} is better)"
+        """The label for a plot's axis."""
+        return f"{self.title} ({'higher' if self.higher_is_better else 'lower'} is better)"
 
     def error(self, value: float) -> float:
-        """The distance from a perfect score."""
-        return self.sign * (self.ideal - value)
+        """Turn a score into a loss.
+
+        Args:
+            value: A score.
+
+        Returns:
+            Its distance from `ideal`. With no `ideal` only differences of these mean anything.
+        """
+        return self.sign * ((self.ideal or 0) - value)
 
 
-METRICS = {
-    "accuracy": Metric("Accuracy", +1, 1),
-    "balanced_accuracy": Metric("Balanced accuracy", +1, 1),
-    "auroc": Metric("AUROC", +1, 1),
-    "log_loss": Metric("Log loss", -1, 0),
-    "rmse": Metric("RMSE", -1, 0),
-    "r2": Metric("R²", +1, 1),
-    "noise_spread": Metric("Spread of noise tokens", -1, 0),
-    "pair_cosine": Metric("Cosine of matching tokens", +1, 1),
+def _built_in(function: Callable[..., float], title: str, **fields: Any) -> Metric:
+    return Metric(function, name=function.__name__, title=title, grouped=True, **fields)
+
+
+_score = partial(_built_in, higher_is_better=True, ideal=1, tasks=CLASSIFICATION)
+_loss = partial(_built_in, higher_is_better=False, ideal=0, tasks=CLASSIFICATION)
+
+ACCURACY = _score(formulas.accuracy, "Accuracy")
+BALANCED_ACCURACY = _score(formulas.balanced_accuracy, "Balanced accuracy")
+F1 = _score(formulas.f1, "F1")
+AUROC = _score(formulas.auroc, "AUROC", needs="scores")
+AUPRC = _score(formulas.auprc, "AUPRC", needs="scores")
+LOG_LOSS = _loss(formulas.log_loss, "Log loss", needs="probabilities", relative=True)
+BRIER = _loss(formulas.brier, "Brier score", needs="probabilities")
+ECE = _loss(formulas.ece, "Expected calibration error", needs="probabilities")
+RMSE = _loss(formulas.rmse, "RMSE", tasks=REGRESSION, decimals=None, relative=True)
+MAE = _loss(formulas.mae, "MAE", tasks=REGRESSION, decimals=None, relative=True)
+R2 = _score(formulas.r2, "R²", tasks=REGRESSION)
+
+#: Every run stores each of these that suits its task.
+BUILT_IN = {
+    metric.name: metric
+    for metric in (
+        ACCURACY,
+        BALANCED_ACCURACY,
+        F1,
+        AUROC,
+        AUPRC,
+        LOG_LOSS,
+        BRIER,
+        ECE,
+        RMSE,
+        MAE,
+        R2,
+    )
 }
+#: These come from a network's tokens and not from predictions: see `diagnostics`.
+OF_TOKENS = {
+    name: Metric(name=name, title=title, higher_is_better=bool(ideal), ideal=ideal)
+    for name, title, ideal in [
+        ("noise_spread", "Spread of noise tokens", 0),
+        ("pair_cosine", "Cosine of matching tokens", 1),
+    ]
+}
+METRICS = BUILT_IN | OF_TOKENS

@@ -20,7 +20,7 @@ from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking
 from fewtab.core.table import Rows, Table, Target
 from fewtab.datasets.dataset import Dataset
 from fewtab.datasets.user.inference import among
-from fewtab.evaluation.scoring import checked_classes, checked_numbers
+from fewtab.evaluation.predictions import checked
 from fewtab.planning.methods import ready
 from fewtab.plugins import specs
 from fewtab.plugins.specs import Spec
@@ -179,19 +179,18 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     _classifies = True
 
     def predict(self, X: Any) -> NDArray[Any]:
-        labels, _ = checked_classes(*self._ask(X), len(self.classes_))
-        return self.classes_[labels]
+        return self.classes_[checked(*self._ask(X), len(self.classes_)).labels]
 
     def _has_probabilities(self) -> bool:
         return not (self._only_ranks if hasattr(self, "_predictor") else self._method().only_ranks)
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        return np.array(checked_classes(*self._ask(X), len(self.classes_))[1])
+        return checked(*self._ask(X), len(self.classes_)).values
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Higher for a likelier class. Of two classes, the second's lead over the first."""
-        _, scores = checked_classes(*self._ask(X), len(self.classes_))
+        scores = checked(*self._ask(X), len(self.classes_)).values
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else np.array(scores)
 
 
@@ -201,7 +200,7 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
     _classifies = False
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        return np.array(checked_numbers(*self._ask(X)))
+        return checked(*self._ask(X), classes=0).values
 
 
 def _arranged(x: Any, names: list[str]) -> pd.DataFrame:

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from fewtab import Column, Ranking, Table, Target
-from fewtab.evaluation.scoring import BadPrediction, scorer
+from fewtab.evaluation.predictions import BadPrediction
+from fewtab.evaluation.scoring import scorer
 
 
 def table(y, classes, x=None):

@@ -1,0 +1,114 @@
+"""A run's checked predictions, beside the test labels that they are scored against."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fewtab.core.method import Prediction, Predictor, Ranking
+from fewtab.core.table import Index, Rows, Table
+
+Floats = NDArray[np.float64]
+
+
+class BadPrediction(ValueError):
+    """A prediction that must not be scored."""
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """The test labels. Equal test rows form a group, which is predicted once."""
+
+    y: NDArray[Any]  # (rows,)
+    group: Index  # (rows,)
+    classes: tuple[str, ...]  # none for regression
+
+    @cached_property
+    def counts(self) -> Floats:
+        """How many rows of each class each group has, (groups, classes)."""
+        counts = np.zeros((self.group.max() + 1, len(self.classes)))
+        np.add.at(counts, (self.group, self.y), 1)
+        return counts
+
+    @cached_property
+    def class_sizes(self) -> Floats:
+        return np.asarray(self.counts.sum(axis=0))
+
+    @cached_property
+    def group_sizes(self) -> Floats:
+        return self.counts @ np.ones(len(self.classes))
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One run's predictions, for each group of `Truth`."""
+
+    values: Floats  # numbers (groups,), or probabilities or ranking scores (groups, classes)
+    ranked_labels: Index | None = None  # a `Ranking`'s labels, (groups,)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.values.ndim == 2 and self.ranked_labels is None
+
+    @cached_property
+    def labels(self) -> NDArray[Any]:
+        """The predicted classes, or for regression the numbers."""
+        if self.has_probabilities:
+            return np.asarray(self.values.argmax(axis=1))
+        return self.values if self.ranked_labels is None else self.ranked_labels
+
+
+class TestRows:
+    """Shows each predictor its own copy of a table's rows, and never their labels."""
+
+    __test__ = False  # despite its name, pytest must not collect it
+
+    def __init__(self, test: Table, rowwise: bool = True) -> None:
+        self._shown, group = _distinct(test) if rowwise else (np.arange(len(test)),) * 2
+        self._rows = Rows(test.numbers, test.codes, test.columns)
+        self.truth = Truth(test.y, group, test.target.classes)
+
+    def predict(self, predictor: Predictor) -> Predictions:
+        prediction = predictor(self._rows.take(self._shown))
+        return checked(prediction, len(self._shown), len(self.truth.classes))
+
+
+def checked(prediction: Prediction, rows: int, classes: int) -> Predictions:
+    """A copy of a predictor's output, once it is known to be sound. Regression has 0 classes."""
+    if not classes:
+        return Predictions(_finite(prediction, "predictions", rows))
+    if isinstance(prediction, Ranking):
+        scores = _finite(prediction.scores, "ranking scores", rows, classes)
+        return Predictions(scores, _labels(prediction.labels, rows, classes))
+    probabilities = _finite(prediction, "probabilities", rows, classes)
+    if probabilities.min() < 0 or np.abs(probabilities @ np.ones(classes) - 1).max() > 1e-4:
+        raise BadPrediction("probabilities must be at least 0, and each row must sum to 1")
+    return Predictions(probabilities)
+
+
+def _distinct(rows: Rows) -> tuple[Index, Index]:
+    """One row of each group of equal rows, and every row's group."""
+    matrix = np.column_stack([np.zeros(len(rows)), rows.numbers, rows.codes])
+    as_bytes = np.ascontiguousarray(matrix).view(f"V{8 * matrix.shape[1]}").ravel()
+    _, first, group = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return first, group
+
+
+def _finite(values: Prediction, what: str, *shape: int) -> Floats:
+    if isinstance(values, Ranking):
+        raise BadPrediction("a Ranking is for classification; regression needs one number a row")
+    array = np.asarray(values, np.float64).copy(order="K")
+    if array.shape != shape:
+        raise BadPrediction(f"{what} have the shape {array.shape}, and must have {shape}")
+    if not np.isfinite(array).all():
+        raise BadPrediction(f"{what} hold NaN or infinity")
+    return array
+
+
+def _labels(values: ArrayLike, rows: int, classes: int) -> Index:
+    labels = _finite(values, "labels", rows)
+    if labels.min() < 0 or labels.max() >= classes or (labels != labels.round()).any():
+        raise BadPrediction(f"labels must be whole numbers from 0 to {classes - 1}")
+    return labels.astype(np.int64)
