@@ -3,7 +3,7 @@
 from fewtab.statistics.cells import Scores, cells, summarise
 from fewtab.statistics.crossed import Estimate, crossed
 from fewtab.statistics.frames import comparisons, summary
-from fewtab.statistics.paired import Comparison, compare, holm
+from fewtab.statistics.paired import Comparison, against_baseline, compare, holm
 from fewtab.statistics.ranks import Standing, standings
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Estimate",
     "Scores",
     "Standing",
+    "against_baseline",
     "cells",
     "compare",
     "comparisons",

@@ -2,79 +2,233 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from fewtab.evaluation.metrics import METRICS, Metric
 from fewtab.statistics.crossed import complete_block, crossed
+from fewtab.statistics.repeated import TEST_FRACTION, over_repeats
 
 Address = tuple[str, str, str]  # dataset, setting, method
-Place = tuple[int, int]  # subset, seed
+Place = tuple[int, ...]  # subset, seed and, where a cell needs it, repeat
 
+KEYS = ["dataset", "setting", "method"]
 DEFAULTS: dict[str, Any] = {"dataset": "", "setting": "", "subset": 0, "seed": 0, "status": "ok"}
 DEFAULTS |= {"split": "", "seedless": False, "reference": False}
+DEFAULTS |= {"repeat": 0, "test_fraction": TEST_FRACTION}
+
+
+class Repeat(NamedTuple):
+    """The fields of `Scores` that differ between the repeats of one cell."""
+
+    split: str
+    test_fraction: float
+    planned: int
 
 
 @dataclass(frozen=True)
 class Scores:
-    """One metric of one method on one dataset and setting."""
+    """One metric of one method on one dataset and setting.
+
+    Args:
+        metric: The metric's name.
+        values: Every scored run. The key is (subset, seed) where only repeat 0 has a score, and
+            else (subset, seed, repeat).
+        planned: The number of runs in all repeats, scored or not.
+        split: The key of the first scored repeat's split.
+        seedless: Within a repeat, one run stands for every seed.
+        reference: Within a repeat, one run stands for every seed and support set.
+        definition: The metric's record. By default the built-in one of that name, if there is one.
+        test_fraction: The share of the table's rows that the first scored repeat scores.
+        repeat: The repeat of the runs that are keyed (subset, seed). `by_repeat` sets it.
+        per_repeat: Each repeat's split, test fraction and number of runs. A repeat that it lacks
+            has `split` and `test_fraction`.
+
+    >>> scores = Scores("accuracy", {(0, 0, 0): 0.7, (0, 0, 2): 0.8}, planned=3)
+    >>> scores.repeats
+    (0, 2)
+    >>> scores.by_repeat()[2].values
+    {(0, 0): 0.8}
+    """
 
     metric: str
     values: dict[Place, float]
     planned: int
     split: str = ""
-    seedless: bool = False  # one run stands for every seed
-    reference: bool = False  # one run stands for every seed and support set
+    seedless: bool = False
+    reference: bool = False
+    definition: Metric | None = field(default=None, repr=False)
+    test_fraction: float = TEST_FRACTION
+    repeat: int = 0
+    per_repeat: Mapping[int, Repeat] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.definition is None or self.definition.name not in ("", self.metric):
+            object.__setattr__(self, "definition", METRICS.get(self.metric))
+
+    @property
+    def repeats(self) -> tuple[int, ...]:
+        """The repeats that have a score, in order."""
+        return tuple(sorted({place[2] if place[2:] else self.repeat for place in self.values}))
+
+    def by_repeat(self) -> dict[int, "Scores"]:
+        """Divide the runs by repeat.
+
+        Returns:
+            For each of `repeats`, its runs keyed (subset, seed), with that repeat's `split`,
+            `test_fraction` and `planned`.
+        """
+        runs: defaultdict[int, dict[Place, float]] = defaultdict(dict)
+        for place, value in self.values.items():
+            runs[place[2] if place[2:] else self.repeat][place[:2]] = value
+        parts = {}
+        for repeat, values in sorted(runs.items()):
+            planned = self.planned if len(runs) == 1 else len(values)
+            details = self.per_repeat.get(repeat, Repeat(self.split, self.test_fraction, planned))
+            parts[repeat] = replace(
+                self, values=values, repeat=repeat, per_repeat={}, **details._asdict()
+            )
+        return parts
 
 
 class Summary(NamedTuple):
+    """A cell's mean, its standard deviation over runs, and the mean's 95% interval."""
+
     mean: float
     deviation: float
     low: float
     high: float
 
 
-def cells(frame: pd.DataFrame, *metrics: str) -> dict[Address, Scores]:
-    """Each cell's scores on the first of `metrics` that it has. A cell with none is left out.
+def cells(frame: pd.DataFrame, *metrics: str | Metric) -> dict[Address, Scores]:
+    """Group a results table into cells.
 
-    `frame` has one row a run and metric, with the columns method, metric and value, and any of
-    those in `DEFAULTS`.
+    Args:
+        frame: One row for each run and metric, with the columns `method`, `metric` and `value`,
+            and any of those in `DEFAULTS`.
+        *metrics: Names, or `Metric` records, which are matched by name. Each cell gets the first
+            that it has, and a cell with none is left out.
+
+    Returns:
+        The scores of each (dataset, setting, method), in the table's order.
+
+    Raises:
+        ValueError: Where the table holds a run twice, or one repeat of a cell on two splits.
+
+    >>> frame = pd.DataFrame({"method": "a", "metric": "rmse", "seed": [0, 1], "value": [2.0, 3.0]})
+    >>> cells(frame, "accuracy", "rmse")["", "", "a"].values
+    {(0, 0): 2.0, (0, 1): 3.0}
     """
-    if absent := {"method", "metric", "value"} - set(frame.columns):
-        raise ValueError(f"The table has no column {min(absent)}.")
-    frame = frame.assign(**{name: value for name, value in DEFAULTS.items() if name not in frame})
-    frame = frame.fillna({"split": ""})
-    keys, traits = ["dataset", "setting", "method"], ["split", "seedless", "reference"]
-    planned = frame.drop_duplicates([*keys, "subset", "seed"]).groupby(keys).size().to_dict()
-    scored = frame[
-        (frame["status"] == "ok") & frame["metric"].isin(metrics) & frame["value"].notna()
-    ]
-    if scored.duplicated([*keys, "subset", "seed", "metric"]).any():
+    names = [metric.name if isinstance(metric, Metric) else metric for metric in metrics]
+    if any(isinstance(metric, Metric) and not metric.name for metric in metrics):
+        raise ValueError("Give the Metric the `name` that it has in the table's column metric.")
+    frame = _with_defaults(frame)
+    frame["cell"] = frame.groupby(KEYS, sort=False, observed=True, dropna=False).ngroup()
+    run = ["cell", "repeat", "subset", "seed"]
+    planned = frame[run].drop_duplicates()
+    in_cell = planned.groupby("cell").size().to_dict()
+    in_repeat = planned.groupby(["cell", "repeat"]).size().to_dict()
+
+    scored = frame[(frame["status"] == "ok") & frame["metric"].isin(names) & frame["value"].notna()]
+    scored = scored.assign(choice=scored["metric"].astype(object).map(names.index))
+    if scored.duplicated([*run, "choice"]).any():
         raise ValueError("The table holds a run twice. Pass one profile of one experiment.")
-    if (scored.groupby(keys)["split"].nunique() > 1).any():
+    splits = scored.drop_duplicates(["cell", "repeat", "split"])
+    if splits.duplicated(["cell", "repeat"]).any():
         raise ValueError("A cell holds runs on different splits, which cannot be averaged.")
 
-    values: defaultdict[Address, dict[str, dict[Place, float]]] = defaultdict(dict)
-    kinds = {}
-    columns = (
-        scored[name].tolist() for name in (*keys, "metric", "subset", "seed", "value", *traits)
+    details: defaultdict[int, dict[int, Repeat]] = defaultdict(dict)
+    for cell, repeat, split, fraction in _rows(splits, "cell", "repeat", "split", "test_fraction"):
+        details[cell][repeat] = Repeat(split, fraction, in_repeat[cell, repeat])
+    last = scored.drop_duplicates("cell", keep="last")
+    traits = {cell: rest for cell, *rest in _rows(last, "cell", *KEYS, "seedless", "reference")}
+    chosen = scored[scored["choice"] == scored.groupby("cell")["choice"].transform("min")]
+    positions = chosen.groupby("cell").indices
+    subsets, seeds, repeats, values, choices = (
+        chosen[name].to_numpy() for name in ("subset", "seed", "repeat", "value", "choice")
     )
-    for dataset, setting, method, metric, subset, seed, value, *kind in zip(*columns, strict=True):
-        values[dataset, setting, method].setdefault(metric, {})[subset, seed] = value
-        kinds[dataset, setting, method] = kind
+
     found = {}
-    for address, own in values.items():
-        metric = min(own, key=metrics.index)
-        found[address] = Scores(metric, own[metric], planned[address], *kinds[address])
+    for cell, per_repeat in details.items():
+        dataset, setting, method, seedless, reference = traits[cell]
+        rows = positions[cell]
+        axes = (subsets, seeds, repeats) if repeats[rows].any() else (subsets, seeds)
+        places = zip(*(axis[rows].tolist() for axis in axes), strict=True)
+        choice, first = choices[rows[0]], per_repeat[repeats[rows].min()]
+        metric = metrics[choice]
+        found[dataset, setting, method] = Scores(
+            names[choice],
+            dict(zip(places, values[rows].tolist(), strict=True)),
+            in_cell[cell],
+            first.split,
+            seedless,
+            reference,
+            definition=metric if isinstance(metric, Metric) else None,
+            test_fraction=first.test_fraction,
+            per_repeat={} if in_repeat.get((cell, 0)) == in_cell[cell] else per_repeat,
+        )
     return found
 
 
 def summarise(scores: Scores) -> Summary:
-    """The mean and standard deviation over runs, and the mean's 95% interval."""
+    """Summarise a cell. With two or more repeats, the repeat is the unit of mean and interval.
+
+    Args:
+        scores: The cell.
+
+    Returns:
+        The mean, the standard deviation over all runs, and the ends of the mean's 95% interval.
+        With one run, all but the mean are NaN.
+
+    >>> summarise(Scores("rmse", {(0, 0, 0): 1.0, (1, 0, 0): 3.0, (0, 0, 1): 4.0}, 4)).mean
+    3.0
+    """
     values = np.array(list(scores.values.values()))
-    mean = float(values.mean())
     deviation = float(values.std(ddof=1)) if len(values) > 1 else math.nan
-    estimate = crossed(complete_block(scores.values)[2])._replace(mean=mean)
-    return Summary(mean, deviation, *estimate.interval())
+    parts = list(scores.by_repeat().values())
+    if len(parts) > 1:
+        means = [math.fsum(part.values.values()) / len(part.values) for part in parts]
+        estimate = over_repeats(means, [part.test_fraction for part in parts])
+    else:
+        runs = {(place[0], place[1]): value for place, value in scores.values.items()}
+        estimate = crossed(complete_block(runs)[2])._replace(mean=float(values.mean()))
+    return Summary(estimate.mean, deviation, *estimate.interval())
+
+
+def known_metric(*scores: Scores) -> Metric:
+    """The first definition that one of these cells has, for whatever needs a direction."""
+    for cell in scores:
+        if cell.definition is not None:
+            return cell.definition
+    name = scores[0].metric
+    raise ValueError(
+        f"It is not known which way {name} is better. Pass the Metric in the place of its name, "
+        f"as in Metric(name={name!r}, higher_is_better=True), or use one of {[*METRICS]}."
+    )
+
+
+def _with_defaults(frame: pd.DataFrame) -> pd.DataFrame:
+    """A new table of the columns that the statistics read, with defaults where it has none."""
+    required = ["method", "metric", "value"]
+    if absent := set(required) - set(frame.columns):
+        raise ValueError(f"The table has no column {min(absent)}.")
+    frame = frame[[*required, *(name for name in DEFAULTS if name in frame)]]
+    frame = frame.reset_index(drop=True)
+    frame = frame.assign(**{name: value for name, value in DEFAULTS.items() if name not in frame})
+    if frame["split"].hasnans:
+        frame["split"] = frame["split"].astype(object).where(frame["split"].notna(), "")
+    repeat = frame["repeat"].astype(float).fillna(0)
+    if (repeat != repeat.round()).any():
+        raise ValueError("The column repeat must hold whole numbers.")
+    fraction = frame["test_fraction"].astype(float).fillna(TEST_FRACTION)
+    if not fraction.between(0, 1, inclusive="neither").all():
+        raise ValueError("The column test_fraction must hold shares above 0 and below 1.")
+    return frame.assign(repeat=repeat.astype(int), test_fraction=fraction)
+
+
+def _rows(frame: pd.DataFrame, *columns: str) -> "zip[tuple[Any, ...]]":
+    return zip(*(frame[name].tolist() for name in columns), strict=True)

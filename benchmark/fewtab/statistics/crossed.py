@@ -11,21 +11,44 @@ from scipy.special import stdtr, stdtrit
 R = TypeVar("R")
 C = TypeVar("C")
 
+#: Numbers that differ by less than this share of the largest are equal but for rounding.
+ROUNDING = 1e-9
+
 
 class Estimate(NamedTuple):
+    """A mean whose error follows Student's t distribution.
+
+    Args:
+        mean: The mean.
+        error: Its standard error; NaN for a single value.
+        freedom: The degrees of freedom.
+
+    >>> estimate = Estimate(mean=3.0, error=1.0, freedom=9)
+    >>> [round(end, 2) for end in estimate.interval()], round(estimate.p(), 3)
+    ([0.74, 5.26], 0.015)
+    """
+
     mean: float
-    error: float  # the standard error; NaN for a single value
+    error: float
     freedom: float
 
     def interval(self) -> tuple[float, float]:
-        """The 95% interval."""
+        """Give the mean's 95% interval.
+
+        Returns:
+            Its lower and upper ends.
+        """
         half = float(stdtrit(self.freedom, 0.975)) * self.error
         return self.mean - half, self.mean + half
 
     def p(self) -> float:
-        """Two-sided, against a mean of zero.
+        """Test against a mean of zero.
 
-        Accuracies move in steps, so a few differences can be equal by luck. That is a sign test.
+        Accuracies move in steps, so a few differences can be equal by luck. Where all are equal,
+        this is therefore the sign test.
+
+        Returns:
+            The two-sided p-value.
         """
         if self.error == 0:
             return 1.0 if self.mean == 0 else float(2.0**-self.freedom)
@@ -33,10 +56,22 @@ class Estimate(NamedTuple):
 
 
 def crossed(table: NDArray[np.float64]) -> Estimate:
-    """Treat rows and columns as crossed random effects. With one column it is Student's t."""
+    """Estimate a table's mean, with its rows and columns as crossed random effects.
+
+    With one row or one column this is Student's t.
+
+    Args:
+        table: One repeat's scores or paired differences, (support sets, seeds), with no gap.
+
+    Returns:
+        The mean, its standard error and the degrees of freedom.
+
+    >>> crossed(np.array([[1.0], [1.0], [1.0], [5.0]]))
+    Estimate(mean=2.0, error=1.0, freedom=3)
+    """
     if table.size == 1:
         return Estimate(float(table[0, 0]), math.nan, math.nan)
-    if np.ptp(table) <= 1e-9 * np.abs(table).max():
+    if np.ptp(table) <= ROUNDING * np.abs(table).max():
         return Estimate(float(table[0, 0]), 0.0, table.size - 1)
     mean, (s, k) = float(table.mean()), table.shape
     if min(s, k) == 1:
@@ -45,8 +80,8 @@ def crossed(table: NDArray[np.float64]) -> Estimate:
     a, b = k * rows.var(ddof=1), s * columns.var(ddof=1)
     e = np.square(table - rows - columns + mean).sum() / ((s - 1) * (k - 1))
     v = max(a + b - e, a, b)
-    freedom = v**2 / (a**2 / (s - 1) + b**2 / (k - 1) + e**2 / ((s - 1) * (k - 1)))
-    return Estimate(mean, float(v / (s * k)) ** 0.5, max(float(freedom), min(s, k) - 1))
+    degrees_of_freedom = v**2 / (a**2 / (s - 1) + b**2 / (k - 1) + e**2 / ((s - 1) * (k - 1)))
+    return Estimate(mean, float(v / (s * k)) ** 0.5, max(float(degrees_of_freedom), min(s, k) - 1))
 
 
 def complete_block(values: Mapping[tuple[R, C], float]) -> tuple[list[R], list[C], NDArray[Any]]:

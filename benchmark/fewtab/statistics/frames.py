@@ -1,51 +1,81 @@
 """The statistics of a results table, as DataFrames."""
 
+from collections import defaultdict
+
 import pandas as pd
 
-from fewtab.statistics.cells import Address, Summary, cells, summarise
-from fewtab.statistics.paired import compare, holm
+from fewtab.evaluation.metrics import Metric
+from fewtab.statistics.cells import Scores, Summary, cells, summarise
+from fewtab.statistics.paired import against_baseline
 
 KEYS = ["dataset", "setting", "method", "metric"]
+LEADING = ("accuracy", "rmse")
 
 
-def summary(frame: pd.DataFrame, *metrics: str) -> pd.DataFrame:
-    """Each cell's mean, deviation, 95% interval and counts, by default on accuracy or RMSE."""
-    rows = [
-        (*address, own.metric, *summarise(own), len(own.values), own.planned)
-        for address, own in cells(frame, *metrics or ("accuracy", "rmse")).items()
-    ]
-    return pd.DataFrame(rows, columns=[*KEYS, *Summary._fields, "runs", "planned"])
+def summary(frame: pd.DataFrame, *metrics: str | Metric) -> pd.DataFrame:
+    """Summarise each cell of a results table.
 
+    Args:
+        frame: The results, as for `cells`.
+        *metrics: Names or `Metric` records. Each cell gets the first that it has. By default,
+            accuracy or RMSE.
 
-def comparisons(frame: pd.DataFrame, against: str, *metrics: str) -> pd.DataFrame:
-    """Each method minus `against`, where they can be paired. Holm's family is one setting's tests.
+    Returns:
+        One row for each cell: `dataset`, `setting`, `method`, `metric`, the `mean`, the standard
+        `deviation` over runs, the 95% interval from `low` to `high`, and the counts of scored
+        `runs`, `planned` runs and scored `repeats`.
 
-    `winner` is +1 where the method is significantly better, -1 where it is worse, and else 0.
+    >>> frame = pd.DataFrame({"method": "a", "metric": "rmse", "repeat": [0, 1], "value": [2, 3]})
+    >>> summary(frame)[["method", "mean", "runs", "repeats"]]
+      method  mean  runs  repeats
+    0      a   2.5     2        2
     """
-    found = cells(frame, *metrics or ("accuracy", "rmse"))
+    rows = [
+        (*address, cell.metric, *summarise(cell), len(cell.values), cell.planned, len(cell.repeats))
+        for address, cell in cells(frame, *metrics or LEADING).items()
+    ]
+    return pd.DataFrame(rows, columns=[*KEYS, *Summary._fields, "runs", "planned", "repeats"])
+
+
+def comparisons(frame: pd.DataFrame, against: str, *metrics: str | Metric) -> pd.DataFrame:
+    """Compare each method with one baseline, where they can be paired.
+
+    Args:
+        frame: The results, as for `cells`.
+        against: The method to subtract.
+        *metrics: As for `summary`. A metric that is not built in needs its `Metric` record.
+
+    Returns:
+        One row for each test: `dataset`, `setting`, `method`, `metric`, the mean `difference`, its
+        95% interval from `low` to `high`, `p` after Holm's correction over that setting's tests,
+        `winner`, and the counts of `subsets`, `seeds` and `repeats` used. `winner` is +1 where the
+        method is significantly better, -1 where it is worse, and else 0.
+
+    Raises:
+        ValueError: Where `against` has no scores, or a metric's direction is not known.
+
+    >>> runs = {"method": [*"aaabbb"], "seed": [0, 1, 2] * 2, "value": [1, 2, 3, 11, 13, 15]}
+    >>> frame = pd.DataFrame(runs).assign(metric="cost")
+    >>> cost = Metric(name="cost", higher_is_better=False)
+    >>> comparisons(frame, "b", cost)[["method", "difference", "winner"]]
+      method  difference  winner
+    0      a       -11.0       1
+    """
+    found = cells(frame, *metrics or LEADING)
     if all(method != against for *_, method in found):
         raise ValueError(f"The table has no scores of {against}.")
-    tests = {
-        (dataset, setting, method): test
-        for (dataset, setting, method), own in found.items()
-        if method != against and not own.reference
-        if (other := found.get((dataset, setting, against))) and (test := compare(own, other))
-    }
-    p: dict[Address, float] = {}
-    for setting in {address[1] for address in tests}:
-        p |= holm({key: test.difference.p() for key, test in tests.items() if key[1] == setting})
-    rows = [
-        (
-            *key,
-            found[key].metric,
-            test.difference.mean,
-            *test.difference.interval(),
-            p[key],
-            test.winner(p[key]),
-            test.subsets,
-            test.seeds,
-        )
-        for key, test in tests.items()
-    ]
-    columns = ["difference", "low", "high", "p", "winner", "subsets", "seeds"]
+    families: defaultdict[str, dict[tuple[str, str], Scores]] = defaultdict(dict)
+    for (dataset, setting, method), cell in found.items():
+        families[setting][dataset, method] = cell
+    tests = {setting: against_baseline(family, against) for setting, family in families.items()}
+    rows = []
+    for (dataset, setting, method), cell in found.items():
+        if (dataset, method) in tests[setting]:
+            test, p = tests[setting][dataset, method]
+            difference = test.difference.mean, *test.difference.interval()
+            counts = test.subsets, test.seeds, test.repeats
+            rows.append(
+                (dataset, setting, method, cell.metric, *difference, p, test.winner(p), *counts)
+            )
+    columns = ["difference", "low", "high", "p", "winner", "subsets", "seeds", "repeats"]
     return pd.DataFrame(rows, columns=[*KEYS, *columns])

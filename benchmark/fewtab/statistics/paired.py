@@ -4,9 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
 
-from fewtab.evaluation.metrics import METRICS
-from fewtab.statistics.cells import Place, Scores
-from fewtab.statistics.crossed import Estimate, complete_block, crossed
+import numpy as np
+from numpy.typing import NDArray
+
+from fewtab.statistics.cells import Place, Scores, known_metric
+from fewtab.statistics.crossed import ROUNDING, Estimate, complete_block, crossed
+from fewtab.statistics.repeated import over_repeats
 
 LEVEL = 0.05
 
@@ -14,55 +17,168 @@ K = TypeVar("K")
 
 
 class Comparison(NamedTuple):
-    """The first method's scores minus the second's, on the runs that both completed."""
+    """The first method's scores minus the second's, on the runs that both completed.
+
+    It unpacks to these four fields. `repeats` is an attribute only.
+
+    Args:
+        difference: The mean difference, with its interval and p-value.
+        subsets: The number of support sets used in a repeat; the fewest, where repeats differ.
+        seeds: The same for seeds.
+        sign: +1 where the first is better, whichever way the metric points, -1 where it is worse,
+            and 0 where the means are equal.
+    """
 
     difference: Estimate
     subsets: int
     seeds: int
-    sign: int  # +1 where the first is better, whichever way the metric points
+    sign: int
+
+    @property
+    def repeats(self) -> int:
+        """The number of repeats used."""
+        return 1
 
     def winner(self, p: float) -> int:
-        """`sign` where the corrected `p` is significant, and else 0."""
+        """Say which method is significantly better, at the 5% level.
+
+        Args:
+            p: The p-value, after any correction for other tests.
+
+        Returns:
+            `sign` where `p` is significant, and else 0.
+        """
         return self.sign if p < LEVEL else 0
 
 
+class RepeatedComparison(Comparison):
+    """A `Comparison` whose unit is the repeat."""
+
+    __slots__ = ()
+
+    @property
+    def repeats(self) -> int:
+        """The number of repeats used."""
+        return int(self.difference.freedom) + 1
+
+
 def compare(first: Scores, second: Scores) -> Comparison | None:
-    """None where the runs cannot be paired, or are too few to test."""
-    if (first.split, first.metric) != (second.split, second.metric):
+    """Test the difference between two methods on one dataset.
+
+    Runs are paired within each repeat that both have on an equal split. With two or more such
+    repeats the test is over their mean differences, and with one it is `crossed`.
+
+    Args:
+        first: One method's scores.
+        second: The scores to subtract from them.
+
+    Returns:
+        The comparison, or None where the runs cannot be paired or are too few to test.
+
+    Raises:
+        ValueError: Where the metric's direction is not known.
+
+    >>> first = Scores("rmse", {(0, 0, 0): 1.0, (0, 0, 1): 2.0, (0, 0, 2): 3.0}, 3)
+    >>> second = Scores("rmse", {(0, 0, 0): 2.0, (0, 0, 1): 4.0}, 2)
+    >>> comparison = compare(first, second)
+    >>> comparison.difference.mean, comparison.sign, comparison.repeats
+    (-1.5, 1, 2)
+    """
+    others = second.by_repeat()
+    pairs = [
+        (part, others[repeat])
+        for repeat, part in first.by_repeat().items()
+        if repeat in others and part.split == others[repeat].split
+    ]
+    if first.metric != second.metric or not pairs:
         return None
-    if first.metric not in METRICS:
-        raise ValueError(f"It is not known which way {first.metric} is better: {[*METRICS]}.")
-    richer = min(first, second, key=lambda scores: (scores.reference, scores.seedless))
-    one, other = _lookup(first), _lookup(second)
-    differences = {
-        place: _difference(one[_own(first, place)], other[_own(second, place)])
-        for place in sorted(richer.values)
-        if _own(first, place) in one and _own(second, place) in other
+    metric = known_metric(first, second)
+    tables, fractions = [], []
+    for one, other in pairs:
+        if (table := _differences(one, other)).size:
+            tables.append(table)
+            fractions.append(max(one.test_fraction, other.test_fraction))
+    if sum(table.size for table in tables) < 2:
+        return None
+    kind: type[Comparison]
+    if len(tables) == 1:
+        kind, estimate = Comparison, crossed(tables[0])
+    else:
+        kind, estimate = RepeatedComparison, over_repeats([*map(_mean, tables)], fractions)
+    subsets, seeds = map(min, zip(*(table.shape for table in tables), strict=True))
+    return kind(estimate, subsets, seeds, metric.sign * ((estimate.mean > 0) - (estimate.mean < 0)))
+
+
+def against_baseline(
+    scores: Mapping[tuple[str, str], Scores], baseline: str | None
+) -> dict[tuple[str, str], tuple[Comparison, float]]:
+    """Compare every method with one baseline on every dataset, as one family of tests.
+
+    Args:
+        scores: The cells, by (dataset, method).
+        baseline: The method to subtract. None, or a method with no scores, gives no tests.
+
+    Returns:
+        By (dataset, method), the comparison and its p-value after Holm's correction. The baseline,
+        reference rows and cells that cannot be paired are left out.
+
+    >>> runs = {"a": {(0, 0): 1.0, (1, 0): 2.0}, "b": {(0, 0): 2.0, (1, 0): 3.0}}
+    >>> scores = {("iris", method): Scores("rmse", values, 2) for method, values in runs.items()}
+    >>> comparison, p = against_baseline(scores, "b")["iris", "a"]
+    >>> comparison.difference.mean, p
+    (-1.0, 0.5)
+    """
+    baselines = {dataset: cell for (dataset, method), cell in scores.items() if method == baseline}
+    tests = {
+        (dataset, method): test
+        for (dataset, method), cell in scores.items()
+        if method != baseline and not cell.reference and dataset in baselines
+        if (test := compare(cell, baselines[dataset]))
     }
-    subsets, seeds, table = complete_block(differences)
-    if table.size < 2:
-        return None
-    estimate = crossed(table)
-    sign = METRICS[first.metric].sign * ((estimate.mean > 0) - (estimate.mean < 0))
-    return Comparison(estimate, len(subsets), len(seeds), sign)
+    corrected = holm({key: test.difference.p() for key, test in tests.items()})
+    return {key: (test, corrected[key]) for key, test in tests.items()}
 
 
 def holm(p_values: Mapping[K, float]) -> dict[K, float]:
-    """Holm's step-down correction for a family of tests."""
+    """Apply Holm's step-down correction to a family of tests.
+
+    Args:
+        p_values: Each test's p-value, under any key.
+
+    Returns:
+        The corrected p-values under the same keys, smallest first.
+
+    >>> holm({"a": 0.04, "b": 0.01})
+    {'b': 0.02, 'a': 0.04}
+    """
     corrected, floor = {}, 0.0
     for rank, key in enumerate(sorted(p_values, key=p_values.__getitem__)):
         corrected[key] = floor = min(max(floor, (len(p_values) - rank) * p_values[key]), 1.0)
     return corrected
 
 
-def _own(scores: Scores, place: Place) -> tuple[int, ...]:
-    """The coordinates that matter to a method."""
+def _differences(first: Scores, second: Scores) -> NDArray[np.float64]:
+    """One repeat's paired differences, (subsets, seeds), with no gap."""
+    richer = min(first, second, key=lambda scores: (scores.reference, scores.seedless))
+    one, other = _lookup(first), _lookup(second)
+    differences = {}
+    for place in sorted(richer.values):
+        a, b = one.get(_coordinates(first, place)), other.get(_coordinates(second, place))
+        if a is not None and b is not None:
+            differences[place[0], place[1]] = 0.0 if math.isclose(a, b, rel_tol=1e-12) else a - b
+    return complete_block(differences)[2]
+
+
+def _mean(differences: NDArray[np.float64]) -> float:
+    """The mean, which is exactly zero where gains and losses cancel but for rounding."""
+    mean = float(differences.mean())
+    return 0.0 if abs(mean) < ROUNDING * np.abs(differences).max() else mean
+
+
+def _coordinates(scores: Scores, place: Place) -> Place:
+    """Those of (subset, seed) that matter to a method."""
     return place[: 0 if scores.reference else 1 if scores.seedless else 2]
 
 
-def _lookup(scores: Scores) -> dict[tuple[int, ...], float]:
-    return {_own(scores, place): value for place, value in scores.values.items()}
-
-
-def _difference(a: float, b: float) -> float:
-    return 0.0 if math.isclose(a, b, rel_tol=1e-12) else a - b
+def _lookup(scores: Scores) -> dict[Place, float]:
+    return {_coordinates(scores, place): value for place, value in scores.values.items()}

@@ -7,10 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import chdtrc
 
-from fewtab.evaluation.metrics import METRICS
-from fewtab.statistics.cells import Scores, summarise
+from fewtab.statistics.cells import Scores, known_metric, summarise
 from fewtab.statistics.crossed import complete_block
 from fewtab.statistics.paired import LEVEL, holm
 
@@ -18,21 +16,50 @@ Floats = NDArray[np.float64]
 
 
 class Standing(NamedTuple):
-    datasets: list[str]  # the complete block that was used
+    """How methods fare across datasets.
+
+    Args:
+        datasets: Those of the complete block of datasets and methods that was used.
+        ranks: Each method's mean rank, where 1 is best.
+        friedman: The p-value of Friedman's test; NaN with fewer than three methods or two datasets.
+        records: Each method's wins, ties and losses against the baseline.
+        wilcoxon: The p-value of its Wilcoxon test against the baseline, after Holm's correction.
+            Empty where no outcome could be significant.
+    """
+
+    datasets: list[str]
     ranks: dict[str, float]
-    friedman: float  # NaN with fewer than three methods or two datasets
-    #: Wins, ties and losses against the reference method.
+    friedman: float
     records: dict[str, tuple[int, int, int]]
-    #: Wilcoxon's p against it after Holm. Empty where no outcome could be significant.
     wilcoxon: dict[str, float]
 
 
 def standings(
     scores: Mapping[tuple[str, str], Scores], against: str | None = None
 ) -> Standing | None:
-    """`scores` is keyed by dataset and method. Reference rows and incomplete cells are left out."""
+    """Rank methods across datasets, and test each against a baseline.
+
+    Wilcoxon's test is on the relative change in error, or on the plain difference for a metric
+    with no `ideal`.
+
+    Args:
+        scores: The cells, by (dataset, method). Reference rows and incomplete cells are left out.
+        against: The baseline. With none, there are only ranks and Friedman's test.
+
+    Returns:
+        The standing, or None where fewer than two methods can be ranked.
+
+    Raises:
+        ValueError: Where a metric's direction is not known.
+
+    >>> means = {("iris", "a"): 0.9, ("iris", "b"): 0.8, ("wine", "a"): 0.7, ("wine", "b"): 0.7}
+    >>> scores = {key: Scores("accuracy", {(0, 0): mean}, 1) for key, mean in means.items()}
+    >>> standing = standings(scores, against="b")
+    >>> standing.ranks, standing.records
+    ({'a': 1.25, 'b': 1.75}, {'a': (1, 1, 0)})
+    """
     errors = {
-        key: float(f"{METRICS[cell.metric].error(summarise(cell).mean):.12g}")
+        key: float(f"{known_metric(cell).error(summarise(cell).mean):.12g}")
         for key, cell in scores.items()
         if not cell.reference and len(cell.values) == cell.planned
     }
@@ -43,10 +70,16 @@ def standings(
     records, p_values = {}, {}
     if against in methods:
         base = table[:, methods.index(against)]
-        for method, own in zip(methods, table.T, strict=True):
+        relative = [known_metric(scores[name, against]).ideal is not None for name in datasets]
+        unit = np.where(relative, np.maximum(base, 1e-300), 1.0)
+        for method, column in zip(methods, table.T, strict=True):
             if method != against:
-                records[method] = int(sum(own < base)), int(sum(own == base)), int(sum(own > base))
-                p_values[method] = wilcoxon((own - base) / np.maximum(base, 1e-300))
+                records[method] = (
+                    int(sum(column < base)),
+                    int(sum(column == base)),
+                    int(sum(column > base)),
+                )
+                p_values[method] = wilcoxon((column - base) / unit)
     enough = 2 * len(p_values) / 2 ** len(datasets) <= LEVEL
     mean_ranks = dict(zip(methods, ranks.mean(axis=0).tolist(), strict=True))
     return Standing(
@@ -55,27 +88,28 @@ def standings(
 
 
 def friedman(ranks: Floats) -> float:
-    """The p of Friedman's test, corrected for ties, from ranks (datasets, methods)."""
+    """The p-value of Friedman's test, corrected for ties, from ranks (datasets, methods)."""
     n, k = ranks.shape
     if n < 2 or k < 3:
         return math.nan
-    centred = ranks - (k + 1) / 2
-    if not centred.any():
+    if not np.ptp(ranks.sum(axis=0)):  # SciPy can give NaN where all mean ranks are equal.
         return 1.0
-    return float(
-        chdtrc(k - 1, (k - 1) * np.square(centred.sum(axis=0)).sum() / np.square(centred).sum())
-    )
+    from scipy.stats import friedmanchisquare  # It takes most of a second to import.
+
+    return float(friedmanchisquare(*ranks.T).pvalue)
 
 
 def wilcoxon(differences: Floats) -> float:
-    """The exact two-sided p of the signed-rank test. SciPy's is not exact once ranks tie."""
+    """The exact two-sided p-value of the signed-rank test. SciPy's is not exact once ranks tie."""
     nonzero = differences[differences != 0]
     doubled = (2 * _ranks(np.abs(nonzero)[None])[0]).astype(int)
-    chances = np.ones(1)  # of each sum of the positive ranks
+    probabilities = np.ones(1)  # of each sum of the positive ranks
     for rank in doubled:
-        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
+        probabilities = (np.pad(probabilities, (0, rank)) + np.pad(probabilities, (rank, 0))) / 2
     observed = doubled[nonzero > 0].sum()
-    return min(1.0, 2 * float(min(chances[: observed + 1].sum(), chances[observed:].sum())))
+    return min(
+        1.0, 2 * float(min(probabilities[: observed + 1].sum(), probabilities[observed:].sum()))
+    )
 
 
 def _ranks(table: Floats) -> Floats:
