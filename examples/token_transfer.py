@@ -33,7 +33,7 @@ class TokenTransfer(nn.NeuralMethod):
 
         sources = [context.source() for context in contexts]  # one for each model of the stack
         up, down = shared_positions(sources[0].columns, train.columns, contexts[0].shared)
-        tokens = np.zeros(tokenizer.weight.shape, np.float32)  # an unseen column starts silent
+        tokens = np.zeros(tokenizer.weight.shape, np.float32)  # an unseen column starts at zero
         tokens[:, down] = np.stack([source.state["tokenizer.weight"][up] for source in sources])
         tokenizer.weight.data.copy_(torch.from_numpy(tokens))
         if sources[0].target == train.target:

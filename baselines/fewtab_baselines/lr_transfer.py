@@ -47,14 +47,14 @@ class LRTransfer(Method):
         weights = np.zeros((x.shape[1], train.target.outputs))
         weights[[*down, -1]] = source.state["weights"][[*up, -1]]
         scale = TargetScale(*source.state["target_scale"].tolist())
-        wanted = np.eye(classes)[train.y] if classes else scale.apply(train.y)[:, None]
+        targets = np.eye(classes)[train.y] if classes else scale.apply(train.y)[:, None]
 
         def outputs(inputs: np.ndarray) -> np.ndarray:
             return np.asarray(softmax(inputs @ weights, axis=1) if classes else inputs @ weights)
 
         rate = 1 / np.linalg.norm(x, 2) ** 2  # no step of this size can overshoot
         for _ in range(self.steps):
-            weights -= rate * x.T @ (outputs(x) - wanted)
+            weights -= rate * x.T @ (outputs(x) - targets)
         if classes:
             return lambda rows: outputs(_with_ones(rows))
         return lambda rows: scale.undo(outputs(_with_ones(rows))[:, 0])

@@ -32,12 +32,12 @@ class OPID(Method):
         """Minimise |XW - Y|² + |Xs Ws - Y|² + agreement |XW - Xs Ws|² + ridge (|W|² + |Ws|²)."""
         if not context.shared:
             raise Unsupported("the tables share no column")
-        x, y = _with_ones(upstream.one_hot()), _wanted(upstream)
+        x, y = _with_ones(upstream.one_hot()), _targets(upstream)
         shared = x[
             :, [*shared_positions(upstream.columns, upstream.columns, context.shared)[0], -1]
         ]
-        own, cross = 1 + self.agreement, -self.agreement * x.T @ shared
-        system = np.block([[own * x.T @ x, cross], [cross.T, own * shared.T @ shared]])
+        diagonal, cross = 1 + self.agreement, -self.agreement * x.T @ shared
+        system = np.block([[diagonal * x.T @ x, cross], [cross.T, diagonal * shared.T @ shared]])
         both = np.linalg.solve(
             system + self.ridge * np.eye(len(system)), np.vstack([x.T @ y, shared.T @ y])
         )
@@ -45,7 +45,7 @@ class OPID(Method):
 
     def fit(self, train: Table, context: Context) -> Predictor:
         """Mix a model of Z = Xs Ws with one of Z and the unseen columns, by leave-one-out error."""
-        source, y = context.source(), _wanted(train)
+        source, y = context.source(), _targets(train)
         _, down = shared_positions(source.columns, train.columns, context.shared)
         unseen = [column.name for column in train.columns if column.name not in context.shared]
 
@@ -81,7 +81,7 @@ def _with_ones(x: Array) -> Array:
     return np.column_stack([x, np.ones(len(x))])
 
 
-def _wanted(table: Table) -> Array:
+def _targets(table: Table) -> Array:
     classes = len(table.target.classes)
     return np.asarray(
         np.eye(classes)[table.y] if classes else scale_of(table).apply(table.y)[:, None]

@@ -34,8 +34,9 @@ class TabNet(Method):
 
         # BatchNorm cannot take a last batch of one row, and dropping it would lose a small table.
         size = next(n for n in range(max(self.batch_size, 2), 2**31) if len(train) % n != 1)
-        held = context.validation
-        held = held and held.take(np.flatnonzero(np.isin(held.y, train.y) | (not classes)))
+        validation = context.validation
+        if validation and classes:  # the package refuses a class that it has not trained on
+            validation = validation.take(np.flatnonzero(np.isin(validation.y, train.y)))
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
             model = (TabNetClassifier if classes else TabNetRegressor)(
                 n_d=self.width,
@@ -51,7 +52,7 @@ class TabNet(Method):
             )
             model.fit(
                 *arrays(train),
-                eval_set=[arrays(held)] if held else [],
+                eval_set=[arrays(validation)] if validation else [],
                 max_epochs=self.epochs,
                 patience=self.patience,
                 batch_size=size,

@@ -29,12 +29,13 @@ class TabPFN(Method):
         from tabpfn import TabPFNClassifier, TabPFNRegressor
 
         regression = not train.target.classes
+        classifier, regressor = self.weights
         # Given a path that does not exist, the package would download from hosts of its own choice.
-        path = self.weights[regression].path.resolve(strict=True)
+        path = (regressor if regression else classifier).path.resolve(strict=True)
         model = (TabPFNRegressor if regression else TabPFNClassifier)(
             model_path=path,
             categorical_features_indices=list(range(train.numbers.shape[1], len(train.columns))),
-            ignore_pretraining_limits=True,  # ours are declared above; its own refuses a CPU sooner
+            ignore_pretraining_limits=True,  # see the limits above; the package's are lower on a CPU
             device=context.device,
             random_state=context.seed,
             **self.model_dump(exclude_none=True),

@@ -6,12 +6,12 @@ from fewtab.protocols.settings import Supervised
 from fewtab.protocols.supervised import SupervisedSplit
 from fewtab_methods.gated_tabtransformer import GatedTabTransformer
 from fewtab_methods.gated_tabtransformer.gmlp import GatedBlock, SpatialGate
-from tests.benchmark.nn.test_layers import shaken
+from tests.benchmark.nn.test_layers import randomised
 from tests.helpers import dataset, frame
 
 
 def test_a_block_is_equations_2_to_4():
-    block = shaken(GatedBlock(nn.Stack([0, 1]), tokens=5, width=3, activation="relu"))
+    block = randomised(GatedBlock(nn.Stack([0, 1]), tokens=5, width=3, activation="relu"))
     w = {name: value[1].detach().numpy() for name, value in block.named_parameters()}
     inputs = torch.randn(2, 4, 5, 3)
 

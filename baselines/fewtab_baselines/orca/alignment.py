@@ -13,7 +13,7 @@ from torch import Tensor
 from fewtab import nn
 
 EPSILON = 0.1
-MOST_ROWS = 256
+MAX_ROWS = 256
 
 
 def squared_distances(a: Tensor, b: Tensor) -> Tensor:
@@ -29,7 +29,7 @@ def transport_cost(a: Sequence[Tensor], b: Sequence[Tensor]) -> Tensor:
     """
     blocks = [[squared_distances(x, y) for y in b] for x in a]
     costs = torch.cat(
-        [torch.cat([own + ot.solve(own).value for own in row], dim=1) for row in blocks]
+        [torch.cat([block + ot.solve(block).value for block in row], dim=1) for row in blocks]
     )
     with warnings.catch_warnings(action="ignore"):  # a plan a little short of converged will do
         value: Tensor = ot.solve(costs, reg=EPSILON, grad="envelope", max_iter=100, tol=1e-5).value
@@ -39,9 +39,12 @@ def transport_cost(a: Sequence[Tensor], b: Sequence[Tensor]) -> Tensor:
 def distance(rows: Sequence[Tensor], texts: Sequence[Tensor], within_texts: Tensor) -> Tensor:
     """Each class's debiased distance from all the texts, weighted by its share of the rows."""
     debiased = [
-        len(own)
-        * (transport_cost([own], texts) - (transport_cost([own], [own]) + within_texts) / 2)
-        for own in rows
+        len(members)
+        * (
+            transport_cost([members], texts)
+            - (transport_cost([members], [members]) + within_texts) / 2
+        )
+        for members in rows
     ]
     return torch.stack(debiased).sum() / sum(map(len, rows))
 
@@ -53,7 +56,9 @@ def align(
     lines = pd.read_csv(text, sep="\t", names=["label", "text"], dtype=str, quoting=3).dropna()
     if lines.empty:
         raise ValueError(f"{text.name} needs lines of a label, a tab and a text")
-    texts = [network.embed_texts(list(own["text"])).double() for _, own in lines.groupby("label")]
+    texts = [
+        network.embed_texts(list(group["text"])).double() for _, group in lines.groupby("label")
+    ]
     within_texts, history = transport_cost(texts, texts), []
 
     def backward(batch: nn.Batch) -> None:
@@ -63,7 +68,7 @@ def align(
         loss.backward()
         history.append(loss.item())
 
-    some = data.take(stack.draw(lambda stream: stream.permutation(data.rows)[:MOST_ROWS]))
-    for _ in nn.epochs(network, stack, some, nn.Schedule(steps, MOST_ROWS, rate, 0), backward):
+    sample = data.take(stack.draw(lambda rng: rng.permutation(data.rows)[:MAX_ROWS]))
+    for _ in nn.epochs(network, stack, sample, nn.Schedule(steps, MAX_ROWS, rate, 0), backward):
         pass
     return history

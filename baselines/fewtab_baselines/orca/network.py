@@ -12,7 +12,7 @@ from transformers.utils import logging
 
 from fewtab import Table
 
-MOST_TOKENS = 16
+MAX_TOKENS = 16
 
 
 class OrcaNetwork(torch.nn.Module):
@@ -29,7 +29,7 @@ class OrcaNetwork(torch.nn.Module):
         columns = len(train.columns)
         self.levels = max((column.size for column in train.categorical), default=0)
         fitting = (
-            n for n in range(1, columns + 1) if columns % n == 0 and columns <= n * MOST_TOKENS
+            n for n in range(1, columns + 1) if columns % n == 0 and columns <= n * MAX_TOKENS
         )
         stride = next(fitting) if self.levels else 1
         self.convolution = torch.nn.Conv1d(
@@ -55,8 +55,10 @@ class OrcaNetwork(torch.nn.Module):
     def embed_texts(self, texts: Sequence[str]) -> Tensor:
         encoded = Tokenizer.from_file(str(self.folder / "tokenizer.json")).encode_batch(texts)
         longest = self.roberta.config.max_position_embeddings - 2
-        ids = (torch.tensor([own.ids[:longest]], device=self.head.weight.device) for own in encoded)
-        return torch.cat([self.roberta.embeddings(own).mean(dim=1) for own in ids])
+        ids = (
+            torch.tensor([text.ids[:longest]], device=self.head.weight.device) for text in encoded
+        )
+        return torch.cat([self.roberta.embeddings(text_ids).mean(dim=1) for text_ids in ids])
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
         states = self.roberta(inputs_embeds=self.project(numbers[0], codes[0])).last_hidden_state

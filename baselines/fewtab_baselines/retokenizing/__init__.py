@@ -55,7 +55,7 @@ class Retokenizing(nn.TransformerMethod):
         assert context.validation is not None
         quantiles = np.quantile(upstream.numbers, np.linspace(0, 1, 1000), axis=0).T
         train, validation = (
-            normal_scores(own, list(quantiles)) for own in (upstream, context.validation)
+            normal_scores(table, list(quantiles)) for table in (upstream, context.validation)
         )
         stack = nn.Stack([context.seed], context.device)
         network = self.pretext(stack, train)
@@ -76,7 +76,7 @@ class Retokenizing(nn.TransformerMethod):
     def fit_many(self, trains: Sequence[Table], contexts: Sequence[Context]) -> Iterator[Predictor]:
         samples = list(map(_samples, trains, contexts))
         fitted = super().fit_many(list(map(normal_scores, trains, samples)), contexts)
-        return map(_behind_quantiles, fitted, samples)
+        return map(_on_normal_scores, fitted, samples)
 
 
 def normal_scores(rows: R, samples: Sequence[np.ndarray]) -> R:
@@ -94,10 +94,10 @@ def _samples(train: Table, context: Context) -> list[np.ndarray]:
     source = context.source()
     upstream = dict(zip((c.name for c in source.columns), source.state["quantiles"], strict=False))
     return [
-        upstream[column.name] if column.name in context.shared else own
-        for column, own in zip(train.columns, train.numbers.T, strict=False)
+        upstream[column.name] if column.name in context.shared else values
+        for column, values in zip(train.columns, train.numbers.T, strict=False)
     ]
 
 
-def _behind_quantiles(predict: Predictor, samples: Sequence[np.ndarray]) -> Predictor:
+def _on_normal_scores(predict: Predictor, samples: Sequence[np.ndarray]) -> Predictor:
     return lambda rows: predict(normal_scores(rows, samples))

@@ -25,22 +25,24 @@ def pretrain(
     patience: int,
 ) -> list[float]:
     """Keep the epoch with the lowest validation loss, and list each epoch's."""
-    data, held = (nn.as_batch([own], [TargetScale()], stack.device) for own in (train, validation))
+    data, held_out = (
+        nn.as_batch([table], [TargetScale()], stack.device) for table in (train, validation)
+    )
     chunk = rows_per_pass(row_floats(network, data.numbers, data.codes), stack.device)
 
     @torch.no_grad()
-    def judge() -> float:
+    def validate() -> float:
         same_draws = nn.Stack([0], str(stack.device))
-        batches = held.split(schedule.batch_size)
+        batches = held_out.split(schedule.batch_size)
         return (
             -sum(float(network.eval().loss(same_draws, b, chunk)) * b.rows for b in batches)
-            / held.rows
+            / held_out.rows
         )
 
     progress = nn.epochs(
         network, stack, data, schedule, lambda batch: network.loss(stack, batch, chunk)
     )
-    return [-score for score in nn.keep_best(network, progress, judge, patience)]
+    return [-score for score in nn.keep_best(network, progress, validate, patience)]
 
 
 @torch.no_grad()
@@ -51,12 +53,14 @@ def carry_over(
     by_code: Sequence[str],
     by_column: Sequence[str],
 ) -> None:
-    """Copy and hold the shared columns' rows of the named parameters. Other rows stay trainable."""
+    """Copy and freeze the shared columns' rows of the named parameters. Other rows stay trainable."""
     sources, shared = [context.source() for context in contexts], contexts[0].shared
-    one_each = [[Column(column.name) for column in own] for own in (sources[0].columns, columns)]
+    one_row_each = [
+        [Column(column.name) for column in side] for side in (sources[0].columns, columns)
+    ]
     for names, (upstream, downstream) in [
         (by_code, (sources[0].columns, columns)),
-        (by_column, one_each),
+        (by_column, one_row_each),
     ]:
         up, down = shared_positions(upstream, downstream, shared)
         for name in names:

@@ -25,10 +25,10 @@ class Encoder(torch.nn.Module):
 
 
 def corrupt(stack: nn.Stack, cells: Tensor, rate: float) -> Tensor:
-    """Each cell of (S, N, columns) takes its column's value in a random row, with this chance."""
+    """With probability `rate`, a cell of (S, N, columns) takes its value from a random row."""
     shape = cells.shape[1:]
-    donors = stack.draw(lambda stream: stream.integers(shape[0], size=shape))
-    return cells.gather(1, donors).where(stack.draw(lambda s: s.random(shape) < rate), cells)
+    donors = stack.draw(lambda rng: rng.integers(shape[0], size=shape))
+    return cells.gather(1, donors).where(stack.draw(lambda rng: rng.random(shape) < rate), cells)
 
 
 def nt_xent(z: Tensor) -> Tensor:
@@ -53,14 +53,17 @@ class Contrastive(Pretext):
     def loss(self, stack: nn.Stack, batch: nn.Batch, chunk: int) -> Tensor:
         """The loss needs the whole batch, and memory does not hold its activations. So the batch
         passes twice, with the same dropout: for the loss's gradient, then to carry that back."""
-        views = [torch.cat([x, corrupt(stack, x, self.rate)], dim=1) for x in batch[:2]]
+        views = [
+            torch.cat([x, corrupt(stack, x, self.rate)], dim=1)
+            for x in (batch.numbers, batch.codes)
+        ]
         with torch.no_grad():
             z = torch.cat([self(*parts) for parts in nn.passes(stack, chunk, *views)], dim=1)
         loss = nt_xent(z.requires_grad_(self.training)[0])
         if self.training:
-            slope = torch.autograd.grad(loss, z)[0] * z.shape[1]
+            gradient = torch.autograd.grad(loss, z)[0] * z.shape[1]
             nn.accumulate(
-                stack, chunk, lambda n, c, own: (self(n, c) * own).sum(dim=2), *views, slope
+                stack, chunk, lambda n, c, dz: (self(n, c) * dz).sum(dim=2), *views, gradient
             )
         return loss.detach()
 

@@ -80,28 +80,28 @@ class TabRetNetwork(Pretext):
     def loss(self, stack: nn.Stack, batch: nn.Batch, chunk: int) -> Tensor:
         inputs, losses = self.hide(stack, batch), []
 
-        def noted(*parts: Tensor) -> Tensor:
+        def recorded_loss(*parts: Tensor) -> Tensor:
             losses.append(self.row_loss(*parts))
             return losses[-1]
 
         if self.training:
-            nn.accumulate(stack, chunk, noted, *inputs)
+            nn.accumulate(stack, chunk, recorded_loss, *inputs)
         else:
             for parts in nn.passes(stack, chunk, *inputs):
-                noted(*parts)
+                recorded_loss(*parts)
         return torch.cat(losses, dim=1).detach().mean()
 
     def hide(self, stack: nn.Stack, batch: nn.Batch) -> tuple[Tensor, Tensor, Tensor]:
         """Shuffle a few columns along the batch, and pick each row's visible ones, those first."""
         rows, columns = batch.rows, len(self.places)
 
-        def choose(stream: np.random.Generator) -> np.ndarray:
+        def choose(rng: np.random.Generator) -> np.ndarray:
             donors, priority = (
                 np.tile(np.arange(rows)[:, None], columns),
-                stream.random((rows, columns)),
+                rng.random((rows, columns)),
             )
-            for column in stream.permutation(columns)[: self.shuffled]:
-                donors[:, column], priority[:, column] = stream.permutation(rows), -1
+            for column in rng.permutation(columns)[: self.shuffled]:
+                donors[:, column], priority[:, column] = rng.permutation(rows), -1
             return np.hstack([donors, priority.argsort(axis=1)[:, : self.visible]])
 
         sizes = [batch.numbers.shape[2], batch.codes.shape[2], self.visible]

@@ -58,7 +58,7 @@ class XTabNetwork(torch.nn.Module):
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
         by_type = self.tokenizer(numbers, codes).split([numbers.shape[2], codes.shape[2]], dim=2)
-        tokens = [adapt(own) for adapt, own in zip(self.adapters, by_type, strict=True)]
+        tokens = [adapt(group) for adapt, group in zip(self.adapters, by_type, strict=True)]
         cls = self.cls.expand(-1, numbers.shape[1], -1, -1)
         y: Tensor = self.head(self.backbone(torch.cat([*tokens, cls], dim=2))[:, :, -1])
         return y

@@ -1,4 +1,4 @@
-"""Starting from pre-trained weights, and holding some of them still."""
+"""Starting from pre-trained weights, and freezing some of them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -24,7 +24,9 @@ def load(module: nn.Module, prefix: str, states: Sequence[State]) -> None:
         parameter.copy_(torch.from_numpy(np.stack([state[name] for state in states])))
 
 
-class Held(nn.Module):
+class FrozenRows(nn.Module):
+    """A parametrization that takes the frozen rows of a weight from a fixed copy."""
+
     fixed: Tensor
     frozen: Tensor
 
@@ -43,12 +45,12 @@ def hold(module: nn.Module, name: str, frozen: Tensor) -> None:
     They are read from outside the parameter, where weight decay cannot reach them.
     """
     parameter = getattr(module, name)
-    held = Held(parameter.detach().clone(), frozen.to(parameter.device)[..., None])
-    parametrize.register_parametrization(module, name, held, unsafe=True)
+    rows = FrozenRows(parameter.detach().clone(), frozen.to(parameter.device)[..., None])
+    parametrize.register_parametrization(module, name, rows, unsafe=True)
 
 
 def release(network: nn.Module) -> None:
-    """After training, make each held or mixed weight a plain one, which can be pickled."""
+    """After training, make each parametrized weight a plain one, which can be pickled."""
     for module in list(network.modules()):
         for name in list(getattr(module, "parametrizations", ())):
             parametrize.remove_parametrizations(module, name)

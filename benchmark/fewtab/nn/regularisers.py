@@ -10,5 +10,5 @@ def class_centres(instances: Tensor, membership: Tensor) -> Tensor:
 
 def ctr(instances: Tensor, membership: Tensor) -> Tensor:
     """Contrastive token regularisation, (S,): the mean squared distance to one's class centre."""
-    own_centre = membership @ class_centres(instances, membership)
-    return (instances - own_centre).square().sum(dim=2).mean(dim=1)
+    centres = membership @ class_centres(instances, membership)
+    return (instances - centres).square().sum(dim=2).mean(dim=1)

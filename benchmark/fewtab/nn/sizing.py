@@ -1,4 +1,4 @@
-"""How many rows and models to handle at a time."""
+"""How many rows a forward pass takes, and how many models a stack holds."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 def row_floats(network: nn.Module, numbers: Tensor, codes: Tensor) -> int:
-    """Roughly how many activations a stack of one makes for one row."""
+    """Roughly how many activations one model computes for one row."""
     sizes: list[int] = []
     hooks = [
         module.register_forward_hook(lambda _, __, output: sizes.append(output.numel()))
@@ -28,7 +28,9 @@ def row_floats(network: nn.Module, numbers: Tensor, codes: Tensor) -> int:
         if isinstance(module, Linear | Dropout | Tokenizer | nn.Linear | nn.Dropout)
     ]
     hooks += [  # attention's weights, and their mask
-        module.register_forward_hook(lambda own, _, y: sizes.append(own.heads * y.shape[2] ** 2))
+        module.register_forward_hook(
+            lambda layer, _, y: sizes.append(layer.heads * y.shape[2] ** 2)
+        )
         for module in network.modules()
         if isinstance(module, Attention)
     ]
@@ -40,30 +42,31 @@ def row_floats(network: nn.Module, numbers: Tensor, codes: Tensor) -> int:
 
 
 def rows_per_pass(floats: int, device: torch.device) -> int:
-    room = _room(device, CPU_PASS_FLOATS * 8) // 8  # gradients and temporaries come on top
-    return max(room // floats // ROW_STEP, 1) * ROW_STEP
+    """How many rows of this many activations a forward and backward pass should take."""
+    budget = _budget(device, CPU_PASS_FLOATS * 8) // 8  # gradients and temporaries come on top
+    return max(budget // floats // ROW_STEP, 1) * ROW_STEP
 
 
 def models_per_stack(network: nn.Module, pass_floats: int, device: torch.device) -> int:
-    """From a stack of one. Weights, gradients and Adam's two moments count beside activations."""
+    """How many copies of a one-model network fit, with their gradients and Adam's moments."""
     floats = 4 * sum(parameter.numel() for parameter in network.parameters()) + 3 * pass_floats
-    return max(_room(device, CPU_STACK_FLOATS) // floats, 1)
+    return max(_budget(device, CPU_STACK_FLOATS) // floats, 1)
 
 
 def halving(attempt: Callable[[int], T], rows: int) -> T:
-    """Call `attempt` with half as many rows a pass each time that memory runs out."""
+    """Call `attempt` with a number of rows per pass, halving it whenever memory runs out."""
     while True:
         try:
             return attempt(rows)
         except (MemoryError, RuntimeError) as error:
-            lacking = isinstance(error, MemoryError | torch.OutOfMemoryError)
-            if rows <= ROW_STEP or not (lacking or "can't allocate memory" in str(error)):
+            out_of_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
+            if rows <= ROW_STEP or not (out_of_memory or "can't allocate memory" in str(error)):
                 raise
         rows = max(rows // ROW_STEP // 2, 1) * ROW_STEP
 
 
-def _room(device: torch.device, cpu_limit: int) -> int:
-    """Floats that may be used: half of a card's free memory, or an eighth of the machine's."""
+def _budget(device: torch.device, cpu_limit: int) -> int:
+    """Floats that may be used: half of a GPU's free memory, or an eighth of the machine's."""
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return (torch.cuda.mem_get_info(device)[0] + cached) // 2 // 4

@@ -102,4 +102,4 @@ def keep_best(
 def _batches(stack: Stack, data: Batch, size: int) -> list[Batch]:
     if data.rows <= size:
         return [data]
-    return data.take(stack.draw(lambda stream: stream.permutation(data.rows))).split(size)
+    return data.take(stack.draw(lambda rng: rng.permutation(data.rows))).split(size)

@@ -113,16 +113,16 @@ class Layer(nn.Module):
         return y
 
     def _can_fuse(self, x: Tensor) -> bool:
-        """Only for one model that is scoring, and only while no part has been replaced."""
+        """The fused kernel takes one model at inference, with no submodule replaced."""
         if len(x) > 1 or self.training or torch.is_grad_enabled() or not native.usable(x):
             return False
         if (type(self.attention), type(self.feed_forward)) != (Attention, FeedForward):
             return False
-        covered = self.layout.gate == "relu" and self.layout.head_width <= native.MAX_HEAD_WIDTH
+        supported = self.layout.gate == "relu" and self.layout.head_width <= native.MAX_HEAD_WIDTH
         kinds = list(map(type, self._parts()))
         norms, linears = set(kinds[::3]), set(kinds[1::3] + kinds[2::3])
-        stock = norms <= {LayerNorm, nn.Identity} and linears == {Linear}
-        return covered and stock and native.usable(self.attention.project.weight)
+        standard = norms <= {LayerNorm, nn.Identity} and linears == {Linear}
+        return supported and standard and native.usable(self.attention.project.weight)
 
     def _parts(self) -> list[nn.Module]:
         attention, feed = self.attention, self.feed_forward

@@ -1,6 +1,6 @@
 """Carryover: a prior that reads any subset of the upstream columns, corrected by the shots.
 
-It is this project's own method, and is in neither paper.
+It was developed in this project, and is in neither paper.
 """
 
 from collections.abc import Callable
@@ -28,7 +28,7 @@ from fewtab_methods.carryover.correction import Floats, Inputs
 from fewtab_methods.carryover.features import scaled
 
 #: A prior that removes less of the validation loss than this has learnt nothing to trust.
-LEAST_SKILL = 0.01
+MIN_SKILL = 0.01
 
 
 class Carryover(Method):
@@ -72,27 +72,29 @@ class Carryover(Method):
         from fewtab_methods.carryover import prior
 
         source = context.source()
-        same = source.target == train.target
-        if not (same or self.correct):
+        same_target = source.target == train.target
+        if not (same_target or self.correct):
             raise Unsupported("the upstream table has another target")
-        ask = prior.reader(source, context.shared, self._widths(), context.device)
-        inputs = _inputs(train, context, ask, same)
-        table = correction.CLASSIFICATION if train.target.classes else correction.REGRESSION
-        useful = same and context.shared and source.state["skill"] > LEAST_SKILL
-        hypotheses = [own for own in table if useful or not own.trust]
+        predict_prior = prior.reader(source, context.shared, self._widths(), context.device)
+        inputs = _inputs(train, context, predict_prior, same_target)
+        candidates = correction.CLASSIFICATION if train.target.classes else correction.REGRESSION
+        useful = same_target and context.shared and source.state["skill"] > MIN_SKILL
+        hypotheses = [h for h in candidates if useful or not h.trust]
 
         if classes := len(train.target.classes):
-            upstream = same and self.class_priors == "upstream"
+            upstream = same_target and self.class_priors == "upstream"
             log_priors = _log_frequencies(source) if upstream else np.zeros(classes)
             if not self.correct:
                 return lambda rows: softmax(inputs(rows).prior + log_priors, axis=1)
             classify = correction.classify(hypotheses, inputs(train), train.y, log_priors)
             return lambda rows: classify(inputs(rows))
 
-        scale = TargetScale(*source.state["target_scale"].tolist()) if same else scale_of(train)
+        scale = (
+            TargetScale(*source.state["target_scale"].tolist()) if same_target else scale_of(train)
+        )
         if not self.correct:
             return lambda rows: scale.undo(inputs(rows).prior[:, 0])
-        variances = np.exp(ask(train)[:, -1])
+        variances = np.exp(predict_prior(train)[:, -1])
         regress = correction.regress(hypotheses, inputs(train), scale.apply(train.y), variances)
         return lambda rows: scale.undo(regress(inputs(rows)))
 
@@ -101,26 +103,26 @@ class Carryover(Method):
 
 
 def _inputs(
-    train: Table, context: Context, ask: Callable[[Rows], Floats], same: bool
+    train: Table, context: Context, predict_prior: Callable[[Rows], Floats], same_target: bool
 ) -> Callable[[Rows], Inputs]:
     source, names = context.source(), {column.name for column in train.columns}
     unseen, shared = scaled(train, names - set(context.shared)), scaled(train, context.shared)
 
-    def opinions(rows: Rows) -> Floats:
-        """Logits as if the classes were equally common, or the mean."""
+    def prior_outputs(rows: Rows) -> Floats:
+        """Logits under uniform class priors, or the predicted mean."""
         if not source.target.classes:
-            return ask(rows)[:, :1]
-        logits: Floats = log_softmax(ask(rows), axis=1) - _log_frequencies(source)
+            return predict_prior(rows)[:, :1]
+        logits: Floats = log_softmax(predict_prior(rows), axis=1) - _log_frequencies(source)
         logits -= logits.mean(axis=1, keepdims=True)
         return logits
 
-    own = opinions(train)
-    centre, size = own.mean(axis=0), np.sqrt(own.var(axis=0).sum() + 0.1)
+    on_support = prior_outputs(train)
+    centre, size = on_support.mean(axis=0), np.sqrt(on_support.var(axis=0).sum() + 0.1)
 
     def inputs(rows: Rows) -> Inputs:
-        said = opinions(rows)
-        prior = said if same else np.zeros((len(rows), train.target.outputs))
-        return Inputs(unseen(rows), shared(rows), (said - centre) / size, prior)
+        outputs = prior_outputs(rows)
+        prior = outputs if same_target else np.zeros((len(rows), train.target.outputs))
+        return Inputs(unseen(rows), shared(rows), (outputs - centre) / size, prior)
 
     return inputs
 

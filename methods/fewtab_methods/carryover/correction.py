@@ -13,8 +13,8 @@ from scipy.special import gammaln, log_softmax, softmax
 
 Floats = NDArray[np.float64]
 
-#: Newton's method takes at most this many weights. Further directions are the faintest ones.
-MOST_WEIGHTS = 600
+#: Newton's method takes at most this many weights. Further directions have the least variance.
+MAX_WEIGHTS = 600
 
 
 class Inputs(NamedTuple):
@@ -22,22 +22,29 @@ class Inputs(NamedTuple):
 
     unseen: Floats
     shared: Floats
-    opinions: Floats  # the prior's outputs as features, which serve another target too
+    prior_features: Floats  # the prior's outputs, which serve another target too
     prior: Floats  # (rows, outputs): logits without class priors, or a standardised target
 
 
 class Hypothesis(NamedTuple):
-    chance: float
-    trust: float
+    """One Bayesian linear model of what the support set adds."""
+
+    probability: float  # before the support set is seen
+    trust: float  # the coefficient of the prior's outputs
     # Deviations: in logits, or for regression as multiples of the noise.
     unseen: float
     shared: float
-    opinions: float
+    prior_features: float
     intercept: float
 
     def features(self, inputs: Inputs) -> Floats:
         ones = np.ones((len(inputs.prior), 1))
-        parts = zip(self[2:], (*inputs[:3], ones), strict=True)
+        parts = [
+            (self.unseen, inputs.unseen),
+            (self.shared, inputs.shared),
+            (self.prior_features, inputs.prior_features),
+            (self.intercept, ones),
+        ]
         return np.hstack([deviation * part for deviation, part in parts])
 
 
@@ -63,7 +70,7 @@ REGRESSION = [
     Hypothesis(0.07, 0, 1.5, 1.5, 1.5, 1.5),
     Hypothesis(0.01, 0, 5.0, 5.0, 3.0, 10.0),
 ]
-#: How many rows' worth of belief the prior's own estimate of its error gets.
+#: The prior's estimate of its error counts as this many observed rows.
 NOISE_ROWS = 4
 
 
@@ -71,8 +78,10 @@ def classify(
     hypotheses: Sequence[Hypothesis], support: Inputs, y: NDArray[np.int64], log_priors: Floats
 ) -> Callable[[Inputs], Floats]:
     """The support set's class frequencies are an offset, so its balance teaches nothing."""
-    drawn = np.log(np.bincount(y, minlength=len(log_priors)).clip(min=1e-3))
-    fits = [logistic(h.features(support), h.trust * support.prior + drawn, y) for h in hypotheses]
+    log_counts = np.log(np.bincount(y, minlength=len(log_priors)).clip(min=1e-3))
+    fits = [
+        logistic(h.features(support), h.trust * support.prior + log_counts, y) for h in hypotheses
+    ]
     return _averaged(hypotheses, fits, lambda logits: softmax(logits + log_priors, axis=1))
 
 
@@ -82,10 +91,10 @@ def regress(
     """`variances` are the prior's estimates of its squared errors. The target's variance is 1."""
 
     def fit(h: Hypothesis) -> Fit:
-        own = variances if h.trust else np.ones(len(y))
-        spreads = np.sqrt(own / own.mean())[:, None]  # a row that is hard to predict counts less
+        errors = variances if h.trust else np.ones(len(y))
+        spreads = np.sqrt(errors / errors.mean())[:, None]  # a noisier row counts less
         x, residuals = h.features(support), y[:, None] - h.trust * support.prior
-        noise = own.mean() / (1 + h.unseen**2 + h.shared**2)
+        noise = errors.mean() / (1 + h.unseen**2 + h.shared**2)
         weights, log_evidence = ridge(x / spreads, residuals / spreads, noise)
         return Fit(weights, log_evidence - np.log(spreads).sum())
 
@@ -93,20 +102,20 @@ def regress(
 
 
 def logistic(x: Floats, offset: Floats, y: NDArray[np.int64]) -> Fit:
-    """The likeliest weights, and the evidence by Laplace's approximation."""
+    """The maximum a posteriori weights, and the evidence by Laplace's approximation."""
     classes = offset.shape[1]
-    basis = np.linalg.svd(x, full_matrices=False)[2][: MOST_WEIGHTS // classes].T
-    z, wanted = x @ basis, np.eye(classes)[y]
+    basis = np.linalg.svd(x, full_matrices=False)[2][: MAX_WEIGHTS // classes].T
+    z, one_hot = x @ basis, np.eye(classes)[y]
     weights = np.zeros((z.shape[1], classes))
 
-    def objective(own: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(offset + z @ own, axis=1)
-        return float((logs * wanted).sum() - np.square(own).sum() / 2), np.exp(logs)
+    def objective(w: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(offset + z @ w, axis=1)
+        return float((logs * one_hot).sum() - np.square(w).sum() / 2), np.exp(logs)
 
     value, p = objective(weights)
     while True:
         hessian = _curvature(z, p)
-        gradient = (z.T @ (wanted - p) - weights).ravel()
+        gradient = (z.T @ (one_hot - p) - weights).ravel()
         step = np.linalg.solve(hessian, gradient)
         if not step @ gradient > 1e-6:
             return Fit(basis @ weights, value - np.linalg.slogdet(hessian)[1] / 2)
@@ -120,13 +129,13 @@ def ridge(x: Floats, y: Floats, noise: float) -> Fit:
     """The noise's variance is inverse-gamma about `noise`, so the evidence is Student's t."""
     left, values, right = np.linalg.svd(x, full_matrices=False)
     along = left.T @ y[:, 0]
-    misfit = np.square(y).sum() - np.sum(along**2 * values**2 / (1 + values**2))
-    rows, belief = len(y), NOISE_ROWS * noise
+    residual_squares = np.square(y).sum() - np.sum(along**2 * values**2 / (1 + values**2))
+    rows, prior_squares = len(y), NOISE_ROWS * noise
     log_evidence = (
         gammaln((NOISE_ROWS + rows) / 2)
         - gammaln(NOISE_ROWS / 2)
-        - (rows * np.log(np.pi * belief) + np.log1p(values**2).sum()) / 2
-        - (NOISE_ROWS + rows) * np.log1p(misfit / belief) / 2
+        - (rows * np.log(np.pi * prior_squares) + np.log1p(values**2).sum()) / 2
+        - (NOISE_ROWS + rows) * np.log1p(residual_squares / prior_squares) / 2
     )
     return Fit(right.T @ (along * values / (1 + values**2))[:, None], float(log_evidence))
 
@@ -145,7 +154,7 @@ def _averaged(
     hypotheses: Sequence[Hypothesis], fits: Sequence[Fit], link: Callable[[Floats], Floats]
 ) -> Callable[[Inputs], Floats]:
     pairs = list(zip(hypotheses, fits, strict=True))
-    shares = softmax([np.log(h.chance) + fit.log_evidence for h, fit in pairs])
+    shares = softmax([np.log(h.probability) + fit.log_evidence for h, fit in pairs])
 
     def predict(inputs: Inputs) -> Floats:
         each = [link(h.trust * inputs.prior + h.features(inputs) @ fit.weights) for h, fit in pairs]

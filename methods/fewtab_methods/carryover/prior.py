@@ -10,10 +10,10 @@ from torch.nn import functional as F
 
 from fewtab import Column, Pretrained, Rows, Table, Target, nn, scale_of
 
-#: The validation rows are judged up to twice this often, however many epochs the steps make.
-JUDGEMENTS = 20
-MOST_VALIDATION_ROWS = 8192
-ROWS_A_PASS = 2048
+#: The validation rows are scored up to twice this often, however many epochs the steps make.
+VALIDATIONS = 20
+MAX_VALIDATION_ROWS = 8192
+ROWS_PER_PASS = 2048
 
 
 class Masked(torch.nn.Module):
@@ -55,7 +55,7 @@ class Masked(torch.nn.Module):
 
 
 def quantile_edges(upstream: Table, bins: int) -> np.ndarray:
-    """The outer edges leave out the wildest values, which would flatten the outer bins."""
+    """The outer edges leave out the most extreme values, which would flatten the outer bins."""
     levels = np.linspace(0, 1, bins + 1).clip(0.002, 0.998)
     edges = np.quantile(upstream.numbers, levels, axis=0).T.astype(np.float32)
     flat = edges[:, 0] == edges[:, -1]  # a flag that is nearly always off
@@ -65,10 +65,10 @@ def quantile_edges(upstream: Table, bins: int) -> np.ndarray:
 
 
 def random_subsets(stack: nn.Stack, rows: int, columns: int) -> Tensor:
-    """Each row shows each column with a chance of its own, so every size is equally likely."""
+    """Each row shows its columns with a random probability, so all subset sizes are equally likely."""
 
-    def draw(stream: np.random.Generator) -> np.ndarray:
-        return (stream.random((rows, columns)) < stream.random((rows, 1))).astype(np.float32)
+    def draw(rng: np.random.Generator) -> np.ndarray:
+        return (rng.random((rows, columns)) < rng.random((rows, 1))).astype(np.float32)
 
     return stack.draw(draw)
 
@@ -95,39 +95,46 @@ def train(
     """Train for about `steps`, and keep the weights with the lowest validation loss."""
     scale, columns = scale_of(upstream), len(upstream.columns)
     data = nn.as_batch([upstream], [scale], stack.device)
-    # Each validation row stands under several subsets, so that a small table is judged well too.
-    rows = np.resize(np.arange(len(validation)), min(8 * len(validation), MOST_VALIDATION_ROWS))
-    held = nn.as_batch([validation.take(rows)], [scale], stack.device)
-    fixed = random_subsets(stack, held.rows, columns)
+    # Each validation row is repeated under several subsets, to steady the loss of a small table.
+    rows = np.resize(np.arange(len(validation)), min(8 * len(validation), MAX_VALIDATION_ROWS))
+    held_out = nn.as_batch([validation.take(rows)], [scale], stack.device)
+    fixed = random_subsets(stack, held_out.rows, columns)
 
     def backward(batch: nn.Batch) -> None:
         shown = random_subsets(stack, batch.rows, columns)
         loss(network(batch.numbers, batch.codes, shown), batch.y).backward()
 
     @torch.no_grad()
-    def judge() -> float:
-        return -loss(network.eval()(held.numbers, held.codes, fixed), held.y).item()
+    def validate() -> float:
+        return -loss(network.eval()(held_out.numbers, held_out.codes, fixed), held_out.y).item()
 
     epochs = ceil(steps / ceil(len(upstream) / batch_size))
     schedule = nn.Schedule(epochs, batch_size, learning_rate, weight_decay, cosine=True)
     progress = nn.epochs(network, stack, data, schedule, backward)
     # Evenly spaced, and more densely at the start, where a small table is soon overfitted.
-    marks = np.round([np.geomspace(1, epochs, JUDGEMENTS), np.linspace(1, epochs, JUDGEMENTS)])
-    judged = (n for n, _ in enumerate(epoch for epoch in progress if epoch + 1 in marks))
-    return [-score for score in nn.keep_best(network, judged, judge, JUDGEMENTS)]
+    validation_epochs = np.round(
+        [np.geomspace(1, epochs, VALIDATIONS), np.linspace(1, epochs, VALIDATIONS)]
+    )
+    validated = (
+        n for n, _ in enumerate(epoch for epoch in progress if epoch + 1 in validation_epochs)
+    )
+    return [-score for score in nn.keep_best(network, validated, validate, VALIDATIONS)]
 
 
 @torch.no_grad()
 def skill(network: Masked, upstream: Table, validation: Table) -> float:
-    """The share of the validation loss with no column that goes when all are shown."""
-    rows = np.arange(len(validation))[:: 1 + len(validation) // MOST_VALIDATION_ROWS]
-    held = nn.as_batch([validation.take(rows)], [scale_of(upstream)], network.edges.device)
-    everything = held.numbers.new_ones(1, held.rows, len(upstream.columns))
-    blind, seeing = (
-        nn.task_loss(network(*held[:2], shown)[..., : upstream.target.outputs], held.y).mean()
+    """The relative fall in validation loss from showing no column to showing all."""
+    rows = np.arange(len(validation))[:: 1 + len(validation) // MAX_VALIDATION_ROWS]
+    held_out = nn.as_batch([validation.take(rows)], [scale_of(upstream)], network.edges.device)
+    everything = held_out.numbers.new_ones(1, held_out.rows, len(upstream.columns))
+    with_none, with_all = (
+        nn.task_loss(
+            network(held_out.numbers, held_out.codes, shown)[..., : upstream.target.outputs],
+            held_out.y,
+        ).mean()
         for shown in (0 * everything, everything)
     )
-    return float(1 - seeing / blind.clamp(min=1e-12))
+    return float(1 - with_all / with_none.clamp(min=1e-12))
 
 
 def reader(
@@ -159,7 +166,7 @@ def reader(
                 codes[:, i - count] = known = given[column.name].clip(max=column.size - 1)
                 shown[:, i] = (given[column.name] < column.size) & used[starts[i - count] + known]
         parts = (
-            torch.from_numpy(x).to(device)[None].split(ROWS_A_PASS, 1)
+            torch.from_numpy(x).to(device)[None].split(ROWS_PER_PASS, 1)
             for x in (numbers, codes, shown)
         )
         outputs = torch.cat([network(*part)[0] for part in zip(*parts, strict=True)])
@@ -171,4 +178,4 @@ def reader(
 def used_levels(upstream: Table) -> np.ndarray:
     """For each code of each categorical column, whether some upstream row has it."""
     pairs = zip(upstream.codes.T, upstream.categorical, strict=True)
-    return np.concatenate([[], *(np.bincount(own, minlength=c.size) for own, c in pairs)]) > 0
+    return np.concatenate([[], *(np.bincount(codes, minlength=c.size) for codes, c in pairs)]) > 0

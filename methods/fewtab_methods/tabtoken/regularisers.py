@@ -32,8 +32,8 @@ def ctr_hard(instances: Tensor, membership: Tensor) -> Tensor:
 def supcon(instances: Tensor, membership: Tensor) -> Tensor:
     """Khosla et al. 2020. An anchor with no positive is skipped."""
     unit, (positive, _, itself) = F.normalize(instances, dim=2), _pairs(membership)
-    log_chances = (unit @ unit.mT / TEMPERATURE).masked_fill(itself, -1e9).log_softmax(dim=2)
-    return -_mean_where(_mean_where(log_chances, positive), positive.any(dim=2))
+    log_probabilities = (unit @ unit.mT / TEMPERATURE).masked_fill(itself, -1e9).log_softmax(dim=2)
+    return -_mean_where(_mean_where(log_probabilities, positive), positive.any(dim=2))
 
 
 def triplet(instances: Tensor, membership: Tensor) -> Tensor:
@@ -54,12 +54,12 @@ def info_nce(instances: Tensor, corrupted: Tensor) -> Tensor:
 def corrupt(stack: nn.Stack, batch: nn.Batch, rate: float) -> tuple[Tensor, Tensor]:
     """Replace a share of the cells: a number by a normal draw, a code by another row's."""
     numbers, codes = batch.numbers.shape[1:], batch.codes.shape[1:]
-    normal = stack.draw(lambda stream: stream.standard_normal(numbers, np.float32))
-    donors = stack.draw(lambda stream: stream.integers(batch.rows, size=codes))
+    normal = stack.draw(lambda rng: rng.standard_normal(numbers, np.float32))
+    donors = stack.draw(lambda rng: rng.integers(batch.rows, size=codes))
     return (
-        normal.where(stack.draw(lambda stream: stream.random(numbers) < rate), batch.numbers),
+        normal.where(stack.draw(lambda rng: rng.random(numbers) < rate), batch.numbers),
         batch.codes.gather(1, donors).where(
-            stack.draw(lambda s: s.random(codes) < rate), batch.codes
+            stack.draw(lambda rng: rng.random(codes) < rate), batch.codes
         ),
     )
 

@@ -23,7 +23,9 @@ def trained_tokens(upstream: Table) -> NDArray[np.bool_]:
 def mean_token(source: Pretrained) -> NDArray[np.float32]:
     """The mean over columns of each column's mean trained token."""
     tokens, trained = source.state["tokenizer.weight"], source.state["trained"]
-    means = [tokens[own][trained[own]].mean(axis=0) for own in slices(source.columns).values()]
+    means = [
+        tokens[place][trained[place]].mean(axis=0) for place in slices(source.columns).values()
+    ]
     mean: NDArray[np.float32] = np.mean(means, axis=0)
     return mean
 

@@ -9,7 +9,7 @@ from fewtab.nn.transformer import Attention, Layer
 COLUMNS = [Column("a"), Column("b"), Column("c", ("x",)), Column("d", ("x", "y", "z"))]
 
 
-def shaken(module):
+def randomised(module):
     """Random values everywhere, so that a bias of zero or a gain of one hides no fault."""
     torch.manual_seed(0)
     for parameter in module.parameters():
@@ -35,7 +35,7 @@ def copy_attention(theirs, ours, model):
 
 
 def test_attention_matches_rtdl():
-    ours = shaken(Attention(nn.Stack([0, 1]), nn.Layout()))
+    ours = randomised(Attention(nn.Stack([0, 1]), nn.Layout()))
     theirs = rtdl.MultiheadAttention(d_embedding=64, n_heads=8, dropout=0.0)
     copy_attention(theirs, ours, 1)
     x = torch.randn(2, 6, 5, 64)
@@ -46,7 +46,7 @@ def test_attention_matches_rtdl():
 def test_ft_transformer_matches_rtdl():
     stack = nn.Stack([0, 1])
     top = nn.ClsTransformer(stack, nn.Layout(), 3)
-    ours = shaken(nn.Network(nn.Tokenizer(stack, COLUMNS, 64, bias=True), top))
+    ours = randomised(nn.Network(nn.Tokenizer(stack, COLUMNS, 64, bias=True), top))
     theirs = rtdl.FTTransformer(
         n_cont_features=2,
         cat_cardinalities=[3, 5],
@@ -62,10 +62,10 @@ def test_ft_transformer_matches_rtdl():
     ).eval()
     tokens, biases = ours.tokenizer.weight[1].split([2, 3, 5]), ours.tokenizer.bias[1].split(2)
     theirs.cls_embedding.weight.copy_(top.cls[1])
-    for embedding, own in zip(
+    for embedding, weight in zip(
         [theirs.cont_embeddings, *theirs.cat_embeddings.embeddings], tokens, strict=True
     ):
-        embedding.weight.copy_(own)
+        embedding.weight.copy_(weight)
     theirs.cont_embeddings.bias.copy_(biases[0])
     theirs.cat_embeddings.bias.copy_(biases[1])
     for block, layer in zip(theirs.backbone.blocks, top.layers, strict=True):
@@ -87,7 +87,7 @@ def test_ft_transformer_matches_rtdl():
 
 
 def test_tabtokens_layer_has_one_norm_after_both_residuals():
-    model = shaken(nn.MeanTransformer(nn.Stack([0]), nn.Layout(layers=1), 2))
+    model = randomised(nn.MeanTransformer(nn.Stack([0]), nn.Layout(layers=1), 2))
     (layer,), x = model.layers, torch.randn(1, 4, 5, 64)
     y = x + layer.attention(x)
     hidden = layer.feed_forward.expand(y)

@@ -12,7 +12,7 @@ from fewtab import nn
 from fewtab.nn.native import building
 from fewtab.nn.native import operations as native
 from fewtab.nn.transformer import Layer
-from tests.benchmark.nn.test_layers import shaken
+from tests.benchmark.nn.test_layers import randomised
 from tests.helpers import TINY, command
 
 needs_compiler = pytest.mark.skipif(not shutil.which("c++"), reason="there is no C++ compiler")
@@ -32,7 +32,7 @@ norms = st.sets(st.sampled_from(["before", "between", "after"]))
 
 def outputs_and_gradients(layout, places, shape, dtype):
     """In float64 no kernel applies, so that gives the torch formula."""
-    layer = shaken(Layer(nn.Stack(range(shape[0])), layout, *places)).to(dtype).train()
+    layer = randomised(Layer(nn.Stack(range(shape[0])), layout, *places)).to(dtype).train()
     x = (torch.randn(*shape, layout.width) / 4).to(dtype).requires_grad_()
     y = layer(x)
     y.backward(torch.randn(y.shape).to(dtype))
@@ -57,7 +57,7 @@ def test_training_kernels_agree_with_torch_dropout_included(layout, places, shap
 @needs_compiler
 @given(layouts, norms, st.integers(1, 100), st.integers(1, 45))
 def test_fused_scoring_agrees_with_the_layers_definition(layout, places, rows, tokens):
-    layer = shaken(Layer(nn.Stack([0]), layout, *places))
+    layer = randomised(Layer(nn.Stack([0]), layout, *places))
     x = torch.randn(1, rows, tokens, layout.width) / 4
     with torch.no_grad():
         assert layer._can_fuse(x)

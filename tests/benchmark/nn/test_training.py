@@ -43,11 +43,11 @@ def start():
     return OneLayer(stack), stack, as_batch(MATERIAL.trains[:1], [TargetScale()], stack.device)
 
 
-def test_training_in_chunks_is_stock_adamw_with_step_decay_on_the_mean_loss():
+def test_training_in_chunks_is_torchs_adamw_with_step_decay_on_the_mean_loss():
     ours, stack, data = start()
-    stock = torch.nn.Linear(2, 3)
-    stock.load_state_dict({"weight": ours.linear.weight[0].T, "bias": ours.linear.bias[0]})
-    optimiser = torch.optim.AdamW(stock.parameters(), 0.1, weight_decay=0.2)
+    reference = torch.nn.Linear(2, 3)
+    reference.load_state_dict({"weight": ours.linear.weight[0].T, "bias": ours.linear.bias[0]})
+    optimiser = torch.optim.AdamW(reference.parameters(), 0.1, weight_decay=0.2)
     decay = torch.optim.lr_scheduler.StepLR(optimiser, 2, 0.5)
     schedule = Schedule(5, 100, 0.1, 0.2, decay=0.5, decay_epochs=2)
 
@@ -57,11 +57,13 @@ def test_training_in_chunks_is_stock_adamw_with_step_decay_on_the_mean_loss():
 
     for _ in epochs(ours, stack, data, schedule, backward):
         optimiser.zero_grad()
-        (F.cross_entropy(stock(data.numbers[0]), data.y[0]) + stock.bias.square().sum()).backward()
+        (
+            F.cross_entropy(reference(data.numbers[0]), data.y[0]) + reference.bias.square().sum()
+        ).backward()
         optimiser.step()
         decay.step()
-    torch.testing.assert_close(ours.linear.weight[0].T, stock.weight)
-    torch.testing.assert_close(ours.linear.bias[0], stock.bias)
+    torch.testing.assert_close(ours.linear.weight[0].T, reference.weight)
+    torch.testing.assert_close(ours.linear.bias[0], reference.bias)
 
 
 @pytest.mark.parametrize(("size", "batches"), [(7, [7, 7, 1]), (1024, [15])])
@@ -154,24 +156,24 @@ def test_a_pass_is_halved_until_it_fits_in_memory(monkeypatch):
     expected = NEURAL[0].fit(upstream, Context(0))(MATERIAL.test)
     forward, refused = nn.MLP.forward, []
 
-    def cramped(self, x):
+    def short_of_memory(self, x):
         if x.shape[1] > 40:
             refused.append(x.shape[1])
             raise torch.OutOfMemoryError
         return forward(self, x)
 
-    monkeypatch.setattr(nn.MLP, "forward", cramped)
+    monkeypatch.setattr(nn.MLP, "forward", short_of_memory)
     np.testing.assert_allclose(
         NEURAL[0].fit(upstream, Context(0))(MATERIAL.test), expected, atol=1e-4
     )
     assert len(upstream) in refused
 
 
-@pytest.mark.parametrize("stock", [lambda: torch.nn.LayerNorm(8), lambda: torch.nn.Dropout(0.5)])
-def test_an_ordinary_torch_layer_is_never_shared_between_runs(stock):
+@pytest.mark.parametrize("layer", [lambda: torch.nn.LayerNorm(8), lambda: torch.nn.Dropout(0.5)])
+def test_an_ordinary_torch_layer_is_never_shared_between_runs(layer):
     class Mixed(nn.NeuralMethod):
         def network(self, stack, train, contexts):
-            top = stock(), torch.nn.Flatten(2), nn.Linear(stack, 8 * len(train.columns), 3)
+            top = layer(), torch.nn.Flatten(2), nn.Linear(stack, 8 * len(train.columns), 3)
             return nn.Network(nn.Tokenizer(stack, train.columns, 8), *top)
 
     method, contexts = Mixed(fit_learning_rate=0.1), [Context(seed) for seed in range(3)]
@@ -182,7 +184,11 @@ def test_an_ordinary_torch_layer_is_never_shared_between_runs(stock):
 
 
 def test_batch_norm_is_torchs_and_takes_a_batch_of_one_row():
-    ours, stock, x = BatchNorm(nn.Stack([0, 1]), 3), torch.nn.BatchNorm1d(3), torch.randn(2, 6, 3)
-    torch.testing.assert_close(ours(x)[1], stock(x[1]))
-    torch.testing.assert_close(ours(x[:, :1])[1], stock.eval()(x[1, :1]))
-    torch.testing.assert_close(ours.eval()(x)[1], stock(x[1]))
+    ours, reference, x = (
+        BatchNorm(nn.Stack([0, 1]), 3),
+        torch.nn.BatchNorm1d(3),
+        torch.randn(2, 6, 3),
+    )
+    torch.testing.assert_close(ours(x)[1], reference(x[1]))
+    torch.testing.assert_close(ours(x[:, :1])[1], reference.eval()(x[1, :1]))
+    torch.testing.assert_close(ours.eval()(x)[1], reference(x[1]))

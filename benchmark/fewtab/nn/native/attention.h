@@ -30,31 +30,31 @@ struct Attention {
   // From (rows, tokens, parts, heads, width) to (parts, tokens, width) registers.
   void gather(const float* from, Int parts, Vec* to) const {
     const Int w = width();
-    float straight[LANES * (FIXED ? FIXED : 64)];
+    float by_lane[LANES * (FIXED ? FIXED : 64)];
     for (Int t = 0; t < tokens; t++)
       for (Int part = 0; part < parts; part++) {
         const float* at = from + (t * parts + part) * heads * w;
-        float* turned = (float*)(to + (part * tokens + t) * w);
-        for (int l = 0; l < LANES; l++) std::memcpy(straight + l * w, at + offset(l, parts), 4 * w);
+        float* transposed = (float*)(to + (part * tokens + t) * w);
+        for (int l = 0; l < LANES; l++) std::memcpy(by_lane + l * w, at + offset(l, parts), 4 * w);
 #pragma omp simd
         for (int l = 0; l < LANES; l++)
 #pragma GCC unroll 16
-          for (Int d = 0; d < w; d++) turned[d * LANES + l] = straight[l * w + d];
+          for (Int d = 0; d < w; d++) transposed[d * LANES + l] = by_lane[l * w + d];
       }
   }
 
   void scatter(const Vec* from, Int parts, float* to) const {
     const Int w = width();
-    float straight[LANES * (FIXED ? FIXED : 64)];
+    float by_lane[LANES * (FIXED ? FIXED : 64)];
     for (Int t = 0; t < tokens; t++)
       for (Int part = 0; part < parts; part++) {
         float* at = to + (t * parts + part) * heads * w;
-        const float* turned = (const float*)(from + (part * tokens + t) * w);
+        const float* transposed = (const float*)(from + (part * tokens + t) * w);
 #pragma omp simd
         for (int l = 0; l < LANES; l++)
 #pragma GCC unroll 16
-          for (Int d = 0; d < w; d++) straight[l * w + d] = turned[d * LANES + l];
-        for (int l = 0; l < used; l++) std::memcpy(at + offset(l, parts), straight + l * w, 4 * w);
+          for (Int d = 0; d < w; d++) by_lane[l * w + d] = transposed[d * LANES + l];
+        for (int l = 0; l < used; l++) std::memcpy(at + offset(l, parts), by_lane + l * w, 4 * w);
       }
   }
 

@@ -1,12 +1,12 @@
 """Compiling the kernels for this processor, once for all shapes."""
 
 import ctypes
+import functools
 import logging
 import os
 import shlex
 import subprocess
 import tempfile
-from functools import cache as once
 from pathlib import Path
 
 from fewtab.utils import cache
@@ -21,9 +21,9 @@ FLAGS = "-std=c++17 -O3 -march=native -ffp-contract=fast -fno-math-errno -fno-tr
 FLAGS += " -fopenmp-simd -fno-strict-aliasing -fno-semantic-interposition -fPIC"
 
 
-@once
+@functools.cache
 def library() -> ctypes.CDLL | None:
-    """None where the kernels cannot be built."""
+    """The compiled kernels, or None where they cannot be built."""
     try:
         return _load(shlex.split(f"{os.environ.get('CXX') or 'c++'} {FLAGS}"))
     except (OSError, subprocess.CalledProcessError) as error:

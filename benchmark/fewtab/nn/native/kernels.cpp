@@ -136,27 +136,27 @@ struct Layer {
 void score_layer(Int rows, Int tokens, Int width, Int heads, Int head_width, Int hidden,
                  const Layer* layer, const float* x, float* y) {
   const Int inner = heads * head_width, step = 6 * std::max<Int>(1, 40 / tokens);
-  const Int most = step * tokens, wide_size = most * std::max(3 * inner, 2 * hidden);
-  std::vector<Vec> space((wide_size + most * std::max({inner, hidden, width})) / LANES + 2);
+  const Int max_tokens = step * tokens, wide_size = max_tokens * std::max(3 * inner, 2 * hidden);
+  std::vector<Vec> space((wide_size + max_tokens * std::max({inner, hidden, width})) / LANES + 2);
   float *wide = (float*)space.data(), *narrow = (float*)(space.data() + wide_size / LANES + 1);
   for (Int row = 0; row < rows; row += step) {
     const Int count = std::min(step, rows - row), n = count * tokens;
-    float* own = y + row * tokens * width;
+    float* state = y + row * tokens * width;
     auto normed = [&](Pair p, float* to) -> const float* {
-      if (p.weight) norm(1, n, width, own, p.weight, p.bias, to);
-      return p.weight ? to : own;
+      if (p.weight) norm(1, n, width, state, p.weight, p.bias, to);
+      return p.weight ? to : state;
     };
     auto apply = [&](Pair p, const float* from, Int in, Int out, float* to) {
-      product(n, out, in, {from, in, 1}, {p.weight, out, 1}, p.bias, to, to == own);
+      product(n, out, in, {from, in, 1}, {p.weight, out, 1}, p.bias, to, to == state);
     };
-    std::copy_n(x + row * tokens * width, n * width, own);
+    std::copy_n(x + row * tokens * width, n * width, state);
     apply(layer->project, normed(layer->before, narrow), width, 3 * inner, wide);
     attend(1, count, tokens, heads, head_width, wide, nullptr, narrow);
-    apply(layer->merge, narrow, inner, width, own);
+    apply(layer->merge, narrow, inner, width, state);
     apply(layer->expand, normed(layer->between, narrow), width, 2 * hidden, wide);
     reglu(n, hidden, wide, nullptr, narrow);
-    apply(layer->contract, narrow, hidden, width, own);
-    normed(layer->after, own);
+    apply(layer->contract, narrow, hidden, width, state);
+    normed(layer->after, state);
   }
 }
 }

@@ -16,8 +16,8 @@ MAX_HEAD_WIDTH = 64
 
 
 def usable(*tensors: Tensor) -> bool:
-    plain = all(x.is_cpu and x.dtype == torch.float32 and x.numel() for x in tensors)
-    return plain and library() is not None
+    supported = all(x.is_cpu and x.dtype == torch.float32 and x.numel() for x in tensors)
+    return supported and library() is not None
 
 
 def _call(name: str, sizes: Sequence[int], *tensors: Tensor | None) -> None:
@@ -25,7 +25,7 @@ def _call(name: str, sizes: Sequence[int], *tensors: Tensor | None) -> None:
     getattr(library(), name)(*map(ctypes.c_int64, sizes), *pointers)
 
 
-def _dense(*tensors: Tensor | None) -> list[Any]:
+def _contiguous(*tensors: Tensor | None) -> list[Any]:
     return [None if x is None else x.contiguous() for x in tensors]
 
 
@@ -39,7 +39,7 @@ def _models_and_rows(x: Tensor, weight: Tensor) -> tuple[int, int]:
 class Linear(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        x, weight, bias = _dense(x, weight, bias)
+        x, weight, bias = _contiguous(x, weight, bias)
         ctx.sizes = *_models_and_rows(x, weight), *weight.shape[1:]
         ctx.save_for_backward(x, weight)
         y: Tensor = x.new_empty(*x.shape[:-1], weight.shape[2])
@@ -60,7 +60,7 @@ class Linear(Function):
 class LayerNorm(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
-        x, gain, bias = _dense(x, gain, bias)
+        x, gain, bias = _contiguous(x, gain, bias)
         ctx.sizes = *_models_and_rows(x, gain), x.shape[-1]
         ctx.save_for_backward(x, gain)
         y = torch.empty_like(x)
@@ -79,7 +79,7 @@ class LayerNorm(Function):
 class ReGLU(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, mask: Tensor | None) -> Tensor:
-        x, mask = _dense(x, mask)
+        x, mask = _contiguous(x, mask)
         ctx.sizes = prod(x.shape[:-1]), x.shape[-1] // 2
         ctx.save_for_backward(x, mask)
         y: Tensor = x.new_empty(*x.shape[:-1], ctx.sizes[1])
@@ -98,7 +98,7 @@ class ReGLU(Function):
 class Attend(Function):
     @staticmethod
     def forward(ctx: Any, qkv: Tensor, mask: Tensor | None, heads: int) -> Tensor:
-        qkv, mask = _dense(qkv, mask)
+        qkv, mask = _contiguous(qkv, mask)
         models, rows, tokens, channels = qkv.shape
         ctx.sizes = models, rows, tokens, heads, channels // (3 * heads)
         ctx.save_for_backward(qkv, mask)
@@ -123,7 +123,9 @@ attend: Callable[[Tensor, Tensor | None, int], Tensor] = Attend.apply
 
 def score_layer(x: Tensor, sizes: tuple[int, int, int], parts: Sequence[torch.nn.Module]) -> Tensor:
     """One model's layer on (1, N, T, K). `sizes` and `parts` follow `score_layer` in C++."""
-    tensors = _dense(*(getattr(part, name, None) for part in parts for name in ("weight", "bias")))
+    tensors = _contiguous(
+        *(getattr(part, name, None) for part in parts for name in ("weight", "bias"))
+    )
     width, inner, hidden = x.shape[3], sizes[0] * sizes[1], sizes[2]
     shapes = [
         (width,),

@@ -53,7 +53,7 @@ static inline void pack(Matrix b, int depth, int columns, Vec* panel) {
       Vec square[LANES];
       for (int l = 0; l < LANES; l++)
         square[l] = j + l < columns ? load(from + l * b.across + k, depth - k) : Vec{};
-      turn<LANES>((const float*)square, to + k * ACROSS, ACROSS);
+      transpose<LANES>((const float*)square, to + k * ACROSS, ACROSS);
     }
   }
 }

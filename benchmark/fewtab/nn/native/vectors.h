@@ -51,7 +51,7 @@ static inline Vec larger(Vec a, Vec b) { return a > b ? a : b; }
 
 // From (LANES, WIDTH) floats to WIDTH registers, `stride` apart. Compilers make shuffles of it.
 template <int WIDTH>
-static inline void turn(const float* __restrict from, Vec* __restrict to, int stride) {
+static inline void transpose(const float* __restrict from, Vec* __restrict to, int stride) {
 #pragma omp simd
   for (int l = 0; l < LANES; l++)
 #pragma GCC unroll 16
