@@ -1,6 +1,8 @@
-"""Carrying out a `NeuralMethod`: build, train and hand back predictors."""
+"""Fitting a `NeuralMethod`: build its networks, train them and return their predictors."""
 
+import logging
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from math import ceil
 from typing import NamedTuple
@@ -12,100 +14,141 @@ from torch import nn
 from fewtab.core.method import Context, Predictor
 from fewtab.core.scaling import TargetScale
 from fewtab.core.table import Table
-from fewtab.evaluation.metrics import METRICS
+from fewtab.evaluation.metrics import BUILT_IN
 from fewtab.evaluation.scoring import scorer
 from fewtab.nn.batches import Batch, as_batch
-from fewtab.nn.method import NeuralMethod
+from fewtab.nn.hooks import Trainable
 from fewtab.nn.predicting import Member
 from fewtab.nn.resnet import BatchNorm
 from fewtab.nn.sizing import halving, models_per_stack, row_floats, rows_per_pass
 from fewtab.nn.stack import Stack
+from fewtab.nn.stacking import NotStackable, guarded, shared_names
 from fewtab.nn.training import accumulate, epochs, keep_best
+
+log = logging.getLogger(__name__)
 
 
 class Fitted(NamedTuple):
     network: nn.Module
     predictors: list[Member]
-    history: list[float]
+    history: list[float]  # the validation score after each epoch
 
 
 def fit_in_stacks(
-    method: NeuralMethod, trains: Sequence[Table], contexts: Sequence[Context]
+    method: Trainable, trains: Sequence[Table], contexts: Sequence[Context]
 ) -> Iterator[Predictor]:
+    """Fit a model for each table: in stacks where they are independent, and else one at a time."""
     chunk, size = _sizes(method, trains[0], contexts[0])
     size = ceil(len(trains) / ceil(len(trains) / size))  # evenly, with no small last stack
-    for start in range(0, len(trains), size):
-        part = slice(start, start + size)
-        yield from fit_stack(method, trains[part], contexts[part], chunk).predictors
+    done = 0
+    if size > 1:
+        try:
+            shared = shared_names(method, trains, contexts)
+            while done < len(trains):
+                part = slice(done, done + size)
+                yield from fit_stack(method, trains[part], contexts[part], chunk, shared).predictors
+                done += size
+        except NotStackable as reason:
+            log.debug("%s is fitted one model at a time: %s.", type(method).__name__, reason)
+    for train, context in zip(trains[done:], contexts[done:], strict=True):
+        yield from fit_stack(method, [train], [context], chunk).predictors
 
 
 def fit_stack(
-    method: NeuralMethod,
+    method: Trainable,
     trains: Sequence[Table],
     contexts: Sequence[Context],
     chunk: int | None = None,
+    shared: frozenset[str] | None = None,
 ) -> Fitted:
-    """Fit all as one stack. If the smallest pass lacks memory, the harness halves the stack."""
+    """Fit all the tables as one stack, and log the validation scores.
+
+    Where memory runs out, training restarts with fewer rows per pass. If the smallest pass does
+    not fit either, the error reaches the harness, which halves the stack.
+
+    Args:
+        method: What to build and how to train it.
+        trains: One table for each model.
+        contexts: One context for each model.
+        chunk: Rows per forward pass. By default, as many as suit the device.
+        shared: The result of `shared_names`, where the caller has it already.
+
+    Raises:
+        NotStackable: Where several models would not be independent.
+    """
     chunk = chunk or _sizes(method, trains[0], contexts[0])[0]
-    return halving(partial(_fit, method, trains, contexts), chunk)
+    if shared is None:
+        shared = shared_names(method, trains, contexts) if len(trains) > 1 else frozenset()
+    fitted = halving(partial(_fit, method, trains, contexts, shared), chunk)
+    for score in fitted.history:
+        contexts[0].log(**{f"validation_{_validation_metric(method, trains[0])}": score})
+    return fitted
 
 
 def _fit(
-    method: NeuralMethod, trains: Sequence[Table], contexts: Sequence[Context], chunk: int
+    method: Trainable,
+    trains: Sequence[Table],
+    contexts: Sequence[Context],
+    shared: frozenset[str],
+    chunk: int,
 ) -> Fitted:
     stack = Stack([context.seed for context in contexts], contexts[0].device)
-    if len(stack) == 1:  # it may hold ordinary torch layers
+    alone = len(stack) == 1
+    if alone:  # it may hold ordinary torch layers
         torch.manual_seed(contexts[0].seed)
     network = method.network(stack, trains[0], contexts)
     scales = list(map(method.target_scale, trains, contexts))
     data = as_batch(trains, scales, stack.device)
-    # Scoring keeps nothing for a backward pass, so it takes more rows at a time.
+    # Predicting keeps nothing for a backward pass, so it takes more rows at a time.
     predictors = [
-        Member(network, i if len(stack) > 1 else None, trains[0].columns, scale, 4 * chunk)
+        Member(network, None if alone else i, trains[0].columns, scale, 4 * chunk, shared)
         for i, scale in enumerate(scales)
     ]
-    method.prepare(network, stack, data, chunk)
-    whole = any(isinstance(module, BatchNorm) for module in network.modules())
-
-    def backward(batch: Batch) -> None:
-        loss = partial(method.row_loss, network)
-        accumulate(stack, batch.rows if whole else chunk, loss, batch.numbers, batch.codes, batch.y)
-        extra = method.penalty(network, stack, batch)
-        if extra is not None and extra.requires_grad:
-            extra.sum().backward()
-
     validation = contexts[0].validation
-    progress = epochs(network, stack, data, method.schedule(validation is not None), backward)
-    if validation is None:
-        for _ in progress:
-            pass
-        return Fitted(network, predictors, [])
+    with nullcontext() if alone else guarded(network, len(stack), shared):
+        method.prepare(network, stack, data, chunk)
+        progress = _training(method, network, stack, data, chunk, validation is not None)
+        if validation is None:
+            for _ in progress:
+                pass
+            return Fitted(network, predictors, [])
 
-    (only,) = predictors
-    metric = method.select if validation.target.classes else "rmse"
-    score, sign = scorer(validation), METRICS[metric].sign
-    signed = keep_best(network, progress, lambda: sign * score(only)[metric], method.patience)
+    (predictor,) = predictors
+    name = _validation_metric(method, validation)
+    score, sign = scorer(validation, metrics={name: BUILT_IN[name]}), BUILT_IN[name].sign
+    signed = keep_best(network, progress, lambda: sign * score(predictor)[name], method.patience)
     return Fitted(network, predictors, [sign * value for value in signed])
 
 
-def _sizes(method: NeuralMethod, train: Table, context: Context) -> tuple[int, int]:
-    """Rows a pass and models a stack, from a trial model. Early stopping takes one at a time."""
+def _training(
+    method: Trainable, network: nn.Module, stack: Stack, data: Batch, chunk: int, validated: bool
+) -> Iterator[int]:
+    """Train on the task as the result is iterated, an epoch an item."""
+    needs_whole_batch = any(isinstance(module, BatchNorm) for module in network.modules())
+
+    def backward(batch: Batch) -> None:
+        rows = batch.rows if needs_whole_batch else chunk
+        loss = partial(method.row_loss, network)
+        accumulate(stack, rows, loss, batch.numbers, batch.codes, batch.y)
+        penalty = method.penalty(network, stack, batch)
+        if penalty is not None and penalty.requires_grad:
+            penalty.sum().backward()
+
+    return epochs(network, stack, data, method.schedule(validated), backward)
+
+
+def _validation_metric(method: Trainable, table: Table) -> str:
+    return method.select if table.target.classes else "rmse"
+
+
+def _sizes(method: Trainable, train: Table, context: Context) -> tuple[int, int]:
+    """Rows per pass and models per stack, from a trial model. Early stopping takes one model."""
     stack = Stack([context.seed], context.device)
     network = method.network(stack, train, [context])
-    one = as_batch([train.take(np.arange(1))], [TargetScale()], stack.device)
-    floats = row_floats(network, one.numbers, one.codes)
+    first_row = as_batch([train.take(np.arange(1))], [TargetScale()], stack.device)
+    floats = row_floats(network, first_row.numbers, first_row.codes)
     chunk = rows_per_pass(floats, stack.device)
-    rows = min(len(train), method.batch_size, chunk)
     if context.validation is not None or not method.stacks:
         return chunk, 1
-    pair = method.network(Stack([0, 1], context.device), train, [context] * 2)
-    return chunk, models_per_stack(network, rows * floats, stack.device) if _apart(
-        network, pair
-    ) else 1
-
-
-def _apart(one: nn.Module, two: nn.Module) -> bool:
-    """Whether each model has its own weights and masks. An ordinary torch layer would be shared."""
-    sizes = zip(one.parameters(), two.parameters(), strict=True)
-    stock = any(type(module).__module__ == nn.Dropout.__module__ for module in one.modules())
-    return not stock and all(a.shape[:1] == (1,) and b.shape[:1] == (2,) for a, b in sizes)
+    rows = min(len(train), method.batch_size, chunk)
+    return chunk, models_per_stack(network, rows * floats, stack.device)

@@ -14,7 +14,11 @@ State = Mapping[str, NDArray[Any]]
 
 def state_of(network: nn.Module) -> dict[str, NDArray[Any]]:
     """The first model's weights, without the model axis."""
-    return {name: value[0].cpu().numpy() for name, value in network.state_dict().items()}
+    model_axes = {parameter.shape[:1] for parameter in network.parameters()}
+    return {
+        name: (value[0] if value.shape[:1] in model_axes else value).cpu().numpy()
+        for name, value in network.state_dict().items()
+    }
 
 
 @torch.no_grad()

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from fewtab.core.scaling import TargetScale
 from fewtab.core.table import FIRST_LEVEL, Column, Rows, slices
 from fewtab.nn.freezing import release
 from fewtab.nn.sizing import halving
+from fewtab.nn.stacking import call_with, model_tensors
 from fewtab.nn.tokens import Network
 
 
@@ -26,6 +26,7 @@ class Member:
     columns: tuple[Column, ...]
     scale: TargetScale
     chunk: int
+    shared: frozenset[str] = frozenset()  # the attributes that have no model axis
 
     def __call__(self, rows: Rows) -> NDArray[np.float64]:
         """Probabilities, or with one output numbers in the target's units."""
@@ -50,12 +51,8 @@ class Member:
     @torch.no_grad()
     def _outputs(self, rows: Rows, chunk: int) -> Tensor:
         network = self.network.eval()
-        own = {
-            name: tensor[self.index : self.index + 1]
-            for name, tensor in chain(network.named_parameters(), network.named_buffers())
-            if self.index is not None and tensor.ndim > 1  # the others have no model axis
-        }
+        tensors = {} if self.index is None else model_tensors(network, self.index, self.shared)
         device = next(network.parameters()).device
         numbers, codes = (torch.from_numpy(x).to(device)[None] for x in (rows.numbers, rows.codes))
         chunks = zip(numbers.split(chunk, dim=1), codes.split(chunk, dim=1), strict=True)
-        return torch.cat([torch.func.functional_call(network, own, pair)[0] for pair in chunks])
+        return torch.cat([call_with(network, tensors, *pair)[0] for pair in chunks])

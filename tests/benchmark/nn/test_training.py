@@ -109,7 +109,9 @@ def test_regressions_pseudo_classes_split_at_the_median():
 def test_a_model_in_a_stack_is_the_model_alone_dropout_included(method, batch_size):
     method = method.model_copy(update={"batch_size": batch_size})
     contexts = [Context(seed) for seed in range(3)]
-    stacked = [predict(MATERIAL.test) for predict in method.fit_many(MATERIAL.trains, contexts)]
+    predictors = list(method.fit_many(MATERIAL.trains, contexts))
+    assert [predict.index for predict in predictors] == [0, 1, 2]
+    stacked = [predict(MATERIAL.test) for predict in predictors]
     for train, context, expected in zip(MATERIAL.trains, contexts, stacked, strict=True):
         np.testing.assert_allclose(method.fit(train, context)(MATERIAL.test), expected, atol=1e-4)
     assert not np.allclose(stacked[0], stacked[1], atol=1e-3)

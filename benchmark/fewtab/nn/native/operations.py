@@ -1,7 +1,9 @@
 """The kernels as differentiable torch functions."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from math import prod
 from typing import Any
 
@@ -14,10 +16,22 @@ from fewtab.nn.native.building import library
 
 MAX_HEAD_WIDTH = 64
 
+_enabled = ContextVar("kernels_enabled", default=True)
+
+
+@contextmanager
+def enabled(on: bool) -> Iterator[None]:
+    """Turn the kernels on or off within a block."""
+    token = _enabled.set(on)
+    try:
+        yield
+    finally:
+        _enabled.reset(token)
+
 
 def usable(*tensors: Tensor) -> bool:
     supported = all(x.is_cpu and x.dtype == torch.float32 and x.numel() for x in tensors)
-    return supported and library() is not None
+    return supported and _enabled.get() and library() is not None
 
 
 def _call(name: str, sizes: Sequence[int], *tensors: Tensor | None) -> None:
