@@ -14,6 +14,7 @@ class CatBoost(Method):
     #: CatBoost chooses it from the table's size unless it is given.
     learning_rate: PositiveFloat | None = None
 
+    devices = ("cpu",)
     quick: ClassVar = {"iterations": 20}
 
     def fit(self, train: Table, context: Context) -> Predictor:

@@ -9,6 +9,7 @@ from fewtab import Context, Method, Predictor, Table, fit_estimator
 class Linear(Method):
     C: PositiveFloat = 1.0
 
+    devices = ("cpu",)
     deterministic = True
 
     def fit(self, train: Table, context: Context) -> Predictor:

@@ -22,6 +22,7 @@ class LRTransfer(Method):
     #: Steps of gradient descent. Run to the optimum, a convex model would forget its start.
     steps: NonNegativeInt = 10
 
+    devices = ("cpu",)
     deterministic = True
     fit_only = ("steps",)
 

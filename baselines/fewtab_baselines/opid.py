@@ -25,6 +25,7 @@ class OPID(Method):
     agreement: NonNegativeFloat = 1.0
     ridge: PositiveFloat = 1.0
 
+    devices = ("cpu",)
     deterministic = True
     knows_shared = True
 

@@ -8,6 +8,7 @@ from fewtab import Context, Method, Predictor, Rows, Table, fit_estimator
 class Constant(Method):
     """The upstream class frequencies, and so its majority class, or the upstream mean."""
 
+    devices = ("cpu",)
     trains_on = "upstream-labels"
 
     def fit(self, train: Table, context: Context) -> Predictor:
@@ -16,6 +17,8 @@ class Constant(Method):
 
 
 class BoostedTrees(Method):
+    devices = ("cpu",)
+
     def fit(self, train: Table, context: Context) -> Predictor:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 

@@ -10,6 +10,7 @@ class SVM(Method):
 
     C: PositiveFloat = 1.0
 
+    devices = ("cpu",)
     deterministic = True
     only_ranks = True
 

@@ -19,6 +19,7 @@ class TabNet(Method):
     patience: PositiveInt = 10
     batch_size: PositiveInt = 1024
 
+    devices = ("cpu", "cuda")
     requires: ClassVar = {"pytorch_tabnet": "pip install pytorch-tabnet"}
     stops_early = True
     quick: ClassVar = {"epochs": 2}

@@ -13,19 +13,19 @@ class TabPFN(Method):
     #: By default, the package's choice.
     n_estimators: PositiveInt | None = None
 
+    devices = ("cpu", "cuda")
     quick: ClassVar = {"n_estimators": 1}
     rowwise = False  # its preprocessing looks at all the rows of a call
     max_classes = 10
     max_columns = 500
     max_rows = 10_000
-    requires: ClassVar = {"tabpfn": "pip install tabpfn"}
+    requires: ClassVar = {"tabpfn": "pip install tabpfn", "torch": "pip install torch"}
     weights = tuple(
         Weights(file, f"https://huggingface.co/Prior-Labs/TabPFN-v2-{kind}/resolve/main/{file}")
         for kind, file in FILES.items()
     )
 
     def fit(self, train: Table, context: Context) -> Predictor:
-        import torch  # noqa: F401 - it runs on torch, whose version and device its runs depend on
         from tabpfn import TabPFNClassifier, TabPFNRegressor
 
         regression = not train.target.classes
@@ -35,7 +35,7 @@ class TabPFN(Method):
         model = (TabPFNRegressor if regression else TabPFNClassifier)(
             model_path=path,
             categorical_features_indices=list(range(train.numbers.shape[1], len(train.columns))),
-            ignore_pretraining_limits=True,  # see the limits above; the package's are lower on a CPU
+            ignore_pretraining_limits=True,  # ours are above; the package's are lower on a CPU
             device=context.device,
             random_state=context.seed,
             **self.model_dump(exclude_none=True),

@@ -12,6 +12,7 @@ class XGBoost(Method):
     #: At 1, a tree cannot split fewer than 4 rows a class.
     min_child_weight: NonNegativeFloat = 1.0
 
+    devices = ("cpu",)
     deterministic = True
 
     def fit(self, train: Table, context: Context) -> Predictor:

@@ -68,6 +68,8 @@ class Retokenizing(nn.TransformerMethod):
             cosine=True,
         )
         losses = pretrain(network, stack, train, validation, schedule, self.patience)
+        for loss in losses:
+            context.log(validation_loss=loss)
         return nn.state_of(network) | {"quantiles": quantiles, "validation": np.array(losses)}
 
     def schedule(self, validated: bool) -> nn.Schedule:

@@ -44,6 +44,7 @@ class Carryover(Method):
     #: False gives the zero-shot prior.
     correct: bool = True
 
+    devices = ("cpu", "cuda")
     max_classes = 100
     fit_only = ("class_priors", "correct")
     quick: ClassVar[dict[str, Any]] = {"steps": 20}
@@ -59,6 +60,8 @@ class Carryover(Method):
         network = prior.Masked(stack, upstream.columns, upstream.target, edges, self._widths())
         rates = self.batch_size, self.learning_rate, self.weight_decay
         losses = prior.train(network, stack, upstream, context.validation, self.steps, *rates)
+        for loss in losses:
+            context.log(validation_loss=loss)
         return nn.state_of(network) | {
             "edges": edges,
             "used": prior.used_levels(upstream),

@@ -65,7 +65,7 @@ def quantile_edges(upstream: Table, bins: int) -> np.ndarray:
 
 
 def random_subsets(stack: nn.Stack, rows: int, columns: int) -> Tensor:
-    """Each row shows its columns with a random probability, so all subset sizes are equally likely."""
+    """Each row draws its probability of showing a column, so all sizes are equally likely."""
 
     def draw(rng: np.random.Generator) -> np.ndarray:
         return (rng.random((rows, columns)) < rng.random((rows, 1))).astype(np.float32)
@@ -112,12 +112,8 @@ def train(
     schedule = nn.Schedule(epochs, batch_size, learning_rate, weight_decay, cosine=True)
     progress = nn.epochs(network, stack, data, schedule, backward)
     # Evenly spaced, and more densely at the start, where a small table is soon overfitted.
-    validation_epochs = np.round(
-        [np.geomspace(1, epochs, VALIDATIONS), np.linspace(1, epochs, VALIDATIONS)]
-    )
-    validated = (
-        n for n, _ in enumerate(epoch for epoch in progress if epoch + 1 in validation_epochs)
-    )
+    due = np.round([np.geomspace(1, epochs, VALIDATIONS), np.linspace(1, epochs, VALIDATIONS)])
+    validated = (n for n, _ in enumerate(epoch for epoch in progress if epoch + 1 in due))
     return [-score for score in nn.keep_best(network, validated, validate, VALIDATIONS)]
 
 
@@ -127,13 +123,12 @@ def skill(network: Masked, upstream: Table, validation: Table) -> float:
     rows = np.arange(len(validation))[:: 1 + len(validation) // MAX_VALIDATION_ROWS]
     held_out = nn.as_batch([validation.take(rows)], [scale_of(upstream)], network.edges.device)
     everything = held_out.numbers.new_ones(1, held_out.rows, len(upstream.columns))
-    with_none, with_all = (
-        nn.task_loss(
-            network(held_out.numbers, held_out.codes, shown)[..., : upstream.target.outputs],
-            held_out.y,
-        ).mean()
-        for shown in (0 * everything, everything)
-    )
+
+    def mean_loss(shown: Tensor) -> Tensor:
+        outputs = network(held_out.numbers, held_out.codes, shown)
+        return nn.task_loss(outputs[..., : upstream.target.outputs], held_out.y).mean()
+
+    with_none, with_all = mean_loss(torch.zeros_like(everything)), mean_loss(everything)
     return float(1 - with_all / with_none.clamp(min=1e-12))
 
 

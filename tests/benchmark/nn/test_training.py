@@ -14,7 +14,7 @@ from fewtab.nn.training import epochs, keep_best
 from fewtab.plugins import registry, specs
 from fewtab.protocols.fewshot import FewShotSplit
 from fewtab.protocols.settings import FewShot
-from tests.helpers import TINY, dataset, frame
+from tests.helpers import FURTHER, TINY, dataset, frame
 
 NEURAL = [registry.load(specs.parse(text))[0] for text in TINY[4:]]
 NEURAL += [
@@ -169,6 +169,54 @@ def test_a_pass_is_halved_until_it_fits_in_memory(monkeypatch):
         NEURAL[0].fit(upstream, Context(0))(MATERIAL.test), expected, atol=1e-4
     )
     assert len(upstream) in refused
+
+
+@pytest.mark.parametrize(
+    ("classes", "select", "curve"),
+    [(3, "accuracy", "accuracy"), (3, "log_loss", "log_loss"), (0, "accuracy", "rmse")],
+)
+def test_each_epochs_validation_score_is_logged(classes, select, curve):
+    upstream, validation = FewShotSplit(
+        dataset(frame(classes=classes), not classes), FewShot()
+    ).upstream()
+    context = Context(0, validation=validation)
+    predict = NEURAL[0].model_copy(update={"select": select}).fit(upstream, context)
+    predicted, y = predict(validation), validation.y
+    (scores,) = context.curves.values()
+    assert (list(context.curves), len(scores)) == ([f"validation_{curve}"], NEURAL[0].epochs)
+    if curve == "accuracy":
+        assert max(scores) == pytest.approx(np.mean(predicted.argmax(axis=1) == y))
+    elif curve == "log_loss":
+        assert min(scores) == pytest.approx(-np.log(predicted[np.arange(len(y)), y]).mean())
+    else:
+        assert min(scores) == pytest.approx(np.sqrt(np.mean((predicted - y) ** 2)))
+
+
+def test_training_that_restarts_for_lack_of_memory_is_logged_once(monkeypatch):
+    upstream, validation = SPLIT.upstream()
+    row_loss, calls = nn.NeuralMethod.row_loss, []
+
+    def fails_in_the_second_epoch(*arguments):
+        calls.append(None)
+        if len(calls) == 2:
+            raise torch.OutOfMemoryError
+        return row_loss(*arguments)
+
+    monkeypatch.setattr(nn.NeuralMethod, "row_loss", fails_in_the_second_epoch)
+    context = Context(0, validation=validation)
+    _, history = NEURAL[0].train_network(upstream, context)
+    assert (len(calls), len(history)) == (4, 2)
+    assert context.curves == {"validation_accuracy": history}
+
+
+@pytest.mark.parametrize(
+    "text", [text for text in FURTHER if text.startswith(("scarf", "tabret", "carryover"))]
+)
+def test_pretraining_logs_its_validation_loss(text):
+    upstream, validation = SPLIT.upstream()
+    context = Context(0, validation=validation)
+    state = registry.load(specs.parse(text))[0].pretrain(upstream, context)
+    assert context.curves == {"validation_loss": state["validation"].tolist()}
 
 
 @pytest.mark.parametrize("layer", [lambda: torch.nn.LayerNorm(8), lambda: torch.nn.Dropout(0.5)])
