@@ -16,9 +16,15 @@ MISSING, UNKNOWN, FIRST_LEVEL = 0, 1, 2
 
 @dataclass(frozen=True)
 class Column:
-    """A numeric column, or a categorical one whose `levels[i]` has the code `i + 2`.
+    """A numeric or categorical column.
 
-    Code 0 is a missing value, and code 1 a level that the training rows did not have.
+    Args:
+        name: The column's name.
+        levels: None for a numeric column. Otherwise `levels[i]` has the code `i + 2`. Code 0 is a
+            missing value, and code 1 a level that the training rows did not have.
+
+    >>> Column("age").size, Column("job", ("cook", "pilot")).size
+    (1, 4)
     """
 
     name: str
@@ -32,26 +38,46 @@ class Column:
 
 @dataclass(frozen=True)
 class Target:
-    """What is predicted. Label `i` is `classes[i]`; regression has no classes."""
+    """What is predicted.
+
+    Args:
+        name: The target column's name.
+        classes: Label `i` is `classes[i]`. Regression has none.
+
+    >>> Target("species", ("cat", "dog", "fox")).task
+    'multiclass'
+    """
 
     name: str
     classes: tuple[str, ...] = ()
 
     @property
     def task(self) -> Task:
+        """`binary`, `multiclass` or `regression`."""
         if not self.classes:
             return "regression"
         return "binary" if len(self.classes) == 2 else "multiclass"
 
     @property
     def outputs(self) -> int:
-        """How many numbers a model gives for a row."""
+        """How many numbers a model gives for a row: one for each class, or one for regression."""
         return len(self.classes) or 1
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Rows without labels. `columns` lists those of `numbers`, then those of `codes`."""
+    """Encoded rows without labels, as a predictor receives them.
+
+    Args:
+        numbers: The standardised numeric columns, (rows, numeric).
+        codes: The codes of the categorical columns, (rows, categorical). See `Column`.
+        columns: The columns of `numbers`, then those of `codes`.
+
+    >>> columns = Column("age"), Column("job", ("cook", "pilot"))
+    >>> rows = Rows(np.float32([[0.5]]), np.int64([[3]]), columns)
+    >>> rows.one_hot().tolist(), rows.with_codes().tolist()
+    ([[0.5, 0.0, 0.0, 0.0, 1.0]], [[0.5, 3.0]])
+    """
 
     numbers: NDArray[np.float32]
     codes: NDArray[np.int64]
@@ -62,10 +88,15 @@ class Rows:
 
     @property
     def categorical(self) -> tuple[Column, ...]:
+        """The columns of `codes`."""
         return self.columns[self.numbers.shape[1] :]
 
     def one_hot(self) -> NDArray[np.float32]:
-        """One matrix: the standardised numbers, then an indicator for each code."""
+        """Make one matrix of the numbers, then an indicator for each code.
+
+        Returns:
+            A new array, (rows, sum of the columns' sizes). `slices` locates each column in it.
+        """
         if not self.categorical:
             return self.numbers.copy()
         starts = np.cumsum([0, *(column.size for column in self.categorical)])
@@ -74,14 +105,33 @@ class Rows:
         return np.hstack([self.numbers, indicators])
 
     def with_codes(self) -> NDArray[np.float32]:
-        """One matrix: the standardised numbers, then the codes."""
+        """Make one matrix of the numbers, then the codes, for models that read categories.
+
+        Returns:
+            A new array, (rows, columns).
+        """
         return np.hstack([self.numbers, self.codes], dtype=np.float32)
 
     def take(self, index: Index) -> Self:
+        """Select rows.
+
+        Args:
+            index: Their positions, (n,). They may repeat.
+
+        Returns:
+            A copy of those rows, in that order.
+        """
         return replace(self, numbers=self.numbers.take(index, 0), codes=self.codes.take(index, 0))
 
     def select(self, names: Collection[str]) -> Self:
-        """The named columns, in their present order."""
+        """Select columns.
+
+        Args:
+            names: The columns to keep. A name that is not here is ignored.
+
+        Returns:
+            All rows of those columns, which keep their present order.
+        """
         keep = np.array([column.name in names for column in self.columns], bool)
         numeric = self.numbers.shape[1]
         return replace(
@@ -94,23 +144,53 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Table(Rows):
-    """Rows with labels: class indices, or numbers in the target's own units."""
+    """`Rows` with labels, as `fit` and `pretrain` receive them.
+
+    Args:
+        numbers: The standardised numeric columns, (rows, numeric).
+        codes: The codes of the categorical columns, (rows, categorical).
+        columns: The columns of `numbers`, then those of `codes`.
+        y: Class indices, or numbers in the target's units, (rows,).
+        target: What `y` means.
+    """
 
     y: NDArray[Any]
     target: Target
 
     def take(self, index: Index) -> Self:
+        """Select rows, with their labels.
+
+        Args:
+            index: Their positions, (n,). They may repeat.
+
+        Returns:
+            A copy of those rows, in that order.
+        """
         return replace(super().take(index), y=self.y[index])
 
     def prior(self) -> NDArray[np.float64]:
-        """The best prediction that ignores the columns: class frequencies, or the mean."""
+        """Compute the best prediction that ignores the columns.
+
+        Returns:
+            The class frequencies, (classes,), or for regression the mean, ().
+        """
         if self.target.classes:
             return np.bincount(self.y, minlength=len(self.target.classes)) / np.float64(len(self))
         return np.asarray(self.y.mean())
 
 
 def slices(columns: Sequence[Column]) -> dict[str, slice]:
-    """Where each column lies in `one_hot`, and in a tokenizer's table of tokens."""
+    """Locate each column in `Rows.one_hot`, and in a tokenizer's table of tokens.
+
+    Args:
+        columns: A table's columns, in order.
+
+    Returns:
+        Each column's positions, by its name.
+
+    >>> slices([Column("age"), Column("job", ("cook", "pilot"))])
+    {'age': slice(0, 1, None), 'job': slice(1, 5, None)}
+    """
     bounds = pairwise(accumulate((column.size for column in columns), initial=0))
     return {column.name: slice(*pair) for column, pair in zip(columns, bounds, strict=True)}
 
@@ -118,7 +198,16 @@ def slices(columns: Sequence[Column]) -> dict[str, slice]:
 def shared_positions(
     upstream: Sequence[Column], downstream: Sequence[Column], shared: Iterable[str]
 ) -> tuple[list[int], list[int]]:
-    """The positions, as in `slices`, that mean the same upstream and downstream.
+    """Match the positions, as in `slices`, that mean the same upstream and downstream.
+
+    Args:
+        upstream: The upstream table's columns.
+        downstream: The downstream table's columns.
+        shared: The names of the columns in both, such as `context.shared`.
+
+    Returns:
+        The upstream positions and the downstream ones, pair by pair. A level that only the
+        downstream table has is left out.
 
     >>> a, b = Column("a"), Column("b", ("x",))
     >>> shared_positions([a, b], [Column("b", ("x", "y"))], ["b"])

@@ -10,22 +10,36 @@ from fewtab.utils.disk import cache_folder, data_folder
 
 @dataclass(frozen=True)
 class Weights:
-    file: str  # its name in FEWTAB_DATA, or in the cache
+    """A published file that a method lists in `weights`, and `fewtab fetch METHOD` downloads.
+
+    Args:
+        file: Its name in FEWTAB_DATA, or in the cache.
+        url: Where it is downloaded from.
+        sha256: Its digest, in hexadecimal. With None, any content is accepted.
+    """
+
+    file: str
     url: str
     sha256: str | None = None
 
     @property
     def download_path(self) -> Path:
+        """Where a download goes, in the cache."""
         return cache_folder() / "weights" / self.file
 
     @property
     def path(self) -> Path:
-        """In FEWTAB_DATA, or in a `weights` folder beside it, or else in the cache."""
+        """Where it is read: FEWTAB_DATA, a `weights` folder beside that, or else the cache."""
         data = data_folder()
         places = [data / self.file, data.resolve().parent / "weights" / self.file] if data else []
         return next((path for path in places if path.is_file()), self.download_path)
 
     def fault(self) -> str | None:
+        """Check that the file is present and has the right digest.
+
+        Returns:
+            What is wrong, or None where it can be used.
+        """
         if not self.path.is_file():
             return f"its weights {self.file} are missing"
         if self.sha256 not in (None, sha256_of(self.path)):

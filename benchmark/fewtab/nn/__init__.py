@@ -1,7 +1,7 @@
 """Torch parts that methods share.
 
 Every parameter and activation has a leading model axis, so a stack of independent models is the
-same code as one model. In shapes, S is models, N rows, T tokens and K a token's width.
+same code as one model. In shapes, S is models, N rows, T tokens, K a token's width and C classes.
 """
 
 import lazy_loader

@@ -12,26 +12,60 @@ from fewtab.core.table import Table
 
 
 class Batch(NamedTuple):
-    numbers: Tensor  # (S, N, p)
-    codes: Tensor  # (S, N, q)
-    y: Tensor  # (S, N): class indices, or scaled targets
-    membership: Tensor  # (S, N, C): one-hot classes, or the sides of the median for regression
+    """Each model's rows, as tensors on the device.
+
+    Args:
+        numbers: The numeric columns, (S, N, numeric).
+        codes: The categorical columns, (S, N, categorical).
+        y: Class indices, or standardised targets, (S, N).
+        membership: One-hot classes, (S, N, C). For regression, the two sides of the median.
+    """
+
+    numbers: Tensor
+    codes: Tensor
+    y: Tensor
+    membership: Tensor
 
     @property
     def rows(self) -> int:
+        """N, the number of rows that each model has."""
         return self.y.shape[1]
 
     def take(self, order: Tensor) -> "Batch":
-        """Each model's own choice (S, n) of its rows."""
+        """Select rows for each model.
+
+        Args:
+            order: Each model's row positions, (S, n).
+
+        Returns:
+            A batch of n rows.
+        """
         models = torch.arange(len(order), device=order.device)[:, None]
         return Batch(*(tensor[models, order] for tensor in self))
 
     def split(self, size: int) -> list["Batch"]:
-        """Consecutive batches of `size` rows. The last may be smaller, and is never dropped."""
+        """Cut the rows into consecutive batches.
+
+        Args:
+            size: The rows in a batch.
+
+        Returns:
+            The batches. The last may be smaller, and is never dropped.
+        """
         return [Batch(*parts) for parts in zip(*(t.split(size, dim=1) for t in self), strict=True)]
 
 
 def as_batch(tables: Sequence[Table], scales: Sequence[TargetScale], device: torch.device) -> Batch:
+    """Stack tables as tensors.
+
+    Args:
+        tables: One for each model, all with the same columns and number of rows.
+        scales: Each table's scale for a regression target. Classification ignores them.
+        device: Where the tensors go.
+
+    Returns:
+        All their rows, (S, N, ...).
+    """
     classes = len(tables[0].target.classes)
     y = groups = np.stack([table.y for table in tables])
     if not classes:

@@ -13,7 +13,18 @@ State = Mapping[str, NDArray[Any]]
 
 
 def state_of(network: nn.Module) -> dict[str, NDArray[Any]]:
-    """The first model's weights, without the model axis."""
+    """Export one model's weights, for `pretrain` to return.
+
+    Args:
+        network: A stack. Its first model is taken.
+
+    Returns:
+        The arrays of its `state_dict`, without the model axis.
+
+    >>> from fewtab.nn import Linear, Stack
+    >>> state_of(Linear(Stack([0]), 3, 2))["weight"].shape
+    (3, 2)
+    """
     model_axes = {parameter.shape[:1] for parameter in network.parameters()}
     return {
         name: (value[0] if value.shape[:1] in model_axes else value).cpu().numpy()
@@ -23,7 +34,19 @@ def state_of(network: nn.Module) -> dict[str, NDArray[Any]]:
 
 @torch.no_grad()
 def load(module: nn.Module, prefix: str, states: Sequence[State]) -> None:
-    """Give each model the weights that its state has under `prefix`."""
+    """Copy pre-trained weights into a module's parameters. Buffers are left as they are.
+
+    Args:
+        module: A stack, or a part of one.
+        prefix: That part's dotted name in the states, or "" for the whole network.
+        states: One result of `state_of` for each model.
+
+    >>> from fewtab.nn import Linear, Stack
+    >>> source, stacked = Linear(Stack([0]), 3, 2), Linear(Stack([1, 2]), 3, 2)
+    >>> load(stacked, "", [state_of(source)] * 2)
+    >>> torch.equal(stacked.weight[1], source.weight[0])
+    True
+    """
     for name, parameter in module.named_parameters(prefix):
         parameter.copy_(torch.from_numpy(np.stack([state[name] for state in states])))
 
@@ -44,9 +67,14 @@ class FrozenRows(nn.Module):
 
 
 def hold(module: nn.Module, name: str, frozen: Tensor) -> None:
-    """Keep the `frozen` (S, rows) of a parameter (S, rows, K) bit-identical from now on.
+    """Freeze some rows of a parameter, so that they stay bit-identical from now on.
 
     They are read from outside the parameter, where weight decay cannot reach them.
+
+    Args:
+        module: The module that has the parameter.
+        name: The parameter's name there. Its shape is (S, rows, K).
+        frozen: True for each row to freeze, (S, rows).
     """
     parameter = getattr(module, name)
     rows = FrozenRows(parameter.detach().clone(), frozen.to(parameter.device)[..., None])

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from fewtab.nn.native import operations as native
 from fewtab.nn.stack import Stack
 
+#: The activation functions, by the names that layers and methods take.
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": F.relu,
     "gelu": F.gelu,
@@ -20,7 +21,15 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 
 class Linear(nn.Module):
-    """(S, ..., inputs) to (S, ..., outputs). It starts as `torch.nn.Linear` does.
+    """A linear layer for each model, initialised as `torch.nn.Linear` is.
+
+    Its `weight` is (S, inputs, outputs), and its `bias` (S, outputs).
+
+    Args:
+        stack: The models' random generators and device.
+        inputs: The input's width.
+        outputs: The output's width.
+        bias: Whether it adds a bias.
 
     >>> Linear(Stack([1, 2]), 3, 4)(torch.ones(2, 5, 3)).shape
     torch.Size([2, 5, 4])
@@ -32,6 +41,14 @@ class Linear(nn.Module):
         self.bias = stack.uniform(outputs, bound=inputs**-0.5) if bias else None
 
     def forward(self, x: Tensor) -> Tensor:
+        """Apply each model's layer.
+
+        Args:
+            x: The inputs, (S, ..., inputs).
+
+        Returns:
+            The outputs, (S, ..., outputs).
+        """
         if native.usable(x, self.weight):
             return native.linear(x, self.weight, self.bias)
         rows = x.flatten(1, -2)
@@ -43,7 +60,12 @@ class Linear(nn.Module):
 
 
 class LayerNorm(nn.Module):
-    """Normalises the last axis of (S, ..., width)."""
+    """Layer normalisation, with a gain and a bias for each model.
+
+    Args:
+        stack: The models' random generators and device.
+        width: The size of the last axis.
+    """
 
     def __init__(self, stack: Stack, width: int) -> None:
         super().__init__()
@@ -51,6 +73,14 @@ class LayerNorm(nn.Module):
         self.bias = stack.full(width, value=0)
 
     def forward(self, x: Tensor) -> Tensor:
+        """Normalise the last axis.
+
+        Args:
+            x: The inputs, (S, ..., width).
+
+        Returns:
+            The outputs, of the same shape.
+        """
         if native.usable(x, self.weight):
             return native.layer_norm(x, self.weight, self.bias)
         normal = F.layer_norm(x, x.shape[-1:]).flatten(1, -2)
@@ -58,33 +88,65 @@ class LayerNorm(nn.Module):
 
 
 class Dropout(nn.Module):
-    """Dropout with each model's masks from its own stream."""
+    """Dropout whose masks come from each model's random generator.
+
+    Args:
+        stack: The models' random generators and device.
+        rate: The probability of dropping a value.
+    """
 
     def __init__(self, stack: Stack, rate: float) -> None:
         super().__init__()
         self.stack, self.rate = stack, rate
 
     def mask(self, *shape: int, per_row: int | None = None) -> Tensor | None:
-        """Each model's factors, (S, *shape), or None where nothing is dropped.
+        """Draw a mask, for a layer that applies it itself.
 
-        `per_row` is the number of factors for one row, where the first axis is not rows.
+        Args:
+            *shape: One model's shape, with rows first.
+            per_row: The number of factors for one row, where the first axis is not rows.
+
+        Returns:
+            Factors of 0 or 1 / (1 - rate), (S, *shape). None in evaluation, or at a rate of 0.
         """
         if not (self.training and self.rate):
             return None
         return self.stack.mask(shape, self.rate, per_row or prod(shape[1:]))
 
     def forward(self, x: Tensor) -> Tensor:
+        """Drop values in training, and change nothing in evaluation.
+
+        Args:
+            x: The inputs, (S, N, ...).
+
+        Returns:
+            The outputs, of the same shape.
+        """
         mask = self.mask(*x.shape[1:])
         return x if mask is None else x * mask
 
     def residual(self, x: Tensor, change: Tensor) -> Tensor:
-        """x + dropout(change), in one pass."""
+        """Compute `x + dropout(change)` in one operation.
+
+        Args:
+            x: A residual block's input, (S, N, ...).
+            change: The output of its branch, of the same shape.
+
+        Returns:
+            The sum, of the same shape.
+        """
         mask = self.mask(*x.shape[1:])
         return x + change if mask is None else x.addcmul(change, mask)
 
 
 class MLP(nn.Module):
-    """(S, N, widths[0]) to (S, N, widths[-1]), through blocks of linear, activation, dropout.
+    """Blocks of linear layer, activation and dropout, then a linear layer.
+
+    Args:
+        stack: The models' random generators and device.
+        widths: The widths of the input, of each hidden layer and of the output.
+        dropout: The dropout rate.
+        activation: A key of `ACTIVATIONS`.
 
     >>> MLP(Stack([0]), [3, 16, 16, 2], dropout=0.2)(torch.ones(1, 5, 3)).shape
     torch.Size([1, 5, 2])
@@ -99,6 +161,14 @@ class MLP(nn.Module):
         self.activation, self.dropout = ACTIVATIONS[activation], Dropout(stack, dropout)
 
     def forward(self, x: Tensor) -> Tensor:
+        """Apply each model's layers.
+
+        Args:
+            x: The inputs, (S, N, widths[0]).
+
+        Returns:
+            The outputs, (S, N, widths[-1]).
+        """
         for linear in self.hidden:
             x = self.dropout(self.activation(linear(x)))
         y: Tensor = self.output(x)

@@ -27,11 +27,21 @@ if TYPE_CHECKING:
     from fewtab.nn.tokens import Network
     from fewtab.nn.transformer import Layout
 
+#: The type of a parameter such as a dropout rate: at least 0, and below 1.
 Rate = Annotated[float, Field(ge=0, lt=1)]
 
 
 class TransformerMethod(NeuralMethod):
-    """A transformer of TabToken's Table 17."""
+    """A `NeuralMethod` with a transformer's parameters. The defaults are TabToken's Table 17.
+
+    Args:
+        width: A token's width, K. It must be a multiple of `heads`.
+        layers: The number of transformer layers.
+        heads: The number of attention heads.
+        attention_dropout: The dropout rate on attention weights.
+        hidden_dropout: The dropout rate inside the feed-forward block.
+        residual_dropout: The dropout rate on each residual branch.
+    """
 
     width: PositiveInt = 64
     layers: PositiveInt = 3
@@ -47,6 +57,11 @@ class TransformerMethod(NeuralMethod):
         return self
 
     def layout(self) -> Layout:
+        """Collect the parameters that transformer layers are built from.
+
+        Returns:
+            The layout, with a feed-forward block 4/3 as wide as a token.
+        """
         from fewtab.nn.transformer import Layout
 
         return Layout(
@@ -62,13 +77,25 @@ class TransformerMethod(NeuralMethod):
 
 
 class TabTransformerMethod(NeuralMethod):
-    """TabTransformer under some head. The defaults are the GatedTabTransformer authors' example."""
+    """TabTransformer under any head. Subclass it and write `head`.
+
+    The defaults are those of the GatedTabTransformer authors' example.
+
+    Args:
+        width: A token's width, K.
+        layers: The number of transformer layers. With 0, tokens go straight to the head.
+        heads: The number of attention heads.
+        dropout: The dropout rate on attention weights and in the feed-forward block.
+        row_norm: Whether a LayerNorm runs across a row's numbers. Of two numbers it keeps only
+            the sign of their difference.
+        head_layers: The head's depth, for `head` to read.
+        activation: The head's activation, for `head` to read.
+    """
 
     width: PositiveInt = 8
     layers: NonNegativeInt = 6
     heads: PositiveInt = 8
     dropout: Rate = 0.2
-    #: A LayerNorm across a row's numbers. Of two it keeps only the sign of their difference.
     row_norm: bool = False
     head_layers: PositiveInt = 6
     activation: Literal["relu", "gelu", "selu", "leaky_relu"] = "relu"
@@ -83,9 +110,28 @@ class TabTransformerMethod(NeuralMethod):
 
     @abstractmethod
     def head(self, stack: Stack, inputs: int, outputs: int) -> nn.Module:
-        """From (S, N, inputs) to (S, N, outputs)."""
+        """Build the untrained head.
+
+        Args:
+            stack: The models' random generators and device.
+            inputs: The length of a row's flattened tokens and numbers.
+            outputs: The number of outputs.
+
+        Returns:
+            A module from (S, N, inputs) to (S, N, outputs).
+        """
 
     def network(self, stack: Stack, train: Table, contexts: Sequence[Context]) -> nn.Module:
+        """Build a `TabTransformer` under `head`.
+
+        Args:
+            stack: The models' random generators and device.
+            train: One model's table, for its columns and target.
+            contexts: One context for each model.
+
+        Returns:
+            A module from numbers and codes to (S, N, outputs).
+        """
         from fewtab.nn.tabtransformer import TabTransformer
         from fewtab.nn.transformer import Layout
 
@@ -111,20 +157,37 @@ class TabTransformerMethod(NeuralMethod):
 
 
 class TokenMethod(NeuralMethod):
-    """A `Network` on feature tokens that may train under CTR, as in TabToken's Table 6."""
+    """A `NeuralMethod` on feature tokens that may train under `ctr`, as in TabToken's Table 6.
+
+    Its network must have a submodule named `tokenizer`, as a `Network` has.
+
+    Args:
+        width: A token's width, K.
+        beta: The weight of `ctr` in the loss.
+        combine: How a row's tokens become one vector. By default they are averaged where `beta`
+            is positive, and else concatenated.
+    """
 
     width: PositiveInt = 64
-    #: The weight of CTR.
     beta: NonNegativeFloat = 0.0
-    #: By default tokens are averaged under CTR, and concatenated without it.
     combine: Literal["average", "concatenate"] | None = None
 
     @property
     def averages(self) -> bool:
+        """Whether a row's tokens are averaged, and not concatenated."""
         return self.combine == "average" if self.combine else self.beta > 0
 
     def combined(self, stack: Stack, train: Table, top: Callable[[int], nn.Module]) -> Network:
-        """Tokens, combined into one vector a row, under the top model for that many inputs."""
+        """Build a tokenizer, the combination of a row's tokens, and a top model on that.
+
+        Args:
+            stack: The models' random generators and device.
+            train: One model's table, for its columns.
+            top: Given the combined width, builds a module from (S, N, width) to (S, N, outputs).
+
+        Returns:
+            The untrained network.
+        """
         from fewtab.nn.tokens import Combine, Network, Tokenizer
 
         inputs = self.width * (1 if self.averages else len(train.columns))
@@ -132,7 +195,16 @@ class TokenMethod(NeuralMethod):
         return Network(tokenizer, Combine(self.averages), top(inputs))
 
     def instances(self, network: nn.Module, numbers: Tensor, codes: Tensor) -> Tensor:
-        """Each row's instance token."""
+        """Compute each row's instance token: its feature tokens, combined.
+
+        Args:
+            network: The stack.
+            numbers: The numeric columns, (S, N, numeric).
+            codes: The categorical columns, (S, N, categorical).
+
+        Returns:
+            (S, N, K) where tokens are averaged, and else (S, N, T * K).
+        """
         from fewtab.nn.tokens import Combine
 
         combined: Tensor = Combine(self.averages)(
@@ -141,6 +213,16 @@ class TokenMethod(NeuralMethod):
         return combined
 
     def penalty(self, network: nn.Module, stack: Stack, batch: Batch) -> Tensor | None:
+        """Compute `beta` times `ctr` of a batch's instance tokens.
+
+        Args:
+            network: The stack.
+            stack: The models' random generators.
+            batch: The rows of this optimiser step.
+
+        Returns:
+            Each model's penalty, (S,), or None where `beta` is 0.
+        """
         from fewtab.nn.regularisers import ctr
 
         if not self.beta:

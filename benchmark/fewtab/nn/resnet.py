@@ -31,7 +31,17 @@ class BatchNorm(nn.Module):
 
 
 class ResNet(nn.Module):
-    """(S, N, inputs) to (S, N, outputs).
+    """A residual network with batch normalisation. The defaults are TabToken's Table 17.
+
+    Args:
+        stack: The models' random generators and device.
+        inputs: The input's width.
+        outputs: The output's width.
+        layers: The number of residual blocks.
+        width: The width between blocks.
+        factor: A block's hidden width, as a multiple of `width`.
+        hidden_dropout: The dropout rate inside a block.
+        residual_dropout: The dropout rate on a block's output.
 
     >>> ResNet(Stack([0]), 3, 2)(torch.ones(1, 5, 3)).shape
     torch.Size([1, 5, 2])
@@ -64,6 +74,14 @@ class ResNet(nn.Module):
         self.head = nn.Sequential(BatchNorm(stack, width), nn.ReLU(), Linear(stack, width, outputs))
 
     def forward(self, x: Tensor) -> Tensor:
+        """Apply each model's blocks.
+
+        Args:
+            x: The inputs, (S, N, inputs).
+
+        Returns:
+            The outputs, (S, N, outputs).
+        """
         x = self.first(x)
         for block in self.blocks:
             x = x + block(x)

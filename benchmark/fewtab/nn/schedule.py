@@ -6,7 +6,19 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Schedule:
-    """
+    """The length of training, and the optimiser's settings.
+
+    Args:
+        epochs: The most epochs.
+        batch_size: The rows of one optimiser step.
+        learning_rate: The peak learning rate.
+        weight_decay: AdamW's weight decay.
+        decay: A factor on the learning rate, applied every `decay_epochs`.
+        decay_epochs: The epochs between two decays.
+        warmup: The epochs over which the learning rate rises from zero.
+        cosine: Whether it then falls along a half cosine.
+        clip: A limit on the gradient's norm. It needs a stack of one.
+
     >>> warm = Schedule(4, 32, 1.0, 0, warmup=2, cosine=True)
     >>> [round(warm.rate(epoch, 1), 2) for epoch in range(4)]
     [0.5, 1.0, 1.0, 0.5]
@@ -16,14 +28,22 @@ class Schedule:
     batch_size: int
     learning_rate: float
     weight_decay: float
-    decay: float = 1.0  # multiplies the learning rate every `decay_epochs`
+    decay: float = 1.0
     decay_epochs: int = 1
-    warmup: int = 0  # epochs over which the rate rises from zero
+    warmup: int = 0
     cosine: bool = False
-    clip: float | None = None  # on the gradient's norm, for a stack of one
+    clip: float | None = None
 
     def rate(self, epoch: int, done: float) -> float:
-        """The rate for the step after which this fraction of the epoch is done."""
+        """Compute one step's learning rate.
+
+        Args:
+            epoch: The epoch, counted from 0.
+            done: The fraction of the epoch that is done after this step.
+
+        Returns:
+            The learning rate.
+        """
         rate = self.learning_rate * self.decay ** (epoch // self.decay_epochs)
         if epoch < self.warmup:
             return rate * (epoch + done) / self.warmup

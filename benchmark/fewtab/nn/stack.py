@@ -15,7 +15,11 @@ PREFETCHED_OFFSETS = 256
 
 
 class Stack:
-    """One random rng a model: what a model draws depends on neither its company nor the device.
+    """One random generator per model, so its weights and dropout depend only on its seed.
+
+    Args:
+        seeds: One seed for each model. `len(stack)` is their number, S.
+        device: Where its tensors go. The values drawn are the same on every device.
 
     >>> alone, second = Stack([7]).uniform(3, bound=1), Stack([5, 7]).uniform(3, bound=1)[1]
     >>> torch.equal(alone[0], second)
@@ -33,36 +37,84 @@ class Stack:
         return len(self._generators)
 
     def draw(self, sample: Callable[[np.random.Generator], NDArray[Any]]) -> Tensor:
-        """One sample from each model's rng, stacked on the device."""
+        """Draw from each model's generator.
+
+        Args:
+            sample: Given a NumPy generator, returns one model's array.
+
+        Returns:
+            The arrays, stacked on the device, (S, ...).
+
+        >>> Stack([0, 1]).draw(lambda rng: rng.permutation(5)).shape
+        torch.Size([2, 5])
+        """
         values = torch.from_numpy(np.stack([sample(rng) for rng in self._generators]))
         return values.to(self.device, non_blocking=True)
 
     def uniform(self, *shape: int, bound: float) -> nn.Parameter:
+        """Make a parameter of uniform random values.
+
+        Args:
+            *shape: One model's shape.
+            bound: The values lie between `-bound` and `bound`.
+
+        Returns:
+            The parameter, (S, *shape).
+        """
         unit = self.draw(lambda rng: rng.random(shape, np.float32))
         return nn.Parameter(unit.sub_(0.5).mul_(2 * bound))
 
     def normal(self, *shape: int) -> nn.Parameter:
+        """Make a parameter of standard normal values.
+
+        Args:
+            *shape: One model's shape.
+
+        Returns:
+            The parameter, (S, *shape).
+        """
         return nn.Parameter(self.draw(lambda rng: rng.standard_normal(shape, np.float32)))
 
     def full(self, *shape: int, value: float) -> nn.Parameter:
+        """Make a parameter of one value.
+
+        Args:
+            *shape: One model's shape.
+            value: Its starting value.
+
+        Returns:
+            The parameter, (S, *shape).
+        """
         return nn.Parameter(torch.full((len(self), *shape), float(value), device=self.device))
 
     def start_batch(self) -> None:
+        """Begin a batch, which gets new dropout masks. `epochs` and `accumulate` call it."""
         self._batch_offsets = []
         self.start_pass(0)
 
     def start_pass(self, first_row: int) -> None:
-        """Say where in its batch the next forward pass begins.
+        """Begin a forward pass on a part of the batch. `passes` calls it.
 
-        A row then gets the same masks however the batch is cut, and each time that it passes.
+        A row then gets the same masks however the batch is cut, and in every pass that it is in.
+
+        Args:
+            first_row: The position in the batch of the pass's first row.
         """
         self._first_row, self._mask_index = first_row, 0
 
     def mask(self, shape: Sequence[int], rate: float, per_row: int) -> Tensor:
-        """Dropout's factors, (S, *shape): 0 with probability `rate`, and else 1 / (1 - rate).
+        """Get the next dropout mask of this pass.
 
         Each is a window at a random offset into one cycle of a million independent factors.
         Copying a window costs a small fraction of drawing as many numbers.
+
+        Args:
+            shape: One model's shape.
+            rate: The probability of dropping a value.
+            per_row: The number of factors that one row takes.
+
+        Returns:
+            Factors of 0 with probability `rate`, and else 1 / (1 - rate), (S, *shape).
         """
         if self._mask_index == len(self._batch_offsets):
             if not self._prefetched:

@@ -15,7 +15,12 @@ from fewtab.nn.transformer import Layer, Layout
 class TabTransformer(nn.Module):
     """Categories pass a transformer, numbers join them, and a head reads the flat vector.
 
-    `head` makes the head from that vector's length.
+    Args:
+        stack: The models' random generators and device.
+        columns: The table's columns.
+        layout: The transformer's sizes.
+        row_norm: Whether a LayerNorm runs across a row's numbers.
+        head: Given the flat vector's length, builds a module from it to the outputs.
     """
 
     def __init__(
@@ -39,6 +44,15 @@ class TabTransformer(nn.Module):
         self.head = head(layout.width * len(categorical) + numeric)
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        """Predict for each model's rows.
+
+        Args:
+            numbers: The numeric columns, (S, N, numeric).
+            codes: The categorical columns, (S, N, categorical).
+
+        Returns:
+            The head's outputs, (S, N, outputs).
+        """
         tokens = self.layers(self.tokenizer(numbers[..., :0], codes))
         y: Tensor = self.head(torch.cat([tokens.flatten(2), self.row_norm(numbers)], dim=2))
         return y

@@ -11,9 +11,15 @@ from fewtab.nn.stack import Stack
 
 
 class Tokenizer(nn.Module):
-    """Numbers (S, N, p) and codes (S, N, q) to tokens (S, N, p + q, K).
+    """Turns each cell into a token: a number scales its column's token, and a code looks one up.
 
-    A number scales its column's token, and a code looks its token up.
+    Its `weight` is (S, sum of the columns' sizes, K). `fewtab.slices` locates each column in it.
+
+    Args:
+        stack: The models' random generators and device.
+        columns: The table's columns, with the numeric ones first.
+        width: A token's width, K.
+        bias: Whether each column adds a learnt vector to its token.
 
     >>> tokenizer = Tokenizer(Stack([0]), [Column("age"), Column("job", ("a", "b"))], width=8)
     >>> tokenizer(torch.ones(1, 5, 1), torch.full((1, 5, 1), 2)).shape
@@ -35,6 +41,15 @@ class Tokenizer(nn.Module):
         )
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        """Tokenize each model's rows.
+
+        Args:
+            numbers: The numeric columns, (S, N, numeric).
+            codes: The categorical columns, (S, N, categorical).
+
+        Returns:
+            One token for each column, (S, N, T, K).
+        """
         table = self.weight
         tokens = numbers[..., None] * table[:, None, : numbers.shape[-1]]
         if codes.shape[-1]:
@@ -58,12 +73,27 @@ class Combine(nn.Module):
 
 
 class Network(nn.Module):
-    """A top model on a tokenizer: numbers and codes to outputs (S, N, outputs)."""
+    """A top model on a tokenizer.
+
+    Args:
+        tokenizer: It becomes the submodule `tokenizer`.
+        *top: Modules that lead in turn from tokens (S, N, T, K) to (S, N, outputs). They become
+            `top.0`, `top.1` and so on.
+    """
 
     def __init__(self, tokenizer: Tokenizer, *top: nn.Module) -> None:
         super().__init__()
         self.tokenizer, self.top = tokenizer, nn.Sequential(*top)
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        """Predict for each model's rows.
+
+        Args:
+            numbers: The numeric columns, (S, N, numeric).
+            codes: The categorical columns, (S, N, categorical).
+
+        Returns:
+            The top model's outputs, (S, N, outputs).
+        """
         outputs: Tensor = self.top(self.tokenizer(numbers, codes))
         return outputs

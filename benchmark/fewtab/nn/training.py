@@ -38,23 +38,52 @@ class AdamW:
 
 
 def task_loss(outputs: Tensor, y: Tensor) -> Tensor:
-    """Cross-entropy, or squared error where there is one output, for each row: (S, N)."""
+    """Compute each row's cross-entropy, or its squared error where there is one output.
+
+    Args:
+        outputs: Logits or standardised predictions, (S, N, outputs).
+        y: Class indices or standardised targets, (S, N).
+
+    Returns:
+        The losses, (S, N).
+
+    >>> task_loss(torch.tensor([[[1.0], [3.0]]]), torch.ones(1, 2))
+    tensor([[0., 4.]])
+    """
     if outputs.shape[-1] == 1:
         return (outputs[..., 0] - y).square()
     return F.cross_entropy(outputs.mT, y, reduction="none")
 
 
 def passes(stack: Stack, chunk: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
-    """The tensors (S, N, ...) of one batch, `chunk` rows at a time."""
+    """Cut a batch into forward passes, in which each row keeps its dropout masks.
+
+    Args:
+        stack: The stack whose masks the network uses.
+        chunk: The rows of one pass. A multiple of 16 keeps attention's masks too.
+        *tensors: The batch's tensors, each (S, N, ...).
+
+    Yields:
+        Each tensor's next rows, (S, at most chunk, ...).
+
+    >>> [x.shape[1] for (x,) in passes(Stack([0]), 16, torch.ones(1, 40))]
+    [16, 16, 8]
+    """
     for i, parts in enumerate(zip(*(x.split(chunk, dim=1) for x in tensors), strict=True)):
         stack.start_pass(i * chunk)
         yield parts
 
 
 def accumulate(stack: Stack, chunk: int, row_loss: Callable[..., Tensor], *tensors: Tensor) -> None:
-    """Add the gradient of the mean of `row_loss`, (S, N), over a batch.
+    """Add the gradient of a batch's mean loss to the parameters, one pass at a time.
 
     The models' losses are summed, so each gets the gradient that it would get alone.
+
+    Args:
+        stack: The stack whose masks the network uses.
+        chunk: The rows of one pass.
+        row_loss: Given n rows of each tensor, returns their losses, (S, n).
+        *tensors: The batch's tensors, each (S, N, ...).
     """
     for parts in passes(stack, chunk, *tensors):
         (row_loss(*parts).sum() / tensors[0].shape[1]).backward()
@@ -68,7 +97,18 @@ def epochs(
     schedule: Schedule,
     backward: Callable[[Batch], object],
 ) -> Iterator[int]:
-    """Train, pausing after each epoch. `backward` leaves a batch's gradients on the network."""
+    """Train with AdamW on shuffled batches. Nothing runs until the result is iterated.
+
+    Args:
+        network: The stack. Its parameters that require gradients are trained.
+        stack: The models' random generators, which shuffle the rows.
+        data: All the training rows.
+        schedule: The epochs, batch size and learning rates.
+        backward: Given a batch, leaves its gradients on the network.
+
+    Yields:
+        The number of the epoch that has just ended, from 0.
+    """
     optimiser = AdamW(network, schedule.weight_decay)
     for epoch in range(schedule.epochs):
         network.train()
@@ -86,7 +126,21 @@ def epochs(
 def keep_best(
     network: nn.Module, progress: Iterator[int], judge: Callable[[], float], patience: int
 ) -> list[float]:
-    """Stop after `patience` epochs without a higher score, restore the best, list the scores."""
+    """Train with early stopping, and restore the weights of the best epoch.
+
+    Args:
+        network: The model that is being trained.
+        progress: Trains as it is iterated, and yields 0, 1, 2 and so on, as `epochs` does.
+        judge: Returns the validation score of the present weights. Higher is better.
+        patience: The epochs without a higher score after which training stops.
+
+    Returns:
+        The score after each epoch that ran.
+
+    >>> scores = iter([0.6, 0.8, 0.7, 0.7, 0.9])
+    >>> keep_best(nn.Linear(1, 1), iter(range(5)), lambda: next(scores), patience=2)
+    [0.6, 0.8, 0.7, 0.7]
+    """
     scores: list[float] = []
     best, best_epoch = network.state_dict(), 0
     for epoch in progress:

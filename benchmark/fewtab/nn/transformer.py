@@ -13,14 +13,27 @@ from fewtab.nn.stack import Stack
 
 @dataclass(frozen=True)
 class Layout:
-    """The sizes of a transformer. The defaults are TabToken's Table 17."""
+    """The sizes of a transformer. The defaults are TabToken's Table 17.
+
+    Args:
+        width: A token's width, K.
+        layers: The number of layers.
+        heads: The number of attention heads.
+        head_width: The width of one head.
+        hidden: The feed-forward block's width, after its gate.
+        gate: The gate's activation, a key of `ACTIVATIONS`: `relu` is ReGLU, and `gelu` GEGLU.
+        attention_bias: Whether queries, keys and values have a bias.
+        attention_dropout: The dropout rate on attention weights.
+        hidden_dropout: The dropout rate inside the feed-forward block.
+        residual_dropout: The dropout rate on each residual branch.
+    """
 
     width: int = 64
     layers: int = 3
     heads: int = 8
     head_width: int = 8
     hidden: int = 85
-    gate: str = "relu"  # ReGLU; "gelu" gives GEGLU
+    gate: str = "relu"
     attention_bias: bool = True
     attention_dropout: float = 0.08
     hidden_dropout: float = 0.3
@@ -91,7 +104,17 @@ class FeedForward(nn.Module):
 
 
 class Layer(nn.Module):
-    """Attention and a feed-forward as residuals, with a LayerNorm at each place named."""
+    """One transformer layer: self-attention, then a gated feed-forward block, each a residual.
+
+    Args:
+        stack: The models' random generators and device.
+        layout: The layer's sizes.
+        *norms: Where it has a LayerNorm: `before` on attention's input, `between` on the
+            feed-forward block's input, and `after` on the layer's output.
+
+    >>> Layer(Stack([0]), Layout(), "before", "between")(torch.ones(1, 5, 7, 64)).shape
+    torch.Size([1, 5, 7, 64])
+    """
 
     def __init__(self, stack: Stack, layout: Layout, *norms: str) -> None:
         super().__init__()
@@ -104,6 +127,14 @@ class Layer(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
+        """Mix the tokens of each row.
+
+        Args:
+            x: The tokens, (S, N, T, K).
+
+        Returns:
+            The new tokens, of the same shape.
+        """
         if self._can_fuse(x):
             sizes = self.layout.heads, self.layout.head_width, self.layout.hidden
             return native.score_layer(x, sizes, self._parts())
@@ -131,14 +162,27 @@ class Layer(nn.Module):
 
 
 def encoder(stack: Stack, layout: Layout) -> nn.Sequential:
-    """FT-Transformer's layers: pre-norm, but with none before the first attention."""
+    """Build FT-Transformer's layers: pre-norm, but with no norm before the first attention.
+
+    Args:
+        stack: The models' random generators and device.
+        layout: The transformer's sizes.
+
+    Returns:
+        A module from tokens (S, N, T, K) to tokens of the same shape.
+    """
     first = Layer(stack, layout, "between")
     rest = (Layer(stack, layout, "before", "between") for _ in range(layout.layers - 1))
     return nn.Sequential(first, *rest)
 
 
 class MeanTransformer(nn.Module):
-    """TabToken's Appendix C.3: tokens (S, N, T, K) to (S, N, outputs) through their mean.
+    """A post-norm transformer that predicts from the mean token: TabToken's Appendix C.3.
+
+    Args:
+        stack: The models' random generators and device.
+        layout: The transformer's sizes.
+        outputs: The number of outputs.
 
     >>> MeanTransformer(Stack([0]), Layout(), outputs=3)(torch.ones(1, 5, 7, 64)).shape
     torch.Size([1, 5, 3])
@@ -150,12 +194,26 @@ class MeanTransformer(nn.Module):
         self.head = Linear(stack, layout.width, outputs)
 
     def forward(self, tokens: Tensor) -> Tensor:
+        """Predict from each row's tokens.
+
+        Args:
+            tokens: The feature tokens, (S, N, T, K).
+
+        Returns:
+            The outputs, (S, N, outputs).
+        """
         y: Tensor = self.head(self.layers(tokens).mean(dim=2).relu())
         return y
 
 
 class ClsTransformer(nn.Module):
-    """FT-Transformer (Gorishniy et al. 2021): tokens to (S, N, outputs) through a CLS token."""
+    """A pre-norm transformer that predicts from a CLS token (Gorishniy et al. 2021).
+
+    Args:
+        stack: The models' random generators and device.
+        layout: The transformer's sizes.
+        outputs: The number of outputs.
+    """
 
     def __init__(self, stack: Stack, layout: Layout, outputs: int) -> None:
         super().__init__()
@@ -165,6 +223,14 @@ class ClsTransformer(nn.Module):
         self.head = Linear(stack, layout.width, outputs)
 
     def forward(self, tokens: Tensor) -> Tensor:
+        """Predict from each row's tokens.
+
+        Args:
+            tokens: The feature tokens, (S, N, T, K).
+
+        Returns:
+            The outputs, (S, N, outputs).
+        """
         cls = self.cls[:, None, None].expand_as(tokens[:, :, :1])
         y: Tensor = self.head(
             self.norm(self.layers(torch.cat([cls, tokens], dim=2))[:, :, 0]).relu()
