@@ -9,15 +9,32 @@ from fewtab import Context, Method, Predictor, Rows, Table, fit_estimator
 
 
 class CatBoost(Method):
+    """CatBoost's boosted trees, with categories as codes.
+
+    Args:
+        iterations: The number of trees.
+        depth: The depth of each tree.
+        learning_rate: By default, CatBoost chooses it from the table's size.
+    """
+
     iterations: PositiveInt = 1000
     depth: PositiveInt = 6
-    #: CatBoost chooses it from the table's size unless it is given.
     learning_rate: PositiveFloat | None = None
 
     devices = ("cpu",)
+    reads = ()
     quick: ClassVar = {"iterations": 20}
 
     def fit(self, train: Table, context: Context) -> Predictor:
+        """Fit the trees, on one thread.
+
+        Args:
+            train: The labelled rows.
+            context: The run's seed.
+
+        Returns:
+            A function from `Rows` to probabilities (rows, classes), or to numbers (rows,).
+        """
         from catboost import CatBoostClassifier, CatBoostRegressor
 
         kind = CatBoostClassifier if train.target.classes else CatBoostRegressor

@@ -12,10 +12,28 @@ if TYPE_CHECKING:
 
 
 class FTTransformer(nn.TransformerMethod):
-    #: The original has a bias for each column's token, and Table 17 has none.
+    """A transformer on feature tokens that predicts from a CLS token.
+
+    It also takes the parameters of `nn.TransformerMethod`.
+
+    Args:
+        token_bias: Whether each column's token has a bias. The original has one, and Table 17 has
+            none.
+    """
+
     token_bias: bool = False
 
     def network(self, stack: nn.Stack, train: Table, contexts: Sequence[Context]) -> Module:
+        """Build a tokenizer under a `ClsTransformer`.
+
+        Args:
+            stack: The models' random generators and device.
+            train: One model's table, for its columns and target.
+            contexts: Unused.
+
+        Returns:
+            A module from numbers and codes to (S, N, outputs).
+        """
         return nn.Network(
             nn.Tokenizer(stack, train.columns, self.width, self.token_bias),
             nn.ClsTransformer(stack, self.layout(), train.target.outputs),

@@ -19,14 +19,31 @@ from fewtab import (
 
 
 class LRTransfer(Method):
-    #: Steps of gradient descent. Run to the optimum, a convex model would forget its start.
+    """A linear model that starts from the upstream weights of the shared columns.
+
+    Args:
+        steps: The steps of gradient descent. Run to the optimum, a convex model would forget its
+            start.
+    """
+
     steps: NonNegativeInt = 10
 
     devices = ("cpu",)
+    reads = ()
     deterministic = True
     fit_only = ("steps",)
 
     def pretrain(self, upstream: Table, context: Context) -> State:
+        """Fit a linear model on all the upstream columns.
+
+        Args:
+            upstream: The upstream training rows.
+            context: Unused.
+
+        Returns:
+            `weights`, (one-hot width + 1, outputs) with the intercept last, and `target_scale`,
+            (2,).
+        """
         from sklearn.linear_model import LogisticRegression, Ridge
 
         x, scale = upstream.one_hot().astype(np.float64), scale_of(upstream)
@@ -41,6 +58,15 @@ class LRTransfer(Method):
         return {"weights": weights, "target_scale": np.array(scale)}
 
     def fit(self, train: Table, context: Context) -> Predictor:
+        """Take `steps` of gradient descent. The weights of unseen columns start at zero.
+
+        Args:
+            train: The labelled rows.
+            context: The checkpoint and the shared columns.
+
+        Returns:
+            A function from `Rows` to probabilities (rows, classes), or to numbers (rows,).
+        """
         source, classes, x = context.source(), len(train.target.classes), _with_ones(train)
         if source.target != train.target:
             raise Unsupported("the upstream table has another target")

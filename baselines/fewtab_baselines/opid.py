@@ -21,16 +21,31 @@ Array = np.ndarray
 
 
 class OPID(Method):
-    #: The weight of the two upstream models' disagreement, and of every model's ridge.
+    """Ridge models on an upstream model's outputs and on the unseen columns.
+
+    Args:
+        agreement: The weight of the two upstream models' disagreement.
+        ridge: The weight of every model's L2 penalty.
+    """
+
     agreement: NonNegativeFloat = 1.0
     ridge: PositiveFloat = 1.0
 
     devices = ("cpu",)
+    reads = ()
     deterministic = True
     knows_shared = True
 
     def pretrain(self, upstream: Table, context: Context) -> State:
-        """Minimise |XW - Y|² + |Xs Ws - Y|² + agreement |XW - Xs Ws|² + ridge (|W|² + |Ws|²)."""
+        """Minimise |XW - Y|² + |Xs Ws - Y|² + agreement |XW - Xs Ws|² + ridge (|W|² + |Ws|²).
+
+        Args:
+            upstream: The upstream training rows.
+            context: The names of the shared columns.
+
+        Returns:
+            W as `all` and Ws as `shared`, each (its one-hot width + 1, outputs).
+        """
         if not context.shared:
             raise Unsupported("the tables share no column")
         x, y = _with_ones(upstream.one_hot()), _targets(upstream)
@@ -45,7 +60,15 @@ class OPID(Method):
         return {"all": both[: x.shape[1]], "shared": both[x.shape[1] :]}
 
     def fit(self, train: Table, context: Context) -> Predictor:
-        """Mix a model of Z = Xs Ws with one of Z and the unseen columns, by leave-one-out error."""
+        """Mix a model of Z = Xs Ws with one of Z and the unseen columns, by leave-one-out error.
+
+        Args:
+            train: The labelled rows.
+            context: The checkpoint and the shared columns.
+
+        Returns:
+            A function from `Rows` to a `Ranking`, or to numbers (rows,).
+        """
         source, y = context.source(), _targets(train)
         _, down = shared_positions(source.columns, train.columns, context.shared)
         unseen = [column.name for column in train.columns if column.name not in context.shared]

@@ -9,17 +9,39 @@ class Constant(Method):
     """The upstream class frequencies, and so its majority class, or the upstream mean."""
 
     devices = ("cpu",)
+    reads = ()
     trains_on = "upstream-labels"
 
     def fit(self, train: Table, context: Context) -> Predictor:
+        """Take the class frequencies or the mean.
+
+        Args:
+            train: The rows whose labels are counted.
+            context: Unused.
+
+        Returns:
+            A function from `Rows` to probabilities (rows, classes), or to numbers (rows,).
+        """
         prior = train.prior()
         return lambda rows: np.broadcast_to(prior, (len(rows), *prior.shape))
 
 
 class BoostedTrees(Method):
+    """scikit-learn's histogram gradient boosting, with its defaults."""
+
     devices = ("cpu",)
+    reads = ()
 
     def fit(self, train: Table, context: Context) -> Predictor:
+        """Fit the trees, with categories as codes.
+
+        Args:
+            train: The labelled rows.
+            context: The run's seed.
+
+        Returns:
+            A function from `Rows` to probabilities (rows, classes), or to numbers (rows,).
+        """
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
         kind = (

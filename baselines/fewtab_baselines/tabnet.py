@@ -12,6 +12,17 @@ from fewtab import Context, Method, Predictor, Table, scale_of
 
 
 class TabNet(Method):
+    """A network that selects columns by sparse attention at each of several steps.
+
+    Args:
+        width: The width of the decision and attention layers, `n_d` and `n_a`.
+        steps: The number of decision steps.
+        learning_rate: Adam's learning rate.
+        epochs: The most epochs.
+        patience: The epochs without a better validation score after which training stops.
+        batch_size: The rows of one optimiser step.
+    """
+
     width: PositiveInt = 8
     steps: PositiveInt = 3
     learning_rate: PositiveFloat = 2e-2
@@ -20,11 +31,21 @@ class TabNet(Method):
     batch_size: PositiveInt = 1024
 
     devices = ("cpu", "cuda")
+    reads = ()
     requires: ClassVar = {"pytorch_tabnet": "pip install pytorch-tabnet"}
     stops_early = True
     quick: ClassVar = {"epochs": 2}
 
     def fit(self, train: Table, context: Context) -> Predictor:
+        """Train the network. With validation rows, log each epoch's score on them and stop early.
+
+        Args:
+            train: The labelled rows.
+            context: The seed, the device and any validation rows.
+
+        Returns:
+            A function from `Rows` to probabilities (rows, classes), or to numbers (rows,).
+        """
         import torch
         from pytorch_tabnet.tab_model import TabNetClassifier, TabNetRegressor
 
@@ -60,6 +81,13 @@ class TabNet(Method):
                 drop_last=False,
                 compute_importance=False,
             )
+        history = model.history.history  # the package chooses one validation metric by the task
+        for score in history.get("val_0_auc", []):
+            context.log(validation_auroc=score)
+        for score in history.get("val_0_accuracy", []):
+            context.log(validation_accuracy=score)
+        for score in history.get("val_0_mse", []):
+            context.log(validation_rmse=np.sqrt(score) * scale.deviation)
         if not classes:
             return lambda rows: scale.undo(model.predict(rows.with_codes())[:, 0])
         return lambda rows: model.predict_proba(rows.with_codes()) @ np.eye(classes)[model.classes_]

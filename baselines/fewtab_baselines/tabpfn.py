@@ -10,10 +10,16 @@ FILES = {"clf": "tabpfn-v2-classifier-finetuned-zk73skhh.ckpt", "reg": "tabpfn-v
 
 
 class TabPFN(Method):
-    #: By default, the package's choice.
+    """A pre-trained transformer that predicts from the training rows in context.
+
+    Args:
+        n_estimators: The size of its ensemble. By default, the package's choice.
+    """
+
     n_estimators: PositiveInt | None = None
 
     devices = ("cpu", "cuda")
+    reads = ()
     quick: ClassVar = {"n_estimators": 1}
     rowwise = False  # its preprocessing looks at all the rows of a call
     max_classes = 10
@@ -26,11 +32,20 @@ class TabPFN(Method):
     )
 
     def fit(self, train: Table, context: Context) -> Predictor:
+        """Give the model its training rows as context. No weight changes.
+
+        Args:
+            train: The labelled rows.
+            context: The seed and the device.
+
+        Returns:
+            A function from `Rows` to probabilities (rows, classes), or to numbers (rows,).
+        """
         from tabpfn import TabPFNClassifier, TabPFNRegressor
 
         regression = not train.target.classes
         classifier, regressor = self.weights
-        # Given a path that does not exist, the package would download from hosts of its own choice.
+        # Given a path that does not exist, the package would download from hosts that it chooses.
         path = (regressor if regression else classifier).path.resolve(strict=True)
         model = (TabPFNRegressor if regression else TabPFNClassifier)(
             model_path=path,

@@ -12,7 +12,22 @@ if TYPE_CHECKING:
 
 
 class Transformer(nn.TransformerMethod, nn.TokenMethod):
+    """TabToken's transformer, trained from scratch.
+
+    It takes the parameters of `nn.TransformerMethod` and `nn.TokenMethod`.
+    """
+
     def network(self, stack: nn.Stack, train: Table, contexts: Sequence[Context]) -> Module:
+        """Build a tokenizer under a `MeanTransformer`.
+
+        Args:
+            stack: The models' random generators and device.
+            train: One model's table, for its columns and target.
+            contexts: Unused.
+
+        Returns:
+            A module from numbers and codes to (S, N, outputs).
+        """
         return nn.Network(
             nn.Tokenizer(stack, train.columns, self.width),
             nn.MeanTransformer(stack, self.layout(), train.target.outputs),

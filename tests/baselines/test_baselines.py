@@ -13,8 +13,8 @@ from tests.helpers import dataset, frame, run, scores
 
 
 def tables_of(shots=5):
-    material = FewShotSplit(dataset(), FewShot(shots=shots)).material("train", 0, [0])
-    return material.trains[0], material.test
+    data = FewShotSplit(dataset(), FewShot(shots=shots)).material("train", 0, [0])
+    return data.trains[0], data.test
 
 
 def test_svm_and_xgboost_are_the_libraries_defaults():

@@ -16,8 +16,8 @@ from tests.helpers import dataset, frame, pretrained
 @pytest.mark.parametrize("classes", [2, 3])
 def test_lr_transfer_starts_from_the_shared_weights_and_zeros_then_descends(classes):
     split = FewShotSplit(dataset(frame("nnnnn", classes)), FewShot())
-    upstream, material = split.upstream()[0], split.material("train", 0, [0])
-    (train,), test, context = material.trains, material.test, pretrained(LRTransfer(), split)
+    upstream, data = split.upstream()[0], split.material("train", 0, [0])
+    (train,), test, context = data.trains, data.test, pretrained(LRTransfer(), split)
     only_shared = np.column_stack([np.zeros((len(test), 2)), test.numbers[:, 0]])
     expected = (
         LogisticRegression()
@@ -42,7 +42,7 @@ def test_opids_upstream_weights_minimise_its_objective():
     w, shared = (torch.tensor(state[name], requires_grad=True) for name in ("all", "shared"))
     y, every, few = torch.eye(2)[upstream.y], x @ w, x[:, 2:] @ shared
     terms = [(1, every - y), (1, few - y), (3, every - few), (2, w), (2, shared)]
-    sum(weight * own.square().sum() for weight, own in terms).backward()
+    sum(weight * term.square().sum() for weight, term in terms).backward()
     assert max(w.grad.abs().max(), shared.grad.abs().max()) < 1e-8
 
 
@@ -50,13 +50,11 @@ def test_opids_upstream_weights_minimise_its_objective():
 def test_opid_uses_whichever_of_the_shared_and_unseen_columns_tells_the_label(telling):
     noise = frame("nnnnn", 0).assign(y=np.arange(400) % 2)
     split, _, state = opid_on(noise.assign(**{telling: noise.y + noise[telling] / 20}))
-    material = split.material("train", 0, [0])
+    data = split.material("train", 0, [0])
     context = Context(
         0, pretrained=Pretrained(state, *split.upstream_layout()), shared=split.shared
     )
-    assert np.array_equal(
-        OPID().fit(material.trains[0], context)(material.test).labels, material.test.y
-    )
+    assert np.array_equal(OPID().fit(data.trains[0], context)(data.test).labels, data.test.y)
 
 
 def test_the_leave_one_out_shortcut_is_leave_one_out():
@@ -68,14 +66,14 @@ def test_the_leave_one_out_shortcut_is_leave_one_out():
 def test_opid_leans_on_the_upstream_model_alone_where_the_unseen_columns_are_noise():
     noise = frame("n" * 30, 0).assign(y=np.arange(400) % 2)
     split, _, state = opid_on(noise.assign(n15=noise.y * 9 + noise.n15))
-    material = split.material("train", 0, [0])
+    data = split.material("train", 0, [0])
 
-    def scores(own, rows):
-        source = Pretrained(own, *split.upstream_layout())
+    def scores(weights, rows):
+        source = Pretrained(weights, *split.upstream_layout())
         context = Context(0, pretrained=source, shared=split.shared)
-        return OPID(ridge=0.01).fit(material.trains[0], context)(rows).scores
+        return OPID(ridge=0.01).fit(data.trains[0], context)(rows).scores
 
-    test, moved = material.test, material.test.take(np.arange(len(material.test)))
+    test, moved = data.test, data.test.take(np.arange(len(data.test)))
     moved.numbers[:, len(split.shared) :] = 0
     z = (
         np.column_stack([test.numbers[:, : len(split.shared)], np.ones(len(test))])

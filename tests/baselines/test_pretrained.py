@@ -8,6 +8,7 @@ from tabpfn import TabPFNClassifier
 
 from fewtab import Context, nn
 from fewtab.core.scaling import TargetScale
+from fewtab.evaluation.scoring import scorer
 from fewtab.nn.fitting import fit_stack
 from fewtab.protocols.fewshot import FewShotSplit
 from fewtab.protocols.settings import FewShot, Supervised
@@ -22,8 +23,8 @@ from tests.tiny_weights import rtdl_backbone, xtab_name
 
 
 def tables_of(kinds="ncnnc", **setting):
-    material = FewShotSplit(dataset(frame(kinds)), FewShot(**setting)).material("train", 0, [0])
-    return material.trains[0], material.test
+    data = FewShotSplit(dataset(frame(kinds)), FewShot(**setting)).material("train", 0, [0])
+    return data.trains[0], data.test
 
 
 class GEGLU(torch.nn.Module):
@@ -64,17 +65,17 @@ def test_without_their_weights_these_methods_are_unavailable_and_nothing_runs(in
     results = run(toml="methods = ['xtab', 'orca', 'tabpfn']\nreferences = []")
     assert len(results.cells) == 3
     for cell in results.cells:
-        assert {own.status for own in cell.runs} == {"unavailable"}
+        assert {result.status for result in cell.runs} == {"unavailable"}
         assert cell.runs[0].message.endswith(f"run: fewtab fetch {cell.method}")
 
 
 def test_other_weights_or_text_make_runs_stale(inline, tiny_weights, tmp_path):
     keys = set()
     for text in ("a\tthe\nb\tof a\n", "a\tthe\nb\twas in\n"):
-        (tmp_path / "own.tsv").write_text(text)
-        (cell,) = run("orca[text='own.tsv',align_steps=1,fit_epochs=1]", subsets=1).cells
+        (tmp_path / "texts.tsv").write_text(text)
+        (cell,) = run("orca[text='texts.tsv',align_steps=1,fit_epochs=1]", subsets=1).cells
         assert cell.runs[0].status == "ok"
-        assert {"own.tsv", "model.safetensors"} <= cell.made_by["files"].keys()
+        assert {"texts.tsv", "model.safetensors"} <= cell.made_by["files"].keys()
         keys.add(cell.key)
     assert len(keys) == 2
 
@@ -159,8 +160,22 @@ def test_tabm_trains_each_member_and_averages_their_probabilities():
 
 
 def test_tabnet_trains_on_a_small_table_whose_last_batch_would_be_one_row():
-    material = SupervisedSplit(dataset(), Supervised()).material("train", 0, [0])
-    (train,), test = material.trains, material.test
+    data = SupervisedSplit(dataset(), Supervised()).material("train", 0, [0])
+    (train,), test = data.trains, data.test
     for size in (1024, len(train) - 1):
         predict = TabNet(epochs=40, batch_size=size).fit(train, Context(0))
         assert np.mean(predict(test).argmax(axis=1) == test.y) > 0.75
+
+
+@pytest.mark.parametrize(
+    ("classes", "metric", "best"), [(2, "auroc", max), (3, "accuracy", max), (0, "rmse", min)]
+)
+def test_tabnet_logs_each_epochs_validation_score(classes, metric, best):
+    table = frame(classes=classes)
+    data = dataset(table.assign(y=10 * table.y), regression=not classes)
+    train, validation = FewShotSplit(data, FewShot()).upstream()
+    context = Context(0, validation=validation)
+    predict = TabNet(epochs=3).fit(train, context)
+    (scores,) = context.curves.values()
+    assert (list(context.curves), len(scores)) == ([f"validation_{metric}"], 3)
+    assert best(scores) == pytest.approx(scorer(validation)(predict)[metric], rel=1e-4)

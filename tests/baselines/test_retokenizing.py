@@ -19,7 +19,7 @@ from tests.helpers import dataset, frame, pretrained
 
 SMALL = {"width": 16, "heads": 2, "layers": 1, "upstream_batch_size": 64, "warmup": 1}
 SPLIT = FewShotSplit(dataset(frame("ncncnc", 3)), FewShot())
-MATERIAL = SPLIT.material("train", 0, [0, 1])
+DATA = SPLIT.material("train", 0, [0, 1])
 both = pytest.mark.parametrize("kind", [SCARF, TabRet])
 
 
@@ -48,7 +48,7 @@ def test_downstream_the_body_and_shared_columns_stay_and_new_columns_train(
     kind, body, by_code, by_column
 ):
     method = kind(**SMALL, epochs=1, fit_epochs=6, weight_decay=0.1)
-    context, train = pretrained(method, SPLIT), MATERIAL.trains[0]
+    context, train = pretrained(method, SPLIT), DATA.trains[0]
     source = context.pretrained
     before = method.network(nn.Stack([context.seed]), train, [context])
     after = fit_stack(method, [train], [context]).network
@@ -56,12 +56,13 @@ def test_downstream_the_body_and_shared_columns_stay_and_new_columns_train(
         assert np.array_equal(value[0], source.state[name])
     for name in by_code + by_column:
         up, down = (
-            slices([c if name in by_code else Column(c.name) for c in own])
-            for own in (source.columns, train.columns)
+            slices([c if name in by_code else Column(c.name) for c in columns])
+            for columns in (source.columns, train.columns)
         )
         owner, _, attribute = name.rpartition(".")
         old, new = (
-            getattr(own.get_submodule(owner), attribute)[0].detach() for own in (before, after)
+            getattr(network.get_submodule(owner), attribute)[0].detach()
+            for network in (before, after)
         )
         for shared in SPLIT.shared:
             assert np.array_equal(new[down[shared]], source.state[name][up[shared]])
@@ -72,13 +73,9 @@ def test_downstream_the_body_and_shared_columns_stay_and_new_columns_train(
 def test_trained_for_long_enough_it_learns_and_a_stack_changes_nothing(kind):
     method = kind(**SMALL, epochs=5, fit_epochs=60, fit_learning_rate=1e-2)
     context = pretrained(method, SPLIT)
-    _, stacked = (
-        predict(MATERIAL.test) for predict in method.fit_many(MATERIAL.trains, [context] * 2)
-    )
-    assert np.mean(stacked.argmax(axis=1) == MATERIAL.test.y) > 0.55
-    np.testing.assert_allclose(
-        method.fit(MATERIAL.trains[1], context)(MATERIAL.test), stacked, atol=2e-3
-    )
+    _, stacked = (predict(DATA.test) for predict in method.fit_many(DATA.trains, [context] * 2))
+    assert np.mean(stacked.argmax(axis=1) == DATA.test.y) > 0.55
+    np.testing.assert_allclose(method.fit(DATA.trains[1], context)(DATA.test), stacked, atol=2e-3)
 
 
 def test_quantiles_by_hand():
@@ -129,17 +126,17 @@ def test_after_retokenizing_tabret_trains_only_the_targets_parts():
     method, stack, train = (
         TabRet(**SMALL, epochs=1, fit_epochs=1),
         nn.Stack([0]),
-        MATERIAL.trains[0],
+        DATA.trains[0],
     )
     network = method.network(stack, train, [pretrained(method, SPLIT)])
     method.prepare(network, stack, nn.as_batch([train], [TargetScale()], stack.device), 64)
-    free = [name for name, own in network.named_parameters() if own.requires_grad]
+    free = [name for name, weight in network.named_parameters() if weight.requires_grad]
     assert free and all(name.startswith("target") for name in free)
 
 
 @both
 def test_test_rows_pass_through_the_quantiles_too(kind):
     method = kind(**SMALL, epochs=1, fit_epochs=1)
-    predict, rows = method.fit(MATERIAL.trains[0], pretrained(method, SPLIT)), MATERIAL.test
+    predict, rows = method.fit(DATA.trains[0], pretrained(method, SPLIT)), DATA.test
     far, further = (predict(replace(rows, numbers=rows.numbers + by)) for by in (50, 500))
     assert np.array_equal(far, further)

@@ -28,9 +28,9 @@ def problem(classes, shots=5, **setting):
     return split.material("train", 0, range(8)), pretrained(Carryover(**SMALL), split)
 
 
-def score(method, material, context):
-    found = [scorer(material.test)(method.fit(train, context)) for train in material.trains]
-    return np.mean([own.get("accuracy", own.get("r2")) for own in found])
+def score(method, data, context):
+    found = [scorer(data.test)(method.fit(train, context)) for train in data.trains]
+    return np.mean([scores.get("accuracy", scores.get("r2")) for scores in found])
 
 
 def test_the_logistic_fit_is_scikit_learns_and_its_evidence_is_the_integral():
@@ -62,8 +62,8 @@ def test_with_no_shot_the_prior_is_the_true_posterior_of_the_columns_that_it_is_
     """Each column is the class plus N(0, 0.7²)."""
     table = frame("nnn", rows=6000)
     split = FewShotSplit(dataset(table), FewShot())
-    material, context = split.material("train", 0, [0]), pretrained(Carryover(**SMALL), split)
-    found = Carryover(**SMALL, correct=False).fit(material.trains[0], context)(material.test)
+    data, context = split.material("train", 0, [0]), pretrained(Carryover(**SMALL), split)
+    found = Carryover(**SMALL, correct=False).fit(data.trains[0], context)(data.test)
     truth = expit((table["n1"].to_numpy()[split.rows["test"]] - 0.5) / 0.49)
     assert split.shared == ("n1",) and np.abs(found[:, 1] - truth).mean() < 0.04
 
@@ -79,34 +79,34 @@ def test_few_shots_do_little_harm_and_many_bring_in_the_unseen_column(classes):
 @pytest.mark.parametrize("classes", [3, 0])
 @pytest.mark.parametrize("setting", [{"upstream_labels": "shuffled"}, {"overlap": "none"}])
 def test_with_nothing_to_carry_over_it_is_about_as_good_as_a_linear_model(classes, setting):
-    own = problem(classes, 20, **setting)
-    assert score(Carryover(**SMALL), *own) > score(Linear(), *own) - 0.03
+    case = problem(classes, 20, **setting)
+    assert score(Carryover(**SMALL), *case) > score(Linear(), *case) - 0.03
 
 
 def test_the_shots_overrule_a_prior_that_is_wrong():
-    material, context = problem(3, 20)
-    trains = [replace(own, y=2 - own.y) for own in material.trains]
-    flipped = replace(material, trains=trains, test=replace(material.test, y=2 - material.test.y))
+    data, context = problem(3, 20)
+    trains = [replace(train, y=2 - train.y) for train in data.trains]
+    flipped = replace(data, trains=trains, test=replace(data.test, y=2 - data.test.y))
     assert score(Carryover(**SMALL), flipped, context) > score(Linear(), flipped, context) - 0.03
 
 
 def test_upstream_class_priors_are_bayes_rule_on_the_uniform_ones():
     table = frame(rows=2000)
     split = FewShotSplit(dataset(table[(table.y == 0) | (table.index % 5 == 0)]), FewShot())
-    material, context = split.material("train", 0, [0]), pretrained(Carryover(**SMALL), split)
+    data, context = split.material("train", 0, [0]), pretrained(Carryover(**SMALL), split)
     upstream, uniform = (
-        Carryover(**SMALL, class_priors=own, correct=False).fit(material.trains[0], context)(
-            material.test
+        Carryover(**SMALL, class_priors=priors, correct=False).fit(data.trains[0], context)(
+            data.test
         )
-        for own in ("upstream", "uniform")
+        for priors in ("upstream", "uniform")
     )
     np.testing.assert_allclose(upstream, softmax(np.log(uniform * [5, 1]), axis=1), atol=2e-3)
     assert upstream[:, 1].mean() == pytest.approx(1 / 6, abs=0.03)
 
 
 def test_a_level_that_upstream_never_had_is_hidden_from_the_prior():
-    material, context = problem(3)
-    rows, widths = material.test.take(np.arange(5)), [SMALL["hidden"]] * 3
+    data, context = problem(3)
+    rows, widths = data.test.take(np.arange(5)), [SMALL["hidden"]] * 3
     hidden = prior.reader(context.pretrained, ["n2"], widths, "cpu")(rows)
     for code in (1, 99):
         rows.codes[:] = code
@@ -118,8 +118,8 @@ def test_a_level_that_upstream_never_had_is_hidden_from_the_prior():
 def test_pretraining_ignores_which_columns_will_be_shared():
     upstream, validation = FewShotSplit(dataset(), FewShot()).upstream()
     one, other = (
-        Carryover(steps=5).pretrain(upstream, Context(0, validation=validation, shared=own))
-        for own in ((), ("n2",))
+        Carryover(steps=5).pretrain(upstream, Context(0, validation=validation, shared=shared))
+        for shared in ((), ("n2",))
     )
     assert not Carryover.knows_shared
     assert all(np.array_equal(one[name], other[name]) for name in one)

@@ -21,7 +21,7 @@ SMALL = {"width": 16, "heads": 2, "layers": 1, "epochs": 2}
 
 
 def test_downstream_tokens_by_hand():
-    upstream = (Column("own"), Column("age"), Column("job", ("a", "b")))
+    upstream = (Column("height"), Column("age"), Column("job", ("a", "b")))
     tokens = np.float32([[3], [6], [100], [100], [8], [10]])  # job's first two were never used
     state = {"tokenizer.weight": tokens, "trained": np.array([1, 1, 0, 0, 1, 1], bool)}
     columns = (Column("age"), Column("new"), Column("job", ("a", "b", "pool only")))
@@ -81,6 +81,7 @@ def test_the_penalty_is_beta_times_ctr_of_the_averaged_tokens(kind):
     assert kind(beta=0.5).penalty(network, nn.Stack([0]), batch).item() == 0.5 * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("beta", "collapses"), [(1, True), (0, False)])
 def test_ctr_collapses_the_noise_columns_tokens_and_plain_training_does_not(beta, collapses):
     # Enough rows that the noise columns offer nothing to memorise. 5 epochs are 600 steps.
@@ -88,7 +89,7 @@ def test_ctr_collapses_the_noise_columns_tokens_and_plain_training_does_not(beta
     upstream, _ = FewShotSplit(table, FewShot(upstream_columns="all")).upstream()
     method = TabToken(beta=beta, batch_size=256, fit_epochs=5, fit_learning_rate=1e-3)
     tokens = method.train_network(upstream, Context(0))[0].tokenizer.weight[0].detach()
-    spread = [tokens[own][2:].std(dim=0).norm() for own in slices(upstream.columns).values()]
+    spread = [tokens[place][2:].std(dim=0).norm() for place in slices(upstream.columns).values()]
     ratio = np.mean(spread[4:]) / np.mean(spread[:4])
     assert ratio < 0.5 if collapses else ratio > 0.7
 
@@ -174,8 +175,8 @@ def test_every_variant_pretrains_other_tokens():
     variants = [{"regulariser": name} for name in names] + [{"beta": 0}, {"combine": "concatenate"}]
     split = FewShotSplit(dataset(frame(classes=3)), FewShot())
     states = [
-        pretrained(TabToken(**SMALL, **own, batch_size=32), split).pretrained.state
-        for own in variants
+        pretrained(TabToken(**SMALL, **variant, batch_size=32), split).pretrained.state
+        for variant in variants
     ]
     assert len({state["tokenizer.weight"].tobytes() for state in states}) == len(variants)
 
@@ -189,7 +190,7 @@ def test_token_loss_by_hand_and_the_corruption_rate_matters():
     expected = torch.nn.functional.cross_entropy(tokens @ head.weight[0] + head.bias[0], batch.y[0])
     torch.testing.assert_close(method.penalty(network, stack([0]), batch)[0], expected)
     low, high = (
-        TabToken(regulariser="self-supervised", corruption=own).penalty(network, stack([0]), batch)
-        for own in (0.01, 0.9)
+        TabToken(regulariser="self-supervised", corruption=rate).penalty(network, stack([0]), batch)
+        for rate in (0.01, 0.9)
     )
     assert low < high

@@ -23,8 +23,17 @@ ROBERTA = {
 
 
 class ORCA(nn.NeuralMethod):
-    #: Lines of a label, a tab and a text, to align with. The original's CoNLL sample is not
-    #: distributed with it, so the default is a substitute.
+    """RoBERTa, fine-tuned on rows whose embeddings were first aligned with text.
+
+    It also takes the parameters of `nn.NeuralMethod`.
+
+    Args:
+        text: A file to align with, whose lines are a label, a tab and a text. The original's CoNLL
+            sample is not distributed with it, so the default is a substitute.
+        align_steps: The optimiser steps of alignment.
+        align_learning_rate: The learning rate of alignment.
+    """
+
     text: FilePath | None = None
     align_steps: NonNegativeInt = 20
     align_learning_rate: PositiveFloat = 1e-5
@@ -43,17 +52,48 @@ class ORCA(nn.NeuralMethod):
     quick: ClassVar = {"epochs": 1, "fit_epochs": 1, "align_steps": 1, "batch_size": 128}
 
     def files(self) -> list[Path]:
+        """List the files that the scores depend on.
+
+        Returns:
+            RoBERTa's files, then the text to align with.
+        """
         return [*super().files(), self.text or Path(__file__).with_name("sentences.tsv")]
 
     def network(self, stack: nn.Stack, train: Table, contexts: Sequence[Context]) -> Module:
+        """Build a new embedder and head around RoBERTa.
+
+        Args:
+            stack: A stack of one, for its device.
+            train: One model's table, for its columns and target.
+            contexts: Unused.
+
+        Returns:
+            A module from numbers and codes to (1, N, outputs).
+        """
         from fewtab_baselines.orca.network import OrcaNetwork
 
         return OrcaNetwork(self.weights[0].path.parent, train).to(stack.device)
 
     def prepare(self, network: Module, stack: nn.Stack, data: nn.Batch, chunk: int) -> None:
+        """Train the embedder, so that rows are distributed as the text's embeddings are.
+
+        Args:
+            network: The stack, which is changed in place.
+            stack: The models' random generators.
+            data: All the training rows.
+            chunk: Unused.
+        """
         from fewtab_baselines.orca.alignment import align
 
         align(network, stack, data, self.files()[-1], self.align_steps, self.align_learning_rate)
 
     def schedule(self, validated: bool) -> nn.Schedule:
+        """Choose the epochs and learning rates.
+
+        Args:
+            validated: Whether there are validation rows.
+
+        Returns:
+            The usual schedule, with 5 epochs of warm-up and the gradient's norm clipped at 1.
+        """
         return replace(super().schedule(validated), warmup=5, clip=1.0)

@@ -20,6 +20,16 @@ R = TypeVar("R", bound=Rows)
 
 
 class Retokenizing(nn.TransformerMethod):
+    """A transformer that is pre-trained without labels, and learns tokens for new columns.
+
+    It also takes the parameters of `nn.TransformerMethod`.
+
+    Args:
+        upstream_batch_size: The rows of one optimiser step in pre-training.
+        warmup: The epochs over which pre-training's learning rate rises from zero.
+        fit_warmup: The same, for fine-tuning.
+    """
+
     width: PositiveInt = 384
     layers: PositiveInt = 6
     attention_dropout: nn.Rate = 0.1
@@ -47,9 +57,27 @@ class Retokenizing(nn.TransformerMethod):
 
     @abstractmethod
     def pretext(self, stack: nn.Stack, upstream: Table) -> Pretext:
-        """The untrained network, with its task that needs no labels."""
+        """Build the network that is pre-trained, with its task that needs no labels.
+
+        Args:
+            stack: One model's random generator and device.
+            upstream: The upstream training rows, as normal scores.
+
+        Returns:
+            The untrained network, with its loss.
+        """
 
     def pretrain(self, upstream: Table, context: Context) -> State:
+        """Train `pretext` on normal scores, and log each epoch's validation loss.
+
+        Args:
+            upstream: The upstream training rows.
+            context: The seed, the device and the upstream validation rows.
+
+        Returns:
+            The network's weights, `quantiles` (numeric, 1000), and the losses as `validation`
+            (epochs,).
+        """
         from fewtab_baselines.retokenizing.pretext import pretrain
 
         assert context.validation is not None
@@ -73,9 +101,26 @@ class Retokenizing(nn.TransformerMethod):
         return nn.state_of(network) | {"quantiles": quantiles, "validation": np.array(losses)}
 
     def schedule(self, validated: bool) -> nn.Schedule:
+        """Choose the epochs and learning rates of fine-tuning.
+
+        Args:
+            validated: Whether there are validation rows.
+
+        Returns:
+            The usual schedule, with `fit_warmup` epochs of warm-up and then a cosine decay.
+        """
         return replace(super().schedule(validated), warmup=self.fit_warmup, cosine=True)
 
     def fit_many(self, trains: Sequence[Table], contexts: Sequence[Context]) -> Iterator[Predictor]:
+        """Fine-tune a model for each table, on its normal scores.
+
+        Args:
+            trains: Tables with the same columns and number of rows.
+            contexts: Each table's seed, checkpoint and shared columns.
+
+        Returns:
+            One predictor for each table, in order.
+        """
         samples = list(map(_samples, trains, contexts))
         fitted = super().fit_many(list(map(normal_scores, trains, samples)), contexts)
         return map(_on_normal_scores, fitted, samples)

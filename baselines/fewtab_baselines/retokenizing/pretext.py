@@ -53,7 +53,7 @@ def carry_over(
     by_code: Sequence[str],
     by_column: Sequence[str],
 ) -> None:
-    """Copy and freeze the shared columns' rows of the named parameters. Other rows stay trainable."""
+    """Copy and freeze the shared columns' rows of the named parameters. The others still train."""
     sources, shared = [context.source() for context in contexts], contexts[0].shared
     one_row_each = [
         [Column(column.name) for column in side] for side in (sources[0].columns, columns)

@@ -15,6 +15,17 @@ if TYPE_CHECKING:
 
 
 class TabM(nn.NeuralMethod):
+    """An ensemble of MLPs that share most of their weights.
+
+    It also takes the parameters of `nn.NeuralMethod`.
+
+    Args:
+        members: The number of MLPs, k.
+        layers: The number of hidden layers.
+        hidden: The width of each.
+        dropout: The dropout rate.
+    """
+
     members: PositiveInt = 32
     layers: PositiveInt = 3
     hidden: PositiveInt = 512
@@ -31,12 +42,32 @@ class TabM(nn.NeuralMethod):
     stacks = False
 
     def network(self, stack: nn.Stack, train: Table, contexts: Sequence[Context]) -> Module:
+        """Build the ensemble.
+
+        Args:
+            stack: A stack of one, for its device.
+            train: One model's table, for its columns and target.
+            contexts: Unused.
+
+        Returns:
+            A module from numbers and codes to (1, N, outputs).
+        """
         from fewtab_baselines.tabm.network import Ensemble
 
         sizes = {"k": self.members, "n_blocks": self.layers, "d_block": self.hidden}
         return Ensemble(train, **sizes, dropout=self.dropout).to(stack.device)
 
     def row_loss(self, network: Module, numbers: Tensor, codes: Tensor, y: Tensor) -> Tensor:
-        """Each member has its own loss. Training their mean prediction would undo the ensemble."""
+        """Average the members' losses. Training their mean prediction would undo the ensemble.
+
+        Args:
+            network: The ensemble.
+            numbers: The numeric columns, (1, N, numeric).
+            codes: The categorical columns, (1, N, categorical).
+            y: Class indices or standardised targets, (1, N).
+
+        Returns:
+            The losses, (1, N).
+        """
         outputs = network(numbers, codes, each=True)
         return nn.task_loss(outputs, y.expand(len(outputs), -1)).mean(dim=0, keepdim=True)

@@ -21,6 +21,11 @@ CHECKPOINT = Weights(
 
 
 class XTab(nn.NeuralMethod):
+    """A transformer that was pre-trained across tables, with a new tokenizer and head.
+
+    It takes the parameters of `nn.NeuralMethod`.
+    """
+
     fit_epochs: NonNegativeInt = 3
     fit_learning_rate: PositiveFloat = 1e-4
     learning_rate: PositiveFloat = 1e-4
@@ -30,6 +35,16 @@ class XTab(nn.NeuralMethod):
     weights = (CHECKPOINT,)
 
     def network(self, stack: nn.Stack, train: Table, contexts: Sequence[Context]) -> Module:
+        """Build a new tokenizer and head around the published transformer.
+
+        Args:
+            stack: The models' random generators and device.
+            train: One model's table, for its columns and target.
+            contexts: Unused.
+
+        Returns:
+            A module from numbers and codes to (S, N, outputs).
+        """
         from fewtab_baselines.xtab.network import XTabNetwork, backbone_state
 
         network = XTabNetwork(stack, train)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from fewtab.core.method import Context, Device, Method, Predictor
+from fewtab.core.method import Context, Device, ExtraData, Method, Predictor
 from fewtab.core.scaling import TargetScale, scale_of
 from fewtab.core.table import Table
 from fewtab.nn.schedule import Schedule
@@ -65,6 +65,7 @@ class NeuralMethod(Method):
     #: False for a network of ordinary torch layers: it gets a stack of one, and a seeded torch.
     stacks: ClassVar[bool] = True
     devices: ClassVar[tuple[Device, ...] | None] = ("cpu", "cuda")
+    reads: ClassVar[tuple[ExtraData, ...]] = ()
     stops_early = True
     quick: ClassVar[dict[str, Any]] = {"epochs": 2, "fit_epochs": 2}
 

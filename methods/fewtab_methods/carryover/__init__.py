@@ -32,6 +32,21 @@ MIN_SKILL = 0.01
 
 
 class Carryover(Method):
+    """An upstream model of the shared columns, with a Bayesian linear correction.
+
+    Args:
+        bins: The quantile bins of each numeric column in the prior.
+        layers: The number of hidden layers in the prior.
+        hidden: The width of each.
+        steps: About how many optimiser steps pre-training takes.
+        batch_size: The rows of one step.
+        learning_rate: The peak learning rate.
+        weight_decay: AdamW's weight decay.
+        class_priors: The class frequencies that predictions assume. For another target they are
+            always uniform.
+        correct: Whether the support set corrects the prior. False gives the zero-shot prior.
+    """
+
     bins: PositiveInt = 4
     layers: PositiveInt = 3
     hidden: PositiveInt = 128
@@ -39,17 +54,26 @@ class Carryover(Method):
     batch_size: PositiveInt = 256
     learning_rate: PositiveFloat = 3e-3
     weight_decay: NonNegativeFloat = 0.1
-    #: The class frequencies that predictions assume. For another target they are always uniform.
     class_priors: Literal["upstream", "uniform"] = "upstream"
-    #: False gives the zero-shot prior.
     correct: bool = True
 
     devices = ("cpu", "cuda")
+    reads = ()
     max_classes = 100
     fit_only = ("class_priors", "correct")
     quick: ClassVar[dict[str, Any]] = {"steps": 20}
 
     def pretrain(self, upstream: Table, context: Context) -> State:
+        """Train the prior on random subsets of the columns, and log its validation loss.
+
+        Args:
+            upstream: The upstream training rows.
+            context: The seed, the device and the upstream validation rows.
+
+        Returns:
+            The prior's weights, its bin `edges` (numeric, bins + 1), the `used` levels, the class
+            `frequencies`, `target_scale`, its `skill` and its `validation` losses.
+        """
         from fewtab_methods.carryover import prior
 
         assert context.validation is not None
@@ -72,6 +96,15 @@ class Carryover(Method):
         }
 
     def fit(self, train: Table, context: Context) -> Predictor:
+        """Correct the prior's predictions with the support set.
+
+        Args:
+            train: The labelled rows.
+            context: The device, the checkpoint and the shared columns.
+
+        Returns:
+            A function from `Rows` to probabilities (rows, classes), or to numbers (rows,).
+        """
         from fewtab_methods.carryover import prior
 
         source = context.source()

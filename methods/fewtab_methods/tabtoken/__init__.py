@@ -20,20 +20,33 @@ Regulariser = Literal[
 
 
 class TabToken(nn.TransformerMethod, nn.TokenMethod):
-    #: The regulariser's weight in Equation 3.
+    """A transformer on pre-trained feature tokens, of which the shared ones stay frozen.
+
+    It also takes the parameters of `nn.TransformerMethod` and `nn.TokenMethod`.
+
+    Args:
+        beta: The regulariser's weight in Equation 3.
+        regulariser: The penalty on instance tokens.
+        corruption: The share of cells that the self-supervised regulariser replaces (Table 14).
+        combine: How a row's tokens become its instance token.
+        upstream_top: What pre-training puts on the tokens (Figure 7).
+        upstream_layers: Its depth, where that is not `layers` (Table 13).
+        top: Fine-tune a new transformer (Figure 7, Table 13) or the pre-trained one (Table 12).
+        tune: The part of a kept top that is trained (Table 12). `tokens` freezes the top and trains
+            every token, the shared ones too.
+        reweight: Whether each token is a learnt mix of the pre-trained ones and some new ones
+            (Appendix E.3).
+        new_tokens: The number of those new tokens.
+    """
+
     beta: NonNegativeFloat = 1.0
     regulariser: Regulariser = "ctr"
-    #: The share of cells that the self-supervised regulariser replaces (Table 14).
     corruption: nn.Rate = 0.2
     combine: Literal["average", "concatenate"] = "average"
-    #: What pre-training puts on the tokens (Figure 7), and its depth where that differs (Table 13).
     upstream_top: Literal["transformer", "mlp", "resnet"] = "transformer"
     upstream_layers: PositiveInt | None = None
-    #: Fine-tune a new transformer (Figure 7, Table 13) or the pre-trained one (Table 12).
     top: Literal["new", "kept"] = "new"
-    #: Table 12. `tokens` fixes the top and trains every token, the shared ones too.
     tune: Literal["all", "last-layer", "attention", "linear", "tokens"] = "all"
-    #: Appendix E.3: each token is a learnt mix of the pre-trained ones and some new ones.
     reweight: bool = False
     new_tokens: NonNegativeInt = 4
 
@@ -49,6 +62,16 @@ class TabToken(nn.TransformerMethod, nn.TokenMethod):
         return self
 
     def pretrain(self, upstream: Table, context: Context) -> State:
+        """Train the tokens and a top model under the regulariser.
+
+        Args:
+            upstream: The upstream training rows.
+            context: The seed, the device and the upstream validation rows.
+
+        Returns:
+            The network's weights, a mask of the `trained` tokens, `target_scale` (2,), and each
+            epoch's score as `validation` (epochs,).
+        """
         from fewtab_methods.tabtoken.reuse import trained_tokens
 
         network, history = self.train_network(upstream, context)
@@ -59,6 +82,16 @@ class TabToken(nn.TransformerMethod, nn.TokenMethod):
         }
 
     def network(self, stack: nn.Stack, train: Table, contexts: Sequence[Context]) -> Module:
+        """Build the network to pre-train or, given checkpoints, the one that reuses their tokens.
+
+        Args:
+            stack: The models' random generators and device.
+            train: One model's table, for its columns and target.
+            contexts: Each model's checkpoint, if any, and the shared columns.
+
+        Returns:
+            A module from numbers and codes to (S, N, outputs).
+        """
         from fewtab_methods.tabtoken import reuse
 
         sources = [context.pretrained for context in contexts if context.pretrained]
@@ -91,6 +124,16 @@ class TabToken(nn.TransformerMethod, nn.TokenMethod):
         return network
 
     def penalty(self, network: Module, stack: nn.Stack, batch: nn.Batch) -> Tensor | None:
+        """Compute `beta` times the chosen regulariser of a batch's instance tokens.
+
+        Args:
+            network: The stack.
+            stack: The models' random generators, which corrupt rows for `self-supervised`.
+            batch: The rows of this optimiser step.
+
+        Returns:
+            Each model's penalty, (S,), or None where `beta` is 0.
+        """
         from fewtab_methods.tabtoken import regularisers
 
         if not self.beta:
@@ -107,6 +150,15 @@ class TabToken(nn.TransformerMethod, nn.TokenMethod):
         return self.beta * regularisers.BY_CLASS[self.regulariser](instances, batch.membership)
 
     def target_scale(self, train: Table, context: Context) -> TargetScale:
+        """Choose how a regression target is standardised.
+
+        Args:
+            train: One model's table.
+            context: That model's context.
+
+        Returns:
+            The upstream scale where the target is the same, and else the table's.
+        """
         if context.pretrained and context.pretrained.target == train.target:
             return TargetScale(*context.pretrained.state["target_scale"].tolist())
         return scale_of(train)

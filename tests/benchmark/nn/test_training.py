@@ -22,7 +22,7 @@ NEURAL += [
     for name in ("hardest", "ctr-hard", "supcon", "triplet", "token-loss", "self-supervised")
 ]
 SPLIT = FewShotSplit(dataset(frame("ncncnc", 3)), FewShot())
-MATERIAL = SPLIT.material("train", 0, range(3))
+DATA = SPLIT.material("train", 0, range(3))
 each_network = pytest.mark.parametrize(
     "method", NEURAL, ids=lambda method: getattr(method, "regulariser", type(method).__name__)
 )
@@ -40,7 +40,7 @@ class OneLayer(torch.nn.Module):
 
 def start():
     stack = nn.Stack([0])
-    return OneLayer(stack), stack, as_batch(MATERIAL.trains[:1], [TargetScale()], stack.device)
+    return OneLayer(stack), stack, as_batch(DATA.trains[:1], [TargetScale()], stack.device)
 
 
 def test_training_in_chunks_is_torchs_adamw_with_step_decay_on_the_mean_loss():
@@ -109,11 +109,11 @@ def test_regressions_pseudo_classes_split_at_the_median():
 def test_a_model_in_a_stack_is_the_model_alone_dropout_included(method, batch_size):
     method = method.model_copy(update={"batch_size": batch_size})
     contexts = [Context(seed) for seed in range(3)]
-    predictors = list(method.fit_many(MATERIAL.trains, contexts))
+    predictors = list(method.fit_many(DATA.trains, contexts))
     assert [predict.index for predict in predictors] == [0, 1, 2]
-    stacked = [predict(MATERIAL.test) for predict in predictors]
-    for train, context, expected in zip(MATERIAL.trains, contexts, stacked, strict=True):
-        np.testing.assert_allclose(method.fit(train, context)(MATERIAL.test), expected, atol=1e-4)
+    stacked = [predict(DATA.test) for predict in predictors]
+    for train, context, expected in zip(DATA.trains, contexts, stacked, strict=True):
+        np.testing.assert_allclose(method.fit(train, context)(DATA.test), expected, atol=1e-4)
     assert not np.allclose(stacked[0], stacked[1], atol=1e-3)
 
 
@@ -121,7 +121,7 @@ def test_a_model_in_a_stack_is_the_model_alone_dropout_included(method, batch_si
 def test_no_tensor_strays_from_the_device_and_no_step_reads_one(method):
     """A `meta` tensor has no values, and refuses to meet a CPU tensor."""
     method = method.model_copy(update={"batch_size": 8})
-    fitted = fit_stack(method, MATERIAL.trains, [Context(seed, "meta") for seed in range(3)])
+    fitted = fit_stack(method, DATA.trains, [Context(seed, "meta") for seed in range(3)])
     assert {p.device.type for p in [*fitted.network.parameters(), *fitted.network.buffers()]} == {
         "meta"
     }
@@ -150,12 +150,12 @@ def test_stacks_shrink_with_free_memory(monkeypatch):
 def test_the_size_of_a_pass_changes_no_random_number(method):
     upstream, _ = SPLIT.upstream()
     whole, cut = (fit_stack(method, [upstream], [Context(0)], rows) for rows in (1024, 48))
-    np.testing.assert_allclose(*(f.predictors[0](MATERIAL.test) for f in (whole, cut)), atol=1e-4)
+    np.testing.assert_allclose(*(f.predictors[0](DATA.test) for f in (whole, cut)), atol=1e-4)
 
 
 def test_a_pass_is_halved_until_it_fits_in_memory(monkeypatch):
     upstream, _ = SPLIT.upstream()
-    expected = NEURAL[0].fit(upstream, Context(0))(MATERIAL.test)
+    expected = NEURAL[0].fit(upstream, Context(0))(DATA.test)
     forward, refused = nn.MLP.forward, []
 
     def short_of_memory(self, x):
@@ -165,9 +165,7 @@ def test_a_pass_is_halved_until_it_fits_in_memory(monkeypatch):
         return forward(self, x)
 
     monkeypatch.setattr(nn.MLP, "forward", short_of_memory)
-    np.testing.assert_allclose(
-        NEURAL[0].fit(upstream, Context(0))(MATERIAL.test), expected, atol=1e-4
-    )
+    np.testing.assert_allclose(NEURAL[0].fit(upstream, Context(0))(DATA.test), expected, atol=1e-4)
     assert len(upstream) in refused
 
 
@@ -227,10 +225,8 @@ def test_an_ordinary_torch_layer_is_never_shared_between_runs(layer):
             return nn.Network(nn.Tokenizer(stack, train.columns, 8), *top)
 
     method, contexts = Mixed(fit_learning_rate=0.1), [Context(seed) for seed in range(3)]
-    *_, last = method.fit_many(MATERIAL.trains, contexts)
-    assert np.array_equal(
-        last(MATERIAL.test), method.fit(MATERIAL.trains[2], contexts[2])(MATERIAL.test)
-    )
+    *_, last = method.fit_many(DATA.trains, contexts)
+    assert np.array_equal(last(DATA.test), method.fit(DATA.trains[2], contexts[2])(DATA.test))
 
 
 def test_batch_norm_is_torchs_and_takes_a_batch_of_one_row():

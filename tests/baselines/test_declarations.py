@@ -1,0 +1,29 @@
+"""What every built-in method and baseline declares to the harness."""
+
+import pytest
+
+from fewtab import Method
+from fewtab.plugins import registry, specs
+from fewtab_baselines import tabpfn
+
+BUILT_IN = [
+    name
+    for name, addresses in sorted(registry.installed().items())
+    if any(address.startswith(("fewtab_methods.", "fewtab_baselines.")) for address in addresses)
+]
+CPU_ONLY = {"svm", "linear", "xgboost", "catboost", "lr-transfer", "opid"}
+CPU_ONLY |= {"constant", "upstream-only", "full-data"}
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_each_declares_its_devices_and_what_it_reads(name):
+    method = registry.load(specs.parse(name))[0]
+    declared = {key for kind in set(type(method).mro()) - {Method} for key in vars(kind)}
+    assert {"devices", "reads"} <= declared
+    assert method.devices == (("cpu",) if name in CPU_ONLY else ("cpu", "cuda"))
+    assert method.reads == ()
+
+
+def test_tabpfn_is_unavailable_without_torch(monkeypatch):
+    monkeypatch.setattr("fewtab.core.method.find_spec", lambda name: None if name == "torch" else 1)
+    assert tabpfn.TabPFN().unavailable("tabpfn") == "torch is not installed; run: pip install torch"
