@@ -10,31 +10,47 @@ FILES = {"clf": "tabpfn-v2-classifier-finetuned-zk73skhh.ckpt", "reg": "tabpfn-v
 
 
 class TabPFN(Method):
-    #: By default, the package's choice.
+    """A pre-trained transformer that predicts from the training rows in context.
+
+    Args:
+        n_estimators: The size of its ensemble. By default, the package's choice.
+    """
+
     n_estimators: PositiveInt | None = None
 
+    devices = ("cpu", "cuda")
+    reads = ()
     quick: ClassVar = {"n_estimators": 1}
     rowwise = False  # its preprocessing looks at all the rows of a call
     max_classes = 10
     max_columns = 500
     max_rows = 10_000
-    requires: ClassVar = {"tabpfn": "pip install tabpfn"}
+    requires: ClassVar = {"tabpfn": "pip install tabpfn", "torch": "pip install torch"}
     weights = tuple(
         Weights(file, f"https://huggingface.co/Prior-Labs/TabPFN-v2-{kind}/resolve/main/{file}")
         for kind, file in FILES.items()
     )
 
     def fit(self, train: Table, context: Context) -> Predictor:
-        import torch  # noqa: F401 - it runs on torch, whose version and device its runs depend on
+        """Give the model its training rows as context. No weight changes.
+
+        Args:
+            train: The labelled rows.
+            context: The seed and the device.
+
+        Returns:
+            A function from `Rows` to probabilities (rows, classes), or to numbers (rows,).
+        """
         from tabpfn import TabPFNClassifier, TabPFNRegressor
 
         regression = not train.target.classes
-        # Given a path that does not exist, the package would download from hosts of its own choice.
-        path = self.weights[regression].path.resolve(strict=True)
+        classifier, regressor = self.weights
+        # Given a path that does not exist, the package would download from hosts that it chooses.
+        path = (regressor if regression else classifier).path.resolve(strict=True)
         model = (TabPFNRegressor if regression else TabPFNClassifier)(
             model_path=path,
             categorical_features_indices=list(range(train.numbers.shape[1], len(train.columns))),
-            ignore_pretraining_limits=True,  # ours are declared above; its own refuses a CPU sooner
+            ignore_pretraining_limits=True,  # ours are above; the package's are lower on a CPU
             device=context.device,
             random_state=context.seed,
             **self.model_dump(exclude_none=True),

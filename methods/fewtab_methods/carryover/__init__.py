@@ -1,6 +1,6 @@
 """Carryover: a prior that reads any subset of the upstream columns, corrected by the shots.
 
-It is this project's own method, and is in neither paper.
+It was developed in this project, and is in neither paper.
 """
 
 from collections.abc import Callable
@@ -28,10 +28,25 @@ from fewtab_methods.carryover.correction import Floats, Inputs
 from fewtab_methods.carryover.features import scaled
 
 #: A prior that removes less of the validation loss than this has learnt nothing to trust.
-LEAST_SKILL = 0.01
+MIN_SKILL = 0.01
 
 
 class Carryover(Method):
+    """An upstream model of the shared columns, with a Bayesian linear correction.
+
+    Args:
+        bins: The quantile bins of each numeric column in the prior.
+        layers: The number of hidden layers in the prior.
+        hidden: The width of each.
+        steps: About how many optimiser steps pre-training takes.
+        batch_size: The rows of one step.
+        learning_rate: The peak learning rate.
+        weight_decay: AdamW's weight decay.
+        class_priors: The class frequencies that predictions assume. For another target they are
+            always uniform.
+        correct: Whether the support set corrects the prior. False gives the zero-shot prior.
+    """
+
     bins: PositiveInt = 4
     layers: PositiveInt = 3
     hidden: PositiveInt = 128
@@ -39,16 +54,26 @@ class Carryover(Method):
     batch_size: PositiveInt = 256
     learning_rate: PositiveFloat = 3e-3
     weight_decay: NonNegativeFloat = 0.1
-    #: The class frequencies that predictions assume. For another target they are always uniform.
     class_priors: Literal["upstream", "uniform"] = "upstream"
-    #: False gives the zero-shot prior.
     correct: bool = True
 
+    devices = ("cpu", "cuda")
+    reads = ()
     max_classes = 100
     fit_only = ("class_priors", "correct")
     quick: ClassVar[dict[str, Any]] = {"steps": 20}
 
     def pretrain(self, upstream: Table, context: Context) -> State:
+        """Train the prior on random subsets of the columns, and log its validation loss.
+
+        Args:
+            upstream: The upstream training rows.
+            context: The seed, the device and the upstream validation rows.
+
+        Returns:
+            The prior's weights, its bin `edges` (numeric, bins + 1), the `used` levels, the class
+            `frequencies`, `target_scale`, its `skill` and its `validation` losses.
+        """
         from fewtab_methods.carryover import prior
 
         assert context.validation is not None
@@ -59,6 +84,8 @@ class Carryover(Method):
         network = prior.Masked(stack, upstream.columns, upstream.target, edges, self._widths())
         rates = self.batch_size, self.learning_rate, self.weight_decay
         losses = prior.train(network, stack, upstream, context.validation, self.steps, *rates)
+        for loss in losses:
+            context.log(validation_loss=loss)
         return nn.state_of(network) | {
             "edges": edges,
             "used": prior.used_levels(upstream),
@@ -69,30 +96,41 @@ class Carryover(Method):
         }
 
     def fit(self, train: Table, context: Context) -> Predictor:
+        """Correct the prior's predictions with the support set.
+
+        Args:
+            train: The labelled rows.
+            context: The device, the checkpoint and the shared columns.
+
+        Returns:
+            A function from `Rows` to probabilities (rows, classes), or to numbers (rows,).
+        """
         from fewtab_methods.carryover import prior
 
         source = context.source()
-        same = source.target == train.target
-        if not (same or self.correct):
+        same_target = source.target == train.target
+        if not (same_target or self.correct):
             raise Unsupported("the upstream table has another target")
-        ask = prior.reader(source, context.shared, self._widths(), context.device)
-        inputs = _inputs(train, context, ask, same)
-        table = correction.CLASSIFICATION if train.target.classes else correction.REGRESSION
-        useful = same and context.shared and source.state["skill"] > LEAST_SKILL
-        hypotheses = [own for own in table if useful or not own.trust]
+        predict_prior = prior.reader(source, context.shared, self._widths(), context.device)
+        inputs = _inputs(train, context, predict_prior, same_target)
+        candidates = correction.CLASSIFICATION if train.target.classes else correction.REGRESSION
+        useful = same_target and context.shared and source.state["skill"] > MIN_SKILL
+        hypotheses = [h for h in candidates if useful or not h.trust]
 
         if classes := len(train.target.classes):
-            upstream = same and self.class_priors == "upstream"
+            upstream = same_target and self.class_priors == "upstream"
             log_priors = _log_frequencies(source) if upstream else np.zeros(classes)
             if not self.correct:
                 return lambda rows: softmax(inputs(rows).prior + log_priors, axis=1)
             classify = correction.classify(hypotheses, inputs(train), train.y, log_priors)
             return lambda rows: classify(inputs(rows))
 
-        scale = TargetScale(*source.state["target_scale"].tolist()) if same else scale_of(train)
+        scale = (
+            TargetScale(*source.state["target_scale"].tolist()) if same_target else scale_of(train)
+        )
         if not self.correct:
             return lambda rows: scale.undo(inputs(rows).prior[:, 0])
-        variances = np.exp(ask(train)[:, -1])
+        variances = np.exp(predict_prior(train)[:, -1])
         regress = correction.regress(hypotheses, inputs(train), scale.apply(train.y), variances)
         return lambda rows: scale.undo(regress(inputs(rows)))
 
@@ -101,26 +139,26 @@ class Carryover(Method):
 
 
 def _inputs(
-    train: Table, context: Context, ask: Callable[[Rows], Floats], same: bool
+    train: Table, context: Context, predict_prior: Callable[[Rows], Floats], same_target: bool
 ) -> Callable[[Rows], Inputs]:
     source, names = context.source(), {column.name for column in train.columns}
     unseen, shared = scaled(train, names - set(context.shared)), scaled(train, context.shared)
 
-    def opinions(rows: Rows) -> Floats:
-        """Logits as if the classes were equally common, or the mean."""
+    def prior_outputs(rows: Rows) -> Floats:
+        """Logits under uniform class priors, or the predicted mean."""
         if not source.target.classes:
-            return ask(rows)[:, :1]
-        logits: Floats = log_softmax(ask(rows), axis=1) - _log_frequencies(source)
+            return predict_prior(rows)[:, :1]
+        logits: Floats = log_softmax(predict_prior(rows), axis=1) - _log_frequencies(source)
         logits -= logits.mean(axis=1, keepdims=True)
         return logits
 
-    own = opinions(train)
-    centre, size = own.mean(axis=0), np.sqrt(own.var(axis=0).sum() + 0.1)
+    on_support = prior_outputs(train)
+    centre, size = on_support.mean(axis=0), np.sqrt(on_support.var(axis=0).sum() + 0.1)
 
     def inputs(rows: Rows) -> Inputs:
-        said = opinions(rows)
-        prior = said if same else np.zeros((len(rows), train.target.outputs))
-        return Inputs(unseen(rows), shared(rows), (said - centre) / size, prior)
+        outputs = prior_outputs(rows)
+        prior = outputs if same_target else np.zeros((len(rows), train.target.outputs))
+        return Inputs(unseen(rows), shared(rows), (outputs - centre) / size, prior)
 
     return inputs
 

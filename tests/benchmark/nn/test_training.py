@@ -14,7 +14,7 @@ from fewtab.nn.training import epochs, keep_best
 from fewtab.plugins import registry, specs
 from fewtab.protocols.fewshot import FewShotSplit
 from fewtab.protocols.settings import FewShot
-from tests.helpers import TINY, dataset, frame
+from tests.helpers import FURTHER, TINY, dataset, frame
 
 NEURAL = [registry.load(specs.parse(text))[0] for text in TINY[4:]]
 NEURAL += [
@@ -22,7 +22,7 @@ NEURAL += [
     for name in ("hardest", "ctr-hard", "supcon", "triplet", "token-loss", "self-supervised")
 ]
 SPLIT = FewShotSplit(dataset(frame("ncncnc", 3)), FewShot())
-MATERIAL = SPLIT.material("train", 0, range(3))
+DATA = SPLIT.material("train", 0, range(3))
 each_network = pytest.mark.parametrize(
     "method", NEURAL, ids=lambda method: getattr(method, "regulariser", type(method).__name__)
 )
@@ -40,14 +40,14 @@ class OneLayer(torch.nn.Module):
 
 def start():
     stack = nn.Stack([0])
-    return OneLayer(stack), stack, as_batch(MATERIAL.trains[:1], [TargetScale()], stack.device)
+    return OneLayer(stack), stack, as_batch(DATA.trains[:1], [TargetScale()], stack.device)
 
 
-def test_training_in_chunks_is_stock_adamw_with_step_decay_on_the_mean_loss():
+def test_training_in_chunks_is_torchs_adamw_with_step_decay_on_the_mean_loss():
     ours, stack, data = start()
-    stock = torch.nn.Linear(2, 3)
-    stock.load_state_dict({"weight": ours.linear.weight[0].T, "bias": ours.linear.bias[0]})
-    optimiser = torch.optim.AdamW(stock.parameters(), 0.1, weight_decay=0.2)
+    reference = torch.nn.Linear(2, 3)
+    reference.load_state_dict({"weight": ours.linear.weight[0].T, "bias": ours.linear.bias[0]})
+    optimiser = torch.optim.AdamW(reference.parameters(), 0.1, weight_decay=0.2)
     decay = torch.optim.lr_scheduler.StepLR(optimiser, 2, 0.5)
     schedule = Schedule(5, 100, 0.1, 0.2, decay=0.5, decay_epochs=2)
 
@@ -57,11 +57,13 @@ def test_training_in_chunks_is_stock_adamw_with_step_decay_on_the_mean_loss():
 
     for _ in epochs(ours, stack, data, schedule, backward):
         optimiser.zero_grad()
-        (F.cross_entropy(stock(data.numbers[0]), data.y[0]) + stock.bias.square().sum()).backward()
+        (
+            F.cross_entropy(reference(data.numbers[0]), data.y[0]) + reference.bias.square().sum()
+        ).backward()
         optimiser.step()
         decay.step()
-    torch.testing.assert_close(ours.linear.weight[0].T, stock.weight)
-    torch.testing.assert_close(ours.linear.bias[0], stock.bias)
+    torch.testing.assert_close(ours.linear.weight[0].T, reference.weight)
+    torch.testing.assert_close(ours.linear.bias[0], reference.bias)
 
 
 @pytest.mark.parametrize(("size", "batches"), [(7, [7, 7, 1]), (1024, [15])])
@@ -107,9 +109,11 @@ def test_regressions_pseudo_classes_split_at_the_median():
 def test_a_model_in_a_stack_is_the_model_alone_dropout_included(method, batch_size):
     method = method.model_copy(update={"batch_size": batch_size})
     contexts = [Context(seed) for seed in range(3)]
-    stacked = [predict(MATERIAL.test) for predict in method.fit_many(MATERIAL.trains, contexts)]
-    for train, context, expected in zip(MATERIAL.trains, contexts, stacked, strict=True):
-        np.testing.assert_allclose(method.fit(train, context)(MATERIAL.test), expected, atol=1e-4)
+    predictors = list(method.fit_many(DATA.trains, contexts))
+    assert [predict.index for predict in predictors] == [0, 1, 2]
+    stacked = [predict(DATA.test) for predict in predictors]
+    for train, context, expected in zip(DATA.trains, contexts, stacked, strict=True):
+        np.testing.assert_allclose(method.fit(train, context)(DATA.test), expected, atol=1e-4)
     assert not np.allclose(stacked[0], stacked[1], atol=1e-3)
 
 
@@ -117,7 +121,7 @@ def test_a_model_in_a_stack_is_the_model_alone_dropout_included(method, batch_si
 def test_no_tensor_strays_from_the_device_and_no_step_reads_one(method):
     """A `meta` tensor has no values, and refuses to meet a CPU tensor."""
     method = method.model_copy(update={"batch_size": 8})
-    fitted = fit_stack(method, MATERIAL.trains, [Context(seed, "meta") for seed in range(3)])
+    fitted = fit_stack(method, DATA.trains, [Context(seed, "meta") for seed in range(3)])
     assert {p.device.type for p in [*fitted.network.parameters(), *fitted.network.buffers()]} == {
         "meta"
     }
@@ -146,43 +150,91 @@ def test_stacks_shrink_with_free_memory(monkeypatch):
 def test_the_size_of_a_pass_changes_no_random_number(method):
     upstream, _ = SPLIT.upstream()
     whole, cut = (fit_stack(method, [upstream], [Context(0)], rows) for rows in (1024, 48))
-    np.testing.assert_allclose(*(f.predictors[0](MATERIAL.test) for f in (whole, cut)), atol=1e-4)
+    np.testing.assert_allclose(*(f.predictors[0](DATA.test) for f in (whole, cut)), atol=1e-4)
 
 
 def test_a_pass_is_halved_until_it_fits_in_memory(monkeypatch):
     upstream, _ = SPLIT.upstream()
-    expected = NEURAL[0].fit(upstream, Context(0))(MATERIAL.test)
+    expected = NEURAL[0].fit(upstream, Context(0))(DATA.test)
     forward, refused = nn.MLP.forward, []
 
-    def cramped(self, x):
+    def short_of_memory(self, x):
         if x.shape[1] > 40:
             refused.append(x.shape[1])
             raise torch.OutOfMemoryError
         return forward(self, x)
 
-    monkeypatch.setattr(nn.MLP, "forward", cramped)
-    np.testing.assert_allclose(
-        NEURAL[0].fit(upstream, Context(0))(MATERIAL.test), expected, atol=1e-4
-    )
+    monkeypatch.setattr(nn.MLP, "forward", short_of_memory)
+    np.testing.assert_allclose(NEURAL[0].fit(upstream, Context(0))(DATA.test), expected, atol=1e-4)
     assert len(upstream) in refused
 
 
-@pytest.mark.parametrize("stock", [lambda: torch.nn.LayerNorm(8), lambda: torch.nn.Dropout(0.5)])
-def test_an_ordinary_torch_layer_is_never_shared_between_runs(stock):
+@pytest.mark.parametrize(
+    ("classes", "select", "curve"),
+    [(3, "accuracy", "accuracy"), (3, "log_loss", "log_loss"), (0, "accuracy", "rmse")],
+)
+def test_each_epochs_validation_score_is_logged(classes, select, curve):
+    upstream, validation = FewShotSplit(
+        dataset(frame(classes=classes), not classes), FewShot()
+    ).upstream()
+    context = Context(0, validation=validation)
+    predict = NEURAL[0].model_copy(update={"select": select}).fit(upstream, context)
+    predicted, y = predict(validation), validation.y
+    (scores,) = context.curves.values()
+    assert (list(context.curves), len(scores)) == ([f"validation_{curve}"], NEURAL[0].epochs)
+    if curve == "accuracy":
+        assert max(scores) == pytest.approx(np.mean(predicted.argmax(axis=1) == y))
+    elif curve == "log_loss":
+        assert min(scores) == pytest.approx(-np.log(predicted[np.arange(len(y)), y]).mean())
+    else:
+        assert min(scores) == pytest.approx(np.sqrt(np.mean((predicted - y) ** 2)))
+
+
+def test_training_that_restarts_for_lack_of_memory_is_logged_once(monkeypatch):
+    upstream, validation = SPLIT.upstream()
+    row_loss, calls = nn.NeuralMethod.row_loss, []
+
+    def fails_in_the_second_epoch(*arguments):
+        calls.append(None)
+        if len(calls) == 2:
+            raise torch.OutOfMemoryError
+        return row_loss(*arguments)
+
+    monkeypatch.setattr(nn.NeuralMethod, "row_loss", fails_in_the_second_epoch)
+    context = Context(0, validation=validation)
+    _, history = NEURAL[0].train_network(upstream, context)
+    assert (len(calls), len(history)) == (4, 2)
+    assert context.curves == {"validation_accuracy": history}
+
+
+@pytest.mark.parametrize(
+    "text", [text for text in FURTHER if text.startswith(("scarf", "tabret", "carryover"))]
+)
+def test_pretraining_logs_its_validation_loss(text):
+    upstream, validation = SPLIT.upstream()
+    context = Context(0, validation=validation)
+    state = registry.load(specs.parse(text))[0].pretrain(upstream, context)
+    assert context.curves == {"validation_loss": state["validation"].tolist()}
+
+
+@pytest.mark.parametrize("layer", [lambda: torch.nn.LayerNorm(8), lambda: torch.nn.Dropout(0.5)])
+def test_an_ordinary_torch_layer_is_never_shared_between_runs(layer):
     class Mixed(nn.NeuralMethod):
         def network(self, stack, train, contexts):
-            top = stock(), torch.nn.Flatten(2), nn.Linear(stack, 8 * len(train.columns), 3)
+            top = layer(), torch.nn.Flatten(2), nn.Linear(stack, 8 * len(train.columns), 3)
             return nn.Network(nn.Tokenizer(stack, train.columns, 8), *top)
 
     method, contexts = Mixed(fit_learning_rate=0.1), [Context(seed) for seed in range(3)]
-    *_, last = method.fit_many(MATERIAL.trains, contexts)
-    assert np.array_equal(
-        last(MATERIAL.test), method.fit(MATERIAL.trains[2], contexts[2])(MATERIAL.test)
-    )
+    *_, last = method.fit_many(DATA.trains, contexts)
+    assert np.array_equal(last(DATA.test), method.fit(DATA.trains[2], contexts[2])(DATA.test))
 
 
 def test_batch_norm_is_torchs_and_takes_a_batch_of_one_row():
-    ours, stock, x = BatchNorm(nn.Stack([0, 1]), 3), torch.nn.BatchNorm1d(3), torch.randn(2, 6, 3)
-    torch.testing.assert_close(ours(x)[1], stock(x[1]))
-    torch.testing.assert_close(ours(x[:, :1])[1], stock.eval()(x[1, :1]))
-    torch.testing.assert_close(ours.eval()(x)[1], stock(x[1]))
+    ours, reference, x = (
+        BatchNorm(nn.Stack([0, 1]), 3),
+        torch.nn.BatchNorm1d(3),
+        torch.randn(2, 6, 3),
+    )
+    torch.testing.assert_close(ours(x)[1], reference(x[1]))
+    torch.testing.assert_close(ours(x[:, :1])[1], reference.eval()(x[1, :1]))
+    torch.testing.assert_close(ours.eval()(x)[1], reference(x[1]))
