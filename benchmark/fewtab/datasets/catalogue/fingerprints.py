@@ -1,6 +1,6 @@
 """Telling how a copy of a dataset differs from the one that our results were made with.
 
-`python -m fewtab.datasets.catalogue.fingerprints` prints `fingerprints.json` for the files in FEWTAB_DATA.
+`fewtab.datasets.record_fingerprints` makes `fingerprints.json`.
 """
 
 import json
@@ -57,11 +57,3 @@ def difference(dataset: Dataset) -> str | None:
     if sorted(ours.values()) == sorted(theirs.values()):
         return f"its columns are in another order ({listed})"
     return f"it has other values in {listed}"
-
-
-if __name__ == "__main__":
-    from fewtab.datasets.catalogue import files
-    from fewtab.datasets.loading import Loader
-
-    at_hand = [name for name, entry in catalogue().items() if files.find(entry)]
-    print(json.dumps({name: fingerprint(Loader().load(name)) for name in at_hand}, indent=1))
