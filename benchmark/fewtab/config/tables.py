@@ -18,18 +18,35 @@ LIMITS = {
 
 
 class OwnTable(BaseModel):
-    """A table from outside the catalogue. What is not said here is inferred."""
+    """A table from outside the catalogue, and how to read it. What is not given is inferred.
+
+    Column names match in any letter case, and with `_` for a space.
+
+    Args:
+        source: A file's path, `openml:ID`, a DataFrame, or a function that returns one.
+        target: The column to predict. OpenML's tables have a default.
+        task: `classification` or `regression`.
+        categorical: Columns to read as categories, even if they hold numbers.
+        numeric: Columns to read as numbers, without any unit or currency around them.
+        drop: Columns to leave out.
+        decimal: The decimal mark of numbers such as 1,234, where the table does not show it.
+        sheet: The sheet of a workbook, where several have the target.
+        title: The table's name in reports.
+        credit: Who made the table, for reports.
+
+    >>> table = OwnTable(source="customers.csv", target="churned", drop=["id"])
+    >>> table.drop, table.task
+    (('id',), None)
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    #: A file's path, `openml:ID`, a DataFrame, or a function that returns one.
     source: Any
     target: str | None = None
     task: Literal["classification", "regression"] | None = None
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
-    #: The decimal mark of numbers such as 1,234, where the table does not show it.
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
     title: str | None = None
@@ -50,9 +67,9 @@ def folded(name: object) -> str:
     return tidy(name).casefold().replace(" ", "_")
 
 
-def refuse_beyond(subject: str, mend: str = "", **counts: int) -> None:
+def refuse_beyond(subject: str, fix: str = "", **counts: int) -> None:
     for kind, count in counts.items():
         if count > LIMITS[kind]:
             raise InputError(
-                f"{subject} has more than {LIMITS[kind]:,} {kind}, the limit. {mend}".strip()
+                f"{subject} has more than {LIMITS[kind]:,} {kind}, the limit. {fix}".strip()
             )

@@ -122,7 +122,7 @@ def spelt_as(dataset: Dataset, model: Dataset) -> Dataset:
     return replace(dataset, features=features, labels=dataset.labels.rename(target))
 
 
-def lookalikes(dataset: Dataset) -> Iterator[str]:
+def similar_level_warnings(dataset: Dataset) -> Iterator[str]:
     """A warning for levels that differ only in letter case or a final full stop."""
     for column in (*(column for _, column in dataset.features.items()), dataset.labels):
         first: dict[str, str] = {}

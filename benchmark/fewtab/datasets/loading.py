@@ -41,8 +41,8 @@ class Loader:
 
     def load(self, name: str) -> Dataset:
         if name not in self.loaded:
-            own = self._described(name)
-            self.loaded[name] = self._infer(name, own) if own else self._load(lookup(name))
+            options = self._described(name)
+            self.loaded[name] = self._infer(name, options) if options else self._load(lookup(name))
             for warning in self.loaded[name].warnings:
                 log.warning("%s", warning)
         return self.loaded[name]
@@ -61,8 +61,8 @@ class Loader:
 
     def refuse_unknown_columns(self) -> None:
         """An option may name a column that only one of the tables has."""
-        for own in (own for name, own in self.own.items() if name in self.loaded):
-            for name in (*own.categorical, *own.numeric, *own.drop):
+        for options in (options for name, options in self.own.items() if name in self.loaded):
+            for name in (*options.categorical, *options.numeric, *options.drop):
                 if folded(name) not in self._columns:
                     raise unknown("column", name, self._columns)
 
@@ -73,21 +73,21 @@ class Loader:
             return entry_points.load("datasets", name, OwnTable)
         return OwnTable(source=name, credit=lookup(name).credit)
 
-    def _infer(self, name: str, own: OwnTable) -> Dataset:
-        if isinstance(own.source, str) and own.source.startswith("openml:"):
-            raw = self._snapshot(lookup(own.source))
-            if own.target is None and raw.attrs.get("has_target"):
+    def _infer(self, name: str, options: OwnTable) -> Dataset:
+        if isinstance(options.source, str) and options.source.startswith("openml:"):
+            raw = self._snapshot(lookup(options.source))
+            if options.target is None and raw.attrs.get("has_target"):
                 numbers = pd.api.types.is_float_dtype(raw.iloc[:, -1])
-                task = own.task or ("regression" if numbers else None)
-                own = own.model_copy(update={"target": raw.columns[-1], "task": task})
-        elif isinstance(own.source, str | Path):
-            raw = reading.read(Path(own.source), own)
+                task = options.task or ("regression" if numbers else None)
+                options = options.model_copy(update={"target": raw.columns[-1], "task": task})
+        elif isinstance(options.source, str | Path):
+            raw = reading.read(Path(options.source), options)
         else:
-            raw = own.source() if callable(own.source) else own.source
+            raw = options.source() if callable(options.source) else options.source
             if not isinstance(raw, pd.DataFrame):
                 raise InputError(f"{name} must be a path or a DataFrame, not {type(raw).__name__}.")
         self._columns.update(map(folded, raw.columns))
-        dataset = infer(name, raw, own)
+        dataset = infer(name, raw, options)
         log.info("%s", describe(dataset))
         return dataset
 

@@ -51,7 +51,7 @@ def features_of(
     spellings = {folded(name): name for name in known}
     frame = frame.rename(columns=lambda name: spellings.get(folded(name), name))
     categorical, numeric = (
-        [own] if isinstance(own, str) else own for own in (categorical, numeric)
+        [names] if isinstance(names, str) else names for names in (categorical, numeric)
     )
     for name in (*categorical, *numeric):
         if not among(frame, [name]):
@@ -84,7 +84,10 @@ def labels_of(y: Any, classes: bool) -> tuple["pd.Series[Any]", NDArray[Any]]:
     given, codes = np.unique(values, return_inverse=True)
     if len(given) < 2:
         raise InputError("y has only one class.")
-    texts = [str(own).removesuffix(".0" * (not isinstance(own, str))) for own in given.tolist()]
+    texts = [
+        label if isinstance(label, str) else str(label).removesuffix(".0")
+        for label in given.tolist()
+    ]
     if odd := [text for text in texts if text != text.strip() or text in ("", "?")]:
         raise InputError(f"y holds the label {odd[0]!r}. Strip its spaces, or leave its rows out.")
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(texts)), name=name), given

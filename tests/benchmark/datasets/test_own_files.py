@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewtab import InputError, OwnTable
-from fewtab.config import tables as own
+from fewtab.config import tables
 from fewtab.datasets.loading import Loader
 from fewtab.datasets.user.parsing import typed
 
@@ -173,7 +173,7 @@ def test_another_column_settles_the_decimal_mark():
 
 @given(st.lists(st.integers(-(10**9), 10**9), min_size=1), st.sampled_from([",.", ".,", " ,"]))
 def test_any_amounts_in_any_convention_are_read_exactly(cents, marks):
-    texts = [f"{own / 100:,.2f}".translate(str.maketrans(",.", marks)) for own in cents]
+    texts = [f"{amount / 100:,.2f}".translate(str.maketrans(",.", marks)) for amount in cents]
     assert typed("t", pd.DataFrame({"x": texts}), (), ())["x"].tolist() == [c / 100 for c in cents]
 
 
@@ -209,7 +209,7 @@ def test_rows_without_a_label_are_counted_and_empty_rows_are_not():
 
 
 @pytest.mark.parametrize("classes", [True, False])
-def test_identifiers_and_giveaways_get_a_warning_and_good_columns_do_not(classes):
+def test_identifiers_and_leaks_get_a_warning_and_good_columns_do_not(classes):
     rng = np.random.default_rng(0)
     y = (rng.random(400) < 0.1) * 1.0 if classes else rng.normal(size=400)
     table = {
@@ -221,19 +221,19 @@ def test_identifiers_and_giveaways_get_a_warning_and_good_columns_do_not(classes
         "name": [f"p{i}" for i in rng.permutation(400)],
         "cost": [f"kr {i % 50}" for i in range(400)],
         "copy": 3 * y + 0.01 * rng.normal(size=400),
-        "word": [f"w{own:.1f}" for own in y],
+        "word": [f"w{label:.1f}" for label in y],
         "label": y,
     }
     said = {text.split()[3]: text.split()[4] for text in load(pd.DataFrame(table)).warnings}
     assert said == dict.fromkeys(["row", "userId", "name"], "looks") | {
         "cost": "is",
-        "copy": "gives",
-        "word": "gives",
+        "copy": "predicts",
+        "word": "predicts",
     }
 
 
-@pytest.mark.parametrize("kind", own.LIMITS)
+@pytest.mark.parametrize("kind", tables.LIMITS)
 def test_each_limit_is_named(monkeypatch, kind):
-    monkeypatch.setitem(own.LIMITS, kind, 1)
+    monkeypatch.setitem(tables.LIMITS, kind, 1)
     with pytest.raises(InputError, match=f"more than 1 {kind}"):
         load(CLEAN)

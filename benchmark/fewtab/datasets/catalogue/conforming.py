@@ -7,7 +7,7 @@ import pandas as pd
 
 from fewtab.datasets.catalogue.entries import Entry
 from fewtab.datasets.catalogue.fingerprints import difference, feature_names
-from fewtab.datasets.dataset import Dataset, lookalikes, normalise
+from fewtab.datasets.dataset import Dataset, normalise, similar_level_warnings
 from fewtab.utils.errors import InputError
 
 
@@ -48,7 +48,7 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
         family=entry.sample_of or entry.name,
         sample=bool(entry.sample_of or fault),
     )
-    warnings = list(lookalikes(dataset))
+    warnings = list(similar_level_warnings(dataset))
     if how := fault or difference(dataset):
         warnings.append(
             f"This copy of {entry.name} differs from the catalogue's: {how}. "

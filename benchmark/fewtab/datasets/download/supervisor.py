@@ -24,7 +24,7 @@ class Unreachable(Unavailable):
 
 
 class Transient(Unavailable):
-    """The transfer went wrong in a way that another try may mend."""
+    """The transfer went wrong in a way that another try may fix."""
 
 
 def download(entry: Entry) -> tuple[pd.DataFrame, list[str]]:

@@ -15,10 +15,10 @@ from fewtab.datasets.dataset import (
     Dataset,
     is_categorical,
     levels_of,
-    lookalikes,
     normalise,
+    similar_level_warnings,
 )
-from fewtab.datasets.user.leakage import suspects
+from fewtab.datasets.user.leakage import leakage_warnings
 from fewtab.datasets.user.parsing import typed
 from fewtab.utils.errors import InputError, unknown
 
@@ -27,17 +27,17 @@ MOST_NUMBERED_CLASSES = 20
 TOTAL = re.compile(r"((grand_|sub)?totals?|sum|average|mean)(\W.*|_.*)?")
 
 
-def infer(name: str, raw: pd.DataFrame, own: OwnTable) -> Dataset:
+def infer(name: str, raw: pd.DataFrame, options: OwnTable) -> Dataset:
     refuse_beyond(name, rows=len(raw), columns=raw.shape[1], values=raw.size)
     frame = named(name, raw)
-    if own.target is None:
-        raise InputError(f"Name the target of {name} with --target: {_some(frame.columns)}.")
-    if not (found := among(frame, [own.target])):
-        raise unknown(f"column of {name}", own.target, frame.columns)
+    if options.target is None:
+        raise InputError(f"Name the target of {name} with --target: {_listed(frame.columns)}.")
+    if not (found := among(frame, [options.target])):
+        raise unknown(f"column of {name}", options.target, frame.columns)
     (target,) = found
-    if both := among(frame, own.numeric) & among(frame, own.categorical):
+    if both := among(frame, options.numeric) & among(frame, options.categorical):
         raise InputError(f"The column {min(both)} is named as both numeric and categorical.")
-    frame = frame.drop(columns=list(among(frame, own.drop) - {target}))
+    frame = frame.drop(columns=list(among(frame, options.drop) - {target}))
 
     unlabelled = _blank(frame[target])
     empty = np.all([_blank(column[unlabelled]) for _, column in frame.items()], axis=0)
@@ -46,21 +46,23 @@ def infer(name: str, raw: pd.DataFrame, own: OwnTable) -> Dataset:
     if not len(frame):
         raise InputError(f"{name} has no row with a value of {target}.")
     _refuse_totals(name, frame)
-    categorical, numeric = among(frame, own.categorical), among(frame, own.numeric)
-    if own.task == "regression":
+    categorical, numeric = among(frame, options.categorical), among(frame, options.numeric)
+    if options.task == "regression":
         categorical, numeric = categorical - {target}, numeric | {target}
-    elif own.task == "classification":
+    elif options.task == "classification":
         try:  # so that 1 and 1.00 are one class, though 1, 2 and 3+ are classes too
-            typed(name, frame[[target]], categorical, numeric, own.decimal)
+            typed(name, frame[[target]], categorical, numeric, options.decimal)
         except InputError:
             categorical.add(target)
-    frame = typed(name, frame, categorical, numeric, own.decimal)
+    frame = typed(name, frame, categorical, numeric, options.decimal)
 
     categorical |= {str(key) for key, column in frame.items() if column.dtype != np.float64}
     if frame[target].dtype == np.float64:
         finite = np.isfinite(frame[target])
         frame = frame if finite.all() else frame[finite]
-        if own.task == "classification" or (target not in numeric and are_classes(frame[target])):
+        if options.task == "classification" or (
+            target not in numeric and are_classes(frame[target])
+        ):
             categorical.add(target)
     dataset = Dataset(name, *normalise(name, frame, target, categorical), own=True)
     refuse_beyond(f"{target} in {name}", "Is it --task regression?", classes=dataset.target.outputs)
@@ -69,7 +71,11 @@ def infer(name: str, raw: pd.DataFrame, own: OwnTable) -> Dataset:
             f"{key} in {name}", "Leave it out: --drop.", categories=len(levels_of(column))
         )
 
-    warnings = [*raw.attrs.get("warnings", ()), *lookalikes(dataset), *suspects(dataset)]
+    warnings = [
+        *raw.attrs.get("warnings", ()),
+        *similar_level_warnings(dataset),
+        *leakage_warnings(dataset),
+    ]
     if lost := rows - len(frame):
         warnings.append(f"{name}: {lost:,} of {rows:,} rows have no {target}, and are left out.")
     return replace(dataset, warnings=tuple(warnings))
@@ -101,22 +107,22 @@ def describe(dataset: Dataset) -> str:
     """What was inferred, for the user to check."""
     target, columns = dataset.target, dataset.features.items()
     counts = zip(target.classes, np.bincount(dataset.y) if target.classes else (), strict=True)
-    classes = _some(f"{name}: {count:,}" for name, count in counts)
-    numeric = [str(name) for name, own in columns if not is_categorical(own)]
+    classes = _listed(f"{name}: {count:,}" for name, count in counts)
+    numeric = [str(name) for name, column in columns if not is_categorical(column)]
     categorical = [
-        f"{name} ({len(levels_of(own))})"
-        for name, own in dataset.features.items()
-        if is_categorical(own)
+        f"{name} ({len(levels_of(column))})"
+        for name, column in dataset.features.items()
+        if is_categorical(column)
     ]
     return (
         f"{dataset.name}: {len(dataset.y):,} rows. The task is {target.task}"
         + (f" classification of {target.name} ({classes})" if classes else f" of {target.name}")
-        + f".\n  Numeric: {_some(numeric) or 'none'}."
-        + f"\n  Categorical (levels): {_some(categorical, len(categorical)) or 'none'}."
+        + f".\n  Numeric: {_listed(numeric) or 'none'}."
+        + f"\n  Categorical (levels): {_listed(categorical, len(categorical)) or 'none'}."
     )
 
 
-def _some(names: Iterable[str], most: int = 40) -> str:
+def _listed(names: Iterable[str], most: int = 40) -> str:
     names = list(names)
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 

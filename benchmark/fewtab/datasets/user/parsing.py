@@ -50,23 +50,25 @@ def typed(
         for name, column in frame.items()
         if name not in categorical
     }
-    marks = {mark for own in found.values() if len(own) == 1 for mark in own} - {""}
+    marks = {mark for readings in found.values() if len(readings) == 1 for mark in readings} - {""}
     columns: dict[Any, Any] = dict(frame.items())
-    for name, own in found.items():
-        usual = {"."} if frame.attrs.get("delimiter") != ";" and "" not in own else set()
-        if len(own) > 1:
+    for name, readings in found.items():
+        usual = {"."} if frame.attrs.get("delimiter") != ";" and "" not in readings else set()
+        if len(readings) > 1:
             # Only 1.234, in a file that is not split by semicolons, may be read without evidence.
             plain = not frame[name].astype(str).str.contains(",").any()
             choice = {decimal} if decimal else marks or (usual if plain else set())
             if len(choice) != 1:
-                value = frame[name].iloc[np.flatnonzero(np.abs(own["."] - own[","]) > 0)[0]]
+                value = frame[name].iloc[
+                    np.flatnonzero(np.abs(readings["."] - readings[","]) > 0)[0]
+                ]
                 raise InputError(
                     f"{subject}: {value!r} in the column {name} can be read two ways. "
                     "Give the decimal mark: --decimal . or --decimal ,"
                 )
-            columns[name] = own[min(choice)]
-        elif own:
-            (columns[name],) = own.values()
+            columns[name] = readings[min(choice)]
+        elif readings:
+            (columns[name],) = readings.values()
     result = pd.DataFrame(columns, index=frame.index, copy=False)
     result.attrs["decimal"] = decimal or (marks.pop() if len(marks) == 1 else None)
     return result
@@ -114,13 +116,15 @@ def _readings(subject: str, column: "pd.Series[Any]", forced: bool) -> Readings:
     raise InputError(
         f"{subject}: the column {column.name} looks numeric, but {text.iloc[row]!r} in data row "
         f"{column.index[row] + 1} is neither a number like the others nor a date like 2024-01-31. "
-        "Mend it, or declare the column categorical (--categorical), or drop it (--drop)."
+        "Fix it, or declare the column categorical (--categorical), or drop it (--drop)."
     )
 
 
 def numbered(levels: Sequence[str]) -> bool:
     """Whether these are many, and one text around different numbers, as in "kr 5" or "shop 5"."""
-    return len(levels) > MANY and len({re.sub(NUMBER, "0", own, count=1) for own in levels}) == 1
+    return (
+        len(levels) > MANY and len({re.sub(NUMBER, "0", level, count=1) for level in levels}) == 1
+    )
 
 
 def _without_units(values: "pd.Series[str]") -> "pd.Series[str]":

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -21,12 +21,17 @@ HEADER_WITHIN = 100  # rows
 END = "end of the table"
 
 
-def read(path: Path, own: OwnTable) -> pd.DataFrame:
+class Header(NamedTuple):
+    filled: int  # cells that are not empty
+    row: int
+
+
+def read(path: Path, options: OwnTable) -> pd.DataFrame:
     """The index counts data rows from 0. `attrs["delimiter"]` is set for delimited text."""
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     try:
         refuse_beyond(path.name, bytes=path.stat().st_size)
-        return READERS.get(kind, _delimited)(path, own)
+        return READERS.get(kind, _delimited)(path, options)
     except (OSError, ValueError, EOFError, csv.Error, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {str(cause).rstrip('.')}.") from error
@@ -40,26 +45,27 @@ def _text(path: Path) -> str:
     refuse_beyond(path.name, bytes=len(content))
     encodings = ["utf_8", "utf_16", "cp1252"]
     matches = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=9)
-    # Its own ranking can prefer Windows-1252 for sound UTF-8 that holds many symbols.
-    match = min(matches, key=lambda own: encodings.index(own.encoding), default=None)
+    # Its own ranking can prefer Windows-1252 for valid UTF-8 that holds many symbols.
+    match = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8")
     return str(match)
 
 
-def _header(rows: Iterable[Sequence[Any]], target: str | None) -> tuple[int, int] | None:
-    """The filled cells and the position of the row that names the target, below any title."""
+def _header(rows: Iterable[Sequence[Any]], target: str | None) -> Header | None:
+    """The row that names the target, below any title."""
     found = [
-        (filled, position)
+        Header(filled, position)
         for position, row in enumerate(rows)
         if (filled := sum(map(bool, map(folded, row)))) > 1
         and (target is None or folded(target) in map(folded, row))
     ]
     # One less than the fullest, as a column of row numbers often has no name.
-    return next((own for own in found if own[0] >= max(found)[0] - (target is not None)), None)
+    enough = max((header.filled for header in found), default=0) - (0 if target is None else 1)
+    return next((header for header in found if header.filled >= enough), None)
 
 
-def _delimited(path: Path, own: OwnTable) -> pd.DataFrame:
+def _delimited(path: Path, options: OwnTable) -> pd.DataFrame:
     with tempfile.TemporaryDirectory(prefix="fewtab-") as folder:
         plain = Path(folder, "table.csv")
         with plain.open("w", encoding="utf-8", newline="") as file:
@@ -68,15 +74,15 @@ def _delimited(path: Path, own: OwnTable) -> pd.DataFrame:
             head = list(islice(file, HEADER_WITHIN))
         # DuckDB's sniffer takes decimal commas for delimiters once a title stands above them.
         tries = {d: list(csv.reader(head, delimiter=d, skipinitialspace=True)) for d in DELIMITERS}
-        for target in (own.target, None):  # without the target, a later error lists the columns
+        for target in (options.target, None):  # without the target, a later error lists the columns
             if found := {d: at for d in tries if (at := _header(tries[d], target))}:
                 break
         else:
             raise ValueError("it has no header with commas, semicolons, tabs or bars in it")
-        delimiter = max(found, key=lambda d: found[d][0] if target else -found[d][1])
-        names = tries[delimiter][row := found[delimiter][1]]
+        delimiter = max(found, key=lambda d: found[d].filled if target else -found[d].row)
+        names = tries[delimiter][row := found[delimiter].row]
         refuse_beyond(path.name, columns=len(names))
-        if target is None and own.target:
+        if target is None and options.target:
             return pd.DataFrame(columns=names)
         frame = _fields(plain, delimiter, row + 1, len(names)).set_axis(names, axis=1)
     frame.attrs["delimiter"] = delimiter
@@ -117,7 +123,7 @@ def _fields(path: Path, delimiter: str, skip: int, count: int) -> pd.DataFrame:
     return pd.DataFrame(frame)
 
 
-def _workbook(path: Path, own: OwnTable) -> pd.DataFrame:
+def _workbook(path: Path, options: OwnTable) -> pd.DataFrame:
     from python_calamine import CalamineError
 
     try:
@@ -125,14 +131,15 @@ def _workbook(path: Path, own: OwnTable) -> pd.DataFrame:
             path, None, engine="calamine", header=None, dtype=object, keep_default_na=False
         )
     except CalamineError as error:
-        raise ValueError(f"it is not a sound workbook ({error})") from error
-    if own.sheet is not None and own.sheet not in sheets:
-        raise ValueError(f"it has no sheet {own.sheet!r}, only {', '.join(sheets)}")
-    for target in (own.target, None):
+        raise ValueError(f"it is not a valid workbook ({error})") from error
+    if options.sheet is not None and options.sheet not in sheets:
+        raise ValueError(f"it has no sheet {options.sheet!r}, only {', '.join(sheets)}")
+    for target in (options.target, None):
         found = {
-            name: at[1]
+            name: at.row
             for name, cells in sheets.items()
-            if own.sheet in (None, name) and (at := _header(cells[:HEADER_WITHIN].values, target))
+            if options.sheet in (None, name)
+            and (at := _header(cells[:HEADER_WITHIN].values, target))
         }
         if len(found) > 1 and target:
             raise ValueError(
@@ -144,7 +151,7 @@ def _workbook(path: Path, own: OwnTable) -> pd.DataFrame:
     raise ValueError("no sheet holds a table")
 
 
-def _parquet(path: Path, own: OwnTable) -> pd.DataFrame:
+def _parquet(path: Path, options: OwnTable) -> pd.DataFrame:
     from pyarrow import parquet
 
     shape = parquet.read_metadata(path)
@@ -167,7 +174,7 @@ def arff_table(text: str) -> pd.DataFrame:
 
 
 READERS = {
-    ".arff": lambda path, own: arff_table(_text(path)),
+    ".arff": lambda path, options: arff_table(_text(path)),
     **dict.fromkeys([".parquet", ".pq"], _parquet),
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], _workbook),
 }
