@@ -1,5 +1,6 @@
 """The child process of a download. It talks to its parent through files in one folder."""
 
+import io
 import json
 import os
 import sys
@@ -7,6 +8,8 @@ import zipfile
 from pathlib import Path, PurePosixPath
 
 import requests
+
+from fewtab.datasets.download import plain
 
 REFUSALS = {111: "there is no such id", 112: "it is private", 113: "its file is missing there"}
 
@@ -47,13 +50,11 @@ def from_openml(folder: Path, number: str) -> dict[str, str]:
 
 
 def from_archive(folder: Path, url: str, *members: str) -> dict[str, str]:
-    response = requests.get(url, stream=True)
-    (folder / "answered").touch()
-    if not response.ok:
-        kind = "error" if response.status_code >= 500 else "refused"
-        return {kind: f"the server answered HTTP {response.status_code}"}
-    (folder / "archive.zip").write_bytes(response.content)
-    with zipfile.ZipFile(folder / "archive.zip") as archive:
+    try:
+        content = plain.get(url, on_answer=(folder / "answered").touch)
+    except plain.HttpError as error:
+        return {"error" if error.status >= 500 else "refused": str(error)}
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
         inside = {PurePosixPath(name).name: name for name in archive.namelist()}
         for member in members:
             if member not in inside:
