@@ -5,28 +5,33 @@ from collections.abc import Iterator, Sequence
 from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.datasets.download.weights import download_weights
 from fewtab.datasets.loading import Loader
+from fewtab.datasets.openml_names import parse_openml
 from fewtab.plugins import entry_points, registry
 from fewtab.plugins.specs import Spec
-from fewtab.utils.errors import InputError, Unavailable, unknown
+from fewtab.utils.errors import InputError, unknown
 
 
 def fetch(names: Sequence[str]) -> Iterator[str]:
     """A line for each that is now at hand. Those that cannot be had raise at the end."""
     known = {*catalogue(), *entry_points.addresses("datasets"), *registry.installed()}
     for name in names:
-        if name not in known and not name.startswith("openml:"):
+        if name not in known and not parse_openml(name):
             raise unknown("dataset or method", name, known)
-    loader, missing = Loader(), []
-    for name in names:
+    loader, pending, errors = Loader(), list(names), []
+    while pending:
+        name = pending.pop(0)
         try:
             if name in registry.installed():
                 for weights in registry.load(Spec(name, {}))[0].weights:
                     download_weights(weights, loader.offline)
                 yield f"{name}: needs no further weights"
+            elif (tasks := loader.expand(name)) != [name]:
+                pending = tasks + pending
             else:
                 rows, features = loader.load(name).features.shape
+                loader.loaded.clear()  # a suite's tables may not fit in memory together
                 yield f"{name}: {rows:,} rows, {features} features"
-        except Unavailable as error:
-            missing.append(str(error))
-    if missing:
-        raise InputError("\n".join(missing))
+        except InputError as error:
+            errors.append(str(error))
+    if errors:
+        raise InputError("\n".join(errors))

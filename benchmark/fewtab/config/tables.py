@@ -23,8 +23,8 @@ class OwnTable(BaseModel):
     Column names match in any letter case, and with `_` for a space.
 
     Args:
-        source: A file's path, `openml:ID`, a DataFrame, or a function that returns one.
-        target: The column to predict. OpenML's tables have a default.
+        source: A path, `openml:ID`, `openml:task:ID`, a DataFrame, or a function that returns one.
+        target: The column to predict. An OpenML table has a default, and a task has its own.
         task: `classification` or `regression`.
         categorical: Columns to read as categories, even if they hold numbers.
         numeric: Columns to read as numbers, without any unit or currency around them.

@@ -70,6 +70,8 @@ class Dataset:
         }
         if self.target.classes:
             facts["smallest class"] = f"{np.bincount(self.y).min() / len(self.y):.1%}"
+        if self.folds:
+            facts["official folds"] = str(len(self.folds))
         return facts
 
     @cached_property

@@ -1,33 +1,30 @@
 """Getting a dataset: a user's own, bundled, from FEWTAB_DATA or our snapshot, or by download."""
 
-import io
 import logging
 import os
-import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-from filelock import FileLock
 
 from fewtab.config.tables import OwnTable, folded
 from fewtab.datasets.catalogue import bundled, files
 from fewtab.datasets.catalogue.conforming import conform, recoded
 from fewtab.datasets.catalogue.entries import Entry, catalogue, lookup
 from fewtab.datasets.dataset import Dataset
-from fewtab.datasets.download.supervisor import Transient, Unreachable, download
+from fewtab.datasets.download import snapshots
+from fewtab.datasets.download.supervisor import Unreachable
+from fewtab.datasets.openml_names import parse_openml
+from fewtab.datasets.raw import RawTable
+from fewtab.datasets.tasks.building import column_names, task_dataset
 from fewtab.datasets.user import reading
 from fewtab.datasets.user.inference import describe, infer
 from fewtab.plugins import entry_points
-from fewtab.utils import cache
-from fewtab.utils.disk import cache_folder
 from fewtab.utils.errors import InputError, Unavailable, unknown
 
 log = logging.getLogger(__name__)
-
-TRIES = 3
-PAUSE_SECONDS = 1.0
 
 
 class Loader:
@@ -47,6 +44,13 @@ class Loader:
                 log.warning("%s", warning)
         return self.loaded[name]
 
+    def expand(self, name: str) -> list[str]:
+        """The names of the tasks of `openml:suite:ID`, in its order. Any other name stays as is."""
+        if not name.startswith("openml:suite:") or not (remote := parse_openml(name)):
+            return [name]
+        with self._downloading(name):
+            return [f"openml:task:{task}" for task in snapshots.suite(remote.id, self.offline)]
+
     def caption(self, name: str) -> tuple[str, str]:
         """A dataset's title and credit. An unknown name is an error."""
         if name not in catalogue() and name not in self.own:
@@ -57,7 +61,11 @@ class Loader:
             described = self._described(name) or lookup(name)
         except Unavailable:
             return name, ""
-        return described.title or name, described.credit
+        credit = described.credit
+        remote = parse_openml(described.source) if isinstance(described, OwnTable) else None
+        if remote and remote.kind != "dataset" and "credit" not in described.model_fields_set:
+            credit = f"OpenML {remote.kind} {remote.id}"
+        return described.title or name, credit
 
     def refuse_unknown_columns(self) -> None:
         """An option may name a column that only one of the tables has."""
@@ -67,27 +75,29 @@ class Loader:
                     raise unknown("column", name, self._columns)
 
     def _described(self, name: str) -> OwnTable | None:
+        """None for a dataset of the catalogue."""
         if name in self.own or name in catalogue():
             return self.own.get(name)
         if name in entry_points.addresses("datasets"):
             return entry_points.load("datasets", name, OwnTable)
+        remote = parse_openml(name)
+        if remote and remote.kind != "dataset":
+            return OwnTable(source=name)
         return OwnTable(source=name, credit=lookup(name).credit)
 
     def _infer(self, name: str, options: OwnTable) -> Dataset:
-        if isinstance(options.source, str) and options.source.startswith("openml:"):
-            raw = self._snapshot(lookup(options.source))
-            if options.target is None and raw.attrs.get("has_target"):
-                numbers = pd.api.types.is_float_dtype(raw.iloc[:, -1])
-                task = options.task or ("regression" if numbers else None)
-                options = options.model_copy(update={"target": raw.columns[-1], "task": task})
-        elif isinstance(options.source, str | Path):
-            raw = reading.read(Path(options.source), options)
+        remote = parse_openml(options.source)
+        if remote and remote.kind == "suite":
+            raise InputError(f"{options.source} is a suite, not one table. Name one of its tasks.")
+        if remote and remote.kind == "task":
+            with self._downloading(options.source):
+                task, raw = snapshots.task(remote.id, self.offline)
+            self._columns.update(map(folded, column_names(task, raw)))
+            dataset = task_dataset(name, task, raw, options)
         else:
-            raw = options.source() if callable(options.source) else options.source
-            if not isinstance(raw, pd.DataFrame):
-                raise InputError(f"{name} must be a path or a DataFrame, not {type(raw).__name__}.")
-        self._columns.update(map(folded, raw.columns))
-        dataset = infer(name, raw, options)
+            raw = self._snapshot(lookup(options.source)) if remote else _read(name, options)
+            self._columns.update(map(folded, raw.frame.columns))
+            dataset = infer(name, raw, _with_default_target(options, raw))
         log.info("%s", describe(dataset))
         return dataset
 
@@ -101,30 +111,26 @@ class Loader:
         if entry.obtain:
             raise Unavailable(f"{entry.name} cannot be downloaded. {_by_hand(entry)}")
         raw = self._snapshot(entry)
-        dataset = conform(entry, raw, downloaded=True)
-        return replace(dataset, warnings=(*dataset.warnings, *raw.attrs["warnings"]))
+        dataset = conform(entry, raw.frame, downloaded=True)
+        return replace(dataset, warnings=(*dataset.warnings, *raw.warnings))
 
-    def _snapshot(self, entry: Entry) -> pd.DataFrame:
-        return pd.read_parquet(io.BytesIO(cache.get(_snapshot(entry)) or self._fetch(entry)))
+    def _snapshot(self, entry: Entry) -> RawTable:
+        with self._downloading(entry.name, entry.files):
+            return snapshots.table(entry, self.offline)
 
-    def _fetch(self, entry: Entry) -> bytes:
-        if not self.offline:
-            lock = cache_folder() / f"{_snapshot(entry)}.lock"
-            lock.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with FileLock(lock):
-                    return cache.get(_snapshot(entry)) or _take_snapshot(entry)
-            except Unreachable as error:
+    @contextmanager
+    def _downloading(self, name: str, file_names: Sequence[str] = ()) -> Iterator[None]:
+        """Where there is no network, say how to get `name`."""
+        try:
+            yield
+        except (snapshots.NotDownloaded, Unreachable) as error:
+            if isinstance(error, Unreachable):
                 log.warning("%s Going on without the network.", error)
                 self.offline = True
-        raise Unavailable(
-            f"{entry.name} has not been downloaded. When online, run `fewtab fetch {entry.name}`."
-            + (
-                f" Or put {entry.files[0]} in the folder named by FEWTAB_DATA."
-                if entry.files
-                else ""
-            )
-        )
+            message = f"{name} has not been downloaded. When online, run `fewtab fetch {name}`."
+            if file_names:
+                message += f" Or put {file_names[0]} in the folder named by FEWTAB_DATA."
+            raise Unavailable(message) from None
 
 
 def whereabouts(entry: Entry) -> str:
@@ -135,7 +141,7 @@ def whereabouts(entry: Entry) -> str:
         return "ready (bundled)"
     if files.find(entry):
         return "ready (FEWTAB_DATA)"
-    if (cache_folder() / _snapshot(entry)).exists():
+    if snapshots.exists(entry.name):
         return "ready (downloaded)"
     if entry.obtain:
         return f"missing. {_by_hand(entry)}"
@@ -149,26 +155,18 @@ def _by_hand(entry: Entry) -> str:
     )
 
 
-def _snapshot(entry: Entry) -> str:
-    return f"datasets/1/{entry.name.replace(':', '-')}"
+def _read(name: str, options: OwnTable) -> RawTable:
+    if isinstance(options.source, str | Path):
+        return reading.read(Path(options.source), options)
+    frame = options.source() if callable(options.source) else options.source
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"{name} must be a path or a DataFrame, not {type(frame).__name__}.")
+    return RawTable(frame)
 
 
-def _take_snapshot(entry: Entry) -> bytes:
-    """Download the table, and keep it only once it has passed the catalogue's checks."""
-    log.info("Downloading %s.", entry.name)
-    for attempt in range(TRIES):
-        time.sleep(attempt * PAUSE_SECONDS)
-        try:
-            raw, warnings = download(entry)
-            raw.attrs["warnings"] = warnings
-            snapshot = raw.rename(columns=str).to_parquet()
-            if entry.name in catalogue():
-                conform(entry, raw, downloaded=True)
-        except InputError as error:
-            if isinstance(error, Unavailable) and not isinstance(error, Transient):
-                raise
-            fault = error
-        else:
-            cache.put(_snapshot(entry), snapshot)
-            return snapshot
-    raise Unavailable(f"{fault} Gave up after {TRIES} tries.")
+def _with_default_target(options: OwnTable, raw: RawTable) -> OwnTable:
+    if options.target is not None or not raw.has_target:
+        return options
+    numbers = pd.api.types.is_float_dtype(raw.frame.iloc[:, -1])
+    task = options.task or ("regression" if numbers else None)
+    return options.model_copy(update={"target": raw.frame.columns[-1], "task": task})

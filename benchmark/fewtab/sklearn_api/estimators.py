@@ -63,10 +63,9 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             method, frame = self._method(), frames.frame_of(X)
             labels, given = frames.labels_of(y, self._classifies)
             more = [] if unlabelled is None else [_arranged(unlabelled, list(frame.columns))]
-            features = frames.features_of(
+            features, self._decimal = frames.features_of(
                 pd.concat([frame, *more]), known, self.categorical, self.numeric
             )
-            self._decimal = features.attrs["decimal"]
             # Of a column with no value, not even the type is known.
             self._empty = [
                 n for n in features.columns if n not in known and features[n].isna().all()
@@ -142,7 +141,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
                 validate_data(self, X.to_numpy(), reset=False, skip_check_array=True)
                 X = X.set_axis(list(self.columns_), axis=1)
             frame = _arranged(X, list(self.columns_)).assign(**dict.fromkeys(self._empty, np.nan))
-            features = frames.features_of(frame, self.columns_, decimal=self._decimal)
+            features = frames.features_of(frame, self.columns_, decimal=self._decimal).frame
         # A few fitted rows say little of the range of numbers, so only levels are checked here.
         _warn(
             shifts(features, {n: own for n, own in self.columns_.items() if isinstance(own, tuple)})

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 from fewtab.config.tables import folded, refuse_beyond
 from fewtab.datasets.dataset import Dataset, levels_of, normal_columns
 from fewtab.datasets.user.inference import among, named
-from fewtab.datasets.user.parsing import typed
+from fewtab.datasets.user.parsing import Typed, typed
 from fewtab.protocols.preprocessing import Levels, Scale
 from fewtab.utils.errors import InputError, Unsupported, unknown
 
@@ -46,8 +46,8 @@ def features_of(
     categorical: Names = (),
     numeric: Names = (),
     decimal: str | None = None,
-) -> pd.DataFrame:
-    """In normal form. A `known` column keeps its spelling and its type."""
+) -> Typed:
+    """In normal form, with the decimal mark. A `known` column keeps its spelling and its type."""
     spellings = {folded(name): name for name in known}
     frame = frame.rename(columns=lambda name: spellings.get(folded(name), name))
     categorical, numeric = (
@@ -61,13 +61,12 @@ def features_of(
     levels = among(frame, [*categorical, *known.keys() - scaled])
     for name in levels & numbers:
         raise InputError(f"The column {name} is declared, or was learnt, as the other type.")
-    frame = typed("X", frame, levels, numbers, decimal)
+    frame, decimal = typed("X", frame, levels, numbers, decimal)
     levels |= {str(name) for name, column in frame.items() if column.dtype != np.float64}
     features = pd.DataFrame(normal_columns("X", frame, levels))
     for key, column in features.items():
         refuse_beyond(f"The column {key}", "Leave it out.", categories=len(levels_of(column)))
-    features.attrs = frame.attrs
-    return features
+    return Typed(features, decimal)
 
 
 def labels_of(y: Any, classes: bool) -> tuple["pd.Series[Any]", NDArray[Any]]:

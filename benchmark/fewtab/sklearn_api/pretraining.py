@@ -126,7 +126,7 @@ def pretrain(
         classes = task != "regression" and bool(
             task or values.dtype.kind not in "iuf" or are_classes(values)
         )
-        features = frames.features_of(frames.frame_of(X), {}, categorical, numeric)
+        features = frames.features_of(frames.frame_of(X), {}, categorical, numeric).frame
         dataset = frames.dataset_of(features, frames.labels_of(y, classes)[0])
         told = tuple(sorted(among(features, shared))) if own.knows_shared else ()
         if own.knows_shared and not told:

@@ -6,9 +6,16 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import arff
+import numpy as np
 import pandas as pd
 
 NAMESPACE = 'xmlns:oml="http://openml.org/openml"'
+UNKNOWN = {"task": 151, "study": 601}  # OpenML's error codes
+TASK_TYPES = {
+    "classification": (1, "Supervised Classification"),
+    "regression": (2, "Supervised Regression"),
+    "clustering": (5, "Clustering"),
+}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -18,7 +25,9 @@ class Handler(BaseHTTPRequestHandler):
         if "location" in self.path:  # the Parquet client asks for its bucket's region
             replies = [(200, b"<LocationConstraint></LocationConstraint>")]
         else:
-            replies = self.server.replies.get(path) or [refusal(111)]
+            replies = self.server.replies.get(path) or [
+                refusal(UNKNOWN.get(path.split("/")[1], 111))
+            ]
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
         if reply is None:
             self.server.closing.wait(60)
@@ -51,6 +60,9 @@ class StandIn(ThreadingHTTPServer):
         self.replies, self.asked, self.closing = {}, [], threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
+    def __exit__(self, *error):
+        self.stop()
+
     def stop(self):
         self.closing.set()
         self.shutdown()
@@ -66,10 +78,65 @@ class StandIn(ThreadingHTTPServer):
             self.replies[f"/{number}.arff"] = [(200, as_arff(table))]
         self.replies[f"/data/{number}"] = [(200, xml("data_set_description", fields))]
 
+    def publish_task(self, number, dataset, target, splits, kind="classification"):
+        """`splits[repeat][fold]` is a pair of training and test row ids. One fold is a hold-out."""
+        folds = len(splits[0])
+        parameters = {"number_repeats": len(splits), "number_folds": folds if folds > 1 else ""}
+        procedure = elements(
+            {
+                "type": "crossvalidation" if folds > 1 else "holdout",
+                "data_splits_url": f"{self.url}/splits/{number}.arff",
+            }
+        ) + "".join(
+            f'<oml:parameter name="{name}">{value}</oml:parameter>'
+            for name, value in parameters.items()
+        )
+        source = elements({"data_set_id": dataset, "target_feature": target})
+        type_id, type_name = TASK_TYPES[kind]
+        fields = {"task_id": number, "task_type_id": type_id, "task_type": type_name}
+        inputs = {
+            "source_data": elements({"data_set": source}),
+            "estimation_procedure": elements({"estimation_procedure": procedure}),
+        }
+        more = "".join(f'<oml:input name="{k}">{v}</oml:input>' for k, v in inputs.items())
+        self.replies[f"/task/{number}"] = [(200, xml("task", fields, more))]
+        self.replies[f"/splits/{number}.arff"] = [(200, splits_arff(splits))]
 
-def xml(root, fields):
-    inner = "".join(f"<oml:{key}>{value}</oml:{key}>" for key, value in fields.items())
-    return f"<oml:{root} {NAMESPACE}>{inner}</oml:{root}>".encode()
+    def publish_suite(self, number, tasks, entity="task"):
+        fields = {"id": number, "main_entity_type": entity, "name": "suite", "description": "Toys"}
+        fields |= {"status": "active", "creation_date": "2024-01-01T00:00:00", "creator": 1}
+        fields["tasks"] = "".join(elements({"task_id": task}) for task in tasks)
+        self.replies[f"/study/{number}"] = [(200, xml("study", fields))]
+
+
+def cross_validation(rows, folds, repeats=1):
+    """Shuffled splits for `publish_task`."""
+    orders = (np.random.default_rng(repeat).permutation(rows) for repeat in range(repeats))
+    return [
+        [(order[~np.isin(order, test)], test) for test in np.array_split(order, folds)]
+        for order in orders
+    ]
+
+
+def splits_arff(splits):
+    header = ["@relation splits", "", "@attribute type {TRAIN,TEST}"]
+    header += [f"@attribute {name} numeric" for name in ("rowid", "repeat", "fold")]
+    lines = [
+        f"{part},{row},{repeat},{fold}"
+        for repeat, folds in enumerate(splits)
+        for fold, (train, test) in enumerate(folds)
+        for part, rows in (("TRAIN", train), ("TEST", test))
+        for row in rows
+    ]
+    return "\n".join([*header, "", "@data", *lines, ""]).encode()
+
+
+def elements(fields):
+    return "".join(f"<oml:{key}>{value}</oml:{key}>" for key, value in fields.items())
+
+
+def xml(root, fields, more=""):
+    return f"<oml:{root} {NAMESPACE}>{elements(fields)}{more}</oml:{root}>".encode()
 
 
 def refusal(code):

@@ -11,8 +11,10 @@ from fewtab import Weights
 from fewtab.cli import fetch as fetching
 from fewtab.datasets import loading
 from fewtab.datasets.catalogue import entries as catalogue
+from fewtab.datasets.download import snapshots
 from fewtab.datasets.download import supervisor as downloading
 from fewtab.datasets.loading import Loader
+from fewtab.utils import cache
 from fewtab.utils.errors import InputError, Unavailable
 from fewtab_baselines.xtab import XTab
 from tests.benchmark.datasets.stand_in import StandIn, as_arff
@@ -34,8 +36,8 @@ def server(monkeypatch):
     server = StandIn()
     monkeypatch.setenv("FEWTAB_OPENML_SERVER", server.url)
     monkeypatch.setenv("FEWTAB_UCI_SERVER", server.url)
-    monkeypatch.setattr(loading, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(loading, "TRIES", 2)
+    monkeypatch.setattr(snapshots, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(snapshots, "TRIES", 2)
     entry = catalogue.Entry(
         name="toy",
         title="Toy",
@@ -94,10 +96,18 @@ def test_any_id_loads_and_a_deactivated_one_warns(server):
     assert "deactivated" in dataset.warnings[0]
 
 
+def test_a_snapshot_that_fewtab_0_1_took_still_loads():
+    table = TABLE.drop(columns="id")
+    table.attrs = {"has_target": True, "warnings": ["OpenML has deactivated dataset 8."]}
+    cache.put("datasets/1/openml-8", table.to_parquet())
+    dataset = Loader(offline=True).load("openml:8")
+    assert (dataset.target.name, dataset.warnings[0]) == ("y", table.attrs["warnings"][0])
+
+
 def test_an_unknown_id_is_named_and_not_tried_again(server, caplog):
     with pytest.raises(Unavailable, match="no such id"):
         Loader().load("toy")
-    assert len(server.asked) == 2  # our own question, and the client's
+    assert len(server.asked) == 1
     assert no_snapshot()
 
 
@@ -142,6 +152,7 @@ def test_a_server_that_never_answers_is_waited_for_once(server, monkeypatch, cap
     assert no_snapshot()
 
 
+@pytest.mark.slow
 def test_a_transfer_that_stalls_meets_the_deadline(server, monkeypatch):
     monkeypatch.setenv("FEWTAB_DOWNLOAD_SECONDS", "10")
     server.publish(7, TABLE, "y")

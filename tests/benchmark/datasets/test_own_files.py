@@ -174,7 +174,8 @@ def test_another_column_settles_the_decimal_mark():
 @given(st.lists(st.integers(-(10**9), 10**9), min_size=1), st.sampled_from([",.", ".,", " ,"]))
 def test_any_amounts_in_any_convention_are_read_exactly(cents, marks):
     texts = [f"{amount / 100:,.2f}".translate(str.maketrans(",.", marks)) for amount in cents]
-    assert typed("t", pd.DataFrame({"x": texts}), (), ())["x"].tolist() == [c / 100 for c in cents]
+    frame, decimal = typed("t", pd.DataFrame({"x": texts}), (), ())
+    assert (frame["x"].tolist(), decimal) == ([c / 100 for c in cents], marks[1])
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Downloads from OpenML and UCI, each in a child process with a deadline."""
+"""Downloads of tables, OpenML's tasks and suites, and methods' weights."""

@@ -6,12 +6,17 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from fewtab.datasets.catalogue import files
 from fewtab.datasets.catalogue.entries import Entry
+from fewtab.datasets.raw import RawTable
+from fewtab.datasets.tasks.task import OfficialTask, read_splits
 from fewtab.utils.errors import InputError, Unavailable
 
 FIRST_ANSWER_SECONDS = 20.0
@@ -27,29 +32,47 @@ class Transient(Unavailable):
     """The transfer went wrong in a way that another try may fix."""
 
 
-def download(entry: Entry) -> tuple[pd.DataFrame, list[str]]:
-    """One try at the raw table, with the server's warnings about it."""
-    if entry.openml is not None:
-        source, arguments = "OpenML", ["openml", str(entry.openml)]
-    else:
+def download_table(entry: Entry) -> RawTable:
+    """Like every download here, this is one try."""
+    if entry.openml is None:
         url = f"{os.environ.get('FEWTAB_UCI_SERVER') or UCI}/{entry.uci}"
-        source, arguments = "UCI", ["archive", url, *entry.parts]
-    with tempfile.TemporaryDirectory(prefix="fewtab-") as name:
-        folder = Path(name)
+        with _download("UCI", entry.name, ["archive", url, *entry.parts]) as (folder, _):
+            return RawTable(files.read(entry, [folder / part for part in entry.parts]))
+    with _download("OpenML", entry.name, ["table", str(entry.openml)]) as (folder, outcome):
+        frame = pd.read_parquet(folder / "table.parquet")
+    return RawTable(frame, has_target=outcome["has_target"], warnings=tuple(outcome["warnings"]))
+
+
+def download_task(number: int) -> OfficialTask:
+    name = f"openml:task:{number}"
+    with _download("OpenML", name, ["task", str(number)]) as (folder, outcome):
+        folds = read_splits(name, (folder / "splits.arff").read_bytes(), outcome["expected_folds"])
+    return OfficialTask(outcome["dataset_id"], outcome["target"], outcome["kind"], folds)
+
+
+def download_suite(number: int) -> list[int]:
+    with _download("OpenML", f"openml:suite:{number}", ["suite", str(number)]) as (_, outcome):
+        return list(outcome["tasks"])
+
+
+@contextmanager
+def _download(
+    source: str, name: str, arguments: list[str]
+) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """The temporary folder and the outcome of a worker that succeeded."""
+    with tempfile.TemporaryDirectory(prefix="fewtab-") as temporary:
+        folder = Path(temporary)
         outcome = _supervise(source, folder, arguments)
         if "refused" in outcome:
-            raise Unavailable(f"{source} cannot give {entry.name}: {outcome['refused']}.")
+            raise Unavailable(f"{source} cannot give {name}: {outcome['refused']}.")
         if "error" in outcome and not (folder / "answered").exists():
             raise Unreachable(f"{source} cannot be reached ({outcome['error']}).")
         if "error" in outcome:
-            raise Transient(f"Downloading {entry.name} from {source} failed: {outcome['error']}.")
-        if entry.openml is None:
-            return files.read(entry, [folder / part for part in entry.parts]), []
-        warnings = [outcome["warning"]] if "warning" in outcome else []
-        return pd.read_parquet(folder / "table.parquet"), warnings
+            raise Transient(f"Downloading {name} from {source} failed: {outcome['error']}.")
+        yield folder, outcome
 
 
-def _supervise(source: str, folder: Path, arguments: list[str]) -> dict[str, str]:
+def _supervise(source: str, folder: Path, arguments: list[str]) -> dict[str, Any]:
     try:
         limit = float(os.environ.get("FEWTAB_DOWNLOAD_SECONDS") or DOWNLOAD_SECONDS)
     except ValueError:
@@ -80,5 +103,5 @@ def _supervise(source: str, folder: Path, arguments: list[str]) -> dict[str, str
             child.kill()
     if child.returncode:
         raise Transient(f"The download from {source} ended with exit code {child.returncode}.")
-    outcome: dict[str, str] = json.loads((folder / "outcome.json").read_text("utf-8"))
+    outcome: dict[str, Any] = json.loads((folder / "outcome.json").read_text("utf-8"))
     return outcome

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from fewtab.config.tables import OwnTable, folded, refuse_beyond, tidy
 from fewtab.datasets.dataset import (
@@ -18,6 +18,7 @@ from fewtab.datasets.dataset import (
     normalise,
     similar_level_warnings,
 )
+from fewtab.datasets.raw import RawTable
 from fewtab.datasets.user.leakage import leakage_warnings
 from fewtab.datasets.user.parsing import typed
 from fewtab.utils.errors import InputError, unknown
@@ -27,9 +28,25 @@ MOST_NUMBERED_CLASSES = 20
 TOTAL = re.compile(r"((grand_|sub)?totals?|sum|average|mean)(\W.*|_.*)?")
 
 
-def infer(name: str, raw: pd.DataFrame, options: OwnTable) -> Dataset:
-    refuse_beyond(name, rows=len(raw), columns=raw.shape[1], values=raw.size)
-    frame = named(name, raw)
+class Labelled(NamedTuple):
+    """The rows that have a label. The frame's index holds their positions in the raw table."""
+
+    frame: pd.DataFrame
+    target: str
+    #: The rows of the raw table that are not empty, with or without a label.
+    total: int
+
+
+def infer(name: str, raw: RawTable, options: OwnTable) -> Dataset:
+    refuse_beyond(name, rows=len(raw.frame), columns=raw.frame.shape[1], values=raw.frame.size)
+    labelled = labelled_rows(name, named(name, raw.frame), options)
+    _refuse_totals(name, labelled.frame)
+    dataset, _ = to_dataset(name, labelled, options, raw.delimiter)
+    return replace(dataset, warnings=(*raw.warnings, *dataset.warnings))
+
+
+def labelled_rows(name: str, frame: pd.DataFrame, options: OwnTable) -> Labelled:
+    """Find the target, and leave out the dropped columns and the rows without a label."""
     if options.target is None:
         raise InputError(f"Name the target of {name} with --target: {_listed(frame.columns)}.")
     if not (found := among(frame, [options.target])):
@@ -40,21 +57,27 @@ def infer(name: str, raw: pd.DataFrame, options: OwnTable) -> Dataset:
     frame = frame.drop(columns=list(among(frame, options.drop) - {target}))
 
     unlabelled = _blank(frame[target])
-    empty = np.all([_blank(column[unlabelled]) for _, column in frame.items()], axis=0)
-    rows = len(frame) - int(empty.sum())
-    frame = frame[~unlabelled] if unlabelled.any() else frame
-    if not len(frame):
+    if unlabelled.all():
         raise InputError(f"{name} has no row with a value of {target}.")
-    _refuse_totals(name, frame)
+    empty = np.all([_blank(column[unlabelled]) for _, column in frame.items()], axis=0)
+    total = len(frame) - int(empty.sum())
+    return Labelled(frame[~unlabelled] if unlabelled.any() else frame, target, total)
+
+
+def to_dataset(
+    name: str, labelled: Labelled, options: OwnTable, delimiter: str | None = None
+) -> tuple[Dataset, NDArray[np.int64]]:
+    """Type the columns. Returns the dataset, and the position of each row in the raw table."""
+    frame, target, total = labelled
     categorical, numeric = among(frame, options.categorical), among(frame, options.numeric)
     if options.task == "regression":
         categorical, numeric = categorical - {target}, numeric | {target}
     elif options.task == "classification":
         try:  # so that 1 and 1.00 are one class, though 1, 2 and 3+ are classes too
-            typed(name, frame[[target]], categorical, numeric, options.decimal)
+            typed(name, frame[[target]], categorical, numeric, options.decimal, delimiter)
         except InputError:
             categorical.add(target)
-    frame = typed(name, frame, categorical, numeric, options.decimal)
+    frame = typed(name, frame, categorical, numeric, options.decimal, delimiter).frame
 
     categorical |= {str(key) for key, column in frame.items() if column.dtype != np.float64}
     if frame[target].dtype == np.float64:
@@ -71,14 +94,10 @@ def infer(name: str, raw: pd.DataFrame, options: OwnTable) -> Dataset:
             f"{key} in {name}", "Leave it out: --drop.", categories=len(levels_of(column))
         )
 
-    warnings = [
-        *raw.attrs.get("warnings", ()),
-        *similar_level_warnings(dataset),
-        *leakage_warnings(dataset),
-    ]
-    if lost := rows - len(frame):
-        warnings.append(f"{name}: {lost:,} of {rows:,} rows have no {target}, and are left out.")
-    return replace(dataset, warnings=tuple(warnings))
+    warnings = [*similar_level_warnings(dataset), *leakage_warnings(dataset)]
+    if lost := total - len(frame):
+        warnings.append(f"{name}: {lost:,} of {total:,} rows have no {target}, and are left out.")
+    return replace(dataset, warnings=tuple(warnings)), frame.index.to_numpy(np.int64)
 
 
 def named(subject: str, raw: pd.DataFrame) -> pd.DataFrame:

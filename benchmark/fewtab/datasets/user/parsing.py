@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -34,17 +34,21 @@ WORDED_DATE = r"(?:\d\d?\.?[ -]\pL{3,9}\.?|\pL{3,9}\.? \d\d?,?)[ -]\d{2,4}"
 MANY = 12
 
 
+class Typed(NamedTuple):
+    frame: pd.DataFrame
+    #: The decimal mark, where it was given or the table shows one.
+    decimal: str | None
+
+
 def typed(
     subject: str,
     frame: pd.DataFrame,
     categorical: Collection[str],
     numeric: Collection[str],
     decimal: str | None = None,
-) -> pd.DataFrame:
-    """The table with float64 for every numeric column. The others are left as they are.
-
-    `attrs["decimal"]` is the decimal mark, where the table shows one.
-    """
+    delimiter: str | None = None,
+) -> Typed:
+    """The table with float64 for every numeric column. The others are left as they are."""
     found = {
         str(name): _readings(subject, column, name in numeric)
         for name, column in frame.items()
@@ -53,7 +57,7 @@ def typed(
     marks = {mark for readings in found.values() if len(readings) == 1 for mark in readings} - {""}
     columns: dict[Any, Any] = dict(frame.items())
     for name, readings in found.items():
-        usual = {"."} if frame.attrs.get("delimiter") != ";" and "" not in readings else set()
+        usual = {"."} if delimiter != ";" and "" not in readings else set()
         if len(readings) > 1:
             # Only 1.234, in a file that is not split by semicolons, may be read without evidence.
             plain = not frame[name].astype(str).str.contains(",").any()
@@ -69,9 +73,8 @@ def typed(
             columns[name] = readings[min(choice)]
         elif readings:
             (columns[name],) = readings.values()
-    result = pd.DataFrame(columns, index=frame.index, copy=False)
-    result.attrs["decimal"] = decimal or (marks.pop() if len(marks) == 1 else None)
-    return result
+    shown = marks.pop() if len(marks) == 1 else None
+    return Typed(pd.DataFrame(columns, index=frame.index, copy=False), decimal or shown)
 
 
 def _readings(subject: str, column: "pd.Series[Any]", forced: bool) -> Readings:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fewtab.config.tables import LIMITS, OwnTable, folded, refuse_beyond
+from fewtab.datasets.raw import RawTable
 from fewtab.utils.errors import InputError
 
 DELIMITERS = ",;\t|"
@@ -26,8 +27,8 @@ class Header(NamedTuple):
     row: int
 
 
-def read(path: Path, options: OwnTable) -> pd.DataFrame:
-    """The index counts data rows from 0. `attrs["delimiter"]` is set for delimited text."""
+def read(path: Path, options: OwnTable) -> RawTable:
+    """The index counts data rows from 0."""
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     try:
         refuse_beyond(path.name, bytes=path.stat().st_size)
@@ -65,7 +66,7 @@ def _header(rows: Iterable[Sequence[Any]], target: str | None) -> Header | None:
     return next((header for header in found if header.filled >= enough), None)
 
 
-def _delimited(path: Path, options: OwnTable) -> pd.DataFrame:
+def _delimited(path: Path, options: OwnTable) -> RawTable:
     with tempfile.TemporaryDirectory(prefix="fewtab-") as folder:
         plain = Path(folder, "table.csv")
         with plain.open("w", encoding="utf-8", newline="") as file:
@@ -83,10 +84,9 @@ def _delimited(path: Path, options: OwnTable) -> pd.DataFrame:
         names = tries[delimiter][row := found[delimiter].row]
         refuse_beyond(path.name, columns=len(names))
         if target is None and options.target:
-            return pd.DataFrame(columns=names)
+            return RawTable(pd.DataFrame(columns=names))
         frame = _fields(plain, delimiter, row + 1, len(names)).set_axis(names, axis=1)
-    frame.attrs["delimiter"] = delimiter
-    return frame
+    return RawTable(frame, delimiter)
 
 
 def _fields(path: Path, delimiter: str, skip: int, count: int) -> pd.DataFrame:
@@ -123,7 +123,7 @@ def _fields(path: Path, delimiter: str, skip: int, count: int) -> pd.DataFrame:
     return pd.DataFrame(frame)
 
 
-def _workbook(path: Path, options: OwnTable) -> pd.DataFrame:
+def _workbook(path: Path, options: OwnTable) -> RawTable:
     from python_calamine import CalamineError
 
     try:
@@ -147,18 +147,18 @@ def _workbook(path: Path, options: OwnTable) -> pd.DataFrame:
             )
         for name, row in found.items():
             cells = sheets[name].iloc[row + 1 :].set_axis(sheets[name].iloc[row], axis=1)
-            return cells.mask(cells == "").reset_index(drop=True).infer_objects()
+            return RawTable(cells.mask(cells == "").reset_index(drop=True).infer_objects())
     raise ValueError("no sheet holds a table")
 
 
-def _parquet(path: Path, options: OwnTable) -> pd.DataFrame:
+def _parquet(path: Path, options: OwnTable) -> RawTable:
     from pyarrow import parquet
 
     shape = parquet.read_metadata(path)
     rows, columns = shape.num_rows, shape.num_columns
     refuse_beyond(path.name, rows=rows, columns=columns, values=rows * columns)
     frame = pd.read_parquet(path)
-    return frame.reset_index(drop=None in frame.index.names)
+    return RawTable(frame.reset_index(drop=None in frame.index.names))
 
 
 def arff_table(text: str) -> pd.DataFrame:
@@ -174,7 +174,7 @@ def arff_table(text: str) -> pd.DataFrame:
 
 
 READERS = {
-    ".arff": lambda path, options: arff_table(_text(path)),
+    ".arff": lambda path, options: RawTable(arff_table(_text(path))),
     **dict.fromkeys([".parquet", ".pq"], _parquet),
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], _workbook),
 }

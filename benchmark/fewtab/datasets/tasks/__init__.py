@@ -1,0 +1,1 @@
+"""Official OpenML tasks: a table, its target and its splits."""

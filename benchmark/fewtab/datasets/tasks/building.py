@@ -1,0 +1,98 @@
+"""Making a task and its raw table into a dataset with official folds."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fewtab.config.tables import OwnTable, folded, refuse_beyond, tidy
+from fewtab.datasets.dataset import Dataset, Fold
+from fewtab.datasets.raw import RawTable
+from fewtab.datasets.tasks.task import OfficialTask
+from fewtab.datasets.user.inference import among, labelled_rows, to_dataset
+from fewtab.datasets.user.parsing import typed
+from fewtab.utils.errors import InputError
+
+
+def task_dataset(name: str, task: OfficialTask, raw: RawTable, options: OwnTable) -> Dataset:
+    """Typed as a user's table is, but nothing is refused for looking like a slip in a file."""
+    refuse_beyond(name, rows=len(raw.frame), columns=raw.frame.shape[1], values=raw.frame.size)
+    _refuse_disagreement(options, task)
+    if task.target not in raw.frame:
+        raise InputError(
+            f"The target of {options.source}, {task.target}, is not among the usable columns of "
+            f"OpenML's dataset {task.dataset_id}."
+        )
+    frame = raw.frame.set_axis(column_names(task, raw), axis=1).reset_index(drop=True)
+    options = options.model_copy(
+        update={"target": task.target, "task": task.kind, "decimal": options.decimal or "."}
+    )
+    labelled = labelled_rows(name, frame, options)
+    categorical = (*options.categorical, *_unparsable(labelled.frame, options))
+    dataset, kept = to_dataset(
+        name, labelled, options.model_copy(update={"categorical": categorical})
+    )
+    return replace(
+        dataset,
+        folds=_renumbered(name, task.folds, kept, len(frame)),
+        family=f"openml:{task.dataset_id}",
+        warnings=(*raw.warnings, *dataset.warnings),
+    )
+
+
+def column_names(task: OfficialTask, raw: RawTable) -> list[str]:
+    """Tidy names. One that would match the target's or an earlier one's gets a number."""
+    names, taken = [], {folded(task.target)}
+    for column in raw.frame.columns:
+        name, count = tidy(column), 1
+        while column != task.target and folded(name) in taken:
+            count += 1
+            name = f"{tidy(column)} ({count})"
+        names.append(name)
+        taken.add(folded(name))
+    return names
+
+
+def _refuse_disagreement(options: OwnTable, task: OfficialTask) -> None:
+    instead = f"or use its table without the official folds: openml:{task.dataset_id}."
+    if options.target is not None and folded(options.target) != folded(task.target):
+        raise InputError(
+            f"The target of {options.source} is {task.target}, not {options.target}. "
+            f"Leave out --target, {instead}"
+        )
+    if options.task not in (None, task.kind):
+        raise InputError(
+            f"{options.source} is a {task.kind} task, not {options.task}. "
+            f"Leave out --task, {instead}"
+        )
+
+
+def _unparsable(frame: pd.DataFrame, options: OwnTable) -> list[str]:
+    """The text columns that look numeric, but that cannot be read as numbers or dates."""
+    declared = among(frame, [*options.categorical, *options.numeric, options.target])
+    found = []
+    for column in frame.select_dtypes(exclude=["number", "category"]).columns:
+        try:
+            if column not in declared:
+                typed("", frame[[column]], (), (), options.decimal)
+        except InputError:
+            found.append(column)
+    return found
+
+
+def _renumbered(
+    name: str, folds: tuple[Fold, ...], kept: NDArray[np.int64], rows: int
+) -> tuple[Fold, ...]:
+    """From row ids among all `rows` to positions among those that are `kept`."""
+    position = np.full(rows, -1, np.int64)
+    position[kept] = np.arange(len(kept))
+    result = []
+    for index, fold in enumerate(folds):
+        train, test = position[fold.train], position[fold.test]
+        train, test = train[train >= 0], test[test >= 0]
+        if not len(train) or not len(test):
+            part = "test" if len(train) else "training"
+            raise InputError(f"{name}: no {part} row of official fold {index} has a label.")
+        result.append(Fold(train, test))
+    return tuple(result)
