@@ -70,6 +70,8 @@ class Dataset:
         }
         if self.target.classes:
             facts["smallest class"] = f"{np.bincount(self.y).min() / len(self.y):.1%}"
+        if self.folds:
+            facts["official folds"] = str(len(self.folds))
         return facts
 
     @cached_property
@@ -122,7 +124,7 @@ def spelt_as(dataset: Dataset, model: Dataset) -> Dataset:
     return replace(dataset, features=features, labels=dataset.labels.rename(target))
 
 
-def lookalikes(dataset: Dataset) -> Iterator[str]:
+def similar_level_warnings(dataset: Dataset) -> Iterator[str]:
     """A warning for levels that differ only in letter case or a final full stop."""
     for column in (*(column for _, column in dataset.features.items()), dataset.labels):
         first: dict[str, str] = {}
