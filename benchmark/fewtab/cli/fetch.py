@@ -12,7 +12,7 @@ from fewtab.utils.errors import InputError, unknown
 
 
 def fetch(names: Sequence[str]) -> Iterator[str]:
-    """A line for each that is now at hand. Those that cannot be had raise at the end."""
+    """Yield a line for each finished download. Failures are raised together at the end."""
     known = {*catalogue(), *entry_points.addresses("datasets"), *registry.installed()}
     for name in names:
         if name not in known and not parse_openml(name):

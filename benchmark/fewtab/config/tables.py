@@ -67,7 +67,7 @@ def folded(name: object) -> str:
     return tidy(name).casefold().replace(" ", "_")
 
 
-def refuse_beyond(subject: str, fix: str = "", **counts: int) -> None:
+def check_limits(subject: str, fix: str = "", **counts: int) -> None:
     for kind, count in counts.items():
         if count > LIMITS[kind]:
             raise InputError(

@@ -29,37 +29,54 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Each column is float64, or categorical with its levels as sorted text."""
+    """A whole table with its labels, as a protocol receives it.
+
+    Each column is float64, or categorical with its levels as sorted text. Features may have
+    missing values, and labels do not.
+
+    Args:
+        name: The name under which its results are stored.
+        features: The input columns, (rows, features).
+        labels: The target column, (rows,). It is categorical for classification.
+        overlaps: Upstream and downstream column counts, for each of the TabToken paper's overlaps.
+        test_rows: The number of rows at the end that were published as the test set.
+        sample: It is only a part of the published table, so it cannot test a published figure.
+        family: Tables of one family share rows: a dataset, its sample and its recodings.
+        warnings: What a reader of its scores should know, such as a column that leaks the target.
+        own: It is from outside the catalogue.
+        folds: The official splits of an OpenML task. Repeat r takes fold r.
+
+    >>> labels = pd.Series(["yes", "no", "yes"], dtype="category", name="sold")
+    >>> dataset = Dataset("houses", pd.DataFrame({"rooms": [2.0, 5.0, 3.0]}), labels)
+    >>> dataset.target.classes, dataset.y.tolist()
+    (('no', 'yes'), [1, 0, 1])
+    """
 
     name: str
     features: pd.DataFrame
     labels: "pd.Series[Any]"
-    #: Upstream and downstream column counts, for each overlap that the TabToken paper gives.
     overlaps: Mapping[str, tuple[int, int]] = field(default_factory=dict)
-    #: The number of rows at the end that were published as the test set.
     test_rows: int = 0
-    #: Only a part of the published table, so it cannot confirm or refute a published figure.
     sample: bool = False
-    #: Tables of one family share rows: a dataset, its sample and its recodings.
     family: str | None = None
     warnings: tuple[str, ...] = ()
-    #: From outside the catalogue.
     own: bool = False
-    #: The official splits of an OpenML task. Repeat r takes fold r.
     folds: tuple[Fold, ...] = ()
 
     @cached_property
     def target(self) -> Target:
+        """The target's name and its classes. A regression has no classes."""
         classes = self.labels.cat.categories if is_categorical(self.labels) else ()
         return Target(str(self.labels.name), tuple(classes))
 
     @cached_property
     def y(self) -> NDArray[Any]:
+        """The labels as indices into `target.classes`, or as numbers, (rows,)."""
         return values_of(self.labels)
 
     @cached_property
     def facts(self) -> dict[str, str]:
-        """What a paper's table of datasets says."""
+        """The task and the counts of rows, columns and classes, as text for a report."""
         categorical = sum(is_categorical(column) for _, column in self.features.items())
         facts = {
             "task": str(self.target.task),
@@ -76,7 +93,7 @@ class Dataset:
 
     @cached_property
     def key(self) -> str:
-        """A digest of every value, in order."""
+        """A digest of every column's name and values, in order. `folds` is no part of it."""
         columns = [*(column for _, column in self.features.items()), self.labels]
         return digest([(c.name, levels_of(c), values_of(c)) for c in columns])
 

@@ -28,15 +28,23 @@ log = logging.getLogger(__name__)
 
 
 class Loader:
-    """Loads each dataset once, and stops asking servers after one could not be reached."""
+    """Loads each dataset once, and stops asking servers after one could not be reached.
 
-    def __init__(self, offline: bool = False, own: Mapping[str, OwnTable] | None = None) -> None:
+    Args:
+        offline: Download nothing. `FEWTAB_OFFLINE=1` has the same effect.
+        user_tables: Users' tables, by the names under which they are loaded.
+    """
+
+    def __init__(
+        self, offline: bool = False, user_tables: Mapping[str, OwnTable] | None = None
+    ) -> None:
         self.offline = offline or os.environ.get("FEWTAB_OFFLINE", "") not in ("", "0")
-        self.own = dict(own or {})
+        self.user_tables = dict(user_tables or {})
         self.loaded: dict[str, Dataset] = {}
         self._columns: set[str] = set()  # of the users' own tables, as they were read
 
     def load(self, name: str) -> Dataset:
+        """A dataset of the catalogue, a user or a plugin, or `openml:ID` or `openml:task:ID`."""
         if name not in self.loaded:
             options = self._described(name)
             self.loaded[name] = self._infer(name, options) if options else self._load(lookup(name))
@@ -52,9 +60,9 @@ class Loader:
             return [f"openml:task:{task}" for task in snapshots.suite(remote.id, self.offline)]
 
     def caption(self, name: str) -> tuple[str, str]:
-        """A dataset's title and credit. An unknown name is an error."""
-        if name not in catalogue() and name not in self.own:
-            known = {*catalogue(), *self.own, *entry_points.addresses("datasets")}
+        """A dataset's title and credit. Nothing is downloaded. An unknown name is an error."""
+        if name not in catalogue() and name not in self.user_tables:
+            known = {*catalogue(), *self.user_tables, *entry_points.addresses("datasets")}
             if name not in known and not name.startswith("openml:"):
                 raise unknown("dataset", name, known)
         try:
@@ -69,15 +77,16 @@ class Loader:
 
     def refuse_unknown_columns(self) -> None:
         """An option may name a column that only one of the tables has."""
-        for options in (options for name, options in self.own.items() if name in self.loaded):
+        loaded = [options for name, options in self.user_tables.items() if name in self.loaded]
+        for options in loaded:
             for name in (*options.categorical, *options.numeric, *options.drop):
                 if folded(name) not in self._columns:
                     raise unknown("column", name, self._columns)
 
     def _described(self, name: str) -> OwnTable | None:
         """None for a dataset of the catalogue."""
-        if name in self.own or name in catalogue():
-            return self.own.get(name)
+        if name in self.user_tables or name in catalogue():
+            return self.user_tables.get(name)
         if name in entry_points.addresses("datasets"):
             return entry_points.load("datasets", name, OwnTable)
         remote = parse_openml(name)
@@ -109,7 +118,7 @@ class Loader:
         if paths := files.find(entry):
             return conform(entry, files.read(entry, paths))
         if entry.obtain:
-            raise Unavailable(f"{entry.name} cannot be downloaded. {_by_hand(entry)}")
+            raise Unavailable(f"{entry.name} cannot be downloaded. {_manual_download(entry)}")
         raw = self._snapshot(entry)
         dataset = conform(entry, raw.frame, downloaded=True)
         return replace(dataset, warnings=(*dataset.warnings, *raw.warnings))
@@ -144,11 +153,11 @@ def whereabouts(entry: Entry) -> str:
     if snapshots.exists(entry.name):
         return "ready (downloaded)"
     if entry.obtain:
-        return f"missing. {_by_hand(entry)}"
+        return f"missing. {_manual_download(entry)}"
     return f"downloads from {'UCI' if entry.uci else f'OpenML (id {entry.openml})'}"
 
 
-def _by_hand(entry: Entry) -> str:
+def _manual_download(entry: Entry) -> str:
     return (
         f"Get it from {entry.obtain}, and put it in the folder named by FEWTAB_DATA "
         f"as {' or '.join(entry.files)}."

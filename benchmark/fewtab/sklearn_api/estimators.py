@@ -19,23 +19,28 @@ from fewtab.core.calling import nothing_to_learn, prior, seeded
 from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking
 from fewtab.core.table import Rows, Table, Target
 from fewtab.datasets.dataset import Dataset
-from fewtab.datasets.user.inference import among
+from fewtab.datasets.user.inference import matching_columns
 from fewtab.evaluation.predictions import checked
 from fewtab.planning.methods import ready
 from fewtab.plugins import specs
 from fewtab.plugins.specs import Spec
-from fewtab.protocols.preprocessing import columns_of, encode, learn
+from fewtab.protocols.preprocessing import Encoding, columns_of, encode, learn
 from fewtab.protocols.sampling import hold_out
 from fewtab.protocols.shifts import shifts, unlike
 from fewtab.sklearn_api import frames
 from fewtab.sklearn_api.pretraining import PretrainedModel
 from fewtab.utils.errors import InputError, Unsupported
 
-#: From so many rows a table is no support set, and a method that stops early gets a fifth of it.
-MANY_ROWS = 500
+#: From this many rows on, a method that stops early gets a fifth of them for validation.
+MIN_ROWS_TO_VALIDATE = 500
+OTHER_TARGET_WARNING = (
+    "y is taken for another target than pre-training's. If it is the same, set same_target=True."
+)
 
 
 class Learner(BaseEstimator):  # type: ignore[misc]
+    """What `Classifier` and `Regressor` share."""
+
     _classifies: ClassVar[bool]
 
     def __init__(
@@ -54,15 +59,28 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         self.random_state, self.device = random_state, device
 
     def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
-        """`unlabelled` are more rows like those of X, from which only scales and levels come."""
+        """Fit the method, with the preprocessing of the benchmark.
+
+        Args:
+            X: A DataFrame, or an array of numbers, (rows, columns). Values may be missing.
+            y: The labels, (rows,).
+            unlabelled: More rows like those of X, (more rows, columns). They are used only to
+                learn the columns' scales and levels.
+
+        Returns:
+            The estimator itself.
+
+        Raises:
+            ValueError: For bad input, or a method that cannot fit this table.
+        """
         validate_data(self, X, y, skip_check_array=True)
         seed = int(check_random_state(self.random_state).randint(2**31))
         source = self.method if isinstance(self.method, PretrainedModel) else None
         known = source.columns if source else {}
         with frames.value_errors():
             method, frame = self._method(), frames.frame_of(X)
-            labels, given = frames.labels_of(y, self._classifies)
-            more = [] if unlabelled is None else [_arranged(unlabelled, list(frame.columns))]
+            labels, classes = frames.labels_of(y, self._classifies)
+            more = [] if unlabelled is None else [_select(unlabelled, list(frame.columns))]
             features, self._decimal = frames.features_of(
                 pd.concat([frame, *more]), known, self.categorical, self.numeric
             )
@@ -71,25 +89,24 @@ class Learner(BaseEstimator):  # type: ignore[misc]
                 n for n in features.columns if n not in known and features[n].isna().all()
             ]
             dataset = frames.dataset_of(features[: len(frame)], labels)
-            rows, held = np.arange(len(frame)), None
-            if method.stops_early and len(rows) >= MANY_ROWS:
-                held, rows = hold_out(dataset, rows, 0.2, "validation")
+            rows, validation_rows = np.arange(len(frame)), None
+            if method.stops_early and len(rows) >= MIN_ROWS_TO_VALIDATE:
+                validation_rows, rows = hold_out(dataset, rows, 0.2, "validation")
             seen = np.concatenate([rows, np.arange(len(frame), len(features))])
             self.columns_ = learn(frames.dataset_of(features), features.columns, seen, known)
             self.shared_ = tuple(name for name in self.columns_ if name in known)
 
             target = self._target(dataset, source) if source else dataset.target
             _warn(shifts(features, known))
-            _warn(["No column is shared with pre-training."] * bool(source and not self.shared_))
-            train, validation = (
-                None if own is None else replace(encode(dataset, self.columns_, own), target=target)
-                for own in (rows, held)
-            )
-            assert train is not None
+            if source and not self.shared_:
+                _warn(["No column is shared with pre-training."])
+            train, validation = replace(encode(dataset, self.columns_, rows), target=target), None
+            if validation_rows is not None:
+                validation = replace(encode(dataset, self.columns_, validation_rows), target=target)
             context = Context(seed, self.device, validation, _pretrained(source), self.shared_)
             self._learn(method, train, context)
         if self._classifies:
-            self.classes_ = given
+            self.classes_ = classes
         return self
 
     def _target(self, dataset: Dataset, source: PretrainedModel) -> Target:
@@ -105,21 +122,19 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         else:
             alike = not unlike(dataset.labels, source.target_scale)
             self.same_target_ = alike and new == old and not unnamed
-            doubt = (
-                "y is taken for another target than pre-training's. If it is not, set same_target."
-            )
-            _warn([doubt] * (not self.same_target_ and (unnamed or new == old)))
+            if not self.same_target_ and (unnamed or new == old):
+                _warn([OTHER_TARGET_WARNING])
         return old if self.same_target_ else replace(new, name=f"not {old.name}")
 
     def _method(self) -> Method:
-        own = self.parameters or {}
+        overrides = self.parameters or {}
         if not isinstance(self.method, str | PretrainedModel):
             raise InputError("Name the method as text, such as 'svm' or 'file.py:Class[k=3]'.")
         if not isinstance(self.method, PretrainedModel):
             spec = specs.parse(self.method)
-            return ready(Spec(spec.target, spec.parameters | own))
-        method = ready(Spec(self.method.method, self.method.parameters | own))
-        for name, value in own.items():
+            return ready(Spec(spec.target, spec.parameters | overrides))
+        method = ready(Spec(self.method.method, self.method.parameters | overrides))
+        for name, value in overrides.items():
             if name not in method.fit_only and value != self.method.parameters.get(name):
                 raise InputError(f"{name} was fixed by pre-training.")
         return method
@@ -133,19 +148,20 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             self._predictor = prior(train) if trivial else method.fit(train, context)
             self._only_ranks = isinstance(self._predictor(_unlabelled(first)), Ranking)
 
-    def _ask(self, X: Any) -> tuple[Prediction, int]:
+    def _predict(self, X: Any) -> tuple[Prediction, int]:
         check_is_fitted(self, "_predictor")
         with frames.value_errors():
             if not isinstance(X, pd.DataFrame):
                 X = frames.frame_of(X)
                 validate_data(self, X.to_numpy(), reset=False, skip_check_array=True)
                 X = X.set_axis(list(self.columns_), axis=1)
-            frame = _arranged(X, list(self.columns_)).assign(**dict.fromkeys(self._empty, np.nan))
+            frame = _select(X, list(self.columns_)).assign(**dict.fromkeys(self._empty, np.nan))
             features = frames.features_of(frame, self.columns_, decimal=self._decimal).frame
         # A few fitted rows say little of the range of numbers, so only levels are checked here.
-        _warn(
-            shifts(features, {n: own for n, own in self.columns_.items() if isinstance(own, tuple)})
-        )
+        levels: Encoding = {
+            name: rule for name, rule in self.columns_.items() if isinstance(rule, tuple)
+        }
+        _warn(shifts(features, levels))
         rows = encode(frames.dataset_of(features), self.columns_, np.arange(len(features)))
         return self._predictor(_unlabelled(rows)), len(rows)
 
@@ -168,7 +184,24 @@ class Learner(BaseEstimator):  # type: ignore[misc]
 
 
 class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
-    """A method, or what `pretrain` returned, as a classifier of DataFrames.
+    """A method, or what `pretrain` returned, as a scikit-learn classifier of DataFrames.
+
+    Args:
+        method: A method as on the command line, such as `"svm[C=2]"`, or a `PretrainedModel`.
+        parameters: More of its parameters. For a `PretrainedModel`, only those that pre-training
+            ignores.
+        categorical: Columns to read as categories, even if they hold numbers.
+        numeric: Columns to read as numbers, even if they hold text around them.
+        same_target: Whether `y` is the target of pre-training. By default the classes must
+            agree, and the names too if both targets have one.
+        random_state: A seed, a `RandomState` or None, as in scikit-learn.
+        device: `cpu`, or a CUDA device such as `cuda:0`.
+
+    Attributes:
+        classes_: The classes as `y` gave them, sorted, (classes,).
+        columns_: Each numeric column's mean and deviation, and each categorical one's levels.
+        shared_: The names of the columns that the pre-training table had too.
+        same_target_: Whether `y` was taken for the target of pre-training, if there was any.
 
     >>> table = pd.DataFrame({"size": [1, 2, 8, 9], "colour": ["red", "red", "red", "blue"]})
     >>> Classifier("svm[C=2]").fit(table, ["no", "no", "yes", "yes"]).predict(table[:1]).tolist()
@@ -178,37 +211,90 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     _classifies = True
 
     def predict(self, X: Any) -> NDArray[Any]:
-        return self.classes_[checked(*self._ask(X), len(self.classes_)).labels]
+        """Predict each row's class.
+
+        Args:
+            X: Rows with the columns of `fit`, (rows, columns). A DataFrame's are found by name.
+
+        Returns:
+            Values from `classes_`, (rows,).
+        """
+        indices = checked(*self._predict(X), len(self.classes_)).labels
+        return np.asarray(self.classes_[indices])
 
     def _has_probabilities(self) -> bool:
         return not (self._only_ranks if hasattr(self, "_predictor") else self._method().only_ranks)
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        return checked(*self._ask(X), len(self.classes_)).values
+        """Predict class probabilities. A method that only ranks, such as `svm`, lacks this.
+
+        Args:
+            X: Rows with the columns of `fit`, (rows, columns). A DataFrame's are found by name.
+
+        Returns:
+            Probabilities in the order of `classes_`, (rows, classes).
+        """
+        return checked(*self._predict(X), len(self.classes_)).values
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """Higher for a likelier class. Of two classes, the second's lead over the first."""
-        scores = checked(*self._ask(X), len(self.classes_)).values
+        """Score each class, higher for a likelier one.
+
+        Args:
+            X: Rows with the columns of `fit`, (rows, columns). A DataFrame's are found by name.
+
+        Returns:
+            Scores, (rows, classes). For two classes, the second's minus the first's, (rows,).
+        """
+        scores = checked(*self._predict(X), len(self.classes_)).values
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else np.array(scores)
 
 
 class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
-    """A method, or what `pretrain` returned, as a regressor of DataFrames."""
+    """A method, or what `pretrain` returned, as a scikit-learn regressor of DataFrames.
+
+    Args:
+        method: A method as on the command line, such as `"svm[C=2]"`, or a `PretrainedModel`.
+        parameters: More of its parameters. For a `PretrainedModel`, only those that pre-training
+            ignores.
+        categorical: Columns to read as categories, even if they hold numbers.
+        numeric: Columns to read as numbers, even if they hold text around them.
+        same_target: Whether `y` is the target of pre-training. By default both must have the
+            same name and a similar scale.
+        random_state: A seed, a `RandomState` or None, as in scikit-learn.
+        device: `cpu`, or a CUDA device such as `cuda:0`.
+
+    Attributes:
+        columns_: Each numeric column's mean and deviation, and each categorical one's levels.
+        shared_: The names of the columns that the pre-training table had too.
+        same_target_: Whether `y` was taken for the target of pre-training, if there was any.
+
+    >>> table = pd.DataFrame({"rooms": [1, 2, 3, 4, 5]})
+    >>> Regressor("linear").fit(table, [10, 20, 30, 40, 50]).predict(table[2:3]).round().tolist()
+    [30.0]
+    """
 
     _classifies = False
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        return checked(*self._ask(X), classes=0).values
+        """Predict each row's target.
+
+        Args:
+            X: Rows with the columns of `fit`, (rows, columns). A DataFrame's are found by name.
+
+        Returns:
+            Numbers in the units of `y`, (rows,).
+        """
+        return checked(*self._predict(X), classes=0).values
 
 
-def _arranged(x: Any, names: list[str]) -> pd.DataFrame:
+def _select(x: Any, names: list[str]) -> pd.DataFrame:
     """These columns, found by name. Any other is ignored."""
     frame = frames.frame_of(x)
-    found = [among(frame, [name]) for name in names]
-    if absent := [name for name, own in zip(names, found, strict=True) if not own]:
+    found = [matching_columns(frame, [name]) for name in names]
+    if absent := [name for name, matches in zip(names, found, strict=True) if not matches]:
         raise InputError(f"These columns were fitted on, and are missing: {', '.join(absent)}.")
-    return frame[[own.pop() for own in found]].set_axis(names, axis=1)
+    return frame[[matches.pop() for matches in found]].set_axis(names, axis=1)
 
 
 def _warn(messages: Iterable[str]) -> None:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
-from fewtab.config.tables import folded, refuse_beyond
+from fewtab.config.tables import check_limits, folded
 from fewtab.datasets.dataset import Dataset, levels_of, normal_columns
-from fewtab.datasets.user.inference import among, named
-from fewtab.datasets.user.parsing import Typed, typed
+from fewtab.datasets.user.inference import matching_columns, with_tidy_names
+from fewtab.datasets.user.parsing import ParsedTable, parse_columns
 from fewtab.protocols.preprocessing import Levels, Scale
 from fewtab.utils.errors import InputError, Unsupported, unknown
 
@@ -36,7 +36,7 @@ def value_errors() -> Iterator[None]:
 def frame_of(x: Any) -> pd.DataFrame:
     """An array's columns are numeric, and named x0, x1 and so on."""
     if isinstance(x, pd.DataFrame):
-        return named("X", x)
+        return with_tidy_names("X", x)
     return pd.DataFrame(check_array(x, ensure_all_finite="allow-nan")).add_prefix("x")
 
 
@@ -46,7 +46,7 @@ def features_of(
     categorical: Names = (),
     numeric: Names = (),
     decimal: str | None = None,
-) -> Typed:
+) -> ParsedTable:
     """In normal form, with the decimal mark. A `known` column keeps its spelling and its type."""
     spellings = {folded(name): name for name in known}
     frame = frame.rename(columns=lambda name: spellings.get(folded(name), name))
@@ -54,19 +54,22 @@ def features_of(
         [names] if isinstance(names, str) else names for names in (categorical, numeric)
     )
     for name in (*categorical, *numeric):
-        if not among(frame, [name]):
+        if not matching_columns(frame, [name]):
             raise unknown("column", name, frame.columns)
     scaled = {name for name, rule in known.items() if isinstance(rule, Scale)}
-    numbers = among(frame, [*numeric, *scaled])
-    levels = among(frame, [*categorical, *known.keys() - scaled])
-    for name in levels & numbers:
-        raise InputError(f"The column {name} is declared, or was learnt, as the other type.")
-    frame, decimal = typed("X", frame, levels, numbers, decimal)
+    numbers = matching_columns(frame, [*numeric, *scaled])
+    levels = matching_columns(frame, [*categorical, *known.keys() - scaled])
+    if both := levels & numbers:
+        raise InputError(
+            f"The column {min(both)} cannot be both numeric and categorical. "
+            "A pre-trained column keeps its type."
+        )
+    frame, decimal = parse_columns("X", frame, levels, numbers, decimal)
     levels |= {str(name) for name, column in frame.items() if column.dtype != np.float64}
     features = pd.DataFrame(normal_columns("X", frame, levels))
     for key, column in features.items():
-        refuse_beyond(f"The column {key}", "Leave it out.", categories=len(levels_of(column)))
-    return Typed(features, decimal)
+        check_limits(f"The column {key}", "Leave it out.", categories=len(levels_of(column)))
+    return ParsedTable(features, decimal)
 
 
 def labels_of(y: Any, classes: bool) -> tuple["pd.Series[Any]", NDArray[Any]]:
@@ -87,8 +90,10 @@ def labels_of(y: Any, classes: bool) -> tuple["pd.Series[Any]", NDArray[Any]]:
         label if isinstance(label, str) else str(label).removesuffix(".0")
         for label in given.tolist()
     ]
-    if odd := [text for text in texts if text != text.strip() or text in ("", "?")]:
-        raise InputError(f"y holds the label {odd[0]!r}. Strip its spaces, or leave its rows out.")
+    if invalid := [text for text in texts if text != text.strip() or text in ("", "?")]:
+        raise InputError(
+            f"y holds the label {invalid[0]!r}. Strip its spaces, or leave its rows out."
+        )
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(texts)), name=name), given
 
 

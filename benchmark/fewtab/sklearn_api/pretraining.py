@@ -17,7 +17,7 @@ from fewtab.core.calling import contiguous, seeded
 from fewtab.core.method import Context, State, pretrains
 from fewtab.core.scaling import scale_of
 from fewtab.core.table import Target
-from fewtab.datasets.user.inference import among, are_classes
+from fewtab.datasets.user.inference import are_classes, matching_columns
 from fewtab.planning.methods import ready
 from fewtab.plugins import registry, specs
 from fewtab.protocols.preprocessing import Encoding, Scale, encode, learn
@@ -47,7 +47,16 @@ class Description(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class PretrainedModel:
-    """What `pretrain` returns. Give it to `Classifier` or `Regressor` as the method."""
+    """What `pretrain` returns. Give it to `Classifier` or `Regressor` as the method.
+
+    Args:
+        method: The method's name, or its `module:Class` or `file.py:Class`.
+        parameters: All of the method's parameters.
+        columns: Each numeric column's mean and deviation, and each categorical one's levels.
+        target: The name and the classes of the target of pre-training.
+        target_scale: That target's mean and deviation.
+        state: The named arrays that the method's `pretrain` returned.
+    """
 
     method: str
     parameters: dict[str, Any] = field(repr=False)
@@ -57,7 +66,11 @@ class PretrainedModel:
     state: State = field(repr=False)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """As safetensors, with the method and the columns described in its metadata."""
+        """Write one safetensors file, whose metadata describes the method and the columns.
+
+        Args:
+            path: The file to write. An existing one is replaced.
+        """
         description = Description(
             fewtab=metadata.version("fewtab"),
             method=without_paths(self.method),
@@ -72,31 +85,38 @@ class PretrainedModel:
 
     @classmethod
     def load(cls, path: str | PathLike[str], method: str | None = None) -> "PretrainedModel":
-        """A file may come from anyone, so it can name only a method that is installed.
+        """Read a file that `save` wrote. Nothing is unpickled.
 
-        For any other, give its `module:Class` or `file.py:Class` as `method`.
+        Args:
+            path: The file. It may come from anyone, so it can name only an installed method.
+            method: For any other method, its `module:Class` or `file.py:Class`.
+
+        Returns:
+            The model as it was saved.
+
+        Raises:
+            ValueError: If the file is damaged, is in a newer format, or names an unknown method.
         """
         try:
             with safe_open(Path(path), "numpy") as file:
                 content = json.loads((file.metadata() or {})["fewtab"])
                 state = {name: file.get_tensor(name) for name in sorted(file.keys())}
             version = content["format"]
-            own = None if version > FORMAT else Description(**content)
+            saved = None if version > FORMAT else Description(**content)
         except (SafetensorError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{path} is damaged, or is not a model that fewtab saved.") from error
-        if own is None:
+        if saved is None:
             raise ValueError(
                 f"{path} is in format {version}, and this fewtab reads up to {FORMAT}. Upgrade it."
             )
-        if own.checksum != digest(state):
+        if saved.checksum != digest(state):
             raise ValueError(f"{path} is damaged: its weights do not match their checksum.")
-        if method is None and own.method not in registry.installed():
+        if method is None and saved.method not in registry.installed():
             raise ValueError(
-                f"{path} is of {own.method}, which is not installed. To use it, give `method`."
+                f"{path} needs {saved.method}, which is not installed. To use it, give `method`."
             )
-        return cls(
-            method or own.method, own.parameters, own.columns, own.target, own.target_scale, state
-        )
+        method = method or saved.method
+        return cls(method, saved.parameters, saved.columns, saved.target, saved.target_scale, state)
 
 
 def pretrain(
@@ -111,14 +131,37 @@ def pretrain(
     random_state: int = 0,
     device: str = "cpu",
 ) -> PretrainedModel:
-    """Pre-train on four fifths of a table. The other rows choose the checkpoint.
+    """Pre-train a method on four fifths of a table. The other rows choose the checkpoint.
 
-    `shared` is for the few methods that must be told which columns the next table will have.
+    Args:
+        method: A transfer method as on the command line, such as `"tabtoken[epochs=30]"`.
+        X: A DataFrame, or an array of numbers, (rows, columns). Values may be missing.
+        y: The labels, (rows,).
+        task: By default, classification for text, two values or up to 20 whole numbers.
+        categorical: Columns to read as categories, even if they hold numbers.
+        numeric: Columns to read as numbers, even if they hold text around them.
+        shared: The columns that the next table will have too, for a method that must know them.
+        random_state: The seed.
+        device: `cpu`, or a CUDA device such as `cuda:0`.
+
+    Returns:
+        A model to save, or to give to `Classifier` or `Regressor` as the method.
+
+    Raises:
+        ValueError: For bad input, or a method that cannot pre-train on this table.
+
+    >>> import pandas as pd
+    >>> from fewtab import Classifier
+    >>> old = pd.DataFrame({"age": range(20, 70), "visits": [1, 2] * 25})
+    >>> model = pretrain("lr-transfer", old, old["age"] > 45)
+    >>> new = pd.DataFrame({"age": [25, 65], "town": ["Bonn", "Köln"]})
+    >>> Classifier(model).fit(new, [False, True]).shared_
+    ('age',)
     """
     with frames.value_errors():
         spec = specs.parse(method)
-        own = ready(spec)
-        if not pretrains(own):
+        instance = ready(spec)
+        if not pretrains(instance):
             raise InputError(f"{spec.base} does not pre-train. Fit it as it is.")
         if task not in (None, "classification", "regression"):
             raise InputError("task must be 'classification' or 'regression'.")
@@ -128,23 +171,17 @@ def pretrain(
         )
         features = frames.features_of(frames.frame_of(X), {}, categorical, numeric).frame
         dataset = frames.dataset_of(features, frames.labels_of(y, classes)[0])
-        told = tuple(sorted(among(features, shared))) if own.knows_shared else ()
-        if own.knows_shared and not told:
+        shared = tuple(sorted(matching_columns(features, shared))) if instance.knows_shared else ()
+        if instance.knows_shared and not shared:
             raise InputError(f"{spec.base} must be told the shared columns: give `shared`.")
 
-        held, rows = hold_out(dataset, np.arange(len(features)), 0.2, "validation")
+        validation_rows, rows = hold_out(dataset, np.arange(len(features)), 0.2, "validation")
         columns = learn(dataset, features.columns, rows)
-        upstream, validation = (encode(dataset, columns, part) for part in (rows, held))
-        if reason := own.unsupported(upstream.take(np.arange(1))):
+        upstream, validation = (encode(dataset, columns, part) for part in (rows, validation_rows))
+        if reason := instance.unsupported(upstream.take(np.arange(1))):
             raise Unsupported(reason)
+        context = Context(random_state, device, validation, shared=shared)
         with seeded(random_state):
-            state = own.pretrain(upstream, Context(random_state, device, validation, shared=told))
-    parameters = own.model_dump(mode="json")
-    return PretrainedModel(
-        spec.target,
-        parameters,
-        columns,
-        dataset.target,
-        Scale(*scale_of(upstream)),
-        contiguous(state),
-    )
+            state = contiguous(instance.pretrain(upstream, context))
+    parameters, target_scale = instance.model_dump(mode="json"), Scale(*scale_of(upstream))
+    return PretrainedModel(spec.target, parameters, columns, dataset.target, target_scale, state)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from fewtab import InputError, OwnTable
 from fewtab.config import tables
 from fewtab.datasets.loading import Loader
-from fewtab.datasets.user.parsing import typed
+from fewtab.datasets.user.parsing import parse_columns
 
 CLEAN = "Größe,price,town,label\n1.5,1200.25,Köln,yes\n-0.25,3,Añon,no\n,7,Köln,yes\n"
 GERMAN = "Größe;price;town;label\n1,5;1.200,25;Köln;yes\n-0,25;3;Añon;no\n;7;Köln;yes\n"
@@ -30,7 +30,7 @@ def load(content, name="t.csv", **options):
     if isinstance(content, str | bytes):
         Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     source = content if isinstance(content, pd.DataFrame) else Path(name)
-    loader = Loader(own={"t": OwnTable(source=source, **{"target": "label"} | options)})
+    loader = Loader(user_tables={"t": OwnTable(source=source, **{"target": "label"} | options)})
     dataset = loader.load("t")
     loader.refuse_unknown_columns()
     return dataset
@@ -174,7 +174,7 @@ def test_another_column_settles_the_decimal_mark():
 @given(st.lists(st.integers(-(10**9), 10**9), min_size=1), st.sampled_from([",.", ".,", " ,"]))
 def test_any_amounts_in_any_convention_are_read_exactly(cents, marks):
     texts = [f"{amount / 100:,.2f}".translate(str.maketrans(",.", marks)) for amount in cents]
-    frame, decimal = typed("t", pd.DataFrame({"x": texts}), (), ())
+    frame, decimal = parse_columns("t", pd.DataFrame({"x": texts}), (), ())
     assert (frame["x"].tolist(), decimal) == ([c / 100 for c in cents], marks[1])
 
 

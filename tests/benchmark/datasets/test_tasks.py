@@ -20,7 +20,14 @@ from fewtab.datasets.tasks.building import task_dataset
 from fewtab.datasets.tasks.task import OfficialTask, read_splits
 from fewtab.utils.disk import cache_folder
 from fewtab.utils.errors import InputError, Unavailable
-from tests.benchmark.datasets.stand_in import StandIn, cross_validation, refusal, splits_arff
+from tests.benchmark.datasets.stand_in import (
+    StandIn,
+    cross_validation,
+    elements,
+    refusal,
+    splits_arff,
+    xml,
+)
 
 UNLABELLED = {0, 7, 8, 29}
 TABLE = pd.DataFrame(
@@ -82,7 +89,7 @@ def quick_tables(monkeypatch):
 
 
 def load(number, **options):
-    loader = Loader(own={"t": OwnTable(source=f"openml:task:{number}", **options)})
+    loader = Loader(user_tables={"t": OwnTable(source=f"openml:task:{number}", **options)})
     dataset = loader.load("t")
     loader.refuse_unknown_columns()
     return dataset
@@ -127,6 +134,10 @@ def test_a_hold_out_task_with_its_own_target_and_type(fetched):
 
 
 def test_the_openml_client_reads_the_stand_in_as_we_do(server, tmp_path):
+    # The client asks for the target's type, which fewtab reads from the table.
+    features = [{"index": i, "name": name, "data_type": "string"} for i, name in enumerate(TABLE)]
+    listed = "".join(elements({"feature": elements(feature)}) for feature in features)
+    server.replies["/data/features/7"] = [(200, xml("data_features", {}, listed))]
     program = f"""
 import openml
 openml.config.server = "{server.url}"
@@ -161,7 +172,7 @@ def test_options_that_disagree_with_the_task(fetched, options, message):
 
 
 def test_offline_nothing_is_asked_and_captions_need_no_download(server):
-    loader = Loader(offline=True, own={"t": OwnTable(source="openml:task:2")})
+    loader = Loader(offline=True, user_tables={"t": OwnTable(source="openml:task:2")})
     assert loader.caption("openml:task:2") == ("openml:task:2", "OpenML task 2")
     assert loader.caption("t") == ("t", "OpenML task 2")
     for name in ("iris", "openml:7", "openml:task:2", "t"):
@@ -187,7 +198,7 @@ def test_a_damaged_snapshot_is_taken_again(fetched, server, quick_tables, file):
 
 @pytest.mark.parametrize("name", ["openml:task:x", "openml:task:", "openml:suite:-1", "openml:a:1"])
 def test_a_malformed_name(name):
-    loader = Loader(own={"t": OwnTable(source=name)})
+    loader = Loader(user_tables={"t": OwnTable(source=name)})
     for call in (loader.load, loader.caption):
         for given in (name, "t"):
             with pytest.raises(InputError, match="where ID is a number"):
@@ -241,6 +252,7 @@ def test_without_a_connection_the_loader_goes_offline():
     assert loader.offline
 
 
+@pytest.mark.slow
 def test_splits_that_stall_meet_the_deadline(server, monkeypatch):
     monkeypatch.setenv("FEWTAB_DOWNLOAD_SECONDS", "3")
     server.replies["/splits/2.arff"] = [None]
@@ -311,7 +323,7 @@ def build(columns, target="y"):
     return task_dataset("t", task, RawTable(pd.DataFrame(columns)), OwnTable(source="t"))
 
 
-def test_what_would_be_a_slip_in_a_users_file_is_accepted():
+def test_what_would_be_a_mistake_in_a_users_file_is_accepted():
     dataset = build(
         {
             "Y": ["a", "b", "c", "total"],

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from filelock import FileLock
 from pyarrow import parquet
 
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 
 TRIES = 3
 PAUSE_SECONDS = 1.0
+#: Where a table's Parquet metadata holds `has_target` and `warnings`, as it has since fewtab 0.1.
+METADATA_KEY = b"PANDAS_ATTRS"
 
 
 class NotDownloaded(Unavailable):
@@ -125,15 +128,16 @@ def _with_retries(download: Callable[[], bytes]) -> bytes:
 
 
 def _encode_table(raw: RawTable) -> bytes:
-    """As Parquet. pandas keeps `attrs` in the file's metadata."""
-    frame = raw.frame.rename(columns=str)
-    frame.attrs = {"has_target": raw.has_target, "warnings": list(raw.warnings)}
-    return frame.to_parquet()
+    arrow = pa.Table.from_pandas(raw.frame.rename(columns=str))
+    metadata = json.dumps({"has_target": raw.has_target, "warnings": raw.warnings})
+    arrow = arrow.replace_schema_metadata(arrow.schema.metadata | {METADATA_KEY: metadata})
+    parquet.write_table(arrow, file := io.BytesIO())
+    return file.getvalue()
 
 
 def _decode_table(content: bytes) -> RawTable:
     frame = pd.read_parquet(io.BytesIO(content))
-    metadata, frame.attrs = frame.attrs, {}
+    metadata = json.loads(parquet.read_schema(io.BytesIO(content)).metadata[METADATA_KEY])
     return RawTable(
         frame, has_target=metadata.get("has_target", False), warnings=tuple(metadata["warnings"])
     )

@@ -16,21 +16,25 @@ SILENCE_SECONDS = 60
 
 
 def download_weights(weights: Weights, offline: bool) -> None:
-    """Put the file into the cache, unless the right one is already at hand."""
+    """Put the file into the cache, unless the right one is already there."""
     if not weights.fault():
         return
     if weights.path != weights.download_path:
         raise Unavailable(f"{weights.fault()}.")
-    by_hand = f"Get {weights.url}, and put it in the folder named by FEWTAB_DATA as {weights.file}."
+    instructions = (
+        f"Get {weights.url}, and put it in the folder named by FEWTAB_DATA as {weights.file}."
+    )
     if offline:
-        raise Unavailable(f"Downloads are off. {by_hand}")
+        raise Unavailable(f"Downloads are off. {instructions}")
     log.info("Downloading %s.", weights.file)
     try:
         content = plain.get(weights.url, SILENCE_SECONDS)
     except requests.RequestException as error:
-        raise Unavailable(f"The download failed ({type(error).__name__}). {by_hand}") from error
+        raise Unavailable(
+            f"The download failed ({type(error).__name__}). {instructions}"
+        ) from error
     except plain.HttpError as error:
-        raise Unavailable(f"The server answered HTTP {error.status}. {by_hand}") from error
+        raise Unavailable(f"The server answered HTTP {error.status}. {instructions}") from error
     if weights.sha256 not in (None, hashlib.sha256(content).hexdigest()):
-        raise Unavailable(f"The download is not the published file. {by_hand}")
+        raise Unavailable(f"The download is not the published file. {instructions}")
     write_atomically(weights.download_path, content)

@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fewtab.config.tables import OwnTable, folded, refuse_beyond, tidy
+from fewtab.config.tables import OwnTable, check_limits, folded, tidy
 from fewtab.datasets.dataset import Dataset, Fold
 from fewtab.datasets.raw import RawTable
 from fewtab.datasets.tasks.task import OfficialTask
-from fewtab.datasets.user.inference import among, labelled_rows, to_dataset
-from fewtab.datasets.user.parsing import typed
+from fewtab.datasets.user.inference import labelled_rows, matching_columns, to_dataset
+from fewtab.datasets.user.parsing import parse_columns
 from fewtab.utils.errors import InputError
 
 
 def task_dataset(name: str, task: OfficialTask, raw: RawTable, options: OwnTable) -> Dataset:
-    """Typed as a user's table is, but nothing is refused for looking like a slip in a file."""
-    refuse_beyond(name, rows=len(raw.frame), columns=raw.frame.shape[1], values=raw.frame.size)
+    """Types are inferred as for a user's table, without the checks for typing mistakes."""
+    check_limits(name, rows=len(raw.frame), columns=raw.frame.shape[1], values=raw.frame.size)
     _refuse_disagreement(options, task)
     if task.target not in raw.frame:
         raise InputError(
@@ -70,12 +70,12 @@ def _refuse_disagreement(options: OwnTable, task: OfficialTask) -> None:
 
 def _unparsable(frame: pd.DataFrame, options: OwnTable) -> list[str]:
     """The text columns that look numeric, but that cannot be read as numbers or dates."""
-    declared = among(frame, [*options.categorical, *options.numeric, options.target])
+    declared = matching_columns(frame, [*options.categorical, *options.numeric, options.target])
     found = []
     for column in frame.select_dtypes(exclude=["number", "category"]).columns:
         try:
             if column not in declared:
-                typed("", frame[[column]], (), (), options.decimal)
+                parse_columns("", frame[[column]], (), (), options.decimal)
         except InputError:
             found.append(column)
     return found

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from fewtab.config.tables import OwnTable, folded, refuse_beyond, tidy
+from fewtab.config.tables import OwnTable, check_limits, folded, tidy
 from fewtab.datasets.dataset import (
     BLANKS,
     Dataset,
@@ -20,7 +20,7 @@ from fewtab.datasets.dataset import (
 )
 from fewtab.datasets.raw import RawTable
 from fewtab.datasets.user.leakage import leakage_warnings
-from fewtab.datasets.user.parsing import typed
+from fewtab.datasets.user.parsing import parse_columns
 from fewtab.utils.errors import InputError, unknown
 
 #: A target of whole numbers is taken for classes up to so many.
@@ -28,7 +28,7 @@ MOST_NUMBERED_CLASSES = 20
 TOTAL = re.compile(r"((grand_|sub)?totals?|sum|average|mean)(\W.*|_.*)?")
 
 
-class Labelled(NamedTuple):
+class LabelledRows(NamedTuple):
     """The rows that have a label. The frame's index holds their positions in the raw table."""
 
     frame: pd.DataFrame
@@ -38,46 +38,51 @@ class Labelled(NamedTuple):
 
 
 def infer(name: str, raw: RawTable, options: OwnTable) -> Dataset:
-    refuse_beyond(name, rows=len(raw.frame), columns=raw.frame.shape[1], values=raw.frame.size)
-    labelled = labelled_rows(name, named(name, raw.frame), options)
+    check_limits(name, rows=len(raw.frame), columns=raw.frame.shape[1], values=raw.frame.size)
+    labelled = labelled_rows(name, with_tidy_names(name, raw.frame), options)
     _refuse_totals(name, labelled.frame)
     dataset, _ = to_dataset(name, labelled, options, raw.delimiter)
     return replace(dataset, warnings=(*raw.warnings, *dataset.warnings))
 
 
-def labelled_rows(name: str, frame: pd.DataFrame, options: OwnTable) -> Labelled:
+def labelled_rows(name: str, frame: pd.DataFrame, options: OwnTable) -> LabelledRows:
     """Find the target, and leave out the dropped columns and the rows without a label."""
     if options.target is None:
         raise InputError(f"Name the target of {name} with --target: {_listed(frame.columns)}.")
-    if not (found := among(frame, [options.target])):
+    if not (found := matching_columns(frame, [options.target])):
         raise unknown(f"column of {name}", options.target, frame.columns)
     (target,) = found
-    if both := among(frame, options.numeric) & among(frame, options.categorical):
+    if both := matching_columns(frame, options.numeric) & matching_columns(
+        frame, options.categorical
+    ):
         raise InputError(f"The column {min(both)} is named as both numeric and categorical.")
-    frame = frame.drop(columns=list(among(frame, options.drop) - {target}))
+    frame = frame.drop(columns=list(matching_columns(frame, options.drop) - {target}))
 
     unlabelled = _blank(frame[target])
     if unlabelled.all():
         raise InputError(f"{name} has no row with a value of {target}.")
     empty = np.all([_blank(column[unlabelled]) for _, column in frame.items()], axis=0)
     total = len(frame) - int(empty.sum())
-    return Labelled(frame[~unlabelled] if unlabelled.any() else frame, target, total)
+    return LabelledRows(frame[~unlabelled] if unlabelled.any() else frame, target, total)
 
 
 def to_dataset(
-    name: str, labelled: Labelled, options: OwnTable, delimiter: str | None = None
+    name: str, labelled: LabelledRows, options: OwnTable, delimiter: str | None = None
 ) -> tuple[Dataset, NDArray[np.int64]]:
     """Type the columns. Returns the dataset, and the position of each row in the raw table."""
     frame, target, total = labelled
-    categorical, numeric = among(frame, options.categorical), among(frame, options.numeric)
+    categorical, numeric = (
+        matching_columns(frame, options.categorical),
+        matching_columns(frame, options.numeric),
+    )
     if options.task == "regression":
         categorical, numeric = categorical - {target}, numeric | {target}
     elif options.task == "classification":
         try:  # so that 1 and 1.00 are one class, though 1, 2 and 3+ are classes too
-            typed(name, frame[[target]], categorical, numeric, options.decimal, delimiter)
+            parse_columns(name, frame[[target]], categorical, numeric, options.decimal, delimiter)
         except InputError:
             categorical.add(target)
-    frame = typed(name, frame, categorical, numeric, options.decimal, delimiter).frame
+    frame = parse_columns(name, frame, categorical, numeric, options.decimal, delimiter).frame
 
     categorical |= {str(key) for key, column in frame.items() if column.dtype != np.float64}
     if frame[target].dtype == np.float64:
@@ -88,11 +93,9 @@ def to_dataset(
         ):
             categorical.add(target)
     dataset = Dataset(name, *normalise(name, frame, target, categorical), own=True)
-    refuse_beyond(f"{target} in {name}", "Is it --task regression?", classes=dataset.target.outputs)
+    check_limits(f"{target} in {name}", "Is it --task regression?", classes=dataset.target.outputs)
     for key, column in dataset.features.items():
-        refuse_beyond(
-            f"{key} in {name}", "Leave it out: --drop.", categories=len(levels_of(column))
-        )
+        check_limits(f"{key} in {name}", "Leave it out: --drop.", categories=len(levels_of(column)))
 
     warnings = [*similar_level_warnings(dataset), *leakage_warnings(dataset)]
     if lost := total - len(frame):
@@ -100,7 +103,7 @@ def to_dataset(
     return replace(dataset, warnings=tuple(warnings)), frame.index.to_numpy(np.int64)
 
 
-def named(subject: str, raw: pd.DataFrame) -> pd.DataFrame:
+def with_tidy_names(subject: str, raw: pd.DataFrame) -> pd.DataFrame:
     """With tidy names, and without the nameless columns that are empty or only count the rows."""
     names = [tidy(name) for name in raw.columns]
     kept: dict[str, int] = {}
@@ -116,7 +119,7 @@ def named(subject: str, raw: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(drop=True)
 
 
-def among(frame: pd.DataFrame, names: Iterable[object]) -> set[str]:
+def matching_columns(frame: pd.DataFrame, names: Iterable[object]) -> set[str]:
     """The columns of these names, as the table spells them."""
     wanted = set(map(folded, names))
     return {name for name in frame.columns if folded(name) in wanted}

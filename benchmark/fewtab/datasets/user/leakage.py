@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fewtab.datasets.dataset import Dataset, is_categorical, levels_of, values_of
-from fewtab.datasets.user.parsing import numbered
+from fewtab.datasets.user.parsing import may_be_numbers
 from fewtab.utils.hashing import lowest, shuffled
 
 SAMPLE_ROWS = 20_000
@@ -28,7 +28,7 @@ def leakage_warnings(dataset: Dataset) -> Iterator[str]:
             problem = f"predicts {dataset.target.name} almost perfectly, which suggests leakage"
         elif _is_identifier(str(name), values[np.argsort(rows)], categorical, len(dataset.y)):
             problem = "looks like an identifier"
-        elif numbered(levels_of(column)):
+        elif may_be_numbers(levels_of(column)):
             problem = "is taken for categories, but may be numbers: see --numeric"
         else:
             continue
@@ -36,7 +36,7 @@ def leakage_warnings(dataset: Dataset) -> Iterator[str]:
 
 
 def repeated_rows(dataset: Dataset, upstream: Dataset, shared: Sequence[str]) -> Iterator[str]:
-    """Matches in the shared columns, beyond the rate at which upstream rows match by chance."""
+    """Matches in the shared columns, beyond the rate at which upstream rows match each other."""
     if not shared:
         return
     new, old = (

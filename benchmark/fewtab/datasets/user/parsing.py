@@ -34,20 +34,20 @@ WORDED_DATE = r"(?:\d\d?\.?[ -]\pL{3,9}\.?|\pL{3,9}\.? \d\d?,?)[ -]\d{2,4}"
 MANY = 12
 
 
-class Typed(NamedTuple):
+class ParsedTable(NamedTuple):
     frame: pd.DataFrame
     #: The decimal mark, where it was given or the table shows one.
     decimal: str | None
 
 
-def typed(
+def parse_columns(
     subject: str,
     frame: pd.DataFrame,
     categorical: Collection[str],
     numeric: Collection[str],
     decimal: str | None = None,
     delimiter: str | None = None,
-) -> Typed:
+) -> ParsedTable:
     """The table with float64 for every numeric column. The others are left as they are."""
     found = {
         str(name): _readings(subject, column, name in numeric)
@@ -74,7 +74,7 @@ def typed(
         elif readings:
             (columns[name],) = readings.values()
     shown = marks.pop() if len(marks) == 1 else None
-    return Typed(pd.DataFrame(columns, index=frame.index, copy=False), decimal or shown)
+    return ParsedTable(pd.DataFrame(columns, index=frame.index, copy=False), decimal or shown)
 
 
 def _readings(subject: str, column: "pd.Series[Any]", forced: bool) -> Readings:
@@ -123,7 +123,7 @@ def _readings(subject: str, column: "pd.Series[Any]", forced: bool) -> Readings:
     )
 
 
-def numbered(levels: Sequence[str]) -> bool:
+def may_be_numbers(levels: Sequence[str]) -> bool:
     """Whether these are many, and one text around different numbers, as in "kr 5" or "shop 5"."""
     return (
         len(levels) > MANY and len({re.sub(NUMBER, "0", level, count=1) for level in levels}) == 1

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from fewtab.config.tables import LIMITS, OwnTable, folded, refuse_beyond
+from fewtab.config.tables import LIMITS, OwnTable, check_limits, folded
 from fewtab.datasets.raw import RawTable
 from fewtab.utils.errors import InputError
 
@@ -31,7 +31,7 @@ def read(path: Path, options: OwnTable) -> RawTable:
     """The index counts data rows from 0."""
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     try:
-        refuse_beyond(path.name, bytes=path.stat().st_size)
+        check_limits(path.name, bytes=path.stat().st_size)
         return READERS.get(kind, _delimited)(path, options)
     except (OSError, ValueError, EOFError, csv.Error, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
@@ -43,7 +43,7 @@ def _text(path: Path) -> str:
 
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         content = file.read(LIMITS["bytes"] + 1)
-    refuse_beyond(path.name, bytes=len(content))
+    check_limits(path.name, bytes=len(content))
     encodings = ["utf_8", "utf_16", "cp1252"]
     matches = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=9)
     # Its own ranking can prefer Windows-1252 for valid UTF-8 that holds many symbols.
@@ -82,7 +82,7 @@ def _delimited(path: Path, options: OwnTable) -> RawTable:
             raise ValueError("it has no header with commas, semicolons, tabs or bars in it")
         delimiter = max(found, key=lambda d: found[d].filled if target else -found[d].row)
         names = tries[delimiter][row := found[delimiter].row]
-        refuse_beyond(path.name, columns=len(names))
+        check_limits(path.name, columns=len(names))
         if target is None and options.target:
             return RawTable(pd.DataFrame(columns=names))
         frame = _fields(plain, delimiter, row + 1, len(names)).set_axis(names, axis=1)
@@ -109,7 +109,7 @@ def _fields(path: Path, delimiter: str, skip: int, count: int) -> pd.DataFrame:
             if line
             else str(error).splitlines()[0]
         ) from error
-    refuse_beyond("The file", rows=len(frame) - 1, values=(len(frame) - 1) * count)
+    check_limits("The file", rows=len(frame) - 1, values=(len(frame) - 1) * count)
     if frame["c0"].iloc[-1:].tolist() != [END]:
         raise ValueError(f"data row {len(frame)} or the next has a quote that is not closed")
     frame = frame[:-1]
@@ -156,7 +156,7 @@ def _parquet(path: Path, options: OwnTable) -> RawTable:
 
     shape = parquet.read_metadata(path)
     rows, columns = shape.num_rows, shape.num_columns
-    refuse_beyond(path.name, rows=rows, columns=columns, values=rows * columns)
+    check_limits(path.name, rows=rows, columns=columns, values=rows * columns)
     frame = pd.read_parquet(path)
     return RawTable(frame.reset_index(drop=None in frame.index.names))
 
