@@ -1,0 +1,41 @@
+"""Models that fewtab 0.1.0 (commit f383b23) pre-trained and saved, with what it predicted.
+
+Each was fitted on the first 12 rows of `table.csv`, and predicted the other rows. The table shares
+three columns with the pre-training table, and adds one. Never write these files with later code.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from safetensors import safe_open
+
+from fewtab import Classifier, PretrainedModel, Regressor
+
+FOLDER = Path(__file__).with_name("released")
+NAMES = ["carryover-class", "carryover-amount", "tabtoken-class", "tabtoken-amount"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_released_model_predicts_what_it_did(name):
+    model = PretrainedModel.load(FOLDER / f"{name}.safetensors")
+    table = pd.read_csv(FOLDER / "table.csv")
+    x, y = table.drop(columns=["class", "amount"]), table[model.target.name]
+    fitted = (Classifier if model.target.classes else Regressor)(model).fit(x[:12], y[:12])
+    predict = fitted.predict_proba if model.target.classes else fitted.predict
+    expected = json.loads((FOLDER / "predictions.json").read_text("utf-8"))[name]
+    assert (fitted.shared_, fitted.same_target_) == (("c1", "n2", "n3"), True)
+    np.testing.assert_allclose(predict(x[12:]), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_saving_a_released_model_again_keeps_its_format(name):
+    def description(path):
+        with safe_open(path, "numpy") as file:
+            return json.loads(file.metadata()["fewtab"]) | {"fewtab": "any version"}
+
+    released = FOLDER / f"{name}.safetensors"
+    PretrainedModel.load(released).save("again.safetensors")
+    assert description("again.safetensors") == description(released)
