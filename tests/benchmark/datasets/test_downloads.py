@@ -75,6 +75,7 @@ def test_a_download_is_the_same_table_as_the_file_and_then_needs_no_server(
     assert downloaded.key == offline.key == from_file.key
 
 
+@pytest.mark.slow
 def test_bank_marketing_under_openmls_names_and_labels_is_the_same_table(
     server, real_data, monkeypatch
 ):
@@ -140,6 +141,7 @@ def test_a_short_download_leaves_no_snapshot(server, path, body, message):
     assert no_snapshot()
 
 
+@pytest.mark.slow
 def test_a_server_that_never_answers_is_waited_for_once(server, monkeypatch, caplog):
     monkeypatch.setattr(downloading, "FIRST_ANSWER_SECONDS", 3)
     server.replies["/data/7"] = [None]

@@ -27,6 +27,7 @@ PUBLISHED = {  # rows, features, categorical features, class counts
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_each_file_loads_with_its_published_shape_and_classes(real_data, name):
     dataset = Loader().load(name)
