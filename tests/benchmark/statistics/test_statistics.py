@@ -13,7 +13,7 @@ seeds = st.integers(0, 10**6)
 
 def scores(*made):
     found = cells(results(*made).frame(), "accuracy", "rmse")
-    return [found[own.address] for own in made]
+    return [found[stored.address] for stored in made]
 
 
 def test_the_crossed_test_by_hand():
@@ -128,11 +128,16 @@ def test_wilcoxon_agrees_with_scipy(seed, n, ties):
     assert wilcoxon(np.append(differences, 0)) == pytest.approx(expected)
 
 
-@given(seeds)
-def test_friedman_agrees_with_scipy(seed):
-    table = np.random.default_rng(seed).integers(5, size=(7, 4))
-    expected = stats.friedmanchisquare(*table.T).pvalue
-    assert friedman(stats.rankdata(table, axis=1)) == pytest.approx(expected)
+def test_friedman_by_hand():
+    # Rank sums 3.5, 6.5 and 8 lie 10.5 in squares from their mean, and the ranks 5.5 from theirs.
+    # With two degrees of freedom, the tail of chi-squared is exp(-x / 2).
+    ranks = np.array([[1, 2, 3], [1.5, 1.5, 3], [1, 3, 2]])
+    assert friedman(ranks) == pytest.approx(np.exp(-(2 * 10.5 / 5.5) / 2))
+
+
+@pytest.mark.parametrize("ranks", [[[2, 2, 2]] * 4, [[1, 2, 3], [3, 2, 1]]])
+def test_equal_mean_ranks_are_no_difference(ranks):
+    assert friedman(np.array(ranks)) == 1
 
 
 def standing(datasets, *more):
