@@ -1,13 +1,16 @@
 PYTHON ?= python3
 PIP = -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test cluster speed nightly
+.PHONY: demo test slow cluster speed nightly
 
 demo: .venv/installed
 	.venv/bin/fewtab run demo
 
 test: .tox/runner/installed
 	.tox/runner/bin/tox
+
+slow: .tox/runner/installed
+	.tox/runner/bin/tox -- -m slow
 
 cluster: .tox/runner/installed
 	.tox/runner/bin/tox -e ray

@@ -1,5 +1,7 @@
+import logging
 import os
 import socket
+import sys
 from pathlib import Path
 
 import pytest
@@ -33,6 +35,7 @@ def closed_port():
 def isolated(tmp_path, monkeypatch, closed_port):
     """No test sees the user's cache, data or results, and none can reach a real server."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))  # which loading a plugin adds to
     monkeypatch.setenv("FEWTAB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("FEWTAB_OPENML_SERVER", closed_port)
     monkeypatch.setenv("FEWTAB_UCI_SERVER", closed_port)
@@ -60,6 +63,28 @@ def data_folder(tmp_path, monkeypatch):
 def inline(monkeypatch):
     """Jobs run in the test's own process, which saves starting workers."""
     monkeypatch.setattr("fewtab.execution.executors.local.Workers", helpers.InlineWorkers)
+
+
+@pytest.fixture
+def cli(monkeypatch, capfd, inline):
+    """The command line in this process: its exit code, standard output and standard error."""
+    from fewtab.cli import main
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["fewtab", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capfd.readouterr()
+
+    return call
+
+
+@pytest.fixture
+def said(caplog, monkeypatch):
+    """What fewtab logs."""
+    monkeypatch.setattr(logging.getLogger("fewtab"), "propagate", True)
+    caplog.set_level(logging.INFO, "fewtab")
+    return caplog
 
 
 @pytest.fixture
@@ -91,5 +116,5 @@ def tiny_weights(tiny_files, monkeypatch):
     from fewtab_baselines import orca, tabpfn, xtab
 
     for kind in (orca.ORCA, tabpfn.TabPFN, xtab.XTab):
-        own = tuple(Weights(str(tiny_files / weights.file), "") for weights in kind.weights)
-        monkeypatch.setattr(kind, "weights", own)
+        tiny = tuple(Weights(str(tiny_files / weights.file), "") for weights in kind.weights)
+        monkeypatch.setattr(kind, "weights", tiny)

@@ -12,6 +12,7 @@ from fewtab import Context, Pretrained
 from fewtab.config.options import Request
 from fewtab.datasets.dataset import Dataset, normalise
 from fewtab.execution import runner
+from fewtab.results import selection
 
 FEWTAB = [sys.executable, "-m", "fewtab"]
 
@@ -75,7 +76,8 @@ def frame(kinds="ncnnc", classes=2, rows=400, seed=0):
 
 def dataset(table=None, regression=False, name="iris", **more):
     table = frame() if table is None else table
-    categorical = [column for column in table if column[0] == "c"] + ["y"] * (not regression)
+    categorical = [column for column in table if column[0] == "c"]
+    categorical += [] if regression else ["y"]
     return Dataset(name, *normalise(name, table, "y", categorical), **more)
 
 
@@ -86,11 +88,16 @@ def write(path, text):
 
 
 def run(*methods, toml="references = []", datasets=("iris",), seeds=1, subsets=2, **options):
-    """Run an experiment in the current folder, and return all its stored results."""
+    """Run an experiment in the current folder, and return what its report shows."""
     request = Request(
         write("trial.toml", toml), tuple(datasets), methods, seeds=seeds, subsets=subsets, **options
     )
-    return runner.run(request).results
+    return selection.shown(runner.run(request).results)
+
+
+def cell_of(results, method):
+    (cell,) = (cell for cell in results.cells if cell.method == method)
+    return cell
 
 
 def scores(results, metric="accuracy"):
@@ -109,7 +116,7 @@ def command(*arguments, **options):
 
 def exported(folder="results"):
     table = fewtab.export("e", results=folder).drop(columns="seconds")
-    return table.sort_values(["method", "seed", "subset", "metric"], ignore_index=True)
+    return table.sort_values(["method", "repeat", "seed", "subset", "metric"], ignore_index=True)
 
 
 def pretrained(method, split, seed=0):

@@ -2,38 +2,83 @@
 
 import numpy as np
 
-from fewtab.config.experiment import Description
+from fewtab.config.description import Description
+from fewtab.evaluation.metrics import METRICS
+from fewtab.results.cell import Cell, Recipe, Repeat
 from fewtab.results.runs import Run
-from fewtab.results.schema import Cell, Heading, Results
+from fewtab.results.schema import Heading, Results
 
 
-def cell(method, table, dataset="d", metric="accuracy", **more):
-    """`table` is support sets x seeds, with NaN for a run that failed."""
+def recipe(**fields):
+    return Recipe(**{"class_name": "Method", "code": "code", "parameters": "none"} | fields)
+
+
+def cell(method, table, dataset="d", metric="accuracy", split="one", repeat=None, **more):
+    """`table` is support sets x seeds, or one such for each repeat, with NaN for a failed run.
+
+    `metric` is the key of the scores, and `repeat` has further fields of every `Repeat`.
+    """
+    table = np.array(table, dtype=float, ndmin=3)
     runs = [
-        Run(seed, subset, "failed", {}, 0.0, "Boom")
+        Run(number, seed, subset, "failed", {}, 0.0, "Boom")
         if np.isnan(value)
-        else Run(seed, subset, "ok", {metric: float(value)})
-        for (subset, seed), value in np.ndenumerate(np.array(table))
+        else Run(number, seed, subset, "ok", {metric: float(value)})
+        for (number, subset, seed), value in np.ndenumerate(table)
     ]
-    made_by = {"conditions": {"base_seed": 0}, "libraries": {}}
-    fields = {"split": "one", "protocol": {"kind": "fewshot"}, "made_by": made_by} | more
-    return Cell(dataset=dataset, setting="5-shot", method=method, runs=runs, **fields)
+    repeats = {
+        number: Repeat(split=f"{split} {number}" if number else split, **repeat or {})
+        for number in range(len(table))
+        if split
+    }
+    regression = metric in METRICS and METRICS[metric].tasks == ("regression",)
+    fields = {
+        "setting": "5-shot",
+        "protocol": {"kind": "fewshot"},
+        "recipe": recipe(),
+        "repeats": repeats,
+        "facts": {"task": "regression" if regression else "binary"},
+    }
+    return Cell(dataset=dataset, method=method, runs=runs, **fields | more)
 
 
-def results(*cells, compare_to=None, **description):
+def unscored(method, status, message="a reason", dataset="d"):
+    """A cell whose dataset or method could not be had."""
+    run = Run(0, 0, 0, status, {}, 0.0, message)
+    return Cell(dataset=dataset, setting="5-shot", method=method, runs=[run])
+
+
+def with_scores(made, **tables):
+    """A copy of a cell with further metrics: a table as for `cell`, one number, or None."""
+    runs = []
+    for run in made.runs:
+        scores = dict(run.scores)
+        for key, table in tables.items():
+            if np.ndim(table):
+                scores[key] = float(np.array(table, ndmin=3)[run.repeat, run.subset, run.seed])
+            else:
+                scores[key] = table
+        runs.append(run._replace(scores=scores) if run.status == "ok" else run)
+    return made.model_copy(update={"runs": runs})
+
+
+def results(*cells, compare_to=None, metric="accuracy", metrics=None, **description):
+    """`metric` leads every setting, and `metrics` are the stored ones of users."""
     heading = Heading(
         protocol={"kind": "fewshot"},
-        metric="accuracy",
+        support_sets=True,
+        metric=metric,
         compare_to=compare_to,
         methods=[],
         datasets=[],
     )
+    settings = dict.fromkeys(["5-shot", *(made.setting for made in cells)])
     return Results(
         experiment="e",
         profile="laptop",
         description=Description(title="Trial", **description),
         paper_counts=(10, 30),
-        settings={"5-shot": heading},
-        datasets={own.dataset: (own.dataset, "made up") for own in cells},
+        settings={name: heading.model_copy() for name in settings},
+        datasets={made.dataset: (made.dataset, "made up") for made in cells},
+        metrics=metrics or {},
         cells=list(cells),
     )

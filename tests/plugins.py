@@ -37,6 +37,24 @@ class EveryRow(Spy):
     rowwise = False
 
 
+class Reader(Spy):
+    reads = ("upstream", "unlabelled")
+
+
+class Logger(Method):
+    def pretrain(self, upstream, context):
+        for loss in (2, np.inf):
+            context.log(loss=loss)
+        return {}
+
+    def fit(self, train, context):
+        context.log(seed=context.seed)
+        return uniform(train)
+
+    def fit_many(self, trains, contexts):
+        return [self.fit(*pair) for pair in zip(trains, contexts, strict=True)]
+
+
 class Noise(Method):
     """Draws from NumPy's global generator, as careless code does."""
 
@@ -83,7 +101,7 @@ class Vandal(Method):
 
         def predict(rows):
             margin = rows.numbers @ centre
-            for array in (rows.numbers, train.numbers, train.y, gain) * self.wipe:
+            for array in (rows.numbers, train.numbers, train.y, gain) if self.wipe else ():
                 array[...] = 0
             return Ranking(margin > 0, np.column_stack([-margin, margin]))
 

@@ -17,7 +17,7 @@ def test_every_committed_report_is_rebuilt_byte_for_byte():
         if path.parent.name not in ("demo", "nightly") and not path.stem.endswith("-compare")
     ]
     assert Path("reports/nightly.md") in committed
-    assert [own for own in committed if own.read_bytes() != (ROOT / own).read_bytes()] == []
+    assert [path for path in committed if path.read_bytes() != (ROOT / path).read_bytes()] == []
 
 
 def cells(page):

@@ -1,13 +1,19 @@
+import inspect
+import json
 import re
 import shlex
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 from typer.testing import CliRunner
 
+import fewtab
+import fewtab.statistics
 from fewtab import cli
 from fewtab.config import experiment
 from fewtab.datasets.catalogue.entries import catalogue
+from fewtab.evaluation.metrics import BUILT_IN
 from fewtab.nn import Schedule
 from fewtab.plugins import registry
 from tests.helpers import frame, run
@@ -24,8 +30,45 @@ def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", PAGES[page].read_text("utf-8"), re.DOTALL)
 
 
-def test_the_example_method_is_the_one_in_examples():
-    assert example("plugins.md", "python") in (ROOT / "examples/nearest_mean.py").read_text("utf-8")
+def test_the_example_method_and_metric_are_those_in_examples():
+    names = ("nearest_mean.py", "worst_class.py")
+    for code, name in zip(examples("plugins.md", "python"), names, strict=True):
+        assert code in (ROOT / "examples" / name).read_text("utf-8")
+
+
+def test_the_example_metric_runs(inline):
+    metric = f"{ROOT}/examples/worst_class.py:worst_recall"
+    runs = fewtab.run("fewshot", "wine", "svm", subsets=2, metric=metric, reports=None)
+    means = runs.groupby(["method", "metric"])["value"].mean()
+    assert means["constant", "worst_recall"] == 0
+    assert 0 < means["svm", "worst_recall"] <= means["svm", "balanced_accuracy"]
+
+
+def public(module):
+    for name in module.__all__:
+        value = getattr(module, name)
+        if getattr(value, "__module__", "").startswith("fewtab") and callable(value):
+            yield value
+
+
+@pytest.mark.parametrize("module", [fewtab, fewtab.nn, fewtab.statistics])
+def test_every_public_name_documents_its_arguments_and_what_it_returns(module):
+    for value in public(module):
+        text = value.__doc__ or ""
+        assert text, value
+        if inspect.isfunction(value):
+            signature = inspect.signature(value)
+            assert [name for name in signature.parameters if f"{name}:" not in text] == [], value
+            returns = signature.return_annotation not in (None, "None")
+            assert "Returns:" in text or "Yields:" in text or not returns, value
+
+
+def test_every_name_of_the_first_release_still_imports():
+    released = json.loads(Path(__file__).with_name("released_names.json").read_text("utf-8"))
+    for address, parameters in released.items():
+        value = resolve_name(address)
+        if parameters:
+            assert list(inspect.signature(value).parameters)[: len(parameters)] == parameters
 
 
 @pytest.fixture
@@ -56,7 +99,7 @@ def test_the_commands_for_own_tables_plan_their_runs(own_tables):
 
 def test_the_example_experiment_runs(inline):
     results = run(toml=example("running.md", "toml"), datasets=["wine"])
-    assert {own.status for cell in results.cells for own in cell.runs} == {"ok"}
+    assert {made.status for cell in results.cells for made in cell.runs} == {"ok"}
 
 
 @pytest.mark.parametrize(
@@ -65,6 +108,7 @@ def test_the_example_experiment_runs(inline):
         ("experiments.md", experiment.built_in()),
         ("data.md", catalogue()),
         ("methods.md", registry.installed()),
+        ("protocols.md", BUILT_IN),
     ],
 )
 def test_everything_built_in_is_documented(page, names):

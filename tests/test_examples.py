@@ -29,6 +29,7 @@ def test_the_transfer_method_knows_the_task_before_any_shot(inline):
     assert found.min() > 0.5  # chance is 0.25
 
 
+@pytest.mark.slow
 def test_the_package_adds_a_method_a_dataset_and_an_experiment(monkeypatch):
     install = "-m pip install --quiet --no-index --no-deps --no-build-isolation --target site"
     subprocess.run([sys.executable, *install.split(), EXAMPLES / "plugin"], check=True)

@@ -29,3 +29,5 @@ jobs:
       - run: tox -e "$ENVIRONMENT"
         env:
           ENVIRONMENT: ${{ matrix.environment }}
+      - if: matrix.environment == 'test'
+        run: tox -e test -- -m slow

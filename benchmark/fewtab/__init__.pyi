@@ -17,6 +17,10 @@ from .core.table import Target as Target
 from .core.table import shared_positions as shared_positions
 from .core.table import slices as slices
 from .core.weights import Weights as Weights
+from .datasets.dataset import Dataset as Dataset
+from .evaluation.metrics import Metric as Metric
+from .protocols.base import Protocol as Protocol
+from .protocols.row_split import RowSplit as RowSplit
 from .sklearn_api.estimators import Classifier as Classifier
 from .sklearn_api.estimators import Regressor as Regressor
 from .sklearn_api.pretraining import PretrainedModel as PretrainedModel

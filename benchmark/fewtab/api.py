@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
+from fewtab.config.experiment import ProfileName
 from fewtab.config.options import Request
 from fewtab.config.tables import OwnTable
 from fewtab.execution import runner
 from fewtab.reporting import report
-from fewtab.results import store
+from fewtab.results import locating, selection
 from fewtab.utils.errors import invalid
 
 Place = str | PathLike[str]
@@ -27,20 +28,33 @@ def run(
     reports: Place | None = "reports",
     **options: Any,
 ) -> pd.DataFrame:
-    """Do as `fewtab run` does, and return the runs asked for, one row a run and metric.
+    """Do as `fewtab run` does: make the runs that are missing, store them, and write the report.
 
-    `options` are the command's, with `_` for `-`. A dataset or `upstream` may be a DataFrame.
-    A run that fails is a row with that status, and raises nothing.
+    Args:
+        experiment: A built-in name, or the path of a `.toml` file.
+        datasets: One or several names, paths or DataFrames. By default, the experiment's.
+        methods: One or several, as for `--method`. By default, the experiment's.
+        reports: The folder for the report, or None to write none.
+        **options: The command's other options, with `_` for `-`. Those that can be repeated, such
+            as `metric` and `shots`, take one value or a list. `upstream` may be a DataFrame.
+
+    Returns:
+        The runs that were asked for, with the columns of `export`. A run that fails is a row with
+        that status, and raises nothing.
+
+    Raises:
+        InputError: For a bad argument, file or dataset.
     """
-    reading = {key: options.pop(key) for key in [*options] if key in OwnTable.model_fields}
-    for key in ("categorical", "numeric", "drop"):
-        if isinstance(reading.get(key), str):
-            reading[key] = [reading[key]]
+    options = {key: value for key, value in options.items() if value is not None}
+    for key in ("categorical", "numeric", "drop", "metric", "shots"):
+        if key in options and not pd.api.types.is_list_like(options[key]):
+            options[key] = [options[key]]
     given = {
         "experiment": str(experiment),
         "datasets": [datasets] if isinstance(datasets, Source) else datasets,
         "methods": [methods] if isinstance(methods, str) else methods,
-        "reading": {key: value for key, value in reading.items() if value is not None},
+        "metrics": options.pop("metric", ()),
+        "reading": {key: options.pop(key) for key in [*options] if key in OwnTable.model_fields},
     }
     try:
         request = TypeAdapter(Request).validate_python(given | options)
@@ -48,13 +62,24 @@ def run(
         raise invalid("fewtab.run", error) from error
     outcome = runner.run(request)
     if reports is not None:
-        report.write(outcome.results, Path(reports))
+        report.write(outcome.results, Path(reports), outcome.metrics)
     return outcome.asked.frame()
 
 
 def export(
-    experiment: Place, profile: Literal["laptop", "paper"] = "laptop", results: Place = "results"
+    experiment: Place, profile: ProfileName = "laptop", results: Place = "results"
 ) -> pd.DataFrame:
-    """All the stored runs of an experiment, one row a run and metric."""
-    (stored,) = store.find(Path(results), str(experiment), profile)
-    return stored.frame()
+    """Read the stored runs that an experiment's report shows.
+
+    Args:
+        experiment: A built-in name, or the path of a `.toml` file.
+        profile: `laptop`, `paper` or `study`.
+        results: The folder that holds the results.
+
+    Returns:
+        One row for each run and metric, (rows, 16). `dataset`, `setting`, `method`, `repeat`,
+        `seed` and `subset` name the run, and `metric` and `value` hold its score. A run with no
+        score has one row, with its `status` and `message`.
+    """
+    (stored,) = locating.find(Path(results), str(experiment), profile)
+    return selection.shown(stored).frame()

@@ -5,7 +5,7 @@ from xgboost import XGBClassifier
 
 from fewtab import Context, nn
 from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.settings import FewShot
+from fewtab.protocols.fewshot import FewShot
 from fewtab_baselines.mlp import MLP
 from fewtab_baselines.svm import SVM
 from fewtab_baselines.xgboost import XGBoost
@@ -13,7 +13,7 @@ from tests.helpers import dataset, frame, run, scores
 
 
 def tables_of(shots=5):
-    data = FewShotSplit(dataset(), FewShot(shots=shots)).material("train", 0, [0])
+    data = FewShotSplit(dataset(), FewShot(shots=shots)).data("train", 0, [0])
     return data.trains[0], data.test
 
 

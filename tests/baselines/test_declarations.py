@@ -17,7 +17,7 @@ CPU_ONLY |= {"constant", "upstream-only", "full-data"}
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_each_declares_its_devices_and_what_it_reads(name):
-    method = registry.load(specs.parse(name))[0]
+    method = registry.load(specs.parse(name)).method
     declared = {key for kind in set(type(method).mro()) - {Method} for key in vars(kind)}
     assert {"devices", "reads"} <= declared
     assert method.devices == (("cpu",) if name in CPU_ONLY else ("cpu", "cuda"))

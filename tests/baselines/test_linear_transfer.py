@@ -7,7 +7,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from fewtab import Context, Pretrained
 from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.settings import FewShot
+from fewtab.protocols.fewshot import FewShot
 from fewtab_baselines.lr_transfer import LRTransfer
 from fewtab_baselines.opid import OPID, ridge
 from tests.helpers import dataset, frame, pretrained
@@ -16,7 +16,7 @@ from tests.helpers import dataset, frame, pretrained
 @pytest.mark.parametrize("classes", [2, 3])
 def test_lr_transfer_starts_from_the_shared_weights_and_zeros_then_descends(classes):
     split = FewShotSplit(dataset(frame("nnnnn", classes)), FewShot())
-    upstream, data = split.upstream()[0], split.material("train", 0, [0])
+    upstream, data = split.upstream()[0], split.data("train", 0, [0])
     (train,), test, context = data.trains, data.test, pretrained(LRTransfer(), split)
     only_shared = np.column_stack([np.zeros((len(test), 2)), test.numbers[:, 0]])
     expected = (
@@ -50,7 +50,7 @@ def test_opids_upstream_weights_minimise_its_objective():
 def test_opid_uses_whichever_of_the_shared_and_unseen_columns_tells_the_label(telling):
     noise = frame("nnnnn", 0).assign(y=np.arange(400) % 2)
     split, _, state = opid_on(noise.assign(**{telling: noise.y + noise[telling] / 20}))
-    data = split.material("train", 0, [0])
+    data = split.data("train", 0, [0])
     context = Context(
         0, pretrained=Pretrained(state, *split.upstream_layout()), shared=split.shared
     )
@@ -66,7 +66,7 @@ def test_the_leave_one_out_shortcut_is_leave_one_out():
 def test_opid_leans_on_the_upstream_model_alone_where_the_unseen_columns_are_noise():
     noise = frame("n" * 30, 0).assign(y=np.arange(400) % 2)
     split, _, state = opid_on(noise.assign(n15=noise.y * 9 + noise.n15))
-    data = split.material("train", 0, [0])
+    data = split.data("train", 0, [0])
 
     def scores(weights, rows):
         source = Pretrained(weights, *split.upstream_layout())

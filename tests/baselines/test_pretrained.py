@@ -11,7 +11,8 @@ from fewtab.core.scaling import TargetScale
 from fewtab.evaluation.scoring import scorer
 from fewtab.nn.fitting import fit_stack
 from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.settings import FewShot, Supervised
+from fewtab.protocols.fewshot import FewShot
+from fewtab.protocols.supervised import Supervised
 from fewtab.protocols.supervised import SupervisedSplit
 from fewtab_baselines.orca import ORCA, alignment
 from fewtab_baselines.tabm import TabM
@@ -23,7 +24,7 @@ from tests.tiny_weights import rtdl_backbone, xtab_name
 
 
 def tables_of(kinds="ncnnc", **setting):
-    data = FewShotSplit(dataset(frame(kinds)), FewShot(**setting)).material("train", 0, [0])
+    data = FewShotSplit(dataset(frame(kinds)), FewShot(**setting)).data("train", 0, [0])
     return data.trains[0], data.test
 
 
@@ -75,7 +76,7 @@ def test_other_weights_or_text_make_runs_stale(inline, tiny_weights, tmp_path):
         (tmp_path / "texts.tsv").write_text(text)
         (cell,) = run("orca[text='texts.tsv',align_steps=1,fit_epochs=1]", subsets=1).cells
         assert cell.runs[0].status == "ok"
-        assert {"texts.tsv", "model.safetensors"} <= cell.made_by["files"].keys()
+        assert {"texts.tsv", "model.safetensors"} <= cell.provenance.files.keys()
         keys.add(cell.key)
     assert len(keys) == 2
 
@@ -160,7 +161,7 @@ def test_tabm_trains_each_member_and_averages_their_probabilities():
 
 
 def test_tabnet_trains_on_a_small_table_whose_last_batch_would_be_one_row():
-    data = SupervisedSplit(dataset(), Supervised()).material("train", 0, [0])
+    data = SupervisedSplit(dataset(), Supervised()).data("train", 0, [0])
     (train,), test = data.trains, data.test
     for size in (1024, len(train) - 1):
         predict = TabNet(epochs=40, batch_size=size).fit(train, Context(0))

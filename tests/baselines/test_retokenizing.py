@@ -10,7 +10,7 @@ from fewtab import Column, Rows, nn, slices
 from fewtab.core.scaling import TargetScale
 from fewtab.nn.fitting import fit_stack
 from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.settings import FewShot
+from fewtab.protocols.fewshot import FewShot
 from fewtab_baselines.retokenizing import normal_scores
 from fewtab_baselines.scarf import SCARF
 from fewtab_baselines.scarf.network import corrupt, nt_xent
@@ -19,7 +19,7 @@ from tests.helpers import dataset, frame, pretrained
 
 SMALL = {"width": 16, "heads": 2, "layers": 1, "upstream_batch_size": 64, "warmup": 1}
 SPLIT = FewShotSplit(dataset(frame("ncncnc", 3)), FewShot())
-DATA = SPLIT.material("train", 0, [0, 1])
+DATA = SPLIT.data("train", 0, [0, 1])
 both = pytest.mark.parametrize("kind", [SCARF, TabRet])
 
 

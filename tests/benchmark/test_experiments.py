@@ -15,7 +15,7 @@ from fewtab.datasets.catalogue.conforming import conform
 from fewtab.datasets.catalogue.entries import lookup
 from fewtab.datasets.catalogue.fingerprints import feature_names
 from fewtab.execution import runner
-from fewtab.planning import methods as entrants
+from fewtab.planning import methods
 from fewtab.plugins import registry, specs
 from fewtab.reporting import report
 from tests.helpers import FURTHER, TINY
@@ -36,25 +36,25 @@ def made_up(entry):
 
 @pytest.fixture
 def tiny(inline, tiny_weights, monkeypatch):
-    load, complete = loading.Loader._load, entrants._complete
+    load, complete = loading.Loader._load, methods._completed
 
     def small(typed, *rest):
         spec = complete(typed, *rest)
-        own = SMALL.get(typed.base, {}).items()
-        shrunk = {key: value for key, value in own if key not in (*typed.parameters, "beta")}
+        sizes = SMALL.get(typed.base, {}).items()
+        shrunk = {key: value for key, value in sizes if key not in (*typed.parameters, "beta")}
         return specs.Spec(spec.target, spec.parameters | shrunk)
 
     def table(self, entry):
         return load(self, entry) if entry.bundled or entry.recoded_from else made_up(entry)
 
-    monkeypatch.setattr(entrants, "_complete", small)
+    monkeypatch.setattr(methods, "_completed", small)
     monkeypatch.setattr(loading.Loader, "_load", table)
 
 
 @pytest.mark.parametrize("name", experiment.built_in())
 def test_it_runs_and_reports_every_method_and_figure(tiny, name):
-    own = experiment.read(experiment.locate(name))
-    firsts = [(setting.datasets or own.datasets or ["iris"]) for setting in own.settings]
+    listed = experiment.read(experiment.locate(name))
+    firsts = [(setting.datasets or listed.datasets or ["iris"]) for setting in listed.settings]
     datasets = tuple({"eye" if "eye" in names else names[0]: None for names in firsts})
     outcome = runner.run(Request(name, datasets, seeds=1, subsets=2, trials=1))
     cells = outcome.results.cells
@@ -65,17 +65,17 @@ def test_it_runs_and_reports_every_method_and_figure(tiny, name):
         if r.status != "ok" and not c.reference and "too few for 100 shots" not in r.message
     } == set()
     ran = {(cell.setting, cell.method) for cell in cells}
-    assert {(c.setting, m) for c in own.claims for m in (*c.better, *c.worse)} <= ran
-    assert {(p.setting, method) for p in own.published for method in p.figures} <= ran
+    assert {(c.setting, m) for c in listed.claims for m in (*c.better, *c.worse)} <= ran
+    assert {(p.setting, method) for p in listed.published for method in p.figures} <= ran
 
     path = report.write(outcome.results, Path("reports")).path
     text = path.read_text("utf-8")
     pictures = re.findall(r"!\[.*\]\((.*)\)", text)
     assert all(path.with_name(picture).is_file() for picture in pictures)
     assert sum("-figure-" in picture for picture in pictures) == sum(
-        f.kind != "ranks" for f in own.figures
+        f.kind != "ranks" for f in listed.figures
     )
-    assert ("Beside the published" in text) == bool(own.published)
+    assert ("Beside the published" in text) == bool(listed.published)
 
 
 @pytest.mark.parametrize("name", experiment.built_in())
@@ -84,14 +84,14 @@ def test_it_has_both_profiles_and_the_paper_profile_can_be_planned(name):
         set(experiment.read(experiment.locate(name)).profiles) == {"laptop", "paper"}
         or name == "demo"
     )
-    own = ("iris",) if name in ("fewshot", "supervised") else ()
-    plan = runner.prepare(Request(name, own, profile="paper"), offline=True)
-    assert plan.work
-    assert not any(item.cell.departures for item in plan.work)
+    datasets = ("iris",) if name in ("fewshot", "supervised") else ()
+    plan = runner.prepare(Request(name, datasets, profile="paper"), offline=True).plan
+    assert plan.cells
+    assert not any(planned.cell.departures for planned in plan.cells)
 
 
 def test_no_experiment_is_named_in_the_harness():
-    for path in Path(registry.__file__).parent.rglob("*.py"):
+    for path in Path(registry.__file__).parents[1].rglob("*.py"):
         assert not re.search(
             r"(tabtoken|gated)-(table|figure|data|tuning)", path.read_text("utf-8")
         )

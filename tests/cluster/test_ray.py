@@ -54,9 +54,9 @@ def node(number, hidden, *options):
 
 def kill(process):
     with suppress(psutil.NoSuchProcess):
-        for own in [process, *process.children(recursive=True)]:
+        for child in [process, *process.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
-                own.send_signal(signal.SIGKILL)
+                child.send_signal(signal.SIGKILL)
 
 
 @pytest.fixture(scope="session")
@@ -80,8 +80,8 @@ def test_scores_equal_the_local_executors_with_pretraining_and_tuning(executor):
     write("e.toml", f"datasets = ['wine']\n{settings}")
     write("mine.py", "from sklearn.ensemble import ExtraTreesClassifier as Trees")
     methods = ["-m", TINY[7], "-m", "svm", "-m", "mine.py:Trees[n_estimators=3]"]
-    for own in ("ray", "local"):
-        options = f"--seeds 2 --subsets 3 --trials 2 --fresh --executor {own} --results {own}"
+    for name in ("ray", "local"):
+        options = f"--seeds 2 --subsets 3 --trials 2 --fresh --executor {name} --results {name}"
         done = command("run", "e.toml", *methods, *options.split(), "--profile", "laptop")
         assert done.returncode == 0, done.stderr
     pd.testing.assert_frame_equal(exported("ray"), exported("local"), check_exact=True)
@@ -110,7 +110,7 @@ def test_killing_a_node_loses_nothing(run, signals, cluster):
     with subprocess.Popen([*EAGER, *arguments]) as process:
         try:
             wait_until(lambda: len(set(calls(signals)[6:])) == 2)
-            assert set(calls(signals)[6:]) & {own.pid for own in cluster.children(recursive=True)}
+            assert set(calls(signals)[6:]) & {child.pid for child in cluster.children(recursive=True)}
             kill(cluster)
         finally:
             (signals / "stall").unlink()

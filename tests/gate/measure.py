@@ -14,12 +14,12 @@ from scipy.stats import binomtest
 from fewtab.config import experiment
 from fewtab.config.options import Request
 from fewtab.execution import runner
-from fewtab.results import store
+from fewtab.results.store import Store
 from fewtab.tracking.gate import FAILING, Tolerance, gate
 
 HERE = Path(__file__).resolve().parent
 NIGHTLY = experiment.read(experiment.locate("nightly"))
-BASELINE = HERE.parents[1] / "results/nightly/baseline/nightly/laptop.json.gz"
+BASELINE = Store(HERE.parents[1] / "results/nightly/baseline", "nightly", "laptop")
 FAULTS = ["none", "one point less", "shuffled labels", "no fine-tuning", "tokens not loaded"]
 FAULTS += ["a crash", "twice as slow"]
 NAMES = {"Linear": "linear", "TabToken": "tabtoken"}
@@ -36,14 +36,14 @@ tabtoken = { width = 8, heads = 1, layers = 1, epochs = 4, batch_size = 128, lea
 
 
 def failures(old, new):
-    return [own for own in gate(old, new, Tolerance()) if own.verdict in FAILING]
+    return [finding for finding in gate(old, new, Tolerance()) if finding.verdict in FAILING]
 
 
 def power():
     """The other methods' cells come from the baseline, so that Holm's family has its real size."""
-    own = ",".join(f"{key}={value}" for key, value in NIGHTLY.parameters["tabtoken"].items())
-    methods = f"{HERE}/planted.py:Linear", f"{HERE}/planted.py:TabToken[{own}]"
-    profile, baseline = NIGHTLY.profiles["laptop"], store.read(BASELINE)
+    parameters = ",".join(f"{key}={value}" for key, value in NIGHTLY.parameters["tabtoken"].items())
+    methods = f"{HERE}/planted.py:Linear", f"{HERE}/planted.py:TabToken[{parameters}]"
+    profile, baseline = NIGHTLY.profiles["laptop"], BASELINE.read()
     Path("e.toml").write_text("references = []\n[profiles.laptop]\ncalibrate = true")
 
     def night(fault):
@@ -59,9 +59,9 @@ def power():
     sound = night("none")
     for fault in FAULTS:
         print(f"{fault}: {'caught' if (found := failures(sound, night(fault))) else 'passes'}")
-        for own in found:
-            change = "" if own.before is None else f"{own.before:.4f} to {own.after:.4f}"
-            print("   ", *own.address, own.measure, own.verdict, change, flush=True)
+        for address, measure, verdict, before, after, *_ in found:
+            change = "" if before is None else f"{before:.4f} to {after:.4f}"
+            print("   ", *address, measure, verdict, change, flush=True)
 
 
 def alarms(count=100, seeds=5):
@@ -75,18 +75,20 @@ def alarms(count=100, seeds=5):
             runs = [
                 r._replace(seed=r.seed - first) for r in cell.runs if 0 <= r.seed - first < seeds
             ]
+            repeat = cell.repeats[0]
             costs = {
-                f"{stage} {seed}": cell.costs[key]
+                f"{stage} {seed}": repeat.costs[key]
                 for stage in ("fit", "pretrain")
                 for seed in range(seeds)
-                if (key := f"{stage} {seed + first}") in cell.costs
+                if (key := f"{stage} {seed + first}") in repeat.costs
             }
-            cells.append(cell.model_copy(update={"runs": runs, "costs": costs}))
+            repeats = {0: repeat.model_copy(update={"costs": costs})}
+            cells.append(cell.model_copy(update={"runs": runs, "repeats": repeats}))
         return whole.model_copy(update={"cells": cells})
 
     found = [failures(side(i), side(count + i)) for i in range(count)]
     for kind in ("regressed", "slower", None):
-        raised = sum(any(kind in (None, own.verdict) for own in each) for each in found)
+        raised = sum(any(kind in (None, finding.verdict) for finding in each) for each in found)
         low, high = binomtest(raised, count).proportion_ci()
         print(f"{kind or 'any'}: {raised} of {count}, 95% interval {low:.1%} to {high:.1%}")
 

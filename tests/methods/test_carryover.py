@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from fewtab import Context
 from fewtab.evaluation.scoring import scorer
 from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.settings import FewShot
+from fewtab.protocols.fewshot import FewShot
 from fewtab_baselines.linear import Linear
 from fewtab_methods.carryover import Carryover, correction, prior
 from tests.helpers import dataset, frame, pretrained
@@ -25,7 +25,7 @@ def problem(classes, shots=5, **setting):
     noise = np.random.default_rng(1).normal(size=(2, 3000))
     table = frame("nnncnn", classes, 3000).assign(n1=noise[0], n4=noise[1])
     split = FewShotSplit(dataset(table, regression=not classes), FewShot(shots=shots, **setting))
-    return split.material("train", 0, range(8)), pretrained(Carryover(**SMALL), split)
+    return split.data("train", 0, range(8)), pretrained(Carryover(**SMALL), split)
 
 
 def score(method, data, context):
@@ -62,7 +62,7 @@ def test_with_no_shot_the_prior_is_the_true_posterior_of_the_columns_that_it_is_
     """Each column is the class plus N(0, 0.7²)."""
     table = frame("nnn", rows=6000)
     split = FewShotSplit(dataset(table), FewShot())
-    data, context = split.material("train", 0, [0]), pretrained(Carryover(**SMALL), split)
+    data, context = split.data("train", 0, [0]), pretrained(Carryover(**SMALL), split)
     found = Carryover(**SMALL, correct=False).fit(data.trains[0], context)(data.test)
     truth = expit((table["n1"].to_numpy()[split.rows["test"]] - 0.5) / 0.49)
     assert split.shared == ("n1",) and np.abs(found[:, 1] - truth).mean() < 0.04
@@ -93,7 +93,7 @@ def test_the_shots_overrule_a_prior_that_is_wrong():
 def test_upstream_class_priors_are_bayes_rule_on_the_uniform_ones():
     table = frame(rows=2000)
     split = FewShotSplit(dataset(table[(table.y == 0) | (table.index % 5 == 0)]), FewShot())
-    data, context = split.material("train", 0, [0]), pretrained(Carryover(**SMALL), split)
+    data, context = split.data("train", 0, [0]), pretrained(Carryover(**SMALL), split)
     upstream, uniform = (
         Carryover(**SMALL, class_priors=priors, correct=False).fit(data.trains[0], context)(
             data.test

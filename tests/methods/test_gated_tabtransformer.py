@@ -2,7 +2,7 @@ import numpy as np
 import torch
 
 from fewtab import nn
-from fewtab.protocols.settings import Supervised
+from fewtab.protocols.supervised import Supervised
 from fewtab.protocols.supervised import SupervisedSplit
 from fewtab_methods.gated_tabtransformer import GatedTabTransformer
 from fewtab_methods.gated_tabtransformer.gmlp import GatedBlock, SpatialGate
@@ -35,7 +35,7 @@ def test_the_gate_starts_open():
 
 def network(**parameters):
     train = (
-        SupervisedSplit(dataset(frame("nccnc")), Supervised()).material("train", 0, [0]).trains[0]
+        SupervisedSplit(dataset(frame("nccnc")), Supervised()).data("train", 0, [0]).trains[0]
     )
     return GatedTabTransformer(**parameters).network(nn.Stack([0]), train, []).eval()
 

@@ -9,7 +9,7 @@ from fewtab.datasets.catalogue.bundled import synthetic
 from fewtab.datasets.loading import Loader
 from fewtab.nn.fitting import fit_stack
 from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.settings import FewShot
+from fewtab.protocols.fewshot import FewShot
 from fewtab_baselines.mlp import MLP
 from fewtab_baselines.resnet import ResNet
 from fewtab_baselines.transformer import Transformer
@@ -37,7 +37,7 @@ def test_downstream_tokens_by_hand():
 def test_shared_tokens_stay_bit_identical_while_the_others_train(top):
     method = TabToken(**SMALL, top=top, weight_decay=0.5, fit_learning_rate=0.05)
     split = FewShotSplit(dataset(frame("nnncnn")), FewShot())
-    context, trains = pretrained(method, split), split.material("train", 0, [0, 1]).trains
+    context, trains = pretrained(method, split), split.data("train", 0, [0, 1]).trains
     after = fit_stack(method, trains, [context] * 2).network.tokenizer.weight.detach().numpy()
     source, before = (
         context.pretrained,
@@ -58,7 +58,7 @@ def test_shared_tokens_stay_bit_identical_while_the_others_train(top):
 
 def test_only_the_warm_reading_keeps_the_top_and_its_head_only_for_the_same_target():
     split = FewShotSplit(dataset(), FewShot())
-    context, train = pretrained(TabToken(**SMALL), split), split.material("train", 0, [0]).trains[0]
+    context, train = pretrained(TabToken(**SMALL), split), split.data("train", 0, [0]).trains[0]
 
     def kept(top, table):
         network = TabToken(**SMALL, top=top).network(nn.Stack([1]), table, [context])
@@ -102,7 +102,7 @@ def test_pretraining_on_htru_reaches_the_accuracy_of_an_independent_implementati
 
 def moved(method, split):
     """The names of the parameters that fine-tuning changes."""
-    context, trains = pretrained(method, split), split.material("train", 0, [0]).trains
+    context, trains = pretrained(method, split), split.data("train", 0, [0]).trains
     before = method.network(nn.Stack([context.seed]), trains[0], [context]).state_dict()
     after = fit_stack(method, trains, [context]).network.state_dict()
     return {name for name in after if not torch.equal(before[name], after[name])}
@@ -150,7 +150,7 @@ def test_reweighted_tokens_are_a_learnt_mix_of_fixed_pretrained_tokens_and_four_
     )
     context = pretrained(method, split)
     tokenizer = fit_stack(
-        method, split.material("train", 0, [0]).trains, [context]
+        method, split.data("train", 0, [0]).trains, [context]
     ).network.tokenizer
     (library,) = tokenizer.parametrizations.weight
     old = torch.from_numpy(context.pretrained.state["tokenizer.weight"])
@@ -182,7 +182,7 @@ def test_every_variant_pretrains_other_tokens():
 
 
 def test_token_loss_by_hand_and_the_corruption_rate_matters():
-    train, stack = FewShotSplit(dataset(), FewShot()).material("train", 0, [0]).trains[0], nn.Stack
+    train, stack = FewShotSplit(dataset(), FewShot()).data("train", 0, [0]).trains[0], nn.Stack
     batch = nn.as_batch([train], [TargetScale()], torch.device("cpu"))
     method = TabToken(**SMALL, regulariser="token-loss")
     network = method.network(stack([0]), train, [Context(0)])

@@ -7,6 +7,7 @@ import pytest
 from fewtab.datasets.catalogue.entries import lookup
 from fewtab.datasets.dataset import Dataset, normalise
 from fewtab.datasets.loading import Loader
+from fewtab.execution import devices
 from fewtab.results import provenance
 from fewtab.utils.errors import Unavailable
 
@@ -18,7 +19,7 @@ def pytest_addoption(parser):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    hardware = provenance.origin(provenance.devices(config.getoption("device"))[0]).hardware
+    hardware = provenance.origin(devices.local(config.getoption("device"))[0]).hardware
     terminalreporter.section(f"Findings on {hardware}")
     for line in FINDINGS:
         terminalreporter.line(line)
@@ -26,7 +27,7 @@ def pytest_terminal_summary(terminalreporter, config):
 
 @pytest.fixture
 def device(request):
-    return provenance.devices(request.config.getoption("device"))[0].partition(":")[0]
+    return devices.local(request.config.getoption("device"))[0].partition(":")[0]
 
 
 @pytest.fixture
@@ -49,9 +50,9 @@ def race(benchmark, note):
         benchmark.pedantic(lambda: measure(ours), setup=lambda: measure(yardstick), rounds=rounds)
         if rounds == 1:
             measure(yardstick)
-        own, theirs = min(times[ours]), min(times[yardstick])
-        benchmark.extra_info["ratio"] = theirs / own
-        note(f"{theirs / own:5.2f}x: {own * 1e3:.1f} ms {unit} against {theirs * 1e3:.1f}")
+        mine, theirs = min(times[ours]), min(times[yardstick])
+        benchmark.extra_info["ratio"] = theirs / mine
+        note(f"{theirs / mine:5.2f}x: {mine * 1e3:.1f} ms {unit} against {theirs * 1e3:.1f}")
 
     return run
 

@@ -20,7 +20,8 @@ from fewtab.evaluation.scoring import scorer
 from fewtab.execution import runner
 from fewtab.nn.native import building, operations
 from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.settings import FewShot, Supervised
+from fewtab.protocols.fewshot import FewShot
+from fewtab.protocols.supervised import Supervised
 from fewtab.protocols.supervised import SupervisedSplit
 from fewtab_methods.gated_tabtransformer import GatedTabTransformer
 from fewtab_methods.tabtoken import TabToken
@@ -32,7 +33,7 @@ def run(name, method, **options):
     Path("speed.toml").write_text("references = []")
     outcome = runner.run(Request("speed.toml", (name,), (method,), **options))
     assert not outcome.failed
-    return outcome.results.cells[0]
+    return outcome.asked.cells[0]
 
 
 @contextmanager
@@ -57,14 +58,14 @@ def worker_memory():
 def test_cpu_and_cuda_agree(tables, device, note):
     if device != "cuda":
         pytest.skip("there is no CUDA device")
-    material = FewShotSplit(tables("synthetic"), FewShot()).material("train", 0, range(4))
-    numeric = FewShotSplit(tables("wine"), FewShot()).material("train", 0, range(4))
+    data = FewShotSplit(tables("synthetic"), FewShot()).data("train", 0, range(4))
+    numeric = FewShotSplit(tables("wine"), FewShot()).data("train", 0, range(4))
     for method in (TabToken(), GatedTabTransformer(fit_epochs=3)):
-        for own in (material, numeric):
+        for part in (data, numeric):
             cpu, cuda = (
                 [
-                    p(own.test)
-                    for p in method.fit_many(own.trains, [Context(i, d) for i in range(4)])
+                    p(part.test)
+                    for p in method.fit_many(part.trains, [Context(i, d) for i in range(4)])
                 ]
                 for d in ("cpu", "cuda")
             )
@@ -77,16 +78,16 @@ def test_cpu_and_cuda_agree(tables, device, note):
 def test_cell(tables, device, race, note, name):
     """All 300 runs of ours. The plain loop does a few, as each of its runs costs the same."""
     split = FewShotSplit(tables(name), FewShot())
-    material = split.material("train", 0, range(30 if device == "cuda" else 10))
+    data = split.data("train", 0, range(30 if device == "cuda" else 10))
     building.library.cache_clear()
     run(name, "tabtoken[epochs=1]", seeds=1, subsets=1, device=device, results=Path("first"))
     for path in Path("cache/jobs").glob("*/*"):
         path.unlink()
-    plain.cell(material.trains[:1], material.test, len(split.shared), device)
+    plain.cell(data.trains[:1], data.test, len(split.shared), device)
 
     def yardstick():
-        plain.cell(material.trains, material.test, len(split.shared), device)
-        return len(material.trains)
+        plain.cell(data.trains, data.test, len(split.shared), device)
+        return len(data.trains)
 
     with worker_memory() as peak:
         race(lambda: len(run(name, "tabtoken[epochs=1]", device=device).runs), yardstick, "a run")
@@ -113,19 +114,19 @@ def test_pretraining(tables, device, benchmark, note, name):
             "profile": "paper",
         }
         cell = benchmark.pedantic(run, [name, f"tabtoken[epochs={epochs}]"], options)
-    own = max(seconds for _, seconds in cell.checkpoints.values()) / epochs
-    benchmark.extra_info["ratio"] = ratio = workers * theirs / own
-    note(f"{ratio:5.2f}x: {own:.2f} s an epoch on each of {workers} workers, against {theirs:.2f}")
+    ours = max(made.seconds for made in cell.repeats[0].pretrainings.values()) / epochs
+    benchmark.extra_info["ratio"] = ratio = workers * theirs / ours
+    note(f"{ratio:5.2f}x: {ours:.2f} s an epoch on each of {workers} workers, against {theirs:.2f}")
     note(f"peak memory of a worker: {peak[0]:.2f} GB")
 
 
 def test_gated_epoch(tables, race, monkeypatch):
     """Our kernels against the same model on torch's own, both on one core."""
-    material = SupervisedSplit(tables("blastchar"), Supervised()).material("train", 0, [0])
+    data = SupervisedSplit(tables("blastchar"), Supervised()).data("train", 0, [0])
     method = GatedTabTransformer(layers=2, head_layers=2, head_width=32, epochs=1)
 
     def epoch():
-        method.fit(material.trains[0], Context(0, validation=material.validation))
+        method.fit(data.trains[0], Context(0, validation=data.validation))
         return 1
 
     def without_kernels():
@@ -142,7 +143,7 @@ def test_gated_epoch(tables, race, monkeypatch):
 
 def test_harness_overhead(tables, race):
     """3,000 SVM runs against a loop of the same fits and scoring, each in one new process."""
-    material = FewShotSplit(tables("htru"), FewShot()).material("train", 0, range(3000))
+    data = FewShotSplit(tables("htru"), FewShot()).data("train", 0, range(3000))
 
     def loop():
         from sklearn.svm import SVC
@@ -151,11 +152,11 @@ def test_harness_overhead(tables, race):
             margins = model.decision_function(rows.numbers)
             return Ranking(model.predict(rows.numbers), np.column_stack([-margins, margins]))
 
-        score = scorer(material.test)
-        for train in material.trains:
+        score = scorer(data.test)
+        for train in data.trains:
             model = SVC().fit(train.numbers, train.y)
             score(ranking)
-        return len(material.trains)
+        return len(data.trains)
 
     def bare():
         with loky.ProcessPoolExecutor(1) as process:
@@ -170,7 +171,7 @@ def test_ten_times_the_rows(tables, device, note):
         tables("eye", times)
         with worker_memory() as peak:
             cell = run("eye", "tabtoken[epochs=2]", seeds=1, subsets=10, device=device)
-        costs.append((cell.checkpoints[0][1], sum(own.seconds for own in cell.runs), peak[0]))
+        costs.append((cell.repeats[0].pretrainings[0].seconds, sum(made.seconds for made in cell.runs), peak[0]))
     note(
         "an epoch takes {:.1f}, a run {:.1f} and memory {:.1f} times as much".format(
             *np.divide(*costs[::-1])

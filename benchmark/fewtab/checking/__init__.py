@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 from fewtab.checking.checks import Doubt, checks
 from fewtab.checking.trials import Fault
 from fewtab.evaluation.predictions import BadPrediction
-from fewtab.planning.methods import ready
 from fewtab.plugins import specs
+from fewtab.plugins.registry import ready
 from fewtab.plugins.specs import Spec
 from fewtab.utils.errors import Unsupported
 
@@ -50,6 +50,8 @@ def _explained(error: BaseException) -> str:
     """The error, and the method's own last line before it."""
     frames = traceback.extract_tb(error.__traceback__)
     harness = str(import_module("fewtab").__path__[0])
-    own = [frame for frame in frames if not frame.filename.startswith(harness)]
-    last = ([frame for frame in own if "site-packages" not in frame.filename] or own or frames)[-1]
+    outside = [frame for frame in frames if not frame.filename.startswith(harness)]
+    last = (
+        [frame for frame in outside if "site-packages" not in frame.filename] or outside or frames
+    )[-1]
     return f"{type(error).__name__}: {error} ({last.filename}, line {last.lineno})"

@@ -13,10 +13,9 @@ from fewtab.checking.trials import Fault, Trial, dataset_of, easy
 from fewtab.core.method import Method, fits_stacks
 from fewtab.core.table import MISSING, UNKNOWN, Task
 from fewtab.evaluation.scoring import scorer
-from fewtab.protocols.fewshot import FewShotSplit
+from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab.protocols.preprocessing import LIMIT
-from fewtab.protocols.settings import FewShot, Supervised
-from fewtab.protocols.supervised import SupervisedSplit
+from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from fewtab.utils.errors import Unsupported
 
 BATCH = 128
@@ -34,14 +33,14 @@ def checks(method: Method) -> dict[str, Callable[[], object]]:
         return lambda: _runs(few_shot(task, frame, shots))
 
     task = method.tasks[0]
-    table, usual = easy(task), cache(lambda own: few_shot(own, easy(own)))
+    table, usual = easy(task), cache(lambda kind: few_shot(kind, easy(kind)))
 
     def each(check: Callable[[Trial], object]) -> Callable[[], object]:
-        return lambda: [check(usual(own)) for own in method.tasks]
+        return lambda: [check(usual(kind)) for kind in method.tasks]
 
     flat = table.assign(**dict.fromkeys(table.columns[:-1], 1.0))
     return {
-        **{f"{own} predictions": runs(own, easy(own)) for own in method.tasks},
+        **{f"{kind} predictions": runs(kind, easy(kind)) for kind in method.tasks},
         "the same seed gives the same answers": each(_repeats),
         "`deterministic` is true": each(_ignores_the_seed),
         "`rowwise` is true": each(_predicts_by_row),
@@ -94,7 +93,7 @@ def _ignores_the_seed(trial: Trial) -> None:
 def _predicts_by_row(trial: Trial) -> None:
     if not trial.method.rowwise:
         raise Unsupported("it does not say so")
-    predict, test = trial.fit(), trial.material.test
+    predict, test = trial.fit(), trial.data.test
     whole = trial.answer(predict)
     for rows in (np.array([7, 3, 5]), np.array([1])):
         fault = "other test rows change a row's answer. If that is meant, set `rowwise = False`"
@@ -118,7 +117,7 @@ def _leaves_inputs(trial: Trial) -> None:
 
 
 def _takes_odd_rows(trial: Trial) -> None:
-    predict, test = trial.fit(), trial.material.test
+    predict, test = trial.fit(), trial.data.test
     before, two = trial.answer(predict), test.take(np.arange(2))
     numbers = np.ones_like(two.numbers) * np.array([[LIMIT], [-LIMIT]], np.float32)
     codes = np.zeros_like(two.codes) + np.array([[MISSING], [UNKNOWN]])
@@ -129,8 +128,8 @@ def _takes_odd_rows(trial: Trial) -> None:
 def _learns(trial: Trial) -> None:
     if trial.method.quick:
         raise Unsupported("it is hardly trained here")
-    scores = scorer(trial.material.test, trial.method.rowwise)(trial.fit())
-    target = trial.material.test.target
+    scores = scorer(trial.data.test, trial.method.rowwise)(trial.fit())
+    target = trial.data.test.target
     chance = 1 / target.outputs
     if (
         scores.get("auroc", 1) < 0.5
@@ -158,7 +157,7 @@ def _keeps_units(few_shot: Callable[[pd.DataFrame], Trial]) -> None:
     table, errors = easy("regression"), {}
     for unit, shift in [(1, 0), (1e6, 0), (1e-6, 0), (1, 1e6)]:
         trial = few_shot(table.assign(y=table["y"] * unit + shift))
-        misses = (trial.answer(trial.fit()) - trial.material.test.y) / unit
+        misses = (trial.answer(trial.fit()) - trial.data.test.y) / unit
         errors[unit, shift] = np.sqrt(np.mean(misses**2))
         if errors[unit, shift] > 1.5 * errors[1, 0]:
             raise Fault(

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,12 @@ import pandas as pd
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from fewtab.core.calling import contiguous, nothing_to_learn, seeded
+from fewtab.core import calling
 from fewtab.core.method import Context, Method, Predictor, Pretrained, pretrains
 from fewtab.core.table import Rows, Table, Task
 from fewtab.datasets.dataset import Dataset, normalise
 from fewtab.evaluation.predictions import checked
-from fewtab.protocols.base import Material, Split
+from fewtab.protocols.base import Split, SplitData
 from fewtab.utils.errors import Unsupported
 from fewtab.utils.hashing import digest
 
@@ -31,12 +31,14 @@ def easy(task: Task, kinds: str = "ncnncn", rows: int = 240) -> pd.DataFrame:
     rng, classes = np.random.default_rng(0), CLASSES[task]
     y = np.arange(rows) % classes if classes else rng.normal(1, size=rows)
     columns = {f"{kind}{i}": y + 0.5 * rng.normal(size=rows) for i, kind in enumerate(kinds)}
-    rounded = {name: own.round().clip(0, 3) for name, own in columns.items() if name[0] == "c"}
+    rounded = {name: x.round().clip(0, 3) for name, x in columns.items() if name[0] == "c"}
     return pd.DataFrame(columns | rounded | {"y": y})
 
 
 def dataset_of(task: Task, frame: pd.DataFrame) -> Dataset:
-    categorical = [name for name in frame.columns if name[0] == "c"] + ["y"] * bool(CLASSES[task])
+    categorical = [name for name in frame.columns if name[0] == "c"]
+    if CLASSES[task]:
+        categorical.append("y")
     return Dataset("trial", *normalise("trial", frame, "y", categorical))
 
 
@@ -45,31 +47,35 @@ class Trial:
 
     def __init__(self, method: Method, split: Split, rows: int | None = None) -> None:
         self.method, self.split, self.changed = method, split, set[str]()
-        material = split.material(method.trains_on, 0, range(3))
-        trains = [train.take(np.arange(len(train))[:rows]) for train in material.trains]
-        self.material = Material((trains * 3)[:3], material.test, material.validation)
+        data = split.data(method.trains_on, 0, range(3), method.stops_early)
+        trains = [train.take(np.arange(len(train))[:rows]) for train in data.trains]
+        self.data = SplitData((trains * 3)[:3], data.test, data.validation)
         if reason := method.unsupported(trains[0]):
             raise Unsupported(reason)
         self.pretrained = self.pretrain() if pretrains(method) and split.upstream_key else None
 
     def pretrain(self) -> Pretrained:
         upstream, validation = self.split.upstream()
-        shared = self.split.shared if self.method.knows_shared else ()
-        context = Context(0, validation=validation, shared=shared)
-        with seeded(0):
-            state = self._watched("pretrain", self.method.pretrain, upstream, context)
+        context = Context(0, validation=validation, shared=self.split.shared)
+        with calling.generators_restored():
+            call = partial(calling.pretrain, self.method)
+            state = self._watched("pretrain", call, upstream, context)
         try:
-            state = safetensors.numpy.load(safetensors.numpy.save(contiguous(state)))
+            state = safetensors.numpy.load(safetensors.numpy.save(state))
         except Exception as error:
             raise Fault(f"pretrain must return a dictionary of numeric arrays ({error})") from error
         return Pretrained(state, *self.split.upstream_layout())
 
     def fit(self, subset: int = 0, seed: int = 1) -> Predictor:
-        train = self.material.trains[subset]
-        if nothing_to_learn(self.method, train):
+        train = self.data.trains[subset]
+        if calling.nothing_to_learn(self.method, train):
             raise Unsupported("the harness predicts the prior here")
-        with seeded(seed):
-            predict: Predictor = self._watched("fit", self.method.fit, train, self._context(seed))
+
+        def fitted(train: Table, context: Context) -> Predictor:
+            return next(calling.fit(self.method, [train], [context], stacked=False))
+
+        with calling.generators_restored():
+            predict: Predictor = self._watched("fit", fitted, train, self._context(seed))
         if not callable(predict):
             raise Fault(f"fit must return a function of rows, and returned {type(predict)}")
         return predict
@@ -78,22 +84,29 @@ class Trial:
         """The answers of one model a support set, each asked for as soon as it is fitted."""
 
         def answers(trains: list[Table], contexts: list[Context]) -> list[NDArray[np.float64]]:
-            return [self.answer(own) for own in self.method.fit_many(trains, contexts)]
+            return list(map(self.answer, calling.fit(self.method, trains, contexts)))
 
         contexts = [self._context(seed) for seed in seeds]
-        with seeded(seeds[0]):
-            return list(self._watched("fit_many", answers, self.material.trains, contexts))
+        with calling.generators_restored():
+            return list(self._watched("fit_many", answers, self.data.trains, contexts))
 
     def answer(self, predict: Predictor, rows: Rows | None = None) -> NDArray[np.float64]:
         """Checked predictions, by default for the test rows."""
-        test = self.material.test
+        test = self.data.test
         rows = test if rows is None else rows
         prediction = self._watched("predict", predict, Rows(rows.numbers, rows.codes, rows.columns))
         return checked(prediction, len(rows), len(test.target.classes)).values
 
     def _context(self, seed: int) -> Context:
-        context = Context(seed, validation=self.material.validation, shared=self.split.shared)
-        return replace(context, pretrained=self.pretrained)
+        split, reads = self.split, self.method.reads
+        return Context(
+            seed,
+            validation=self.data.validation,
+            pretrained=self.pretrained,
+            shared=split.shared,
+            upstream=split.upstream()[0] if "upstream" in reads and split.upstream_key else None,
+            unlabelled=split.unlabelled() if "unlabelled" in reads else None,
+        )
 
     def _watched(self, name: str, call: Callable[..., Any], *arguments: Any) -> Any:
         copies = copy.deepcopy(arguments)

@@ -1,18 +1,27 @@
 """`fewtab fetch`: datasets, and the weights that methods need."""
 
 from collections.abc import Iterator, Sequence
+from typing import Annotated
 
-from fewtab.datasets.catalogue.entries import catalogue
-from fewtab.datasets.download.weights import download_weights
-from fewtab.datasets.loading import Loader
-from fewtab.datasets.openml_names import parse_openml
-from fewtab.plugins import entry_points, registry
-from fewtab.plugins.specs import Spec
-from fewtab.utils.errors import InputError, unknown
+from typer import Argument
 
 
-def fetch(names: Sequence[str]) -> Iterator[str]:
+def fetch(names: Annotated[list[str], Argument(help="Datasets, openml:ID, or methods.")]) -> None:
+    """Download datasets or methods' weights into the cache, so that runs need no network."""
+    for line in downloads(names):
+        print(line)
+
+
+def downloads(names: Sequence[str]) -> Iterator[str]:
     """Yield a line for each finished download. Failures are raised together at the end."""
+    from fewtab.datasets.catalogue.entries import catalogue
+    from fewtab.datasets.download.weights import download_weights
+    from fewtab.datasets.loading import Loader
+    from fewtab.datasets.openml_names import parse_openml
+    from fewtab.plugins import entry_points, registry
+    from fewtab.plugins.specs import Spec
+    from fewtab.utils.errors import InputError, unknown
+
     known = {*catalogue(), *entry_points.addresses("datasets"), *registry.installed()}
     for name in names:
         if name not in known and not parse_openml(name):
@@ -22,7 +31,7 @@ def fetch(names: Sequence[str]) -> Iterator[str]:
         name = pending.pop(0)
         try:
             if name in registry.installed():
-                for weights in registry.load(Spec(name, {}))[0].weights:
+                for weights in registry.load(Spec(name, {})).method.weights:
                     download_weights(weights, loader.offline)
                 yield f"{name}: needs no further weights"
             elif (tasks := loader.expand(name)) != [name]:

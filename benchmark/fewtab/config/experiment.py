@@ -1,26 +1,22 @@
 """Experiment files: datasets x settings x methods, with the published figures and claims."""
 
 import tomllib
-from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
+from pydantic import Field, PositiveInt, ValidationError, model_validator
 
-from fewtab.config.figures import Figure
+from fewtab.config.description import Description, Section
 from fewtab.config.tables import OwnTable
 from fewtab.plugins import entry_points
 from fewtab.plugins.specs import Name
-from fewtab.protocols.settings import FewShot, Supervised
 from fewtab.utils.errors import InputError, invalid, unknown
 
 BUILT_IN = Path(__file__).parents[1] / "experiments"
+STUDY_REPEATS = STUDY_TRIALS = 10
 
+ProfileName = Literal["laptop", "paper", "study"]
 Parameters = dict[Name, dict[str, Any]]  # for each method's name, its parameters
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class Setting(Section):
@@ -28,22 +24,16 @@ class Setting(Section):
 
     #: Its name in results. By default `5-shot` and the like, or `supervised`.
     name: str | None = None
-    protocol: Annotated[FewShot | Supervised, Field(discriminator="kind")] = FewShot()
+    #: `kind` names the protocol, and the other keys are its parameters.
+    protocol: dict[str, Any] = {}
     datasets: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
     #: The method that the others are tested against.
     compare_to: Name | None = None
-    #: The leading metric for classification. Regression always leads with RMSE.
+    #: The leading metric. A dataset whose task it does not suit has RMSE or accuracy.
     metric: str = "accuracy"
-    #: A dataset whose pool is too small for the shots is `unsupported`, and no error.
+    #: A dataset that is too small for the protocol is `unsupported`, and no error.
     where_possible: bool = False
-
-    @property
-    def label(self) -> str:
-        usual = (
-            f"{self.protocol.shots}-shot" if isinstance(self.protocol, FewShot) else "supervised"
-        )
-        return self.name or usual
 
 
 class Range(Section):
@@ -65,11 +55,14 @@ Spaces = dict[Name, dict[str, Choices | Range]]  # for each method's name, what 
 
 
 class Counts(Section):
+    repeats: PositiveInt | None = None
     seeds: PositiveInt | None = None
     subsets: PositiveInt | None = None
 
 
 class Profile(Section):
+    #: By default one, or every split of a protocol that has a fixed number of them.
+    repeats: PositiveInt | None = None
     seeds: PositiveInt = 10
     subsets: PositiveInt = 30
     shared_pretraining: bool = False
@@ -84,55 +77,6 @@ class Profile(Section):
     counts: dict[Name, Counts] = {}
 
 
-class Published(Section):
-    """Figures from one source: for each method and dataset, the mean and perhaps its ±."""
-
-    source: str
-    setting: str
-    figures: dict[Name, dict[str, float | tuple[float, float]]]
-
-
-class PublishedData(Section):
-    """A paper's description of its data: for each quantity and dataset, the text as printed."""
-
-    setting: str
-    figures: dict[str, dict[str, str]]
-
-
-class Claim(Section):
-    """That each of `better` beats each of `worse` on each of `datasets`."""
-
-    setting: str
-    better: tuple[Name, ...]
-    worse: tuple[Name, ...]
-    datasets: tuple[str, ...]
-    #: By default, the setting's leading metric.
-    metric: str | None = None
-    #: The published difference on each dataset, where the paper gives no scores.
-    gains: dict[str, float] = {}
-
-    def comparisons(self) -> list[tuple[str, str, str]]:
-        return list(product(self.better, self.worse, self.datasets))
-
-
-class Description(Section):
-    """What a report needs besides the runs. It is stored with them."""
-
-    title: str
-    #: Its heading on the reports' front page, such as a paper's name. Without one it is left off.
-    part_of: str | None = None
-    notes: tuple[str, ...] = ()
-    labels: dict[Name, str] = {}
-    published: tuple[Published, ...] = ()
-    published_data: tuple[PublishedData, ...] = ()
-    claims: tuple[Claim, ...] = ()
-    figures: tuple[Figure, ...] = ()
-    #: Datasets that shaped a method's design. The report marks them, and also ranks without them.
-    design_datasets: tuple[str, ...] = ()
-    #: The report describes the data and its splits, and shows no scores.
-    only_data: bool = False
-
-
 class Experiment(Description):
     datasets: tuple[str, ...] = ()
     #: Datasets of the experiment's own, by name. Paths start from its file.
@@ -145,7 +89,16 @@ class Experiment(Description):
     parameters: Parameters = {}
     spaces: Spaces = {}
     settings: tuple[Setting, ...] = Field(default=(Setting(),), min_length=1)
-    profiles: dict[Literal["laptop", "paper"], Profile] = {}
+    profiles: dict[ProfileName, Profile] = {}
+
+    def profile(self, name: ProfileName) -> Profile:
+        """`study` is `paper` over repeats and with little tuning, but for what the file sets."""
+        if name != "study":
+            return self.profiles.get(name, Profile(shared_pretraining=name == "laptop"))
+        paper, stated = self.profile("paper"), self.profiles.get(name, Profile())
+        changes = {"repeats": STUDY_REPEATS, "seeds": 1, "trials": min(paper.trials, STUDY_TRIALS)}
+        changes |= {field: getattr(stated, field) for field in stated.model_fields_set}
+        return paper.model_copy(update=changes)
 
 
 def built_in() -> dict[str, Path]:
@@ -157,13 +110,17 @@ def names() -> list[str]:
     return list(dict.fromkeys([*built_in(), *sorted(entry_points.addresses("experiments"))]))
 
 
+def is_file(reference: str) -> bool:
+    return reference.endswith(".toml")
+
+
 def name_of(reference: str) -> str:
-    """The name under which an experiment's results are stored."""
-    return Path(reference).stem if reference.endswith(".toml") else reference
+    """An experiment's name, or its file's name without the suffix."""
+    return Path(reference).stem if is_file(reference) else reference
 
 
 def locate(reference: str) -> Path:
-    if reference.endswith(".toml"):
+    if is_file(reference):
         return Path(reference)
     if reference not in names():
         raise unknown("experiment", reference, names())
@@ -172,20 +129,10 @@ def locate(reference: str) -> Path:
 
 def read(path: Path) -> Experiment:
     try:
-        experiment = Experiment(**{"title": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
+        return Experiment(**{"title": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
     except ValidationError as error:
         raise invalid(str(path), error) from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except ValueError as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}") from error
-    labels = [setting.label for setting in experiment.settings]
-    if len(set(labels)) < len(labels):
-        raise InputError(f"{path}: two settings have one name. Give each its own `name`.")
-    used = [part.setting for part in experiment.published]
-    used += [part.setting for part in experiment.published_data]
-    used += [claim.setting for claim in experiment.claims]
-    for name in (*used, *(name for figure in experiment.figures for name in figure.settings)):
-        if name not in labels:
-            raise unknown(f"setting in {path}", name, labels)
-    return experiment

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from fewtab.plugins.specs import Name
+from fewtab.utils.hashing import digest
 
 
 class Base(BaseModel):
@@ -30,7 +31,7 @@ class Curve(Base):
         return self
 
 
-class Probed(Base):
+class Diagnostic(Base):
     """A figure that needs a model or data, and so is drawn from arrays that each run stores."""
 
     kind: Literal["roc", "tokens", "correlations"]
@@ -44,9 +45,15 @@ class Probed(Base):
     def settings(self) -> tuple[str, ...]:
         return (self.setting,)
 
-    def probe(self) -> dict[str, Any]:
+    @property
+    def arguments(self) -> dict[str, Any]:
         """What decides the stored arrays."""
         return self.model_dump(mode="json", exclude={"title", "setting"})
+
+    @property
+    def key(self) -> str:
+        """The name under which a run stores them."""
+        return f"{self.kind} {digest(self.arguments)[:6]}"
 
 
 class Overview(Base):
@@ -56,8 +63,8 @@ class Overview(Base):
     settings: tuple[str, ...]
     #: Leave out the experiment's `design_datasets`.
     held_out: bool = False
-    #: Rank on this, and so leave out regression. By default, on each setting's leading metrics.
+    #: Rank on this, and so leave out the tasks that it does not suit.
     metric: str | None = None
 
 
-Figure = Annotated[Curve | Probed | Overview, Field(discriminator="kind")]
+Figure = Annotated[Curve | Diagnostic | Overview, Field(discriminator="kind")]

@@ -1,45 +1,62 @@
-"""What every caller of a method does around it."""
+"""The one place that calls a method: for runs, for `fewtab check` and for the estimators."""
 
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 
 import numpy as np
 
-from fewtab.core.method import Method, Predictor, State, pretrains
+from fewtab.core.method import Context, Method, Predictor, State, pretrains
 from fewtab.core.table import Table
 
 
-def seed_globals(seed: int) -> None:
-    """For methods that draw from a global generator. Import torch first if the method uses it."""
-    random.seed(seed)
-    np.random.seed(seed)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+def pretrain(method: Method, upstream: Table, context: Context) -> State:
+    """Pre-train with the global generators seeded, showing the method only what it may know."""
+    shown = replace(context, shared=context.shared if method.knows_shared else ())
+    _seed_globals(context.seed)
+    state = method.pretrain(upstream, shown)
+    if not isinstance(state, Mapping):
+        raise TypeError(f"pretrain must return a dictionary of numeric arrays, not {type(state)}")
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    return {name: np.asarray(array, order="C") for name, array in state.items()}
+
+
+def fit(
+    method: Method, trains: Sequence[Table], contexts: Sequence[Context], stacked: bool = True
+) -> Iterator[Predictor]:
+    """One predictor for each table, from `fit_many`, or without `stacked` from `fit`.
+
+    The global generators are seeded, and the method gets only the data that it says it reads.
+    """
+    shown = [
+        replace(
+            context,
+            upstream=context.upstream if "upstream" in method.reads else None,
+            unlabelled=context.unlabelled if "unlabelled" in method.reads else None,
+        )
+        for context in contexts
+    ]
+    _seed_globals(contexts[0].seed)
+    yield from method.fit_many(trains, shown) if stacked else map(method.fit, trains, shown)
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """`seed_globals` in a user's process, whose generators are put back afterwards."""
+def generators_restored() -> Iterator[None]:
+    """For calls in a user's process, whose global generators must stay as they were."""
     states, torch = (random.getstate(), np.random.get_state()), sys.modules.get("torch")
     with torch.random.fork_rng(devices=[]) if torch else nullcontext():
         try:
-            seed_globals(seed)
             yield
         finally:
             random.setstate(states[0])
             np.random.set_state(states[1])
 
 
-def contiguous(state: State) -> State:
-    """safetensors writes an array's memory as it lies, whatever its strides."""
-    return {name: np.asarray(array, order="C") for name, array in state.items()}
-
-
 def nothing_to_learn(method: Method, train: Table) -> str | None:
     """Why `prior` stands in for the method, as some libraries refuse such a table."""
-    if pretrains(method):
+    if pretrains(method) or "upstream" in method.reads:
         return None
     if train.y.min() == train.y.max():
         return "The training target is constant, so the prior was predicted."
@@ -55,3 +72,11 @@ def nothing_to_learn(method: Method, train: Table) -> str | None:
 def prior(train: Table) -> Predictor:
     values = train.prior()
     return lambda rows: np.broadcast_to(values, (len(rows), *values.shape))
+
+
+def _seed_globals(seed: int) -> None:
+    """For methods that draw from a global generator. Import torch first if the method uses it."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)

@@ -1,14 +1,13 @@
-"""scikit-learn estimators as methods."""
+"""Fitting an estimator inside a method."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from fewtab.core.method import Context, Method, Prediction, Predictor, Ranking
+from fewtab.core.method import Prediction, Predictor, Ranking
 from fewtab.core.scaling import TargetScale, scale_of
 from fewtab.core.table import Rows, Table
-from fewtab.utils.errors import InputError, unknown
 
 
 def fit_estimator(
@@ -19,8 +18,16 @@ def fit_estimator(
 ) -> Predictor:
     """Fit anything with scikit-learn's interface, and predict over the full list of classes.
 
-    `standard_target` fits a regression target in standard units, for estimators with absolute
-    thresholds: SVR ignores errors below 0.1, and XGBoost gains below 1e-6.
+    Args:
+        estimator: An unfitted classifier or regressor, whichever suits `train`.
+        train: The labelled rows.
+        inputs: Makes the estimator's X, (rows, features), from rows.
+        standard_target: Fit a regression target in standard units, for estimators with absolute
+            thresholds: SVR ignores errors below 0.1, and XGBoost gains below 1e-6.
+
+    Returns:
+        A predictor, for `Method.fit` to return. It gives probabilities (rows, classes) where the
+        estimator has them, and else a `Ranking`, or numbers (rows,) in the target's units.
     """
     if not train.target.classes:
         scale = scale_of(train) if standard_target else TargetScale()
@@ -48,39 +55,3 @@ def fit_estimator(
         return Ranking(present[chosen], widened(scores))
 
     return predict
-
-
-class Estimator(Method):
-    """A scikit-learn class with its arguments. The run's seed becomes its `random_state`."""
-
-    factory: ClassVar[Any]
-    arguments: dict[str, Any]
-
-    def fit(self, train: Table, context: Context) -> Predictor:
-        estimator = self.factory(**self.arguments)
-        seeds = {
-            name: context.seed for name in estimator.get_params() if name.endswith("random_state")
-        }
-        return fit_estimator(estimator.set_params(**seeds), train)
-
-
-def adapt(factory: Any, arguments: dict[str, Any]) -> Method:
-    """Wrap an estimator's class, refusing arguments that it does not take."""
-    from sklearn.base import is_classifier, is_regressor
-
-    if "random_state" in arguments:
-        raise InputError("random_state is set from each run's seed; use --base-seed to change it.")
-    try:
-        estimator = factory()
-        for name in arguments.keys() - estimator.get_params().keys():
-            raise unknown(f"parameter of {factory.__name__}", name, estimator.get_params())
-        estimator.set_params(**arguments)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Cannot make {factory.__name__}: {error}") from error
-    if not (is_classifier(estimator) or is_regressor(estimator)):
-        raise InputError(f"{factory.__name__} is neither a classifier nor a regressor.")
-    tasks = ("binary", "multiclass") if is_classifier(estimator) else ("regression",)
-    namespace = {"factory": factory, "tasks": tasks, "__module__": __name__}
-    namespace["only_ranks"] = not hasattr(estimator, "predict_proba")
-    method: Method = type(factory.__name__, (Estimator,), namespace)(arguments=arguments)
-    return method

@@ -7,78 +7,82 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewtab.core.method import Predictor
+from fewtab.core.table import Table
 from fewtab.evaluation.predictions import TestRows
-from fewtab.protocols.base import Material
-from fewtab.results.runs import Arrays
 
+Arrays = dict[str, dict[str, list[float]]]  # for each diagnostic's key, named vectors
 Found = tuple[dict[str, float], Mapping[str, NDArray[Any]]]
 
 
-def observe(
-    probes: Sequence[Mapping[str, Any]], predict: Predictor, material: Material
+def diagnose(
+    wanted: Mapping[str, Mapping[str, Any]], predict: Predictor, train: Table, test: Table
 ) -> tuple[dict[str, float], Arrays]:
+    """`wanted` has each diagnostic's arguments by its key. Each gets an entry, if an empty one."""
     scores: dict[str, float] = {}
     arrays: Arrays = {}
-    for probe in probes:
-        numbers, found = PROBES[probe["kind"]](probe, predict, material)
+    for key, arguments in wanted.items():
+        numbers, found = DIAGNOSTICS[arguments["kind"]](arguments, predict, train, test)
         scores |= numbers
-        for name, array in found.items():
-            arrays.setdefault(probe["kind"], {})[name] = np.round(array.astype(float), 4).tolist()
+        arrays[key] = {name: np.round(v.astype(float), 4).tolist() for name, v in found.items()}
     return scores, arrays
 
 
-def _roc(probe: Mapping[str, Any], predict: Predictor, material: Material) -> Found:
+def _roc(arguments: Mapping[str, Any], predict: Predictor, train: Table, test: Table) -> Found:
     """A binary task's true positive rate at 101 evenly spaced false positive rates."""
     from sklearn.metrics import roc_curve
 
-    if material.test.target.task != "binary":
+    if test.target.task != "binary":
         return {}, {}
-    scores = TestRows(material.test, rowwise=False).predict(predict).values
-    false, true, _ = roc_curve(material.test.y, scores[:, 1])
+    scores = TestRows(test, rowwise=False).predict(predict).values
+    false, true, _ = roc_curve(test.y, scores[:, 1])
     return {}, {"true positive rate": np.interp(np.linspace(0, 1, 101), false, true)}
 
 
-def _correlations(probe: Mapping[str, Any], predict: Predictor, material: Material) -> Found:
+def _correlations(
+    arguments: Mapping[str, Any], predict: Predictor, train: Table, test: Table
+) -> Found:
     """Pearson's, on the training rows, with categories as their codes."""
-    train = material.trains[0]
     with np.errstate(invalid="ignore", divide="ignore"):
         matrix = np.corrcoef(np.column_stack([train.numbers, train.codes, train.y]).T)
     names = [*(column.name for column in train.columns), train.target.name]
     return {}, dict(zip(names, np.nan_to_num(matrix), strict=True))
 
 
-def _tokens(probe: Mapping[str, Any], predict: Predictor, material: Material) -> Found:
+def _tokens(arguments: Mapping[str, Any], predict: Predictor, train: Table, test: Table) -> Found:
     """A network's predictor offers `tokens()`: for each categorical column, (levels, K)."""
     offered = predict.tokens() if hasattr(predict, "tokens") else {}
-    tokens = {name: offered[name] for name in probe["columns"] if name in offered}
-    if len(tokens) < len(probe["columns"]):
+    tokens = {name: offered[name] for name in arguments["columns"] if name in offered}
+    if len(tokens) < len(arguments["columns"]):
         return {}, {}
     scores = {}
-    if probe["noise"]:
-        scores["noise_spread"] = noise_spread(tokens, probe["noise"])
-    if probe["pairs"]:
-        scores["pair_cosine"] = pair_cosine(tokens, probe["pairs"])
-    levels = {column.name: column.levels or () for column in material.test.columns}
+    if arguments["noise"]:
+        scores["noise_spread"] = noise_spread(tokens, arguments["noise"])
+    if arguments["pairs"]:
+        scores["pair_cosine"] = pair_cosine(tokens, arguments["pairs"])
+    levels = {column.name: column.levels or () for column in test.columns}
     named = {
         f"{name}\t{level}": token
-        for name, own in tokens.items()
-        for level, token in zip(levels[name], own, strict=True)
+        for name, vectors in tokens.items()
+        for level, token in zip(levels[name], vectors, strict=True)
     }
     return scores, named
 
 
 def noise_spread(tokens: Mapping[str, NDArray[Any]], noise: Sequence[str]) -> float:
     """How far noise columns' tokens lie from their column's mean, relative to the others'."""
-    spread = {name: np.linalg.norm(own.std(axis=0)) for name, own in tokens.items()}
+    spread = {name: np.linalg.norm(vectors.std(axis=0)) for name, vectors in tokens.items()}
     informative = [value for name, value in spread.items() if name not in noise]
     return float(np.mean([spread[name] for name in noise]) / np.mean(informative))
 
 
 def pair_cosine(tokens: Mapping[str, NDArray[Any]], pairs: Sequence[Sequence[str]]) -> float:
     """The mean cosine of matching levels' tokens, each taken about its column's mean."""
-    centred = {name: own - own.mean(axis=0) for name, own in tokens.items()}
-    unit = {name: own / np.linalg.norm(own, axis=1, keepdims=True) for name, own in centred.items()}
+    centred = {name: vectors - vectors.mean(axis=0) for name, vectors in tokens.items()}
+    unit = {
+        name: vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        for name, vectors in centred.items()
+    }
     return float(np.mean([(unit[a] * unit[b]).sum(axis=1).mean() for a, b in pairs]))
 
 
-PROBES = {"roc": _roc, "correlations": _correlations, "tokens": _tokens}
+DIAGNOSTICS = {"roc": _roc, "correlations": _correlations, "tokens": _tokens}

@@ -1,21 +1,27 @@
-"""Running an experiment: plan, resume, work, store."""
+"""Running an experiment: plan, resume, compute, store."""
 
 import logging
 import time
 from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from fewtab.config.options import Request
+from fewtab.evaluation.metrics import Metric
+from fewtab.execution import revalidation
+from fewtab.execution.devices import devices_for
 from fewtab.execution.executors.base import Executor
 from fewtab.execution.executors.ray import Cluster
+from fewtab.execution.recording import Recorder
 from fewtab.execution.scheduler import Scheduler
 from fewtab.nn.native import building
-from fewtab.planning.cells import Work
+from fewtab.planning import resume
+from fewtab.planning.cells import PlannedCell
 from fewtab.planning.plan import Plan, plan
-from fewtab.planning.resume import resume
-from fewtab.results import store
-from fewtab.results.runs import Run
-from fewtab.results.schema import UNFINISHED, Results
+from fewtab.results.schema import Results
+from fewtab.results.store import Store
+from fewtab.utils.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -25,42 +31,110 @@ SECONDS_BETWEEN_SAVES = 20
 class Outcome(NamedTuple):
     results: Results  # all that is stored, not only what was asked for
     asked: Results
-    failed: int  # among the runs that were asked for
+    failed: int  # runs among those asked for, and users' metrics
+    metrics: list[Metric]  # that the request named, in order
 
 
-def prepare(request: Request, offline: bool = False) -> Plan:
-    """The plan, with all that need not be computed already settled. It changes no result."""
-    planned = plan(request, offline)
-    stored = store.read(store.path_of(request.results, planned.frame.experiment, request.profile))
+class Prepared(NamedTuple):
+    plan: Plan
+    store: Store
+    devices: list[str]
+    #: For each user's metric that raised, the traceback.
+    errors: dict[str, str]
+
+
+def prepare(request: Request, offline: bool = False) -> Prepared:
+    """The plan, in which all that need not be computed is finished. It changes no result."""
+    if request.revalidate and (request.fresh or request.replace):
+        raise InputError("--revalidate keeps stored runs. Leave out --fresh and --replace.")
+    devices = devices_for(request)
+    planned = plan(request, "cpu" if devices == ["cpu"] else "cuda", offline)
+    store = Store(request.results, planned.manifest.experiment, request.profile)
+    prepared = Prepared(planned, store, devices, {})
+    stored = store.read()  # a damaged file shows before any work
     if not request.fresh:
-        resume(planned.work, stored)
-    return planned
+        cells = stored.cells if stored else []
+        resume.resume(planned.cells, cells, store, prepared.errors)
+        if not request.revalidate:
+            resume.explain(planned.cells, cells)
+    return prepared
 
 
 def run(request: Request) -> Outcome:
-    planned = prepare(request)
+    prepared = prepare(request)
+    planned, store, _, errors = prepared
     for reason in planned.missing:
         log.warning("%s", reason)
-    results = _save(planned, request)  # a folder that cannot be written shows before any work
-    todo = sum(len(item.todo) for item in planned.work)
+    if request.revalidate:
+        return _revalidate(prepared, request)
+    # A reference row that the call does not name is no part of what it asks to replace.
+    replaced = {
+        cell.cell.address for cell in planned.cells if request.replace and cell.method.asked
+    }
+
+    def save() -> Results:
+        carried = [cell.carried for cell in planned.cells if cell.carried]
+        cells = [*carried, *(cell.so_far() for cell in planned.cells)]
+        return store.add(planned.results(cells), replaced)
+
+    results = save()  # a folder that cannot be written shows before any work
+    todo = sum(len(cell.todo) for cell in planned.cells)
     log.info("%d runs to make.", todo)
     if todo:
         try:
-            _compute(planned, request)
+            _compute(prepared, request, Recorder(errors), save)
         finally:
-            results = _save(planned, request)
-    return Outcome(results, _so_far(planned), sum(map(_log_failures, planned.work)))
+            results = save()
+    for name, text in errors.items():
+        log.error("The metric %s failed:\n%s", name, text)
+    asked = planned.results([cell.so_far() for cell in planned.cells])
+    failed = sum(map(_log_failures, planned.cells)) + len(errors)
+    return Outcome(results, asked, failed, planned.metrics)
 
 
-def _executor(planned: Plan, request: Request) -> Executor:
+def _revalidate(prepared: Prepared, request: Request) -> Outcome:
+    """Only the sample is run, and only cells that agree are stored."""
+    planned, store = prepared.plan, prepared.store
+    if (stored := store.read()) is None:
+        raise InputError(f"{store.folder} holds no results to revalidate.")
+    samples = revalidation.samples([cell for cell in planned.cells if cell.todo], stored.cells)
+    sampled = replace(planned, cells=[sample.planned for sample in samples])
+    log.info("%d runs to make again.", sum(len(cell.runs) for cell in sampled.cells))
+    if samples:
+        recorder = Recorder(prepared.errors, resumable=False)
+        _compute(prepared._replace(plan=sampled), request, recorder, lambda: None)
+    cells, disagreed = revalidation.agreeing(samples)
+    asked = planned.results(cells)
+    return Outcome(store.add(asked) if cells else stored, asked, disagreed, planned.metrics)
+
+
+def _compute(
+    prepared: Prepared, request: Request, recorder: Recorder, save: Callable[[], object]
+) -> None:
+    workers = _executor(prepared, request)
+    saved = time.monotonic()
+
+    def save_when_due() -> None:
+        nonlocal saved
+        if time.monotonic() - saved > SECONDS_BETWEEN_SAVES:
+            save()
+            saved = time.monotonic()
+
+    try:
+        Scheduler(prepared.plan, request, workers, recorder).run(save_when_due)
+    finally:
+        workers.close()
+
+
+def _executor(prepared: Prepared, request: Request) -> Executor:
     import loky
 
     from fewtab.execution.executors.local import Workers
 
-    entrants, devices = [item.entrant for item in planned.work if item.todo], planned.devices
+    cells, devices = [cell for cell in prepared.plan.cells if cell.todo], prepared.devices
     if request.executor == "ray":
-        return Cluster(entrants, request.jobs)
-    if devices == ["cpu"] and any(building.__name__ in own.dependencies.code for own in entrants):
+        return Cluster([cell.method for cell in cells], request.jobs)
+    if any(cell.loaded.code.uses_nn and cell.recipe.device == "cpu" for cell in cells):
         building.library()  # here, so that it is built once and a missing compiler is said once
     count = request.jobs or (
         loky.cpu_count(only_physical_cores=True) if devices == ["cpu"] else len(devices)
@@ -68,53 +142,11 @@ def _executor(planned: Plan, request: Request) -> Executor:
     return Workers([devices[i % len(devices)] for i in range(count)])
 
 
-def _compute(planned: Plan, request: Request) -> None:
-    workers = _executor(planned, request)
-    saved = time.monotonic()
-
-    def save_when_due() -> None:
-        nonlocal saved
-        if time.monotonic() - saved > SECONDS_BETWEEN_SAVES:
-            _save(planned, request)
-            saved = time.monotonic()
-
-    try:
-        Scheduler(planned, request, workers).run(save_when_due)
-    finally:
-        workers.close()
-
-
-def _save(planned: Plan, request: Request) -> Results:
-    path = store.path_of(request.results, planned.frame.experiment, request.profile)
-    return store.add(path, _so_far(planned))
-
-
-def _so_far(planned: Plan) -> Results:
-    cells = [
-        item.cell.model_copy(
-            update={
-                "runs": [
-                    item.runs.get(ticket[:2]) or Run(*ticket[:2], "failed", {}, 0.0, UNFINISHED)
-                    for ticket in item.tickets
-                ]
-            }
-        )
-        for item in planned.work
-    ]
-    return planned.frame.model_copy(update={"cells": cells})
-
-
-def _log_failures(item: Work) -> int:
-    messages = Counter(run.message for run in item.runs.values() if run.status == "failed")
+def _log_failures(planned: PlannedCell) -> int:
+    messages = Counter(run.message for run in planned.finished.values() if run.status == "failed")
     if messages:
-        dataset, setting, method = item.cell.address
-        counts = f"{messages.total()} of {len(item.tickets)} runs"
-        log.error(
-            "%s of %s on %s (%s) failed:\n%s",
-            counts,
-            method,
-            dataset,
-            setting,
-            next(iter(messages)),
-        )
+        dataset, setting, method = planned.cell.address
+        counts = f"{messages.total()} of {len(planned.runs)} runs"
+        first = next(iter(messages))
+        log.error("%s of %s on %s (%s) failed:\n%s", counts, method, dataset, setting, first)
     return messages.total()

@@ -1,21 +1,21 @@
-"""One cell's search for parameters, with Optuna. A trial is judged on validation rows alone."""
+"""One repeat's search for parameters, with Optuna. A trial is judged on validation rows alone."""
 
 from collections.abc import Iterable
 from typing import Any
 
-from fewtab.evaluation.metrics import METRICS
-from fewtab.results.schema import Trial
+from fewtab.evaluation.metrics import Metric
+from fewtab.results.cell import Trial, Tuning
 
 
 class Search:
     """Trials come one after another from a seeded sampler, so replaying `known` ones resumes it."""
 
-    def __init__(self, tuning: dict[str, Any], seed: int, known: Iterable[Trial]) -> None:
+    def __init__(self, tuning: Tuning, metric: Metric, seed: int, known: Iterable[Trial]) -> None:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self.space, self.budget = tuning["space"], tuning["trials"]
-        self.sign = METRICS[tuning["metric"]].sign
+        self.space, self.budget = tuning.space, tuning.trials
+        self.key, self.metric, self.sign, self.seed = tuning.metric, metric, metric.sign, seed
         self.known, self.trials = list(known), list[Trial]()
         sampler = optuna.samplers.TPESampler(seed=seed)
         self._study = optuna.create_study(direction="maximize", sampler=sampler)
@@ -47,9 +47,9 @@ class Search:
         return max(scored, key=lambda trial: self.sign * (trial.score or 0.0), default=None)
 
     def _suggest(self, name: str) -> Any:
-        own = self.space[name]
-        if isinstance(own, list):
-            return self._asked.suggest_categorical(name, own)
-        if isinstance(own["low"], int) and isinstance(own["high"], int):
-            return self._asked.suggest_int(name, **own)
-        return self._asked.suggest_float(name, **own)
+        values = self.space[name]
+        if isinstance(values, list):
+            return self._asked.suggest_categorical(name, values)
+        if isinstance(values["low"], int) and isinstance(values["high"], int):
+            return self._asked.suggest_int(name, **values)
+        return self._asked.suggest_float(name, **values)

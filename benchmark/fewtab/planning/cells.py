@@ -1,131 +1,206 @@
-"""One cell of a plan: its runs, their random streams, and all that makes them."""
+"""One cell of a plan: its runs, their seeds, and all that makes them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
-from fewtab.config.experiment import Experiment, Setting
-from fewtab.config.figures import Probed
-from fewtab.config.options import Request, profile_named
-from fewtab.core.method import pretrains
-from fewtab.execution.jobs import Ticket
-from fewtab.planning import freshness
-from fewtab.planning.methods import Entrant
-from fewtab.planning.splits import Slot
+from fewtab.config.experiment import Experiment
+from fewtab.config.figures import Diagnostic
+from fewtab.config.options import Request
+from fewtab.core.method import Device, Method, pretrains
+from fewtab.evaluation.metrics import Metric
+from fewtab.planning import freshness, seeding
+from fewtab.planning.methods import ResolvedMethod
+from fewtab.planning.metrics import PlannedMetrics
+from fewtab.planning.seeding import PlannedRun
+from fewtab.planning.settings import ResolvedSetting
+from fewtab.planning.splits import PlannedDataset
 from fewtab.plugins import sources
+from fewtab.plugins.registry import Loaded
 from fewtab.protocols.base import Split
-from fewtab.protocols.settings import FewShot
-from fewtab.results.runs import Run
-from fewtab.results.schema import Cell
-from fewtab.utils.hashing import digest, stream
+from fewtab.results import provenance
+from fewtab.results.cell import Cell, Origin, Recipe, Repeat, RunOrigin, Tuning
+from fewtab.results.rescoring import for_task
+from fewtab.results.runs import PENDING_MESSAGE, Run, RunId, unscored
+from fewtab.utils.hashing import digest
+
+
+class PlannedPretraining(NamedTuple):
+    repeat: int
+    seed: int  # that it stands under in results
+    context_seed: int
 
 
 @dataclass(eq=False)
-class Work:
-    """A cell and the runs that are asked of it. Those that are settled gather in `runs`."""
+class PlannedCell:
+    """A cell and the runs that are asked of it."""
 
-    cell: Cell
-    entrant: Entrant
-    tickets: list[Ticket]
-    split: Split | None = None
-    #: For each checkpoint's key, the seed that it stands under and its random stream.
-    pretrainings: dict[str, tuple[int, int]] = field(default_factory=dict)
-    runs: dict[tuple[int, int], Run] = field(default_factory=dict)
-    tuning_stream: int = 0
-
-    @property
-    def tuning(self) -> dict[str, Any]:
-        return self.cell.made_by.get("tuning", {})
-
-    @property
-    def cuda(self) -> bool:
-        return bool(self.cell.made_by["conditions"]["device"] == "cuda")
+    cell: Cell  # without its runs
+    method: ResolvedMethod
+    runs: list[PlannedRun]
+    finished: dict[RunId, Run] = field(default_factory=dict)
+    splits: list[Split] = field(default_factory=list)  # by repeat
+    #: By the checkpoint's key.
+    pretrainings: dict[str, PlannedPretraining] = field(default_factory=dict)
+    #: What each run must hold, by key: figures' arrays, and the metrics that the report needs.
+    diagnostics: dict[str, dict[str, Any]] = field(default_factory=dict)
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    #: A stored cell under this one's key, where its own key was of an earlier format.
+    carried: Cell | None = None
 
     @property
-    def probes(self) -> tuple[dict[str, Any], ...]:
-        return tuple(self.cell.made_by.get("figures", {}).values())
+    def todo(self) -> list[PlannedRun]:
+        return [run for run in self.runs if run.id not in self.finished]
 
     @property
-    def todo(self) -> list[Ticket]:
-        return [ticket for ticket in self.tickets if ticket[:2] not in self.runs]
+    def loaded(self) -> Loaded:
+        """This and `recipe` are for a cell that can run here."""
+        assert self.method.loaded
+        return self.method.loaded
 
-    def settle(self, runs: list[Run]) -> None:
-        self.runs |= {run[:2]: run for run in runs}
+    @property
+    def recipe(self) -> Recipe:
+        assert self.cell.recipe
+        return self.cell.recipe
+
+    @property
+    def untuned_repeats(self) -> list[int]:
+        """Those with runs to make, which must first wait for a search."""
+        repeats = sorted({run.id.repeat for run in self.todo})
+        return [r for r in repeats if self.recipe.tuning and not self.cell.repeats[r].chosen]
+
+    def finish(self, runs: Iterable[Run]) -> None:
+        self.finished |= {run.id: run for run in runs}
+
+    def so_far(self) -> Cell:
+        """A copy to store, with a `pending` run for each that is still to be made."""
+        runs = [
+            self.finished.get(run.id) or unscored(run.id, "pending", PENDING_MESSAGE)
+            for run in self.runs
+        ]
+        return self.cell.model_copy(deep=True).model_copy(update={"runs": runs})
+
+    def origin(self, place: Origin) -> RunOrigin:
+        libraries = dict(self.loaded.code.libraries)
+        if self.recipe.tuning:
+            libraries["optuna"] = sources.version("optuna")
+        modules = provenance.harness_digests() | self.loaded.dependencies.byte_digests
+        return RunOrigin(**dict(place), libraries=libraries, modules=modules)
 
 
-def work_for(
-    experiment: Experiment,
-    setting: Setting,
-    slot: Slot,
-    entrant: Entrant,
-    request: Request,
-    device: str,
-) -> Work:
-    profile = profile_named(experiment, request.profile)
-    method, split, few_shot = entrant.method, slot.split, isinstance(setting.protocol, FewShot)
-    protocol = setting.protocol.model_dump(mode="json")
-    cell = Cell(dataset=slot.name, setting=setting.label, method=entrant.name, protocol=protocol)
-    cell.reference = bool(method and method.trains_on != "train")
-    cell.seedless = cell.reference or bool(
-        method and method.deterministic and not (split and split.seeds_draw_rows)
-    )
-    seeds = 1 if cell.seedless else request.seeds or entrant.counts.seeds or profile.seeds
-    subsets = request.subsets or entrant.counts.subsets or profile.subsets
-    places = list(product(range(seeds), range(subsets if few_shot and not cell.reference else 1)))
+@dataclass(frozen=True)
+class CellPlanner:
+    """What all the cells of a plan have in common."""
 
-    if not (method and split and slot.dataset):
-        work = Work(cell, entrant, [Ticket(*place, 0, None) for place in places])
-        reason = slot.missing or entrant.unavailable or ""
-        work.settle([Run(*place, slot.status, {}, 0.0, reason) for place in places])
-        return work
+    experiment: Experiment
+    request: Request
+    metrics: PlannedMetrics
+    device: Device
 
-    transfers = pretrains(method) and split.upstream_key is not None
-    one_for_all = profile.shared_pretraining and not request.own_pretraining
-    made_by = freshness.made_by(
-        method,
-        entrant.spec.base,
-        entrant.dependencies,
-        base_seed=request.base_seed,
-        device=device if "torch" in entrant.dependencies.libraries else "cpu",
-        shared_pretraining=transfers and one_for_all,
-    )
-    cell.split, cell.sizes, cell.facts = split.key, split.sizes, slot.dataset.facts
-    cell.sample, cell.warnings = slot.sample, slot.warnings
-    cell.made_by, cell.departures = dict(made_by), list(entrant.departures)
-    listed = cell.setting in (own.label for own in experiment.settings)
-    if request.shots and not (listed or cell.reference):
-        cell.departures.append(f"also with {request.shots} shots")
-    probes = [
-        f.probe() for f in experiment.figures if isinstance(f, Probed) and f.setting == cell.setting
-    ]
-    if probes:
-        cell.made_by["figures"] = {
-            f"{probe['kind']} {digest(probe)[:6]}": probe for probe in probes
+    def repeats(self, method: ResolvedMethod) -> int | None:
+        """None leaves the number to the protocol."""
+        profile = self.experiment.profile(self.request.profile)
+        return self.request.repeats or method.counts.repeats or profile.repeats
+
+    def plan(
+        self, setting: ResolvedSetting, data: PlannedDataset, method: ResolvedMethod
+    ) -> PlannedCell:
+        protocol, loaded = setting.resolved.parameters, method.loaded
+        cell = Cell(dataset=data.name, setting=setting.name, method=method.name, protocol=protocol)
+        if loaded:
+            seeds_draw_rows = any(split.seeds_draw_rows for split in data.splits)
+            cell.reference = loaded.method.trains_on != "train"
+            cell.seedless = cell.reference or (loaded.method.deterministic and not seeds_draw_rows)
+        ids = self._run_ids(cell, setting, data, method)
+        if not (loaded and data.splits):
+            planned = PlannedCell(cell, method, [PlannedRun(run, 0, None) for run in ids])
+            planned.finish(
+                unscored(r, data.status, data.missing or method.unavailable) for r in ids
+            )
+            return planned
+
+        splits = data.splits[: ids[-1].repeat + 1]
+        dataset = splits[0].dataset
+        cell.repeats = {
+            repeat: Repeat(split=split.key, test_fraction=len(split.test) / len(dataset.y))
+            for repeat, split in enumerate(splits)
         }
-    if entrant.space and not few_shot:
-        trials, full = request.trials or profile.trials, profile_named(experiment, "paper").trials
-        cell.departures += [f"{trials} trials, not {full}"] * (trials != full)
-        cell.made_by["tuning"] = {
-            "space": entrant.space,
-            "trials": trials,
-            "metric": setting.metric if slot.dataset.target.classes else "rmse",
-            "optuna": sources.version("optuna"),
-        }
+        cell.sizes, cell.facts, cell.reads = splits[0].sizes, dataset.facts, (*loaded.method.reads,)
+        cell.sample, cell.warnings = data.sample, data.warnings
+        cell.departures = list(method.departures)
+        if setting.extra_shots and not cell.reference:
+            cell.departures.append(f"also with {setting.extra_shots} shots")
 
-    # A file's name is not among the coordinates, so that a copy of it gets the same scores.
-    where = {"base": request.base_seed, "dataset": "own" if slot.dataset.own else slot.name}
-    work = Work(cell, entrant, [], split, tuning_stream=stream(**where, stage="tune"))
-    checkpoints: dict[int, str] = {}
-    for seed in range(seeds if transfers else 0):
-        own = 0 if one_for_all else seed
-        draws = stream(**where, stage="pretrain", seed=own)
-        shared = split.shared if method.knows_shared else ()
-        checkpoints[seed] = freshness.checkpoint_key(
-            method, made_by, split.upstream_key, shared, draws
+        planned = PlannedCell(cell, method, [], splits=splits)
+        planned.metrics = for_task(self.metrics.required(setting), cell)
+        for figure in self.experiment.figures:
+            if isinstance(figure, Diagnostic) and figure.setting == setting.name:
+                planned.diagnostics[figure.key] = figure.arguments
+        cell.recipe = self._recipe(planned, setting)
+        cell.provenance = freshness.provenance_of(loaded.method, method.spec, cell.recipe)
+        checkpoints = {place: _checkpoint(planned, *place) for place in _seeds_of(ids)}
+        planned.runs = [
+            PlannedRun(run, seeding.for_run(cell.recipe, run), checkpoints[run.repeat, run.seed])
+            for run in ids
+        ]
+        return planned
+
+    def _run_ids(
+        self, cell: Cell, setting: ResolvedSetting, data: PlannedDataset, method: ResolvedMethod
+    ) -> list[RunId]:
+        request, profile = self.request, self.experiment.profile(self.request.profile)
+        repeats = self.repeats(method) or data.default_repeats
+        repeats = min(repeats, len(data.splits) or repeats)
+        seeds = 1 if cell.seedless else request.seeds or method.counts.seeds or profile.seeds
+        subsets = request.subsets or method.counts.subsets or profile.subsets
+        if cell.reference or not setting.protocol.support_sets:
+            subsets = 1
+        return [RunId(*run) for run in product(range(repeats), range(seeds), range(subsets))]
+
+    def _recipe(self, planned: PlannedCell, setting: ResolvedSetting) -> Recipe:
+        loaded, split = planned.loaded, planned.splits[0]
+        dataset, profile = split.dataset, self.experiment.profile(self.request.profile)
+        shared = profile.shared_pretraining and not self.request.own_pretraining
+        return freshness.recipe_of(
+            loaded,
+            self._tuning(planned, setting),
+            protocol_code=setting.resolved.code,
+            folds=digest(dataset.folds) if dataset.folds else "",
+            # A file's name is no part of its seeds, so that a copy of it gets the same scores.
+            seed_name="own" if dataset.own else planned.cell.dataset,
+            base_seed=self.request.base_seed,
+            device=self.device if self.device in loaded.code.devices else "cpu",
+            shared_pretraining=shared and _transfers(loaded.method, split),
         )
-        work.pretrainings[checkpoints[seed]] = own, draws
-    work.tickets = [
-        Ticket(seed, subset, stream(**where, seed=seed, subset=subset), checkpoints.get(seed))
-        for seed, subset in places
-    ]
-    return work
+
+    def _tuning(self, planned: PlannedCell, setting: ResolvedSetting) -> Tuning | None:
+        if setting.protocol.support_sets or not planned.method.space:
+            return None
+        trials = self.request.trials or self.experiment.profile(self.request.profile).trials
+        if trials != (published := self.experiment.profile("paper").trials):
+            planned.cell.departures.append(f"{trials} trials, not {published}")
+        key, metric = self.metrics.to_tune_on(setting, planned.splits[0].dataset.target.task)
+        planned.metrics[key] = metric
+        return Tuning(space=planned.method.space, trials=trials, metric=key)
+
+
+def _transfers(method: Method, split: Split) -> bool:
+    return pretrains(method) and split.upstream_key is not None
+
+
+def _seeds_of(runs: list[RunId]) -> list[tuple[int, int]]:
+    return sorted({(run.repeat, run.seed) for run in runs})
+
+
+def _checkpoint(planned: PlannedCell, repeat: int, seed: int) -> str | None:
+    """Plan the pre-training that this seed's runs start from, and return its key."""
+    method, recipe, split = planned.loaded.method, planned.recipe, planned.splits[repeat]
+    if not _transfers(method, split):
+        return None
+    seed = 0 if recipe.shared_pretraining else seed
+    context_seed = seeding.for_pretraining(recipe, repeat, seed)
+    shared = split.shared if method.knows_shared else ()
+    key = freshness.checkpoint_key(method, recipe, split.upstream_key, shared, context_seed)
+    planned.pretrainings[key] = PlannedPretraining(repeat, seed, context_seed)
+    return key

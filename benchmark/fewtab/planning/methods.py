@@ -1,107 +1,64 @@
 """The methods of a plan, with the experiment's and the profile's parameters applied."""
 
-from dataclasses import dataclass, field
-from importlib import import_module
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from fewtab.config.experiment import Counts, Experiment
+from fewtab.config.experiment import Counts, Experiment, ProfileName
 from fewtab.config.figures import Curve
-from fewtab.config.options import profile_named
-from fewtab.core.method import Method
-from fewtab.planning.freshness import method_dependencies
-from fewtab.plugins import registry, specs
-from fewtab.plugins.sources import Dependencies
+from fewtab.config.options import Request
+from fewtab.planning.settings import ResolvedSetting
+from fewtab.plugins import loading, registry, specs
+from fewtab.plugins.registry import Loaded
 from fewtab.plugins.specs import Spec
 from fewtab.utils.errors import InputError, Unavailable, unknown
 from fewtab.utils.privacy import without_paths
 
 
 @dataclass(frozen=True)
-class Entrant:
+class ResolvedMethod:
     name: str
     spec: Spec
-    method: Method | None = None
-    unavailable: str | None = None
-    dependencies: Dependencies = field(default_factory=lambda: Dependencies({}, {}))
+    counts: Counts
+    #: None where it cannot run here, and `unavailable` then says why.
+    loaded: Loaded | None = None
+    unavailable: str = ""
     #: Where its parameters differ from those of the `paper` profile.
     departures: tuple[str, ...] = ()
-    #: What to tune in the supervised protocol.
+    #: What to tune, where the protocol has validation rows.
     space: dict[str, Any] = field(default_factory=dict)
-    counts: Counts = field(default_factory=Counts)
+    #: False for a reference row that only the experiment adds.
+    asked: bool = True
 
 
-def enter(text: str, experiment: Experiment, profile: str, folder: Path, named: bool) -> Entrant:
-    """`folder` is where a plugin's file is looked for. A `named` method must be able to run."""
-    typed = specs.parse(text)
-    spec = _complete(typed, experiment, profile, folder)
-    limits = profile_named(experiment, profile).counts
-    counts = limits.get(typed.name) or limits.get(typed.base) or Counts()
-    try:
-        method, dependencies = _available(spec)
-    except Unavailable as error:
-        if named:
-            raise
-        return Entrant(typed.name, spec, unavailable=without_paths(str(error)), counts=counts)
-
-    space, paper_space = (_space(typed, experiment, name) for name in (profile, "paper"))
-    for name, values in space.items():
-        for value in values if isinstance(values, list) else (values["low"], values["high"]):
-            registry.load(Spec(spec.target, spec.parameters | {name: value}))
-    ours = method.model_dump() | space
-    paper = (
-        registry.load(_complete(typed, experiment, "paper", folder))[0].model_dump() | paper_space
-    )
-    departures = tuple(
-        f"{name} {_worded(value)}, not {_worded(paper.get(name))}"
-        for name, value in ours.items()
-        if value != paper.get(name)
-    )
-    return Entrant(typed.name, spec, method, None, dependencies, departures, space, counts)
-
-
-def _worded(value: object) -> str:
-    match value:
-        case {"low": low, "high": high, "log": log}:
-            return f"{low} to {high}" + " on a log scale" * bool(log)
-    return str(value)
-
-
-def ready(spec: Spec) -> Method:
-    """A method to call in this process, with torch imported if it is used, so as to be seeded."""
-    method, dependencies = _available(spec)
-    if "torch" in dependencies.libraries:
-        import_module("torch")
-    return method
-
-
-def _available(spec: Spec) -> tuple[Method, Dependencies]:
-    method, module = registry.load(spec)
-    if reason := method.unavailable(spec.base):
-        raise Unavailable(f"{spec.base} cannot run here: {reason}")
-    return method, method_dependencies(method, module)
-
-
-def refuse_ambiguous_names(entrants: list[Entrant]) -> None:
-    seen: dict[str, Spec] = {}
-    for entrant in entrants:
-        if seen.setdefault(entrant.name, entrant.spec).target != entrant.spec.target:
+def for_setting(
+    experiment: Experiment, setting: ResolvedSetting, request: Request, home: Path
+) -> list[ResolvedMethod]:
+    """The files of the experiment's own plugins are looked for from `home`."""
+    profile, listed = request.profile, () if request.methods else setting.listed.methods
+    references = experiment.references if setting.protocol.support_sets else ()
+    resolved = [_resolve(text, experiment, profile, Path(), True) for text in request.methods]
+    resolved += [_resolve(text, experiment, profile, home, False) for text in listed]
+    for text in references:
+        resolved.append(replace(_resolve(text, experiment, profile, home, False), asked=False))
+    methods: dict[str, ResolvedMethod] = {}
+    for method in resolved:
+        if (first := methods.setdefault(method.name, method)).spec.target != method.spec.target:
             raise InputError(
-                f"{seen[entrant.name].target} and {entrant.spec.target} would both be "
-                f"stored as {entrant.name}. Rename one."
+                f"{first.spec.target} and {method.spec.target} would both be "
+                f"stored as {method.name}. Rename one."
             )
+    return list(methods.values())
 
 
-def refuse_unknown_names(experiment: Experiment, named: tuple[str, ...]) -> None:
+def refuse_unknown_names(
+    experiment: Experiment, settings: list[ResolvedSetting], named: tuple[str, ...]
+) -> None:
     """A misspelt method's name would leave its parameters or its comparisons silently unused."""
     texts = [*named, *experiment.methods, *experiment.references]
     texts += [text for setting in experiment.settings for text in setting.methods]
     listed = [specs.parse(text) for text in texts]
-    known = {
-        *registry.installed(),
-        *(spec.base for spec in listed),
-        *(spec.name for spec in listed),
-    }
+    known = {*registry.installed(), *(name for spec in listed for name in (spec.base, spec.name))}
     used = [*experiment.labels, *experiment.parameters, *experiment.spaces]
     for profile in experiment.profiles.values():
         used += [*profile.parameters, *profile.spaces, *profile.counts]
@@ -113,28 +70,60 @@ def refuse_unknown_names(experiment: Experiment, named: tuple[str, ...]) -> None
     for name in used:
         if name not in known:
             raise unknown("method", name, known)
-    for setting in experiment.settings:
-        names = [specs.parse(text).name for text in setting.methods or experiment.methods]
-        if names and setting.compare_to not in (None, *names):
-            raise unknown(f"method of {setting.label}", setting.compare_to or "", names)
+    for setting in settings:
+        names = [specs.parse(text).name for text in setting.listed.methods]
+        if names and (baseline := setting.listed.compare_to) and baseline not in names:
+            raise unknown(f"method of {setting.name}", baseline, names)
 
 
-def _complete(typed: Spec, experiment: Experiment, profile: str, folder: Path) -> Spec:
+def _resolve(
+    text: str, experiment: Experiment, profile: ProfileName, folder: Path, named: bool
+) -> ResolvedMethod:
+    """A method that the user `named` must be able to run."""
+    typed = specs.parse(text)
+    spec = _completed(typed, experiment, profile, folder)
+    limits = experiment.profile(profile).counts
+    counts = limits.get(typed.name) or limits.get(typed.base) or Counts()
+    try:
+        loaded = registry.available(spec)
+    except Unavailable as error:
+        if named:
+            raise
+        return ResolvedMethod(typed.name, spec, counts, unavailable=without_paths(str(error)))
+
+    space = _space(typed, experiment, profile)
+    for name, values in space.items():
+        for value in values if isinstance(values, list) else (values["low"], values["high"]):
+            registry.build(loaded.definition, spec.with_parameters({name: value}))
+    published = registry.build(loaded.definition, _completed(typed, experiment, "paper", folder))
+    paper = published.model_dump() | _space(typed, experiment, "paper")
+    departures = tuple(
+        without_paths(f"{name} {_worded(value)}, not {_worded(paper.get(name))}")
+        for name, value in (loaded.method.model_dump() | space).items()
+        if value != paper.get(name)
+    )
+    return ResolvedMethod(typed.name, spec, counts, loaded, "", departures, space)
+
+
+def _worded(value: object) -> str:
+    match value:
+        case {"low": low, "high": high, "log": log}:
+            return f"{low} to {high} on a log scale" if log else f"{low} to {high}"
+    return str(value)
+
+
+def _completed(typed: Spec, experiment: Experiment, profile: ProfileName, folder: Path) -> Spec:
     """Later ones win: the experiment's parameters, the profile's, then those in the spec."""
     parameters: dict[str, object] = {}
-    for layer in (experiment.parameters, profile_named(experiment, profile).parameters):
+    for layer in (experiment.parameters, experiment.profile(profile).parameters):
         parameters |= layer.get(typed.base, {}) | layer.get(typed.name, {})
-    place, _, attribute = typed.target.rpartition(":")
-    target = typed.target
-    if place.endswith(".py"):
-        target = f"{(folder / Path(place).expanduser()).resolve()}:{attribute}"
-    return Spec(target, parameters | typed.parameters)
+    return Spec(loading.anchored(typed.target, folder), parameters | typed.parameters)
 
 
-def _space(typed: Spec, experiment: Experiment, profile: str) -> dict[str, Any]:
+def _space(typed: Spec, experiment: Experiment, profile: ProfileName) -> dict[str, Any]:
     """A parameter that the spec sets is not tuned."""
     space: dict[str, Any] = {}
-    for layer in (experiment.spaces, profile_named(experiment, profile).spaces):
+    for layer in (experiment.spaces, experiment.profile(profile).spaces):
         space |= layer.get(typed.base, {}) | layer.get(typed.name, {})
     return {
         name: values if isinstance(values, list) else values.model_dump()

@@ -1,92 +1,145 @@
-"""Finding the runs and checkpoints that need not be made again."""
+"""Finding the runs that need not be made again."""
 
-import json
 import logging
-import struct
-import time
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
-from pydantic import BaseModel
-
-from fewtab.execution.jobs import Checkpoint
-from fewtab.planning.cells import Work
+from fewtab.planning import cached
+from fewtab.planning.cells import PlannedCell
+from fewtab.results import migrations, predictions, provenance
+from fewtab.results.cell import Address, Cell, Provenance, Revalidation
 from fewtab.results.changes import changes
+from fewtab.results.merging import agree, merge_provenance, merge_repeats, same_method
+from fewtab.results.rescoring import lacks, rescored
 from fewtab.results.runs import Run
-from fewtab.results.schema import Origin, Results, Trial
-from fewtab.utils import cache
-from fewtab.utils.hashing import digest
+from fewtab.results.store import Store, stores
+from fewtab.utils.errors import InputError
 
 log = logging.getLogger(__name__)
 
-SETTLED = ("ok", "unsupported")
+#: A run of another status is tried again.
+FINAL = ("ok", "unsupported")
 
 
-class FinishedJob(BaseModel):
-    runs: list[Run]
-    origin: Origin | None  # None where no worker finished it
-    checkpoints: dict[int, tuple[str, float]]
-    costs: dict[str, float] = {}
-    trials: list[Trial] = []
-    chosen: dict[str, Any] = {}
+def resume(
+    cells: list[PlannedCell], stored: list[Cell], store: Store, errors: dict[str, str]
+) -> None:
+    """Take runs from this experiment's results, then from those beside it, then from the cache.
+
+    A metric that a run lacks is computed from its predictions. One that raises is put in `errors`.
+    """
+    by_address = _by_address(stored)
+    _take_from(cells, stored, errors)
+    for planned in _unfinished(cells):
+        for old in by_address[planned.cell.address]:
+            digests = planned.loaded.dependencies.byte_digests
+            if migrations.is_unchanged_plugin(old, planned.cell, digests):
+                planned.carried = carried_over(old, planned.cell, runs=0)
+                _take(planned, planned.carried, errors)
+    if splits := {planned.cell.split for planned in _unfinished(cells)}:
+        _take_from(cells, _of_other_experiments(store, splits), errors)
+    for planned in _unfinished(cells):
+        for part in cached.jobs(planned.cell.key):
+            _take(planned, part, errors)
 
 
-def resume(work: list[Work], stored: Results | None) -> None:
-    """Settle what is stored and fresh, then what an earlier command finished."""
-    cells = {cell.address: cell for cell in stored.cells} if stored else {}
-    stale: dict[tuple[str, str], list[str]] = {}
-    for item in work:
-        old = cells.get(item.cell.address)
-        if item.todo and old and any(run.status in SETTLED for run in old.runs):
-            if reason := "; ".join(changes(old, item.cell, most_modules=3)):
-                stale.setdefault((old.method, reason), []).append(f"{old.dataset} ({old.setting})")
-            else:
-                _take(item, old.runs)
-                item.cell.trials, item.cell.chosen = old.trials, old.chosen
-        if item.todo:
-            for content in reversed(cache.get_all(f"jobs/{item.cell.key}")):
-                job = FinishedJob.model_validate_json(content)
-                # On another processor a search can end elsewhere, and a cell keeps one choice.
-                same = not (item.runs and item.cell.chosen) or job.chosen == item.cell.chosen
-                if same and _take(item, job.runs):
-                    record(item, job)
-    for (method, reason), places in stale.items():
+def carried_over(old: Cell, new: Cell, runs: int) -> Cell:
+    """`old`'s runs under `new`'s key, with a record that this many were run again and agreed."""
+    record = Revalidation(former_key=old.key, date=provenance.today(), runs=runs)
+    history = old.provenance.model_copy(
+        update={"revalidations": [*old.provenance.revalidations, record]}
+    )
+    kept = {"runs": old.runs, "repeats": old.repeats}
+    return new.model_copy(update=kept | {"provenance": merge_provenance(history, new.provenance)})
+
+
+def explain(cells: list[PlannedCell], stored: list[Cell]) -> None:
+    """Say why stored runs are made again."""
+    by_address, reasons = _by_address(stored), defaultdict(list)
+    for planned in _unfinished(cells):
+        if reason := _reason(planned, by_address[planned.cell.address]):
+            cell = planned.cell
+            reasons[cell.method, reason].append(f"{cell.dataset} ({cell.setting})")
+    for (method, reason), places in reasons.items():
         where = places[0] if len(places) == 1 else f"{len(places)} cells"
         log.info("Recomputing %s on %s: %s.", method, where, reason)
 
 
-def _take(item: Work, runs: list[Run]) -> bool:
-    wanted = {ticket[:2] for ticket in item.todo}
-    usable = [run for run in runs if run[:2] in wanted and run.status in SETTLED]
-    item.settle(usable)
-    return bool(usable)
+def _reason(planned: PlannedCell, stored: list[Cell]) -> str:
+    todo, cell = {run.id for run in planned.todo}, planned.cell
+    scored = [old for old in stored if old.scored & todo and same_method(old, cell)]
+    if not scored:
+        return ""
+    old = max(scored, key=lambda old: (old.key == cell.key, old.requested))
+    if old.key != cell.key:
+        now = cell.model_copy(deep=True)
+        now.provenance.origins.append(planned.origin(provenance.origin("cpu")))
+        return "; ".join(changes(old, now))
+    runs = [run for run in old.runs if run.id in todo and run.status == "ok"]
+    names = [m.name for key, m in planned.metrics.items() if any(key not in r.scores for r in runs)]
+    if names:
+        return f"it has neither {' nor '.join(names)} nor its predictions"
+    if not all(_has_diagnostics(planned, run) for run in runs):
+        return "a figure needs arrays that its runs lack"
+    return "the split or the search of a repeat changed"
 
 
-def record(item: Work, job: FinishedJob) -> None:
-    item.cell.checkpoints |= job.checkpoints
-    item.cell.costs |= job.costs
-    item.cell.trials, item.cell.chosen = job.trials, job.chosen
-    if job.origin and job.origin not in item.cell.origins:
-        item.cell.origins.append(job.origin)
+def _unfinished(cells: list[PlannedCell]) -> list[PlannedCell]:
+    return [planned for planned in cells if planned.todo]
 
 
-def keep_job(item: Work, job: FinishedJob) -> None:
-    cache.put(f"jobs/{item.cell.key}/{time.time_ns()}", job.model_dump_json().encode())
+def _by_address(cells: list[Cell]) -> defaultdict[Address, list[Cell]]:
+    found = defaultdict(list)
+    for cell in cells:
+        found[cell.address].append(cell)
+    return found
 
 
-def keep_checkpoint(key: str, checkpoint: Checkpoint) -> None:
-    cache.put(f"checkpoints/{key}", struct.pack("<d", checkpoint.seconds) + checkpoint.content)
+def _of_other_experiments(store: Store, splits: set[str]) -> Iterator[Cell]:
+    for other in stores(store.root):
+        try:
+            yield from other.cells_on(splits) if other.folder != store.folder else ()
+        except InputError as error:
+            log.warning("%s", error)
 
 
-def kept_checkpoint(key: str) -> Checkpoint | None:
-    content = cache.get(f"checkpoints/{key}")
-    return Checkpoint(content[8:], struct.unpack("<d", content[:8])[0]) if content else None
+def _take_from(cells: list[PlannedCell], stored: Iterable[Cell], errors: dict[str, str]) -> None:
+    by_key = defaultdict(list)
+    for old in sorted(stored, key=lambda old: -old.requested):
+        by_key[old.key].append(old)
+    for planned in _unfinished(cells):
+        address = planned.cell.address
+        for old in sorted(by_key[planned.cell.key], key=lambda old: old.address != address):
+            _take(planned, old, errors)
 
 
-def keep_trial(item: Work, trial: Trial) -> None:
-    cache.put(f"trials/{item.cell.key}/{digest(trial.parameters)}", json.dumps(trial).encode())
+def _take(planned: PlannedCell, old: Cell, errors: dict[str, str]) -> None:
+    """From a cell of the same key. A search's choice is taken even where no run is."""
+    cell = planned.cell
+    todo = {run.id for run in planned.todo}
+    repeats = {run.repeat for run in todo} & old.repeats.keys()
+    repeats = {repeat for repeat in repeats if agree(cell.repeats[repeat], old.repeats[repeat])}
+    runs = [
+        run
+        for run in old.runs
+        if run.id in todo
+        and run.repeat in repeats
+        and run.status in FINAL
+        and _has_diagnostics(planned, run)
+    ]
+    lacking = [run for run in runs if lacks(run, planned.metrics)]
+    usable = [run for run in runs if not lacks(run, planned.metrics)]
+    usable += rescored(predictions.kept(old, lacking), planned.metrics, errors).values()
+    planned.finish(usable)
+    for repeat in repeats:
+        if old.repeats[repeat].chosen or any(run.repeat == repeat for run in usable):
+            cell.repeats[repeat] = merge_repeats(old.repeats[repeat], cell.repeats[repeat])
+    if usable:
+        history = Provenance(
+            origins=old.provenance.origins, revalidations=old.provenance.revalidations
+        )
+        cell.provenance = merge_provenance(history, cell.provenance)
 
 
-def kept_trials(item: Work) -> list[Trial]:
-    """Failed trials stand once a search has chosen, so that a cell keeps its one choice."""
-    cached = [Trial(*json.loads(content)) for content in cache.get_all(f"trials/{item.cell.key}")]
-    return [*(item.cell.trials if item.cell.chosen else ()), *cached]
+def _has_diagnostics(planned: PlannedCell, run: Run) -> bool:
+    return run.status != "ok" or planned.diagnostics.keys() <= (run.arrays or {}).keys()

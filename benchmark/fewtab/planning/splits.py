@@ -1,20 +1,17 @@
-"""The datasets of a plan, loaded and split."""
+"""The datasets of a plan, loaded and split once for each repeat."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from fewtab.config.experiment import Experiment, Setting
-from fewtab.config.options import Request, profile_named
+from fewtab.config.experiment import Experiment
+from fewtab.config.options import Request
 from fewtab.datasets.dataset import Dataset, spelt_as
 from fewtab.datasets.loading import Loader
-from fewtab.datasets.user.leakage import repeated_rows
-from fewtab.protocols.base import Split
-from fewtab.protocols.fewshot import FewShotSplit, SmallPool
-from fewtab.protocols.settings import FewShot
-from fewtab.protocols.supervised import SupervisedSplit
+from fewtab.planning.settings import ResolvedSetting
+from fewtab.protocols.base import Split, SplitOptions, TooSmall
 from fewtab.results.runs import Status
-from fewtab.utils.errors import Unavailable
+from fewtab.utils.errors import InputError, Unavailable
 from fewtab.utils.privacy import without_paths
 
 log = logging.getLogger(__name__)
@@ -23,86 +20,99 @@ FEW_TEST_ROWS = 100
 
 
 @dataclass(frozen=True)
-class Slot:
-    """A dataset under a setting: its split, or the reason why it cannot be had."""
+class PlannedDataset:
+    """A dataset under a setting: its splits, or the reason why it cannot be had."""
 
     name: str
-    dataset: Dataset | None = None
-    split: Split | None = None
-    missing: str | None = None
+    splits: list[Split] = field(default_factory=list)
+    #: How many repeats run where no number is given: all that the protocol has, or one.
+    default_repeats: int = 1
     sample: bool = False
     warnings: list[str] = field(default_factory=list)
+    missing: str = ""
     status: Status = "unavailable"  # of its runs, where it is missing
 
 
-def slots(
-    experiment: Experiment, setting: Setting, request: Request, loader: Loader
-) -> Iterator[Slot]:
-    """A named dataset goes to the settings that list it, or to all where none does."""
-    listed = {name for own in experiment.settings for name in own.datasets or experiment.datasets}
-    named = [name for name in request.datasets if name in setting.datasets or name not in listed]
-    profile = profile_named(experiment, request.profile)
-    limit = profile.test_rows
+def datasets_of(
+    experiment: Experiment,
+    setting: ResolvedSetting,
+    request: Request,
+    loader: Loader,
+    repeats: Collection[int | None],
+) -> Iterator[PlannedDataset]:
+    """`repeats` has the number that each method asks for, or None for the protocol's own."""
+    profile, protocol = experiment.profile(request.profile), setting.protocol
 
-    def slot(name: str) -> Slot:
-        protocol, tables = setting.protocol, [loader.load(name)]
-        if not isinstance(protocol, FewShot):
-            split: Split = SupervisedSplit(tables[0], protocol, limit)
-        else:
-            tables += (
-                [_upstream(experiment, protocol.upstream, loader)] if protocol.upstream else []
+    def planned(name: str) -> PlannedDataset:
+        dataset, upstream = loader.load(name), None
+        if protocol.upstream_dataset:
+            upstream = spelt_as(_upstream(experiment, protocol.upstream_dataset, loader), dataset)
+        limit = protocol.repeats(dataset)
+        if limit is not None and (request.repeats or 1) > limit:
+            raise InputError(
+                f"{name} has {limit} splits under {setting.name}, too few for "
+                f"{request.repeats or 1} repeats."
             )
-            tables[1:] = [spelt_as(other, tables[0]) for other in tables[1:]]
-            other = tables[1] if protocol.upstream else None
-            try:
-                split = FewShotSplit(tables[0], protocol, limit, other, profile.upstream_rows)
-            except SmallPool as error:
-                if not setting.where_possible:
-                    raise
-                return Slot(name, missing=str(error), status="unsupported")
-        warnings = [warning for table in tables for warning in table.warnings]
-        warnings += _review(split, *tables) if any(table.own for table in tables) else []
-        warnings += [
-            f"The upstream table is only a sample: {t.name}." for t in tables[1:] if t.sample
-        ]
-        return Slot(name, tables[0], split, None, any(table.sample for table in tables), warnings)
+        count = max(number or limit or 1 for number in repeats)
+        options = SplitOptions(profile.test_rows, profile.upstream_rows, upstream)
+        try:
+            splits = [
+                protocol.limited_split(dataset, repeat, options)
+                for repeat in range(min(count, limit or count))
+            ]
+        except TooSmall as error:
+            if not setting.listed.where_possible:
+                raise
+            return PlannedDataset(name, missing=str(error), status="unsupported")
+        if len({split.key for split in splits}) < len(splits):
+            raise InputError(
+                f"Two repeats of {name} under {setting.name} are the same split, and would count "
+                "twice. Make the protocol's `split` use `repeat`, or give it a `repeats` method."
+            )
+        sample = dataset.sample or bool(upstream and upstream.sample)
+        return PlannedDataset(name, splits, limit or 1, sample, _warnings(splits[0], upstream))
 
-    for wanted in dict.fromkeys(named if request.datasets else setting.datasets):
+    for wanted in _names(experiment, setting, request):
         if request.datasets:
             loader.load(wanted)  # one that the user named must be at hand
         try:
-            yield slot(wanted)
+            yield planned(wanted)
         except Unavailable as error:
-            yield Slot(wanted, missing=without_paths(str(error)))
+            yield PlannedDataset(wanted, missing=without_paths(str(error)))
             if other := experiment.stand_ins.get(wanted):
                 try:
-                    yield slot(other)
+                    yield planned(other)
                 except Unavailable:
                     continue
 
 
-def _review(split: Split, dataset: Dataset, upstream: Dataset | None = None) -> list[str]:
+def _names(experiment: Experiment, setting: ResolvedSetting, request: Request) -> list[str]:
+    """A named dataset goes to the settings that list it, or to all where none does."""
+    listed = {name for one in experiment.settings for name in one.datasets or experiment.datasets}
+    here = setting.listed.datasets
+    named = [name for name in request.datasets if name in here or name not in listed]
+    return list(dict.fromkeys(named if request.datasets else here))
+
+
+def _warnings(split: Split, upstream: Dataset | None) -> list[str]:
+    tables = [split.dataset, *([upstream] if upstream else [])]
+    warnings = [warning for table in tables for warning in table.warnings]
+    if any(table.own for table in tables):
+        warnings += _review(split)
+    if upstream and upstream.sample:
+        warnings.append(f"The upstream table is only a sample: {upstream.name}.")
+    return warnings
+
+
+def _review(split: Split) -> list[str]:
     """Say how a user's table was split, and return what limits trust in its scores."""
     warnings = []
-    if (count := split.sizes["test rows"]) < FEW_TEST_ROWS:
+    if len(split.test) < FEW_TEST_ROWS:
         warnings.append(
-            f"{dataset.name} leaves only {count} test rows. Intervals and tests do not allow for "
-            "their luck, so other rows may rank the methods differently."
+            f"{split.dataset.name} leaves only {len(split.test)} test rows, so other rows may rank "
+            "the methods differently. Intervals and tests allow for that only with --repeats."
         )
-    if isinstance(split, FewShotSplit):
-        log.info("  Shared columns: %s.", ", ".join(split.shared) or "none")
-        if min(map(len, split.pool)) < 2 * split.setting.shots:
-            warnings.append(
-                f"{dataset.name} has so few rows that its support sets are much alike, "
-                "which makes intervals too narrow. Use fewer shots."
-            )
-        if upstream:
-            warnings += repeated_rows(dataset, upstream, split.shared)
-            warnings += [f"{dataset.name}: {own}" for own in split.shifts()]
-            if not split.shared:
-                warnings.append(f"{dataset.name} and {upstream.name} share no column's name.")
-            if upstream.target != dataset.target:
-                log.info("  The targets differ in name or classes, and count as two tasks.")
+    warnings += split.review()
     for warning in warnings:
         log.warning("%s", warning)
     return warnings

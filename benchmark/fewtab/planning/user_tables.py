@@ -10,50 +10,52 @@ from fewtab.config.experiment import Experiment
 from fewtab.config.options import Request
 from fewtab.config.tables import OwnTable, folded
 from fewtab.datasets.catalogue.entries import catalogue
+from fewtab.datasets.loading import Loader
 from fewtab.plugins import entry_points
 from fewtab.utils.errors import InputError, invalid
 
 
-def own_tables(
-    experiment: Experiment, request: Request, home: Path
-) -> tuple[Request, dict[str, OwnTable]]:
-    """The request with names in the place of files, and the table behind each such name."""
+def user_tables(experiment: Experiment, request: Request, home: Path, loader: Loader) -> Request:
+    """The request with names in the place of files. The loader learns the table behind each."""
     tables = {}
-    for name, own in experiment.tables.items():
+    for name, table in experiment.tables.items():
         if name in catalogue():
             raise InputError(f"The catalogue has a dataset {name}. Give the table another name.")
-        remote = str(own.source).startswith("openml:")
-        source = own.source if remote else home / Path(str(own.source)).expanduser()
-        tables[name] = own.model_copy(update={"source": source})
-    known, given = (
-        {*catalogue(), *tables, *entry_points.addresses("datasets")},
-        dict[str, OwnTable](),
-    )
+        remote = str(table.source).startswith("openml:")
+        source = table.source if remote else home / Path(str(table.source)).expanduser()
+        tables[name] = table.model_copy(update={"source": source})
+    known = {*catalogue(), *tables, *entry_points.addresses("datasets")}
+    given: dict[str, OwnTable] = {}
 
-    def enter(source: Any, label: str, **more: Any) -> str:
+    def register(source: Any, label: str, **more: Any) -> str:
         if isinstance(source, str) and (source in known or not _is_source(source)):
             return source
         try:
-            own = OwnTable(source=source, **request.reading | more)
+            table = OwnTable(source=source, **request.reading | more)
         except ValidationError as error:
             raise invalid(label, error) from error
         if isinstance(source, str | Path) and not str(source).startswith("openml:"):
             path = Path(source).expanduser()
-            own, label = own.model_copy(update={"source": path}), path.name
+            table, label = table.model_copy(update={"source": path}), path.name
         elif isinstance(source, str):
             label = source
         # With its target in its name, a second question of one file keeps the first's results.
-        name = label if own.target is None else f"{label}:{folded(own.target)}"
-        if name in given and more and not _same(given[name].source, own.source):
+        name = label if table.target is None else f"{label}:{folded(table.target)}"
+        if name in given and more and not _same(given[name].source, table.source):
             name = f"upstream {name}"
-        if name in given and not _same(given[name].source, own.source):
+        if name in given and not _same(given[name].source, table.source):
             raise InputError(f"Two tables would be stored as {name}. Rename one.")
-        given[name] = own
+        given[name] = table
         return name
 
+    sources = [
+        one
+        for source in request.datasets
+        for one in (loader.expand(source) if isinstance(source, str) else [source])
+    ]
     datasets = tuple(
-        enter(source, "table" if len(request.datasets) == 1 else f"table {position}")
-        for position, source in enumerate(request.datasets, 1)
+        register(source, "table" if len(sources) == 1 else f"table {position}")
+        for position, source in enumerate(sources, 1)
     )
     upstream = request.upstream
     if upstream is not None:
@@ -61,13 +63,14 @@ def own_tables(
         task = request.upstream_task or (
             None if request.upstream_target else request.reading.get("task")
         )
-        upstream = enter(upstream, "upstream table", target=target, task=task)
+        upstream = register(upstream, "upstream table", target=target, task=task)
     if (request.upstream_target or request.upstream_task) and upstream not in given:
         raise InputError("--upstream-target and --upstream-task need a file as --upstream.")
     if request.reading and not given:
         option = f"--{next(iter(request.reading))}"
         raise InputError(f"{option} is for a table of your own. Name a file or openml:ID with -d.")
-    return replace(request, datasets=datasets, upstream=upstream), tables | given
+    loader.user_tables |= tables | given
+    return replace(request, datasets=datasets, upstream=upstream)
 
 
 def _is_source(text: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from fewtab.utils.errors import InputError, Unavailable
 
-Kind = Literal["methods", "datasets", "experiments"]
+Kind = Literal["methods", "datasets", "protocols", "metrics", "experiments"]
 T = TypeVar("T")
 
 

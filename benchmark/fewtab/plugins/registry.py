@@ -1,78 +1,86 @@
 """Finding methods. Ours come through the same entry points as anyone else's."""
 
 import sys
-from functools import cache
-from importlib import import_module, util
-from pathlib import Path
-from types import ModuleType
+from importlib import import_module
+from typing import NamedTuple, get_args
 
 from pydantic import ValidationError
 
-from fewtab.core.estimators import adapt
-from fewtab.core.method import Method
-from fewtab.plugins import entry_points
+from fewtab.core.method import Device, ExtraData, Method
+from fewtab.core.table import Task
+from fewtab.plugins import entry_points, loading, sources
+from fewtab.plugins.sklearn_adapter import Estimator, adapt
 from fewtab.plugins.specs import Spec
 from fewtab.utils.errors import InputError, Unavailable, invalid, unknown
-from fewtab.utils.hashing import digest
 
-FILE_PREFIX = "fewtab_plugin_"  # of the module that a file.py becomes
-TASKS = set(Method.tasks)
+
+class Code(NamedTuple):
+    """What is known of a method's code, and is the same wherever its files lie."""
+
+    identity: str  # its class
+    digest: str
+    libraries: dict[str, str]  # exact versions
+    uses_nn: bool
+    devices: tuple[Device, ...]
+
+    @property
+    def minor_versions(self) -> dict[str, str]:
+        return {name: sources.minor_version(exact) for name, exact in self.libraries.items()}
+
+
+class Loaded(NamedTuple):
+    method: Method
+    code: Code
+    dependencies: sources.Dependencies
+    #: The class, instance or estimator that the spec names, from which `build` makes variants.
+    definition: object
 
 
 def installed() -> dict[str, set[str]]:
     return entry_points.addresses("methods")
 
 
-def load(spec: Spec) -> tuple[Method, ModuleType]:
-    """The method that a spec names, and the module that it came from."""
-    place, _, attribute = _address(spec.target).rpartition(":")
-    if place.endswith(".py") and not Path(place).is_file():
-        raise InputError(f"There is no file {place}.")
-    if ":" in spec.target and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # as `python -m` would find a package that lies here
-    try:
-        module = (
-            _import_file(Path(place).resolve()) if place.endswith(".py") else import_module(place)
-        )
-    except (Exception, SystemExit) as error:
-        raise Unavailable(
-            f"The method {spec.base} cannot be imported: {type(error).__name__}: {error}"
-        ) from error
-    if not hasattr(module, attribute):
-        classes = [name for name, value in vars(module).items() if isinstance(value, type)]
-        raise unknown(f"class in {place}", attribute, classes)
-    return _build(getattr(module, attribute), spec), module
+def load(spec: Spec) -> Loaded:
+    """The method that a spec names, whether or not it can run here."""
+    plugin = loading.find("methods", spec.target)
+    method = build(plugin.value, spec)
+    packages = {plugin.module.__name__, type(method).__module__}
+    if isinstance(method, Estimator):  # an installed estimator counts by its library's version
+        packages = set()
+    found = plugin.dependencies({name.partition(".")[0] for name in packages})
+
+    uses_nn = found.uses_nn or any(c.__module__.startswith("fewtab.nn") for c in type(method).mro())
+    needed = {"numpy", *(name.partition(".")[0] for name in method.requires), *found.libraries}
+    needed |= {"torch"} if uses_nn else set()
+    libraries = {name: sources.version(name) for name in sorted(needed)}
+    usual: tuple[Device, ...] = ("cpu", "cuda") if "torch" in libraries else ("cpu",)
+    identity = _identity(method, spec.base, found)
+    code = Code(identity, found.code_digest(), libraries, uses_nn, method.devices or usual)
+    return Loaded(method, code, found, plugin.value)
 
 
-def _address(target: str) -> str:
-    if ":" in target:
-        return target
-    if target.endswith(".py"):
-        raise InputError(f"Name the class too: {target}:Class.")
-    if target not in installed():
-        raise unknown("method", target, installed())
-    return entry_points.address("methods", target)
+def available(spec: Spec) -> Loaded:
+    """As `load`, for a method that must be able to run here."""
+    loaded = load(spec)
+    if reason := loaded.method.unavailable(spec.base):
+        raise Unavailable(f"{spec.base} cannot run here: {reason}")
+    return loaded
 
 
-@cache
-def _import_file(path: Path) -> ModuleType:
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # for the helpers beside it
-    spec = util.spec_from_file_location(FILE_PREFIX + digest(str(path)), path)
-    assert spec is not None
-    assert spec.loader is not None
-    module = sys.modules[spec.name] = util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def ready(spec: Spec) -> Method:
+    """A method to call in this process, with torch imported if it is used, so as to be seeded."""
+    loaded = available(spec)
+    if "torch" in loaded.code.libraries:
+        import_module("torch")
+    return loaded.method
 
 
-def _build(found: object, spec: Spec) -> Method:
-    """`found` is a method's class, an instance whose values act as defaults, or an estimator."""
-    defaults = found.model_dump() if isinstance(found, Method) else {}
-    kind = type(found) if isinstance(found, Method) else found
+def build(definition: object, spec: Spec) -> Method:
+    """From a method's class, an instance whose values act as defaults, or an estimator's class."""
+    defaults = definition.model_dump() if isinstance(definition, Method) else {}
+    kind = type(definition) if isinstance(definition, Method) else definition
     if isinstance(kind, type) and issubclass(kind, Method):
-        if not (isinstance(kind.tasks, tuple | list) and kind.tasks and {*kind.tasks} <= TASKS):
-            raise InputError(f"{spec.base}.tasks must be a tuple of some of {sorted(TASKS)}.")
+        _check_declarations(kind, spec.base)
         for name in spec.parameters.keys() - kind.model_fields.keys():
             raise unknown(f"parameter of {spec.base}", name, kind.model_fields)
         try:
@@ -84,3 +92,22 @@ def _build(found: object, spec: Spec) -> Method:
     if isinstance(kind, type) and hasattr(kind, "get_params"):
         return adapt(kind, spec.parameters)
     raise InputError(f"{spec.base} is neither a fewtab.Method nor a scikit-learn estimator class.")
+
+
+def _check_declarations(kind: type[Method], name: str) -> None:
+    for attribute, allowed in [("tasks", Task), ("devices", Device), ("reads", ExtraData)]:
+        values, choices = getattr(kind, attribute, None), get_args(allowed)
+        if attribute != "tasks" and values is getattr(Method, attribute):
+            continue
+        sound = isinstance(values, tuple | list) and all(value in choices for value in values)
+        if not sound or (attribute != "reads" and not values):
+            raise InputError(f"{name}.{attribute} must be a tuple of some of {sorted(choices)}.")
+
+
+def _identity(method: Method, name: str, found: sources.Dependencies) -> str:
+    """The class's name. Classes that a function makes are told apart by their given names."""
+    kind = method.factory if isinstance(method, Estimator) else type(method)
+    plain = getattr(sys.modules.get(kind.__module__), kind.__qualname__, None) is kind
+    library = kind.__module__.partition(".")[0]
+    prefix = f"{library}:" if library in found.libraries else ""
+    return prefix + kind.__qualname__ + ("" if plain else f" as {name}")

@@ -1,75 +1,97 @@
-"""What a piece of code depends on, found by reading its imports without running them."""
+"""What a plugin's code depends on, found by reading its imports without running them."""
 
 import ast
+import json
+import re
 import sys
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Collection, Iterable
+from functools import cache, lru_cache
 from importlib import metadata, util
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from fewtab.plugins import syntax
 from fewtab.utils.hashing import digest
 
+#: These are first-party code however they were installed.
+BUILT_IN_PACKAGES = ("fewtab_methods", "fewtab_baselines")
 #: Libraries that cannot move a score.
 PLUMBING = {"filelock", "platformdirs", "psutil", "pydantic", "typing_extensions"}
-#: `fewtab` exports these for callers of methods. Through them all would depend on the reports.
-CALLERS = ("fewtab.api.", "fewtab.sklearn_api.")
 #: A file of these kinds counts as code where a module beside it names it.
 COMPANIONS = {".c", ".cpp", ".cu", ".h", ".toml", ".yaml", ".yml"}
 #: Asking which distribution holds a module reads every installed file list, which takes seconds.
 DISTRIBUTIONS = {"sklearn": "scikit-learn", "xgboost": "xgboost-cpu", "ot": "POT"}
 
+Root = tuple[str, Path | None]  # a module's name, with its file if it cannot be found by name
+
+
+class Module(NamedTuple):
+    path: Path
+    package: str
+    source: bytes
+    companions: dict[Path, bytes]
+
+    @property
+    def byte_digest(self) -> str:
+        return digest([self.source, *self.companions.values()])[:8]
+
 
 class Dependencies(NamedTuple):
-    code: dict[str, str]  # a digest for each first-party module
-    libraries: dict[str, str]  # a version for each of the others
+    modules: dict[str, Module]  # the first-party ones, roots first
+    libraries: dict[str, str]  # each other top-level module's exact version
+    uses_nn: bool  # it imports `fewtab.nn`
+
+    @property
+    def byte_digests(self) -> dict[str, str]:
+        return {name: self.modules[name].byte_digest for name in sorted(self.modules)}
+
+    def code_digest(self) -> str:
+        """Of the first-party code alone. No comment, layout or module path changes it."""
+        names = frozenset(self.modules)
+        forms = {
+            name: [form, digest(list(module.companions.values()))]
+            for name, module in self.modules.items()
+            if (form := _normal_form(module.source, module.package, names))
+        }
+        alone = {
+            name: digest(json.dumps(form, default=lambda _: "")) for name, form in forms.items()
+        }
+        linked = [
+            digest(json.dumps(form, default=lambda reference: alone.get(reference.name, "")))
+            for form in forms.values()
+        ]
+        return digest(linked[:1], sorted(linked[1:]))
 
 
-def dependencies(roots: Iterable[tuple[str, Path | None]], own: Iterable[str] = ()) -> Dependencies:
+def dependencies(roots: Iterable[Root], packages: Collection[str] = ()) -> Dependencies:
     """Follow the imports of these modules, those inside functions too.
 
-    A module is first-party if its package is `fewtab` or one of `own`, or is not installed in
-    site-packages. A root is a module's name, with its file if it cannot be found by name.
+    A module is first-party if it is in one of `packages`, or is not installed in site-packages.
+    The harness is not followed, as it declares versions.
     """
-    packages = {"fewtab", *own}
-    found = Dependencies({}, {})
-    queue = list(roots)
-    while queue:
-        name, path = queue.pop()
+    modules: dict[str, Module] = {}
+    libraries, uses_nn, queue = {}, False, list(roots)
+    for name, path in queue:  # it grows meanwhile
         top = name.partition(".")[0]
-        if name in found.code or (path is None and top in sys.stdlib_module_names | PLUMBING):
+        if name in modules or (path is None and top in sys.stdlib_module_names | PLUMBING):
             continue
-        if path is None and top not in packages and _is_library(top):
-            found.libraries[top] = version(top)
+        if path is None and top == "fewtab":
+            uses_nn |= f"{name}.".startswith("fewtab.nn.")
+        elif path is None and top not in packages and _is_library(top):
+            libraries[top] = version(top)
         elif path := path or _find(name):
-            found.code[name], imports, _ = _read(name, path)
+            module = modules[name] = _read(name, path)
             parents = [name.rpartition(".")[0]] if "." in name else []
-            queue += [
-                (other, None)
-                for other in (*imports, *parents)
-                if not f"{other}.".startswith(CALLERS)
-            ]
-    return Dependencies(*(dict(sorted(part.items())) for part in found))
+            imports = _imported_names(module.source, module.package)
+            queue += [(other, None) for other in (*imports, *parents)]
+    return Dependencies(modules, dict(sorted(libraries.items())), uses_nn)
 
 
 def is_hidden(name: str, folder: Path) -> bool:
     """Whether the folder has this module, but importing the name finds another."""
-    here = [
-        path for path in (folder / f"{name}.py", folder / name / "__init__.py") if path.is_file()
-    ]
+    paths = (folder / f"{name}.py", folder / name / "__init__.py")
+    here = [path for path in paths if path.is_file()]
     return bool(here) and _find(name) not in here
-
-
-def files_beside(plugin: Path, modules: Iterable[str]) -> dict[str, bytes]:
-    """A plugin's file, and those of `modules` that are imported from its folder."""
-    tops = {path.stem for path in plugin.parent.iterdir()}
-    paths = {name: _find(name) for name in modules if name.partition(".")[0] in tops}
-    return {
-        file.relative_to(plugin.parent).as_posix(): file.read_bytes()
-        for name, path in (paths | {plugin.stem: plugin}).items()
-        if path and path.is_relative_to(plugin.parent)
-        for file in (path, *_read(name, path)[2])
-    }
 
 
 @cache
@@ -82,6 +104,16 @@ def version(module: str) -> str:
     if util.find_spec(module) is None:
         return "absent"
     return "+".join(map(metadata.version, sorted(set(_holders().get(module, []))))) or "unknown"
+
+
+def minor_version(exact: str) -> str:
+    """The part of a library's version that counts in a key.
+
+    >>> minor_version("2.13.0+cpu"), minor_version("2.13.1"), minor_version("absent")
+    ('2.13', '2.13', 'absent')
+    """
+    found = re.match(r"\d+(\.\d+)?", exact)
+    return found[0] if found else exact
 
 
 @cache
@@ -98,7 +130,8 @@ def _places(top: str) -> list[Path]:
 
 
 def _is_library(top: str) -> bool:
-    return all({"site-packages", "dist-packages"} & set(place.parts) for place in _places(top))
+    installed = all({"site-packages", "dist-packages"} & {*place.parts} for place in _places(top))
+    return installed and top not in BUILT_IN_PACKAGES
 
 
 def _find(name: str) -> Path | None:
@@ -108,35 +141,38 @@ def _find(name: str) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
-@cache
-def _read(name: str, path: Path) -> tuple[str, list[str], list[Path]]:
-    """A module's digest, imports and companion files.
-
-    A process reads each module once, as it imports each once, so the two stay in step.
-    """
-    source = path.read_bytes()
-    try:
-        nodes = list(ast.walk(ast.parse(source)))
-    except SyntaxError:  # importing it will fail, and say so
-        nodes = []
-    texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
-    beside = [
-        file
-        for file in sorted(path.parent.iterdir())
-        if file.name in texts and file.suffix in COMPANIONS
-    ]
-    contents = [
-        content.replace(b"\r\n", b"\n") for content in (source, *map(Path.read_bytes, beside))
-    ]
+def _read(name: str, path: Path) -> Module:
+    source = _content(path)
+    named = (path.parent / text for text in _companion_names(source))
+    companions = {file: _content(file) for file in named if file.is_file()}
     package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-    imports = [found for node in nodes for found in _imports(node, package)]
-    return digest(contents)[:8], imports, beside
+    return Module(path, package, source, companions)
 
 
-def _imports(node: ast.AST, package: str) -> Iterator[str]:
-    if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".")) * bool(package):
-        module = util.resolve_name("." * node.level + (node.module or ""), package)
-        yield module
-        yield from (f"{module}.{alias.name}" for alias in node.names)
+def _content(path: Path) -> bytes:
+    return path.read_bytes().replace(b"\r\n", b"\n")
+
+
+@lru_cache(maxsize=256)
+def _parsed(source: bytes) -> ast.Module:
+    try:
+        return ast.parse(source)
+    except (SyntaxError, ValueError):  # importing it will fail, and say so
+        return ast.parse("")
+
+
+@lru_cache(maxsize=256)
+def _companion_names(source: bytes) -> list[str]:
+    constants = (node.value for node in ast.walk(_parsed(source)) if isinstance(node, ast.Constant))
+    texts = {text for text in constants if isinstance(text, str) and len(text) < 200}
+    return sorted(t for t in texts if Path(t).suffix in COMPANIONS and Path(t).name == t)
+
+
+@lru_cache(maxsize=256)
+def _imported_names(source: bytes, package: str) -> list[str]:
+    return syntax.imported_names(_parsed(source), package)
+
+
+@lru_cache(maxsize=256)
+def _normal_form(source: bytes, package: str, first_party: frozenset[str]) -> list[Any]:
+    return syntax.normal_form(_parsed(source), package, first_party)

@@ -32,6 +32,9 @@ class Spec:
         pairs = ",".join(f"{key}={value}" for key, value in sorted(self.parameters.items()))
         return f"{self.base}[{pairs}]" if pairs else self.base
 
+    def with_parameters(self, parameters: dict[str, Any]) -> "Spec":
+        return Spec(self.target, self.parameters | parameters)
+
 
 def parse(text: str) -> Spec:
     target, bracket, rest = text.strip().partition("[")

@@ -1,25 +1,49 @@
-"""What the runner needs from a protocol."""
+"""What the harness needs from a protocol, and from the splits that it makes."""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict
 
 from fewtab.core.method import Source
-from fewtab.core.table import Column, Table, Target
+from fewtab.core.table import Column, Index, Rows, Table, Target
+from fewtab.utils.errors import InputError, Unsupported
+
+if TYPE_CHECKING:  # a worker needs `SplitData`, and should not wait for pandas
+    from fewtab.datasets.dataset import Dataset
+
+
+class TooSmall(InputError):
+    """The dataset has too few rows for the protocol."""
 
 
 @dataclass(frozen=True)
-class Material:
-    """Tables to train on, one a run, and the rows that judge the result."""
+class SplitData:
+    """Tables to train on, one a run, and the rows that score the result."""
 
     trains: list[Table]
     test: Table
     validation: Table | None = None
 
 
-class Split(ABC):
-    """One dataset under one setting. Making one is cheap; rows are encoded when first asked for."""
+class SplitOptions(NamedTuple):
+    """What the experiment and its profile add to a protocol's parameters."""
 
+    test_limit: int | None = None
+    upstream_limit: int | None = None
+    upstream: Dataset | None = None  # the one that `Protocol.upstream_dataset` names
+
+
+class Split(ABC):
+    """One repeat of one dataset. Making one is cheap: rows are encoded when first asked for."""
+
+    dataset: Dataset
+    #: The positions of the rows that are scored.
+    test: Index
     #: Equal keys mean equal data, training rows, columns and test rows: such runs can be paired.
     key: str
     #: Row and column counts, for the report.
@@ -31,18 +55,121 @@ class Split(ABC):
     seeds_draw_rows = False
 
     @abstractmethod
-    def material(self, source: Source, seed: int, subsets: Sequence[int]) -> Material:
-        """The tables for these runs. Raises `Unsupported` where the split has no such source."""
+    def data(
+        self, source: Source, seed: int, subsets: Sequence[int], validated: bool = False
+    ) -> SplitData:
+        """The tables for these runs. Raises `Unsupported` where the split has no such source.
 
-    def tuning(self) -> Material:
+        `validated` says that the method would use validation rows.
+        """
+
+    def tuning_data(self) -> SplitData:
         """The first seed's rows, with validation rows in the place of test rows."""
-        own = self.material("train", 0, [0])
-        assert own.validation is not None
-        return Material(own.trains, own.validation, own.validation)
+        data = self.data("train", 0, [0], validated=True)
+        assert data.validation is not None
+        return SplitData(data.trains, data.validation, data.validation)
 
     def upstream(self) -> tuple[Table, Table]:
         """The rows for pre-training, and those that choose its checkpoint."""
-        raise NotImplementedError
+        raise Unsupported("it needs an upstream table")
 
     def upstream_layout(self) -> tuple[tuple[Column, ...], Target]:
-        raise NotImplementedError
+        raise Unsupported("it needs an upstream table")
+
+    def unlabelled(self) -> Rows | None:
+        """Rows like the training rows, without labels. None of them is a test row."""
+        return None
+
+    def review(self) -> list[str]:
+        """For a user's own table: say how it was split, and return what limits trust in scores."""
+        return []
+
+    def with_test_limit(self, limit: int) -> Split:
+        raise InputError("This protocol cannot limit its test rows. Remove `test_rows`.")
+
+
+class Protocol(BaseModel):
+    """A way to split a dataset. Subclass it and write `split`.
+
+    Annotated attributes are its parameters. An experiment file names it in a setting, as
+    `protocol = { kind = "file.py:Class", parameter = 1 }`.
+
+    >>> import numpy as np
+    >>> from fewtab import RowSplit
+    >>> class LastRows(Protocol):
+    ...     count: int = 30
+    ...     def split(self, dataset, repeat):
+    ...         rows = np.arange(len(dataset.y))
+    ...         return RowSplit(dataset, train=rows[: -self.count], test=rows[-self.count :])
+    ...     def repeats(self, dataset):
+    ...         return 1
+    >>> LastRows().label
+    'lastrows'
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    #: Each run trains on a small support set. There are then subsets and reference rows, and no
+    #: validation rows to tune on.
+    support_sets: ClassVar[bool] = False
+
+    @abstractmethod
+    def split(self, dataset: Dataset, repeat: int) -> Split:
+        """Divide a dataset. The same arguments must always give the same rows.
+
+        Args:
+            dataset: The whole table: `features` is a DataFrame, and `y` its labels, (rows,).
+            repeat: 0, 1, 2 and so on. Each must give another split.
+
+        Returns:
+            The split, usually a `RowSplit`.
+        """
+
+    def repeats(self, dataset: Dataset) -> int | None:
+        """Say how many splits there are, for a protocol that cannot draw them without end.
+
+        Args:
+            dataset: The whole table.
+
+        Returns:
+            The number, all of which run unless the user asks for fewer. None for no limit.
+        """
+        return len(dataset.folds) or None
+
+    @property
+    def label(self) -> str:
+        """The name of a setting that has none of its own."""
+        return type(self).__name__.lower()
+
+    @property
+    def upstream_dataset(self) -> str | None:
+        """The name of another dataset that the harness must load, to pre-train on."""
+        return None
+
+    def with_options(self, shots: int | None, upstream: str | None) -> Self | None:
+        """Apply the options `--shots` and `--upstream`.
+
+        Args:
+            shots: Rows a class in a support set, or None to leave that as it is.
+            upstream: The name of a dataset to pre-train on, or None.
+
+        Returns:
+            The changed protocol, or None if it has no use for these options.
+        """
+        return None
+
+    def limited_split(self, dataset: Dataset, repeat: int, options: SplitOptions) -> Split:
+        """Call `split` under a profile's limits. Override it to handle those yourself.
+
+        Args:
+            dataset: The whole table.
+            repeat: As for `split`.
+            options: The most test and upstream rows, and the upstream dataset.
+
+        Returns:
+            The split.
+        """
+        split = self.split(dataset, repeat)
+        if not isinstance(split, Split):
+            raise InputError(f"{type(self).__name__}.split must return a fewtab.RowSplit.")
+        return split if options.test_limit is None else split.with_test_limit(options.test_limit)

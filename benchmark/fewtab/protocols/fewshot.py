@@ -1,88 +1,141 @@
 """The few-shot transfer protocol."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import ClassVar, Literal, Self
 
 import numpy as np
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from fewtab.core.method import Source
-from fewtab.core.table import Column, Index, Table, Target
+from fewtab.core.table import Column, Index, Rows, Table, Target
 from fewtab.datasets.dataset import Dataset, is_categorical
-from fewtab.protocols.base import Material, Split
+from fewtab.datasets.user.leakage import repeated_rows
+from fewtab.protocols.base import Protocol, Split, SplitData, SplitOptions, TooSmall
 from fewtab.protocols.preprocessing import Encoding, encode, learn, scale_of_values
-from fewtab.protocols.sampling import draw, held_for_test, hold_out, scored_sizes, strata
-from fewtab.protocols.settings import FewShot
+from fewtab.protocols.sampling import draw, held_for_test, hold_out, of_repeat, scored_sizes, strata
 from fewtab.protocols.shifts import shifts
 from fewtab.utils.errors import InputError, Unsupported, unknown
 from fewtab.utils.hashing import digest, shuffled, uniform
 
-
-class SmallPool(InputError):
-    """The pool has too few rows for the shots."""
+log = logging.getLogger(__name__)
 
 
-def divide_rows(dataset: Dataset, setting: FewShot, test_limit: int | None) -> dict[str, Index]:
-    if setting.downstream_rows == "all":
-        if not setting.upstream:
+class FewShot(Protocol):
+    """Few-shot transfer: TabToken's section 5.2 and Appendix D."""
+
+    support_sets: ClassVar[bool] = True
+
+    shots: PositiveInt = 5
+    #: 0 keeps the columns in file order, and any other number seeds a shuffle of them. `random`
+    #: shuffles them anew in each repeat.
+    partition: NonNegativeInt | Literal["random"] = 0
+    overlap: Literal["none", "low", "medium", "high"] = "medium"
+    #: Another dataset to pre-train on. Columns of the same name are shared.
+    upstream: str | None = None
+    #: By default the first columns of the dataset itself, or all those of another.
+    upstream_columns: Literal["all"] | tuple[str, ...] | None = None
+    downstream_columns: Literal["all", "last"] = "last"
+    #: With another `upstream`, `all` makes half of the rows the pool and the others test rows.
+    downstream_rows: Literal["all", "pool"] = "pool"
+    pool_fraction: float = Field(default=0.2, gt=0, lt=1)
+    upstream_fraction: float = Field(default=1.0, gt=0, le=1)
+    #: Gaussian noise on upstream numbers, as a fraction of each column's standard deviation.
+    upstream_noise: NonNegativeFloat = 0.0
+    #: `shuffled` deals the upstream and validation labels out at random.
+    upstream_labels: Literal["true", "shuffled"] = "true"
+
+    @property
+    def label(self) -> str:
+        return f"{self.shots}-shot"
+
+    @property
+    def upstream_dataset(self) -> str | None:
+        return self.upstream
+
+    def with_options(self, shots: int | None, upstream: str | None) -> Self:
+        changes: dict[str, object] = {"shots": shots or self.shots}
+        if upstream:
+            changes |= {"upstream": upstream, "upstream_columns": None}
+            changes |= {"downstream_columns": "all", "downstream_rows": "all"}
+        return self.model_copy(update=changes)
+
+    def split(self, dataset: Dataset, repeat: int) -> Split:
+        return self.limited_split(dataset, repeat, SplitOptions())
+
+    def limited_split(self, dataset: Dataset, repeat: int, options: SplitOptions) -> Split:
+        test_limit, upstream_limit, upstream = options
+        return FewShotSplit(dataset, self, test_limit, upstream, upstream_limit, repeat)
+
+
+def divide_rows(
+    dataset: Dataset, protocol: FewShot, repeat: int, test_limit: int | None
+) -> tuple[dict[str, Index], int]:
+    """Each part's rows, and how many test rows the limit left unused."""
+    if protocol.downstream_rows == "all":
+        if not protocol.upstream:
             raise InputError('downstream_rows = "all" needs another dataset as `upstream`.')
-        test, pool = held_for_test(dataset, test_limit, 0.5)
-        return {"upstream": pool[:0], "validation": pool[:0], "pool": pool, "test": test}
-    test, rest = held_for_test(dataset, test_limit)
-    validation, training = hold_out(dataset, rest, 0.2, "validation")
-    pool, upstream = hold_out(dataset, training, setting.pool_fraction, "pool")
-    return {"upstream": upstream, "validation": validation, "pool": pool, "test": test}
+        test, pool, unused = held_for_test(dataset, repeat, test_limit, 0.5)
+        return {"upstream": pool[:0], "validation": pool[:0], "pool": pool, "test": test}, unused
+    test, rest, unused = held_for_test(dataset, repeat, test_limit)
+    validation, training = hold_out(dataset, rest, 0.2, "validation", *of_repeat(repeat))
+    pool, upstream = hold_out(dataset, training, protocol.pool_fraction, "pool", *of_repeat(repeat))
+    return {"upstream": upstream, "validation": validation, "pool": pool, "test": test}, unused
 
 
-def divide_columns(dataset: Dataset, setting: FewShot) -> tuple[list[str], list[str]]:
+def divide_columns(dataset: Dataset, protocol: FewShot, repeat: int) -> tuple[list[str], list[str]]:
     """The first columns, for upstream, and the last, for downstream."""
     names = list(dataset.features.columns)
-    if setting.partition:
-        names = [names[i] for i in shuffled(np.arange(len(names)), "columns", setting.partition)]
-    if setting.overlap == "none":
+    if protocol.partition:
+        shuffle = ("random", repeat) if protocol.partition == "random" else (protocol.partition,)
+        names = [names[i] for i in shuffled(np.arange(len(names)), "columns", *shuffle)]
+    if protocol.overlap == "none":
         if len(names) < 2:
             raise InputError(f"{dataset.name} has one column, which cannot be divided.")
         return names[: len(names) // 2], names[len(names) // 2 :]
-    if setting.overlap != "medium" and setting.overlap not in dataset.overlaps:
-        raise InputError(f"The paper gives no {setting.overlap} overlap for {dataset.name}.")
+    if protocol.overlap != "medium" and protocol.overlap not in dataset.overlaps:
+        raise InputError(f"The paper gives no {protocol.overlap} overlap for {dataset.name}.")
     usual = max(2 * len(names) // 3, len(names) // 2 + 1)
-    first, last = dataset.overlaps.get(setting.overlap, (usual, usual))
-    return names[:first], names if setting.downstream_columns == "all" else names[-last:]
+    first, last = dataset.overlaps.get(protocol.overlap, (usual, usual))
+    return names[:first], names if protocol.downstream_columns == "all" else names[-last:]
 
 
 class FewShotSplit(Split):
     def __init__(
         self,
         dataset: Dataset,
-        setting: FewShot,
+        protocol: FewShot,
         test_limit: int | None = None,
         other: Dataset | None = None,
         upstream_limit: int | None = None,
+        repeat: int = 0,
     ) -> None:
-        """`other` is the dataset that `setting.upstream` names."""
-        self.dataset, self.setting, self.source = dataset, setting, other or dataset
-        self.rows = divide_rows(dataset, setting, test_limit)
-        self.pool = strata(dataset, self.rows["pool"])
+        """`other` is the dataset that `protocol.upstream` names."""
+        self.dataset, self.protocol, self.source = dataset, protocol, other or dataset
+        self._repeat = of_repeat(repeat)
+        self.rows, unused_test_rows = divide_rows(dataset, protocol, repeat, test_limit)
+        self.test, self.pool = self.rows["test"], strata(dataset, self.rows["pool"])
         self._refuse_a_small_pool()
-        first, self.columns = divide_columns(dataset, setting)
+        first, self.columns = divide_columns(dataset, protocol, repeat)
 
         upstream, self.validation_rows = self.rows["upstream"], self.rows["validation"]
         if other:
             if other.key == dataset.key or (other.family and other.family == dataset.family):
                 raise InputError(f"{other.name} upstream would leak test rows of {dataset.name}.")
-            everything = np.arange(len(other.y))
-            self.validation_rows, upstream = hold_out(other, everything, 0.2, "validation")
-        self.upstream_rows, _ = hold_out(
-            self.source, upstream, setting.upstream_fraction, "upstream"
-        )
+            self.validation_rows, upstream = self._hold_out(
+                np.arange(len(other.y)), 0.2, "validation"
+            )
+        self.upstream_rows, _ = self._hold_out(upstream, protocol.upstream_fraction, "upstream")
 
         offered = len(self.upstream_rows)
         if upstream_limit is not None and offered > upstream_limit:
             share = upstream_limit / offered
-            self.upstream_rows, _ = hold_out(self.source, self.upstream_rows, share, "upstream")
+            self.upstream_rows, _ = self._hold_out(self.upstream_rows, share, "upstream")
 
         available = list(self.source.features.columns)
-        wanted = setting.upstream_columns or ("all" if other else first)
+        wanted = protocol.upstream_columns or ("all" if other else first)
         self.upstream_columns = available if wanted == "all" else list(wanted)
         for name in set(self.upstream_columns) - set(available):
             raise unknown(f"column of {self.source.name}", name, available)
@@ -99,8 +152,8 @@ class FewShotSplit(Split):
             self.upstream_rows,
             self.validation_rows,
             self.upstream_columns,
-            setting.upstream_noise,
-            setting.upstream_labels,
+            protocol.upstream_noise,
+            protocol.upstream_labels,
         )
         supports = [self.support(subset) for subset in range(3)]
         self.key = digest(dataset.key, self.upstream_key, self.columns, self.rows, supports)
@@ -109,7 +162,7 @@ class FewShotSplit(Split):
             "upstream rows": len(self.upstream_rows),
             "validation rows": len(self.validation_rows),
             "pool rows": len(self.rows["pool"]),
-            **scored_sizes(dataset, self.rows["test"], sum(map(len, self.rows.values()))),
+            **scored_sizes(self.test, unused_test_rows),
             "upstream columns": len(self.upstream_columns),
             "downstream columns": len(self.columns),
             "shared columns": len(self.shared),
@@ -119,26 +172,53 @@ class FewShotSplit(Split):
             self.sizes["unused upstream rows"] = unused
 
     def support(self, subset: int) -> Index:
-        return draw(self.pool, [self.setting.shots] * len(self.pool), "support", subset)
+        counts = [self.protocol.shots] * len(self.pool)
+        return draw(self.pool, counts, "support", subset, *self._repeat)
 
     def upstream(self) -> tuple[Table, Table]:
         train = encode(self.source, self._upstream_encoding, self.upstream_rows)
         validation = encode(self.source, self._upstream_encoding, self.validation_rows)
-        if self.setting.upstream_labels == "shuffled":
+        if self.protocol.upstream_labels == "shuffled":
             train, validation = (
-                replace(own, y=own.y[shuffled(np.arange(len(own)), "labels")])
-                for own in (train, validation)
+                replace(table, y=table.y[shuffled(np.arange(len(table)), "labels", *self._repeat)])
+                for table in (train, validation)
             )
-        if not self.setting.upstream_noise:
+        if not self.protocol.upstream_noise:
             return train, validation
-        deviations = self.setting.upstream_noise * train.numbers.std(axis=0)
-        return _noisy(train, deviations, "upstream"), _noisy(validation, deviations, "validation")
+        deviations = self.protocol.upstream_noise * train.numbers.std(axis=0)
+        return (
+            _noisy(train, deviations, "upstream", *self._repeat),
+            _noisy(validation, deviations, "validation", *self._repeat),
+        )
 
     def upstream_layout(self) -> tuple[tuple[Column, ...], Target]:
         empty = encode(self.source, self._upstream_encoding, self.upstream_rows[:0])
         return empty.columns, empty.target
 
-    def shifts(self) -> list[str]:
+    def unlabelled(self) -> Rows:
+        return Rows(self._pool.numbers, self._pool.codes, self._pool.columns)
+
+    def review(self) -> list[str]:
+        dataset, upstream, warnings = self.dataset, self.source, []
+        log.info("  Shared columns: %s.", ", ".join(self.shared) or "none")
+        if min(map(len, self.pool)) < 2 * self.protocol.shots:
+            warnings.append(
+                f"{dataset.name} has so few rows that its support sets are much alike, "
+                "which makes intervals too narrow. Use fewer shots."
+            )
+        if upstream is not dataset:
+            warnings += repeated_rows(dataset, upstream, self.shared)
+            warnings += [f"{dataset.name}: {shift}" for shift in self._shifts()]
+            if not self.shared:
+                warnings.append(f"{dataset.name} and {upstream.name} share no column's name.")
+            if upstream.target != dataset.target:
+                log.info("  The targets differ in name or classes, and count as two tasks.")
+        return warnings
+
+    def _hold_out(self, rows: Index, fraction: float, purpose: str) -> tuple[Index, Index]:
+        return hold_out(self.source, rows, fraction, purpose, *self._repeat)
+
+    def _shifts(self) -> list[str]:
         """Warnings for the shared columns, and for a numeric target that both tables have."""
         features, known = self.dataset.features, self._upstream_encoding
         if self.source.target == self.dataset.target and not self.source.target.classes:
@@ -146,17 +226,19 @@ class FewShotSplit(Split):
             features, known = features.assign(**{name: self.dataset.y}), known | {name: scale}
         return list(shifts(features, known))
 
-    def material(self, source: Source, seed: int, subsets: Sequence[int]) -> Material:
+    def data(
+        self, source: Source, seed: int, subsets: Sequence[int], validated: bool = False
+    ) -> SplitData:
         if source == "train":
             rows = self.rows["pool"]
             supports = [np.searchsorted(rows, self.support(subset)) for subset in subsets]
-            return Material([self._pool.take(support) for support in supports], self._test)
+            return SplitData([self._pool.take(support) for support in supports], self._test)
         if source == "all-training-rows":
             rows = np.union1d(self.rows["upstream"], self.rows["pool"])
-            return Material([encode(self.dataset, self._encoding, rows)], self._test)
+            return SplitData([encode(self.dataset, self._encoding, rows)], self._test)
         if source == "upstream-labels":
             rows = self.rows["upstream" if len(self.rows["upstream"]) else "pool"]
-            return Material([encode(self.dataset, {}, rows)], self._test.select(()))
+            return SplitData([encode(self.dataset, {}, rows)], self._test.select(()))
         if not self.shared:
             raise Unsupported("the tables share no column")
         if self.source.target != self.dataset.target:
@@ -165,7 +247,7 @@ class FewShotSplit(Split):
             name: rule for name, rule in self._upstream_encoding.items() if name in self.shared
         }
         test = encode(self.dataset, shared, self.rows["test"])
-        return Material([self.upstream()[0].select(shared)], test)
+        return SplitData([self.upstream()[0].select(shared)], test)
 
     @cached_property
     def _upstream_encoding(self) -> Encoding:
@@ -186,15 +268,15 @@ class FewShotSplit(Split):
     def _refuse_a_small_pool(self) -> None:
         classes = [f"class {name!r}" for name in self.dataset.target.classes] or ["the target"]
         name, rows = min(zip(classes, self.pool, strict=True), key=lambda pair: len(pair[1]))
-        if len(rows) < self.setting.shots:
-            raise SmallPool(
+        if len(rows) < self.protocol.shots:
+            raise TooSmall(
                 f"{self.dataset.name}: {name} has {len(rows)} rows in the pool, too few for "
-                f"{self.setting.shots} shots. Use fewer shots or more data."
+                f"{self.protocol.shots} shots. Use fewer shots or more data."
             )
 
 
-def _noisy(table: Table, deviations: np.ndarray, purpose: str) -> Table:
+def _noisy(table: Table, deviations: np.ndarray, *purpose: object) -> Table:
     cells = np.arange(table.numbers.size).reshape(table.numbers.shape)
-    radius = np.sqrt(-2 * np.log(uniform(cells, "noise radius", purpose)))  # Box and Muller
-    normal = radius * np.cos(2 * np.pi * uniform(cells, "noise angle", purpose))
+    radius = np.sqrt(-2 * np.log(uniform(cells, "noise radius", *purpose)))  # Box and Muller
+    normal = radius * np.cos(2 * np.pi * uniform(cells, "noise angle", *purpose))
     return replace(table, numbers=(table.numbers + deviations * normal).astype(np.float32))

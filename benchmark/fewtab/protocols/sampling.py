@@ -32,20 +32,32 @@ def hold_out(
     return held, rows[~np.isin(rows, held, kind="table")]
 
 
+def of_repeat(repeat: int) -> tuple[object, ...]:
+    """What a repeat adds to the purpose of every draw. Repeat 0 adds nothing."""
+    return ("repeat", repeat) if repeat else ()
+
+
 def held_for_test(
-    dataset: Dataset, limit: int | None, fraction: float = 0.2
-) -> tuple[Index, Index]:
-    """The test rows, and the rows that are left. Test rows beyond the limit go unused."""
+    dataset: Dataset, repeat: int, limit: int | None, fraction: float = 0.2
+) -> tuple[Index, Index, int]:
+    """The test rows, the rows left to learn from, and how many test rows the limit left unused."""
     rows = np.arange(len(dataset.y))
-    if dataset.test_rows:
+    if dataset.folds:
+        rest, test = dataset.folds[repeat]
+    elif dataset.test_rows:
         test, rest = rows[-dataset.test_rows :], rows[: -dataset.test_rows]
     else:
-        test, rest = hold_out(dataset, rows, fraction, "test")
-    if limit is not None and len(test) > limit:
-        test, _ = hold_out(dataset, test, limit / len(test), "scored")
-    return test, rest
+        test, rest = hold_out(dataset, rows, fraction, "test", *of_repeat(repeat))
+    scored = at_most(dataset, test, limit, *of_repeat(repeat))
+    return scored, rest, len(test) - len(scored)
 
 
-def scored_sizes(dataset: Dataset, test: Index, used: int) -> dict[str, int]:
-    unused = len(dataset.y) - used
+def at_most(dataset: Dataset, test: Index, limit: int | None, *purpose: object) -> Index:
+    """The test rows, or a stratified sample of about `limit` of them."""
+    if limit is None or len(test) <= limit:
+        return test
+    return hold_out(dataset, test, limit / len(test), "scored", *purpose)[0]
+
+
+def scored_sizes(test: Index, unused: int) -> dict[str, int]:
     return {"test rows": len(test)} | ({"unused test rows": unused} if unused else {})

@@ -1,51 +1,65 @@
 """The full-data protocol: GatedTabTransformer's section 4, and TabToken's Table 6."""
 
 from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
 
 from fewtab.core.method import Source
 from fewtab.core.table import Index
 from fewtab.datasets.dataset import Dataset
-from fewtab.protocols.base import Material, Split
-from fewtab.protocols.fewshot import divide_columns, divide_rows
-from fewtab.protocols.preprocessing import encode, learn
-from fewtab.protocols.sampling import held_for_test, hold_out, scored_sizes
-from fewtab.protocols.settings import FewShot, Supervised
-from fewtab.utils.errors import Unsupported
+from fewtab.protocols.base import Protocol, Split, SplitData, SplitOptions
+from fewtab.protocols.fewshot import FewShot, divide_columns, divide_rows
+from fewtab.protocols.official_folds import OfficialFolds
+from fewtab.protocols.row_split import encoded
+from fewtab.protocols.sampling import held_for_test, hold_out, of_repeat, scored_sizes
 from fewtab.utils.hashing import digest
+
+
+class Supervised(Protocol):
+    """Learning from all training rows. A dataset with official folds is split by those."""
+
+    #: `gated` is 65/15/20 of all columns. `upstream` is the few-shot protocol's upstream table.
+    rows: Literal["gated", "upstream"] = Field(default="gated", alias="split")
+
+    def split(self, dataset: Dataset, repeat: int) -> Split:
+        return self.limited_split(dataset, repeat, SplitOptions())
+
+    def limited_split(self, dataset: Dataset, repeat: int, options: SplitOptions) -> Split:
+        if dataset.folds and self.rows == "gated":
+            return OfficialFolds().limited_split(dataset, repeat, options)
+        return SupervisedSplit(dataset, self, options.test_limit, repeat)
 
 
 class SupervisedSplit(Split):
     def __init__(
-        self, dataset: Dataset, setting: Supervised, test_limit: int | None = None
+        self, dataset: Dataset, protocol: Supervised, test_limit: int | None = None, repeat: int = 0
     ) -> None:
-        self.dataset = dataset
-        self.seeds_draw_rows = setting.split == "gated"
-        self.test, self.rest = held_for_test(dataset, test_limit)
-        everything = list(dataset.features.columns)
-        self.columns = everything if self.seeds_draw_rows else divide_columns(dataset, FewShot())[0]
+        self.dataset, self.repeat = dataset, repeat
+        self.seeds_draw_rows = protocol.rows == "gated"
+        self.test, self.rest, unused = held_for_test(dataset, repeat, test_limit)
+        self.columns = list(dataset.features.columns)
+        if protocol.rows == "upstream":
+            self.columns = divide_columns(dataset, FewShot(), repeat)[0]
         train, validation = self.rows(0)
         self.key = digest(dataset.key, self.columns, self.test, train, validation, self.rows(1))
         self.sizes = {
             "training rows": len(train),
             "validation rows": len(validation),
-            **scored_sizes(dataset, self.test, len(self.test) + len(self.rest)),
+            **scored_sizes(self.test, unused),
             "columns": len(self.columns),
         }
 
     def rows(self, seed: int) -> tuple[Index, Index]:
         """The training and validation rows of a seed."""
         if self.seeds_draw_rows:
-            validation, train = hold_out(self.dataset, self.rest, 15 / 80, "validation", seed)
+            purpose = "validation", seed, *of_repeat(self.repeat)
+            validation, train = hold_out(self.dataset, self.rest, 15 / 80, *purpose)
             return train, validation
-        rows = divide_rows(self.dataset, FewShot(), None)
+        rows, _ = divide_rows(self.dataset, FewShot(), self.repeat, None)
         return rows["upstream"], rows["validation"]
 
-    def material(self, source: Source, seed: int, subsets: Sequence[int]) -> Material:
-        if source == "upstream-shared":
-            raise Unsupported("the supervised protocol has no upstream table")
-        rows, held = self.rows(seed)
-        encoding = learn(self.dataset, self.columns, rows)
-        train, test, validation = (
-            encode(self.dataset, encoding, r) for r in (rows, self.test, held)
-        )
-        return Material([train] * len(subsets), test, validation)
+    def data(
+        self, source: Source, seed: int, subsets: Sequence[int], validated: bool = False
+    ) -> SplitData:
+        return encoded(self, self.columns, source, *self.rows(seed), len(subsets))

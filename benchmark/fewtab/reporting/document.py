@@ -1,7 +1,10 @@
 """The parts of a report, as plain text that each output format escapes in its own way."""
 
 import math
+import re
 from typing import NamedTuple
+
+from fewtab.evaluation.metrics import Metric
 
 
 class Text(NamedTuple):
@@ -33,9 +36,11 @@ class Picture(NamedTuple):
 Block = Title | Text | Bullets | Grid | Picture
 
 
-def decimals(metric: str, typical: float) -> int:
-    """Four places for a fraction, and four significant digits in a target's units."""
-    if metric != "rmse" or not typical:
+def decimals(metric: Metric, typical: float) -> int:
+    """The metric's own number of places, or else those that give four significant digits."""
+    if metric.decimals is not None:
+        return metric.decimals
+    if not typical or not math.isfinite(typical):
         return 4
     return max(3 - math.floor(math.log10(abs(typical))), 0)
 
@@ -49,7 +54,11 @@ def number(value: float, places: int, signed: bool = False) -> str:
     return f"{value:{'+' if signed else ''}z.{places}f}".replace("-", "−")
 
 
-def chance(p: float) -> str:
+def arrow(metric: Metric) -> str:
+    return "↑" if metric.higher_is_better else "↓"
+
+
+def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"= {p:.3f}"
 
 
@@ -67,4 +76,4 @@ def marked(method: str) -> str:
     >>> marked("carryover[bins=8]"), marked("svm")
     ('carryover[bins=8] (ours)', 'svm')
     """
-    return method + " (ours)" * (method.partition("[")[0] == "carryover")
+    return f"{method} (ours)" if re.match(r"carryover($|\[| \()", method) else method

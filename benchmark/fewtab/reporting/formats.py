@@ -17,6 +17,7 @@ from fewtab.reporting.document import Block, Bullets, Grid, Picture, Text, Title
 # An underscore between letters or digits is never markup, nor is a < before a space.
 MARKUP = re.compile(r"[\\`*\[\]|&~$#!>]|<(?! )|(?<![^\W_])_|_(?![^\W_])|^[-+](?![\d.])")
 NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
+EMPHASIS = {(False, False): "", (False, True): "*", (True, False): "**", (True, True): "***"}
 
 # A [ or * that begins a row would be read as an argument of the line break before it.
 SYMBOLS = {
@@ -54,7 +55,7 @@ def _markdown(block: Block) -> str:
         case Title(text, level):
             return f"{'#' * level} {escape(text)}"
         case Text(text, bold, italic, link):
-            stars = "*" * (2 * bold + italic) if text else ""
+            stars = EMPHASIS[bold, italic] if text else ""
             marked = f"{stars}{escape(text)}{stars}"
             return f"[{marked}]({quote(link)})" if link else marked
         case Bullets(items):
@@ -94,9 +95,11 @@ def grid_csv(grid: Grid) -> str:
 def latex(grid: Grid) -> str:
     """A document that compiles as it is. Copy its tabular into a paper."""
 
-    def cell(own: Text) -> str:
-        text = _latex_encoder().unicode_to_latex(" ".join(own.text.split()))
-        return rf"\textbf{{{text}}}" if own.bold else rf"\textit{{{text}}}" if own.italic else text
+    def cell(entry: Text) -> str:
+        text = _latex_encoder().unicode_to_latex(" ".join(entry.text.split()))
+        if entry.bold:
+            return rf"\textbf{{{text}}}"
+        return rf"\textit{{{text}}}" if entry.italic else text
 
     header, *rows = (
         " & ".join(map(cell, row)) + r" \\" for row in ([*map(Text, grid.header)], *grid.rows)
@@ -109,9 +112,11 @@ def latex(grid: Grid) -> str:
 def _latex_encoder() -> Any:
     from pylatexenc import latexencode
 
-    own = latexencode.UnicodeToLatexConversionRule(
+    symbols = latexencode.UnicodeToLatexConversionRule(
         latexencode.RULE_DICT, {ord(k): v for k, v in SYMBOLS.items()}
     )
     return latexencode.UnicodeToLatexEncoder(
-        conversion_rules=[own, "defaults"], unknown_char_policy="unihex", unknown_char_warning=False
+        conversion_rules=[symbols, "defaults"],
+        unknown_char_policy="unihex",
+        unknown_char_warning=False,
     )

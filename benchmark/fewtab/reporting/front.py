@@ -2,15 +2,19 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from fewtab.config import experiment
-from fewtab.reporting import formats, notes, papers
+from fewtab.reporting import formats, lead, notes, papers
 from fewtab.reporting.document import Block, Bullets, Grid, Text, Title, listed
-from fewtab.reporting.papers import UNTESTED, VERDICTS, Verdict
-from fewtab.reporting.view import View, views
-from fewtab.results.schema import Cell, Results
+from fewtab.reporting.timing import time_taken
+from fewtab.reporting.view import View, unavailable
+from fewtab.reporting.views import Views
+from fewtab.results import selection
+from fewtab.results.cell import Cell
+from fewtab.results.schema import Results
+from fewtab.statistics.claims import UNTESTED, VERDICTS, Verdict
 from fewtab.utils.disk import write_atomically
 
 log = logging.getLogger(__name__)
@@ -21,8 +25,8 @@ PREFACE = (
     "A claim is that one method beats another on one dataset. It is supported or contradicted "
     "where our paired difference is significant at 5%, after Holm's correction over its "
     "experiment's claims, and else inconclusive. A verdict is about our implementation, under the "
-    "profile named. Where that profile pre-trains once, it holds for that one checkpoint, and "
-    "another could give a different verdict. Times are summed over workers."
+    "profile named. With one repeat it holds for one split and, where the profile pre-trains once, "
+    "for one checkpoint: another could give a different verdict. Times are summed over workers."
 )
 TERMS = (
     "Three reference rows use no support set. constant predicts the upstream majority class or "
@@ -36,7 +40,7 @@ def write(stored: list[Results], folder: Path) -> Path | None:
     """None where no experiment belongs on the page, or a user's own file is in its place."""
     path = folder / "README.md"
     parts: defaultdict[str, list[Results]] = defaultdict(list)
-    for results in sorted(stored, key=lambda own: _natural(own.experiment)):
+    for results in sorted(stored, key=lambda results: _natural(results.experiment)):
         if results.description.part_of:
             parts[results.description.part_of].append(results)
     if not parts:
@@ -69,18 +73,19 @@ def _part(name: str, stored: list[Results], waiting: list[str]) -> Iterator[Bloc
     rows: list[list[Text]] = []
     details: list[Block] = []
     total: Counter[str] = Counter()
+    cells: list[Cell] = []
     for results in stored:
-        view_of = views(results)
-        verdicts = papers.verdicts(results.description.claims, view_of)
+        views = Views(selection.shown(results))
+        verdicts = views.verdicts()
         counts = Counter(verdict.word for verdict in verdicts)
         total += counts
+        cells += views.results.cells
         link = Text(results.description.title, link=_report(results))
-        rows.append([link, Text(results.profile), *_tally(counts, results.cells)])
+        rows.append([link, Text(results.profile), *_tally(counts, views.results.cells)])
         if verdicts:
-            details += _claims(results, verdicts, view_of)
+            details += _claims(views, verdicts)
     # A claim that was run under two profiles would count twice.
     if len(stored) > 1 and len({results.profile for results in stored}) == 1:
-        cells = [cell for results in stored for cell in results.cells]
         rows.append([Text("All", bold=True), Text(""), *_tally(total, cells)])
     yield Title(name, 2)
     if rows:
@@ -92,24 +97,24 @@ def _part(name: str, stored: list[Results], waiting: list[str]) -> Iterator[Bloc
 
 def _tally(counts: Counter[str], cells: list[Cell]) -> list[Text]:
     words = [Text(str(counts[word]) if counts else "–") for word in WORDS]
-    return [*words, Text(str(notes.time_taken(cells)))]
+    return [*words, Text(str(time_taken(cells)))]
 
 
 def _report(results: Results) -> str:
     return f"{results.experiment}/{results.profile}.md"
 
 
-def _claims(
-    results: Results, verdicts: list[Verdict], view_of: Callable[..., View]
-) -> Iterator[Block]:
-    several = len({verdict.claim.setting for verdict in verdicts}) > 1
+def _claims(views: Views, verdicts: list[Verdict]) -> Iterator[Block]:
+    results = views.results
+    claimed = [views.stated(name) for name in dict.fromkeys(v.claim.setting for v in verdicts)]
     claims: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     obstacles: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for verdict in verdicts:
-        view = view_of(verdict.claim.setting)
+        view = views.stated(verdict.claim.setting, verdict.claim.metric)
         if verdict.comparison:
-            claim = papers.wording(view, verdict.better, verdict.worse, verdict.claim.metric)
-            claim += f" ({view.setting})" * several
+            claim = papers.wording(views, verdict)
+            if len(claimed) > 1:
+                claim += f" ({view.setting})"
             claims[claim][verdict.word].append(view.title(verdict.dataset))
         else:
             reason, name = _obstacle(view, verdict)
@@ -127,11 +132,15 @@ def _claims(
     if obstacles:
         yield Text("Not tested", bold=True)
         yield Bullets([f"{why}: {listed([*names])}." for why, names in obstacles.items()])
-    claimed = [view_of(name) for name in dict.fromkeys(v.claim.setting for v in verdicts)]
-    if lines := [f"{v.setting}: " * several + s for v in claimed if (s := notes.references(v))]:
+    lines = [
+        f"{view.setting}: {line}" if len(claimed) > 1 else line
+        for view in claimed
+        if (line := lead.references(view))
+    ]
+    if lines:
         yield Text("Reference rows", bold=True)
         yield Bullets(lines)
-    choices = [*results.description.notes, *notes.departures(results, claimed)]
+    choices = [*results.description.notes, *notes.departures(claimed)]
     if choices and claims:
         yield Text("Our choices and limits, which could explain a verdict", bold=True)
         yield Bullets(choices)
@@ -157,7 +166,7 @@ def _obstacle(view: View, verdict: Verdict) -> tuple[str, str]:
     """Why a claim was not tested, and the dataset or method of which that is true."""
     dataset, methods = verdict.dataset, (verdict.better, verdict.worse)
     others = [cell for (name, _), cell in view.cells.items() if name == dataset]
-    if others and all(cell.sample or _unavailable(cell) for cell in others):
+    if others and all(cell.sample or unavailable(cell) for cell in others):
         upstream = view.heading.protocol.get("upstream")
         source = f", with {upstream} upstream" if upstream else ""
         return "The complete data was not at hand", view.title(dataset) + source
@@ -165,7 +174,7 @@ def _obstacle(view: View, verdict: Verdict) -> tuple[str, str]:
         return "No runs on", view.title(dataset)
     for method in methods:
         cell = view.cells.get((dataset, method))
-        if cell and _unavailable(cell):
+        if cell and unavailable(cell):
             return "Its package or weights were not at hand", view.label(method)
         if not any(name == method for _, name in view.cells):
             return "Not run", view.label(method)
@@ -173,7 +182,3 @@ def _obstacle(view: View, verdict: Verdict) -> tuple[str, str]:
             return "No score", f"{view.label(method)} on {view.title(dataset)}"
     pair = listed([*map(view.label, methods)])
     return "No runs that can be paired", f"{pair} on {view.title(dataset)}"
-
-
-def _unavailable(cell: Cell) -> bool:
-    return all(run.status == "unavailable" for run in cell.runs)

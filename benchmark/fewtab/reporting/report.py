@@ -1,26 +1,30 @@
 """An experiment's report: the result first, then the evidence, then the notes."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from fewtab.config.figures import Curve, Figure, Overview
-from fewtab.reporting import formats, notes, papers, tables
-from fewtab.reporting.document import Block, Grid, Picture, Text, Title
-from fewtab.reporting.plots import intervals as plots
+from fewtab.evaluation.metrics import Metric
+from fewtab.reporting import formats, legends, notes, papers, table_files, tables
+from fewtab.reporting.document import Block, Bullets, Grid, Picture, Text, Title
+from fewtab.reporting.lead import lead
+from fewtab.reporting.places import inside
 from fewtab.reporting.plots.curves import curve
-from fewtab.reporting.plots.diagnostics import probed
+from fewtab.reporting.plots.diagnostics import diagnostic
+from fewtab.reporting.plots.intervals import intervals
 from fewtab.reporting.plots.overview import overview
-from fewtab.reporting.view import View, views
+from fewtab.reporting.view import View
+from fewtab.reporting.views import Views
+from fewtab.results import selection
 from fewtab.results.schema import Results
+from fewtab.statistics.claims import Verdict
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.hashing import digest
 
-#: One table each. Where there are two, the first is for classification.
-OTHER_METRICS = [
+#: The first tables of other metrics. Where one has two, they are for different tasks. Every
+#: metric that is not here follows, in a table of its own.
+FIRST_TABLES = [
     ("noise_spread",),
     ("pair_cosine",),
     ("accuracy",),
@@ -32,82 +36,122 @@ OTHER_METRICS = [
 
 class Report(NamedTuple):
     path: Path
-    #: For each setting, its leading table and that table's legend.
+    #: For each setting, and each further metric asked for, a table and its legend.
     headlines: dict[str, tuple[Grid, str]]
+    #: Sentences on what is shown where a cell is stored more than once.
+    remarks: list[str]
 
 
-def write(results: Results, folder: Path) -> Report:
-    path, description = folder / results.experiment / f"{results.profile}.md", results.description
-    view_of = views(results)
-    every = [view_of(setting) for setting in results.settings]
-    shown = [view for view in every if view.scores]
-    verdicts = papers.verdicts(description.claims, view_of)
+def write(results: Results, folder: Path, metrics: Sequence[Metric] = ()) -> Report:
+    """Write a report, with its pictures and each table as CSV and LaTeX. Nothing is fitted.
+
+    Args:
+        results: Every stored cell of an experiment and profile.
+        folder: The reports folder. Nothing outside it is written or deleted.
+        metrics: Those asked for. Each dataset leads with the first that suits its task.
+
+    Returns:
+        The report's path, and what to print in a terminal.
+    """
+    path = inside(folder, results.experiment, f"{results.profile}.md")
+    views = Views(selection.shown(results), metrics)
+    results, description = views.results, results.description
+    every = [views.leading(setting) for setting in results.settings]
+    scored = [view for view in every if view.scores]
+    verdicts = views.verdicts()
 
     def picture(name: str) -> Path:
         return path.with_name(f"{results.profile}-{_file_name(name)}.png")
 
     blocks: list[Block] = [Title(description.title, 1)]
-    if not shown:
+    if not scored:
         blocks.append(Text("No run has a score yet."))
     evidence: list[Block] = []  # ROC curves back a table up. The other figures are the result.
     for position, figure in enumerate(description.figures, 1):
-        content = _figure(figure, view_of, picture(f"figure-{position}"))
+        content = _figure(figure, views, picture(f"figure-{position}"))
         (evidence if figure.kind == "roc" else blocks).extend(_section(figure.title, content, 2))
-    for view in shown:
-        blocks.append(Title(view.setting[0].upper() + view.setting[1:], 2))
+    headlines: dict[str, tuple[Grid, str]] = {}
+    for view in scored:
+        blocks.append(Title(view.setting[:1].upper() + view.setting[1:], 2))
         if description.only_data:
             blocks += tables.data(view)
         else:
-            blocks += _setting(
-                view, partial(view_of, view.setting), verdicts, picture(view.setting)
-            )
+            blocks += _setting(views, view, verdicts, picture(view.setting))
+        headlines |= _headlines(views, view)
     blocks += [*evidence, *notes.closing(results, every)]
-    _write_tables(blocks, path.with_name(f"{results.profile}-tables"))
+    table_files.write(blocks, path.with_name(f"{results.profile}-tables"))
     write_atomically(path, formats.markdown(blocks).encode())
-    return Report(path, {view.setting: _headline(view) for view in shown})
+    return Report(path, headlines, results.remarks)
 
 
-def _figure(figure: Figure, view_of: Callable[..., View], path: Path) -> Iterator[Block]:
+def _figure(figure: Figure, views: Views, path: Path) -> Iterator[Block]:
     if isinstance(figure, Curve):
-        return curve(figure, {name: view_of(name) for name in figure.settings}, path)
+        return curve(figure, {name: views.leading(name) for name in figure.settings}, path)
     if isinstance(figure, Overview):
-        return overview(figure, view_of, path)
-    return probed(figure, view_of(figure.setting), path)
+        return overview(figure, views, path)
+    return diagnostic(figure, views.leading(figure.setting), path)
 
 
-def _headline(view: View) -> tuple[Grid, str]:
+def _headlines(views: Views, view: View) -> dict[str, tuple[Grid, str]]:
     if view.results.description.only_data:
-        return next(block for block in tables.data(view) if isinstance(block, Grid)), ""
-    return tables.headline(view), tables.legend(view).text
+        grid = next(block for block in tables.data(view) if isinstance(block, Grid))
+        return {view.setting: (grid, "")}
+    text = " ".join([legends.legend(view).text, *legends.missing_scores(views, view.setting)])
+    headlines = {view.setting: (tables.headline(view), text)}
+    for other in _further_views(views, view, [[metric] for metric in views.asked]):
+        title = f"{view.setting}, {legends.metric_names(other)}"
+        headlines[title] = tables.headline(other), legends.legend(other).text
+    return headlines
 
 
-def _setting(
-    view: View, with_metrics: Callable[..., View], verdicts: list[papers.Verdict], picture: Path
-) -> Iterator[Block]:
-    plots.intervals(view, picture)
-    if (lead := notes.lead(view, verdicts)).text:
-        yield lead
+def _setting(views: Views, view: View, verdicts: list[Verdict], picture: Path) -> Iterator[Block]:
+    if (result := lead(view, verdicts)).text:
+        yield result
     yield tables.headline(view)
-    yield tables.legend(view)
-    yield Picture(picture.name, "Each method's mean and its 95% interval, on each dataset")
-    yield from _section("Claims", papers.claims(view, verdicts))
-    yield from _section("Beside the published figures", papers.beside(view))
+    yield legends.legend(view)
+    if missing := legends.missing_scores(views, view.setting):
+        yield Bullets(missing)
+    intervals(view, views.stated(view.setting), picture)
+    interval = "95% interval over repeats" if view.repeated else "95% interval"
+    yield Picture(picture.name, f"Each method's mean and its {interval}, on each dataset")
+    yield from _section("Intervals over repeats", tables.repeat_intervals(view))
+    for other in _further_views(views, view, [[metric] for metric in views.asked]):
+        content = [tables.headline(other), legends.legend(other), *tables.repeat_intervals(other)]
+        yield from _section(legends.metric_names(other), content)
+    yield from _section("Claims", papers.claims(views, view.setting, verdicts))
+    yield from _section("Beside the published figures", papers.beside(views, view.setting))
     yield from _section("Paired differences", tables.differences(view))
     yield from _section("Across datasets", tables.ranks(view))
-    yield from _section("Other metrics", _other_metrics(view, with_metrics))
+    yield from _section("Other metrics", _other_metrics(views, view))
     yield from _section("Tuning", tables.tuning(view))
     yield from _section("Cost", tables.costs(view))
     yield from _section("Data", tables.data(view))
 
 
-def _other_metrics(view: View, with_metrics: Callable[..., View]) -> Iterator[Block]:
-    stored = {metric for cell in view.cells.values() for run in cell.runs for metric in run.scores}
-    for metrics in OTHER_METRICS:
-        if wanted := [name for name in metrics if name in stored and name != view.heading.metric]:
-            other = with_metrics(*wanted)
-            grid = tables.scores(other, marks=False)
-            yield Title(tables.metric_names(other), 4)
-            yield grid._replace(header=[tables.metric_names(other), *grid.header[1:]])
+def _other_metrics(views: Views, leading: View) -> Iterator[Block]:
+    asked = {metric.name for metric in views.asked}
+    first = {name for names in FIRST_TABLES for name in names}
+    groups = [*FIRST_TABLES, *((name,) for name in views.known if name not in first)]
+    metrics = [[views.metric(name) for name in names if name not in asked] for names in groups]
+    for view in _further_views(views, leading, metrics):
+        grid, title = tables.scores(view, marks=False), legends.metric_names(view)
+        yield Title(title, 4)
+        yield grid._replace(header=[title, *grid.header[1:]])
+
+
+def _further_views(views: Views, leading: View, groups: list[list[Metric]]) -> Iterator[View]:
+    """A view of each group's metrics, less those of which the leading table has every score."""
+
+    def adds_scores(metric: Metric) -> bool:
+        return any(
+            shown != metric and views.has_scores(leading.setting, dataset, metric)
+            for dataset, shown in leading.metrics.items()
+        )
+
+    for group in groups:
+        wanted = [metric for metric in group if adds_scores(metric)]
+        if wanted and (view := views.of(leading.setting, *wanted)).scores:
+            yield view
 
 
 def _section(title: str, blocks: Iterable[Block], level: int = 3) -> list[Block]:
@@ -115,27 +159,6 @@ def _section(title: str, blocks: Iterable[Block], level: int = 3) -> list[Block]
     return [Title(title, level), *content] if content else []
 
 
-def _write_tables(blocks: list[Block], folder: Path) -> None:
-    """Each table as LaTeX and as CSV, named after the headings above it."""
-    headings, seen, files = list[str](), Counter[str](), dict[str, str]()
-    for block in blocks:
-        if isinstance(block, Title) and block.level > 1:
-            headings[block.level - 2 :] = [block.text]
-        elif isinstance(block, Grid):
-            name = _plain(" ".join(headings))
-            seen[name] += 1
-            name += f"_{seen[name]}" * (seen[name] > 1)
-            files |= {f"{name}.tex": formats.latex(block), f"{name}.csv": formats.grid_csv(block)}
-    for name, text in files.items():
-        write_atomically(folder / name, text.encode(), durable=False)
-    for old in (*folder.glob("*.tex"), *folder.glob("*.csv")):
-        if old.name not in files:
-            old.unlink(missing_ok=True)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:80] or "table"
-
-
 def _file_name(name: str) -> str:
-    return name if _plain(name) == name else f"{_plain(name)}-{digest(name)[:6]}"
+    plain = table_files.plain(name)
+    return name if plain == name else f"{plain}-{digest(name)[:6]}"

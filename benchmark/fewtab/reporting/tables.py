@@ -1,35 +1,33 @@
 """The tables of our own scores."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from statistics import median
 
-from fewtab.evaluation.metrics import METRICS
-from fewtab.reporting.document import Block, Grid, Text, chance, counted, listed, number
-from fewtab.reporting.view import View
-from fewtab.statistics import Standing
+from fewtab.evaluation.metrics import OF_TOKENS
+from fewtab.reporting.document import Block, Grid, Text, counted, listed, number, p_value
+from fewtab.reporting.legends import REPEATED_TEST
+from fewtab.reporting.timing import pretrainings
+from fewtab.reporting.view import Key, View
+from fewtab.statistics import Comparison, Standing
 
 MARKS = {1: " ▲", 0: "", -1: " ▼"}
 
 
 def scores(view: View, marks: bool = True) -> Grid:
     """Mean ± standard deviation, with the best in bold."""
-    best = {dataset: view.best(dataset, view.rivals) for dataset in view.datasets}
+    best = {dataset: view.best(dataset, view.compared) for dataset in view.datasets}
 
     def entry(dataset: str, method: str) -> Text:
-        key, places = (dataset, method), view.places(dataset)
+        key, places = (dataset, method), view.places[dataset]
         if key not in view.scores:
-            statuses = {run.status for run in view.cells[key].runs} if key in view.cells else set()
-            if "failed" in statuses and "ok" not in statuses:
-                return Text(f"failed (0/{len(view.cells[key].runs)})")
-            return Text(min(statuses) if statuses and "ok" not in statuses else "–")
-        cell, summary = view.scores[key], view.summaries[key]
-        text = number(summary.mean, places)
-        if not math.isnan(summary.deviation):
-            text += f" ± {number(summary.deviation, places)}"
-        text += MARKS[view.winner(key) if marks else 0] + (
-            "" if key in view.ranked else " ‡" if key in view.comparable else " †"
-        )
+            return Text(_why_empty(view, dataset, method))
+        cell, text = view.scores[key], number(view.summaries[key].mean, places)
+        if not math.isnan(deviation := view.deviation(key)):
+            text += f" ± {number(deviation, places)}"
+        if marks:
+            text += MARKS[view.winner(key)]
+        text += _caveats(view, key)
         if len(cell.values) < cell.planned:
             text += f" ({len(cell.values)}/{cell.planned})"
         return Text(text, bold=method in best[dataset], italic=cell.reference)
@@ -38,102 +36,76 @@ def scores(view: View, marks: bool = True) -> Grid:
 
 
 def headline(view: View) -> Grid:
-    """The scores, with each method's number of runs a cell."""
+    """The scores, with each method's number of runs a cell, and of repeats if there are several."""
     grid = scores(view)
-    rows = []
     for method, row in zip(view.methods, grid.rows, strict=True):
-        counts = sorted({s.planned for (_, name), s in view.scores.items() if name == method})
-        rows.append([*row, Text("–".join(map(str, dict.fromkeys([*counts[:1], *counts[-1:]]))))])
-    return Grid([*grid.header, "Runs"], rows)
+        keys = [key for dataset in view.datasets if (key := (dataset, method)) in view.scores]
+        row.append(Text(_range(view.scores[key].planned for key in keys)))
+        if view.repeated:
+            row.append(Text(_range(view.repeats[key] for key in keys)))
+    return Grid([*grid.header, *(["Runs", "Repeats"] if view.repeated else ["Runs"])], grid.rows)
 
 
-def metric_names(view: View) -> str:
-    signs = {view.metric(name): METRICS[view.metric(name)].sign for name in view.datasets}
-    return listed(
-        [f"{METRICS[name].title} ({'↑' if sign > 0 else '↓'})" for name, sign in signs.items()]
-    )
+def with_interval(view: View, dataset: str, method: str) -> str:
+    summary, places = view.summaries[dataset, method], view.places[dataset]
+    mean = number(summary.mean, places)
+    if math.isnan(summary.low):
+        return mean
+    return f"{mean} ({number(summary.low, places)}, {number(summary.high, places)})"
 
 
-def legend(view: View) -> Text:
-    over = "support sets and seeds" if view.few_shot else "seeds"
-    text = f"{metric_names(view)}: mean ± standard deviation over {over}. The best mean is in bold."
-    if view.comparisons:
-        text += (
-            f" ▲ and ▼ mark a method that is better or worse than {view.label(view.against)}"
-            " at the 5% level, after Holm's correction over this table."
-        )
-    if view.references:
-        text += " Rows in italics are references, which use no support set and are not ranked."
-    if view.scores.keys() - view.comparable.keys():
-        text += " † marks scores from other data, splits or protocols, which are not compared."
-    if view.comparable.keys() - view.ranked.keys():
-        text += f" ‡ marks a mean over other {over.split(' and ')[0]}: it is not ranked, "
-        text += "and tests use those in common."
-    if any(len(cell.values) < cell.planned for cell in view.scores.values()):
-        text += " A fraction gives the runs that finished, out of those planned."
-    return Text(text)
+def repeat_intervals(view: View) -> Iterator[Block]:
+    if not view.repeated:
+        return
+
+    def entry(dataset: str, method: str) -> Text:
+        if (key := (dataset, method)) not in view.scores:
+            return Text("–")
+        text = f"{with_interval(view, *key)}, {counted(view.repeats[key], 'repeat')}"
+        return Text(text + _caveats(view, key))
+
+    text = f"Each mean with its 95% interval, from the {REPEATED_TEST}."
+    if 1 in view.repeats.values():
+        text += " An interval from one repeat is over its runs, and is conditional on its split."
+    yield Text(text)
+    yield view.grid(entry, view.methods)
 
 
 def differences(view: View) -> Iterator[Block]:
     if not view.comparisons:
         return
-    few = view.few_shot
 
     def entry(dataset: str, method: str) -> Text:
-        comparison, places = view.comparisons.get((dataset, method)), view.places(dataset)
-        if comparison is None:
+        if (dataset, method) not in view.comparisons:
             return Text("–")
-        estimate = comparison.difference
-        used = (
-            f"{comparison.subsets}×{comparison.seeds}" if few else counted(comparison.seeds, "seed")
-        )
+        comparison, p = view.comparisons[dataset, method]
+        estimate, used = comparison.difference, _runs_used(view, comparison)
         if estimate.mean == estimate.error == 0:
             return Text(f"no difference, {used}")
-        mean, low, high = (number(x, places, True) for x in (estimate.mean, *estimate.interval()))
-        return Text(f"{mean} ({low}, {high}), p {chance(view.p[dataset, method])}, {used}")
+        values = estimate.mean, *estimate.interval()
+        mean, low, high = (number(value, view.places[dataset], signed=True) for value in values)
+        return Text(f"{mean} ({low}, {high}), p {p_value(p)}, {used}")
 
+    runs = "support sets × seeds" if view.heading.support_sets else "seeds"
+    if view.repeated:
+        runs = f"repeats of {runs}"
     yield Text(
         f"Each method minus {view.label(view.against)}: the paired difference, its 95% interval, "
-        f"p after Holm's correction, and the {'support sets × ' * few}seeds that both completed."
+        f"p after Holm's correction, and the {runs} that both completed."
     )
-    yield view.grid(entry, [method for method in view.rivals if method != view.against])
+    yield view.grid(entry, [method for method in view.compared if method != view.against])
 
 
 def ranks(view: View) -> Iterator[Block]:
     if view.standing is None or len(view.datasets) < 2:
         return
-    yield from _ranks(view, view.standing, view.datasets, "")
-    others = [
-        name for name in view.datasets if name not in view.results.description.design_datasets
-    ]
-    if view.held_out_standing and 1 < len(others) < len(view.datasets):
-        yield from _ranks(view, view.held_out_standing, others, " that shaped no design")
-
-
-def _ranks(view: View, standing: Standing, datasets: list[str], which: str) -> Iterator[Block]:
-    text = f"Over {counted(len(standing.datasets), 'dataset')}{which}."
-    if not math.isnan(standing.friedman):
-        text += f" Friedman's test: p {chance(standing.friedman)}."
-    left_out = [view.title(name) for name in datasets if name not in standing.datasets]
-    left_out += [view.label(name) for name in view.rivals if name not in standing.ranks]
-    if left_out:
-        text += f" Left out for missing, failed or unpaired runs: {listed(left_out)}."
-    yield Text(text)
-    rows = []
-    for method in sorted(standing.ranks, key=standing.ranks.__getitem__):
-        record = test = "–"
-        if method in standing.records:
-            record = " / ".join(map(str, standing.records[method]))
-            test = (
-                f"p {chance(standing.wilcoxon[method])}"
-                if standing.wilcoxon
-                else "too few datasets"
-            )
-        rows.append(
-            [*map(Text, (view.label(method), f"{standing.ranks[method]:.2f}", record, test))]
-        )
-    against = f"Wins / ties / losses against {view.label(view.against)}"
-    yield Grid(["Method", "Mean rank", against, "Wilcoxon, after Holm"], rows)
+    count = counted(len(view.standing.datasets), "dataset")
+    yield from _ranks(view, view.standing, view.datasets, f"Over {count}.")
+    design = view.results.description.design_datasets
+    others = [name for name in view.datasets if name not in design]
+    if 1 < len(others) < len(view.datasets) and (held_out := view.held_out_standing):
+        count = counted(len(held_out.datasets), "held-out dataset")
+        yield from _ranks(view, held_out, others, f"On {count}, not used to develop a method.")
 
 
 def costs(view: View) -> Iterator[Block]:
@@ -142,15 +114,15 @@ def costs(view: View) -> Iterator[Block]:
             return Text("–")
         cell = view.cells[dataset, method]
         text = _seconds(median(run.seconds for run in cell.runs if run.status == "ok"))
-        if cell.checkpoints:
-            text += f" + {_seconds(median(seconds for _, seconds in cell.checkpoints.values()))}"
+        if checkpoints := pretrainings(cell):
+            text += f" + {_seconds(median(checkpoint.seconds for checkpoint in checkpoints))}"
         return Text(text)
 
-    transfers = any(cell.checkpoints for cell in view.cells.values())
-    yield Text(
-        f"Median seconds for one worker to fit and score a run{', + to pre-train' * transfers}."
-    )
-    yield view.grid(entry, view.rivals)._replace(header=["Method", *map(view.title, view.datasets)])
+    text = "Median seconds for one worker to fit and score a run"
+    transfers = any(map(pretrainings, view.cells.values()))
+    yield Text(f"{text}, + to pre-train." if transfers else f"{text}.")
+    header = ["Method", *map(view.title, view.datasets)]
+    yield view.grid(entry, view.compared)._replace(header=header)
 
 
 def data(view: View) -> Iterator[Block]:
@@ -168,42 +140,107 @@ def data(view: View) -> Iterator[Block]:
     }
 
     def entry(kind: str, name: str) -> Text:
-        return Text(
-            ours[name].get(kind, "–")
-            + (f" ({theirs[kind, name]})" if (kind, name) in theirs else "")
-        )
+        text = ours[name].get(kind, "–")
+        return Text(f"{text} ({theirs[kind, name]})" if (kind, name) in theirs else text)
 
-    kinds = dict.fromkeys(kind for own in ours.values() for kind in own)
+    kinds = dict.fromkeys(kind for column in ours.values() for kind in column)
     if theirs:
         yield Text("Counted from our splits, with the paper's figures in brackets.")
+    if view.repeated:
+        yield Text("The counts are those of the first repeat.")
     rows = [[Text(kind.capitalize()), *(entry(kind, name) for name in ours)] for kind in kinds]
     yield Grid(["Dataset", *map(view.title, ours)], rows)
-    yield Text(
-        f"Sources: {'; '.join(f'{view.title(n)}, {view.results.datasets[n][1]}' for n in ours)}."
-    )
+    sources = [
+        f"{view.title(name)}, {credit}"
+        for name in ours
+        for _, credit in [view.results.datasets.get(name, (name, "unknown"))]
+    ]
+    yield Text(f"Sources: {'; '.join(sources)}.")
 
 
 def tuning(view: View) -> Iterator[Block]:
-    tuned = {key: view.cells[key] for key in view.comparable if view.cells[key].trials}
-    if not tuned:
+    searches = [
+        (dataset, method, index, repeat)
+        for dataset, method in view.comparable
+        for index, repeat in sorted(view.cells[dataset, method].repeats.items())
+        if repeat.trials
+    ]
+    if not searches:
         return
-    budgets = sorted({len(cell.trials) for cell in tuned.values()})
-    trials = listed([*map(str, budgets)])
-    text = f"Chosen on the first seed's validation rows, from {trials} trials each."
+    budgets = sorted({len(repeat.trials) for *_, repeat in searches})
+    text = "Chosen in each repeat," if view.repeated else "Chosen"
+    text += (
+        f" on the first seed's validation rows, from {listed([*map(str, budgets)])} trials each."
+    )
     if len(budgets) > 1:
         text += " The budgets differ, so this comparison is not even."
-    if untuned := [view.label(m) for m in view.rivals if all(m != method for _, method in tuned)]:
+    tuned = {method for _, method, *_ in searches}
+    if untuned := [view.label(method) for method in view.compared if method not in tuned]:
         text += f" Not tuned: {listed(untuned)}."
     yield Text(text)
     rows = []
-    for (dataset, method), cell in tuned.items():
+    for dataset, method, index, repeat in searches:
         chosen = ", ".join(
-            f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}" for k, v in cell.chosen.items()
+            f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
+            for name, value in repeat.chosen.items()
         )
-        failed = sum(trial.score is None for trial in cell.trials)
-        trials = f"{len(cell.trials)}" + f" ({failed} failed)" * bool(failed)
-        rows.append([*map(Text, (view.label(method), view.title(dataset), trials, chosen))])
+        trials = str(len(repeat.trials))
+        if failed := sum(trial.score is None for trial in repeat.trials):
+            trials += f" ({failed} failed)"
+        place = f"{view.title(dataset)}, repeat {index}" if view.repeated else view.title(dataset)
+        rows.append([*map(Text, (view.label(method), place, trials, chosen))])
     yield Grid(["Method", "Dataset", "Trials", "Parameters"], rows)
+
+
+def _why_empty(view: View, dataset: str, method: str) -> str:
+    cell, metric = view.cells.get((dataset, method)), view.metrics[dataset]
+    if cell is None or not cell.runs:
+        return "–"
+    statuses = {run.public_status for run in cell.runs}
+    if "ok" not in statuses:
+        return f"failed (0/{len(cell.runs)})" if "failed" in statuses else min(statuses)
+    stored_as = view.results.key_of(metric.name)
+    undefined = metric.name in OF_TOKENS or any(stored_as in run.scores for run in cell.runs)
+    return "–" if undefined else "not stored"
+
+
+def _caveats(view: View, key: Key) -> str:
+    pairing = "" if key in view.ranked else " ‡" if key in view.comparable else " †"
+    return f"{pairing} §" if view.is_outdated(key) else pairing
+
+
+def _range(counts: Iterable[int]) -> str:
+    ordered = sorted(set(counts))
+    return f"{ordered[0]}–{ordered[-1]}" if len(ordered) > 1 else "".join(map(str, ordered))
+
+
+def _runs_used(view: View, comparison: Comparison) -> str:
+    runs = counted(comparison.seeds, "seed")
+    if view.heading.support_sets:
+        runs = f"{comparison.subsets}×{comparison.seeds}"
+    return f"{counted(comparison.repeats, 'repeat')} of {runs}" if view.repeated else runs
+
+
+def _ranks(view: View, standing: Standing, datasets: list[str], text: str) -> Iterator[Block]:
+    if not math.isnan(standing.friedman):
+        text += f" Friedman's test: p {p_value(standing.friedman)}."
+    left_out = [view.title(name) for name in datasets if name not in standing.datasets]
+    left_out += [view.label(name) for name in view.compared if name not in standing.ranks]
+    if left_out:
+        text += f" Left out for missing, failed or unpaired runs: {listed(left_out)}."
+    yield Text(text)
+    rows = []
+    for method in sorted(standing.ranks, key=standing.ranks.__getitem__):
+        record = test = "–"
+        if method in standing.records:
+            record = " / ".join(map(str, standing.records[method]))
+            test = "too few datasets"
+            if standing.wilcoxon:
+                test = f"p {p_value(standing.wilcoxon[method])}"
+        rank = f"{standing.ranks[method]:.2f}"
+        rows.append([*map(Text, (view.label(method), rank, record, test))])
+    against = f"Wins / ties / losses against {view.label(view.against)}"
+    yield Grid(["Method", "Mean rank", against, "Wilcoxon, after Holm"], rows)
 
 
 def _seconds(value: float) -> str:

@@ -1,155 +1,154 @@
-"""One setting's stored results, arranged as its table: methods down, datasets across."""
+"""One setting's scores, arranged as its table: methods down, datasets across."""
 
-from collections.abc import Callable, Iterable
-from functools import cache, partial
-from statistics import median
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from statistics import fmean, median, stdev
 
-import pandas as pd
-
-from fewtab.evaluation.metrics import METRICS
-from fewtab.reporting.document import Grid, Text, decimals, marked
-from fewtab.results.schema import Cell, Results
-from fewtab.statistics import Comparison, Scores, cells, compare, holm, standings, summarise
+from fewtab.evaluation.metrics import Metric
+from fewtab.reporting.document import Grid, Text, arrow, decimals, marked
+from fewtab.results.cell import Cell
+from fewtab.results.schema import Heading, Results
+from fewtab.statistics import Comparison, Scores, Standing, against_baseline, standings, summarise
+from fewtab.statistics.claims import anchor, can_pair, can_rank
 
 Key = tuple[str, str]  # dataset, method
 
+#: For a setting that a claim or a figure names, and that was never run.
+NOT_RUN = Heading(
+    protocol={}, support_sets=False, metric="accuracy", compare_to=None, methods=[], datasets=[]
+)
+
 
 class View:
-    def __init__(self, results: Results, frame: pd.DataFrame, setting: str, *metrics: str) -> None:
-        """Each dataset shows the first of `metrics` that it has. By default, the leading ones."""
-        self.results, self.setting, self.heading = results, setting, results.settings[setting]
-        self.few_shot = self.heading.protocol["kind"] == "fewshot"
-        self.cells = {(c.dataset, c.method): c for c in results.cells if c.setting == setting}
-        found = cells(
-            frame[frame["setting"] == setting], *(metrics or (self.heading.metric, "rmse"))
-        )
-        self.scores = {(dataset, method): value for (dataset, _, method), value in found.items()}
-        self.summaries = {key: summarise(value) for key, value in self.scores.items()}
+    """`views.Views` makes these. Tests and ranks are computed when first asked for."""
 
-        self.datasets = _in_order({dataset for dataset, _ in self.scores}, self.heading.datasets)
-        tried = {
-            m for (d, m), c in self.cells.items() if any(r.status != "unavailable" for r in c.runs)
-        }
-        self.references = {method for (_, method), cell in self.cells.items() if cell.reference}
-        self.methods = sorted(
-            _in_order(tried, self.heading.methods), key=self.references.__contains__
-        )
-        self.rivals = [method for method in self.methods if method not in self.references]
-        wanted = self.heading.compare_to
-        self.against = wanted if wanted in self.rivals else next(iter(self.rivals), None)
+    def __init__(
+        self,
+        results: Results,
+        setting: str,
+        cells: Mapping[Key, Cell],
+        metrics: Mapping[str, Metric],
+        scores: Mapping[Key, Scores],
+    ) -> None:
+        """`metrics` has each dataset's one metric, and `scores` the cells that have it."""
+        self.results, self.setting = results, setting
+        self.heading = heading = results.settings.get(setting, NOT_RUN)
+        self.cells, self.metrics, self.scores = cells, metrics, scores
+        self.summaries = {key: summarise(cell) for key, cell in scores.items()}
+        #: How many repeats of each cell have a score.
+        self.repeats = {key: len(cell.repeats) for key, cell in scores.items()}
+        self.repeated = any(count > 1 for count in self.repeats.values())
+
+        self.datasets = _in_order({dataset for dataset, _ in scores}, heading.datasets)
+        tried = {cell.method for cell in cells.values() if not unavailable(cell)}
+        self.references = {cell.method for cell in cells.values() if cell.reference}
+        self.methods = sorted(_in_order(tried, heading.methods), key=self.references.__contains__)
+        #: Every row but the references.
+        self.compared = [method for method in self.methods if method not in self.references]
+        wanted = heading.compare_to
+        self.against = wanted if wanted in self.compared else next(iter(self.compared), None)
 
         #: Each dataset's leading cell, which the others must match.
-        self.anchors = {dataset: self._anchor(dataset) for dataset in self.datasets}
-        #: Cells on the anchor's split can be paired. Those on its support sets too can be ranked.
-        self.comparable = {
-            (dataset, method): self.scores[dataset, method]
-            for dataset in self.datasets
-            for method in self.methods
-            if (dataset, method) in self.scores and self._matches(self.cells[dataset, method])
-        }
-        self.ranked = {
-            key: own for key, own in self.comparable.items() if self._same_draws(self.cells[key])
-        }
-        self.comparisons = {
-            (dataset, method): comparison
-            for dataset, method in self.comparable
-            if method in self.rivals and method != self.against
-            if (comparison := self.compare(dataset, method, self.against))
-        }
-        self.p = holm({key: value.difference.p() for key, value in self.comparisons.items()})
-        self.standing = standings(self.ranked, self.against)
-        design = results.description.design_datasets
-        held_out = {key: own for key, own in self.ranked.items() if key[0] not in design}
-        self.held_out_standing = standings(held_out, self.against)
+        self.anchors: dict[str, Cell] = {}
+        #: The places to which each dataset's scores are rounded.
+        self.places: dict[str, int] = {}
+        #: The cells that can be paired, and those of them that can also be ranked.
+        self.comparable: dict[Key, Scores] = {}
+        self.ranked: dict[Key, Scores] = {}
+        latest_splits = results.latest_splits.get(setting, {})
+        for dataset in self.datasets:
+            keys = [key for method in self.methods if (key := (dataset, method)) in scores]
+            column = [cells[key] for key in keys]
+            leader = anchor(column, heading, self.against, latest_splits.get(dataset))
+            self.anchors[dataset] = leader
+            typical = median(self.summaries[key].mean for key in keys)
+            self.places[dataset] = decimals(metrics[dataset], typical)
+            paired = [key for key in keys if can_pair(cells[key], leader, heading)]
+            self.comparable |= {key: scores[key] for key in paired}
+            self.ranked |= {k: scores[k] for k in paired if can_rank(cells[k], leader, heading)}
 
-    def compare(self, dataset: str, first: str, second: str | None) -> Comparison | None:
-        pair = self.comparable.get((dataset, first)), self.comparable.get((dataset, second or ""))
-        return compare(pair[0], pair[1]) if pair[0] and pair[1] else None
+    @cached_property
+    def comparisons(self) -> dict[Key, tuple[Comparison, float]]:
+        """Each method's test against the baseline, with its p-value after Holm's correction."""
+        return against_baseline(self.comparable, self.against)
+
+    @cached_property
+    def standing(self) -> Standing | None:
+        return standings(self.ranked, self.against)
+
+    @cached_property
+    def held_out_standing(self) -> Standing | None:
+        design = self.results.description.design_datasets
+        if not design:
+            return self.standing
+        held_out = {(d, m): scores for (d, m), scores in self.ranked.items() if d not in design}
+        return standings(held_out, self.against)
+
+    @cached_property
+    def shown_metrics(self) -> list[Metric]:
+        return list(
+            {self.metrics[name].name: self.metrics[name] for name in self.datasets}.values()
+        )
+
+    def deviation(self, key: Key) -> float:
+        """The standard deviation of the repeats' means, or with one repeat, of its runs."""
+        if self.repeats[key] == 1:
+            return self.summaries[key].deviation
+        return stdev(fmean(part.values.values()) for part in self.scores[key].by_repeat().values())
 
     def winner(self, key: Key) -> int:
         """+1 where the method is significantly better than the one it is tested against."""
-        return self.comparisons[key].winner(self.p[key]) if key in self.p else 0
+        if key not in self.comparisons:
+            return 0
+        comparison, p = self.comparisons[key]
+        return comparison.winner(p)
 
-    def column(self, dataset: str) -> dict[str, Scores]:
-        return {method: scores for (name, method), scores in self.scores.items() if name == dataset}
-
-    def metric(self, dataset: str) -> str:
-        return next(iter(self.column(dataset).values())).metric
-
-    def places(self, dataset: str) -> int:
-        typical = median(self.summaries[dataset, method].mean for method in self.column(dataset))
-        return decimals(self.metric(dataset), typical)
+    def is_outdated(self, key: Key) -> bool:
+        return self.cells[key].address in self.results.outdated
 
     def best(self, dataset: str, among: Iterable[str]) -> list[str]:
         """The ranked methods with the best mean, as the table rounds it."""
-        sign, places = METRICS[self.metric(dataset)].sign, self.places(dataset)
+        sign, places = self.metrics[dataset].sign, self.places[dataset]
         means = {
             method: sign * round(self.summaries[dataset, method].mean, places)
             for method in among
             if (dataset, method) in self.ranked
         }
-        return [method for method, mean in means.items() if mean == max(means.values())]
+        highest = max(means.values(), default=None)
+        return [method for method, mean in means.items() if mean == highest]
 
     def label(self, method: str | None) -> str:
         return self.results.description.labels.get(method or "", marked(method or ""))
 
     def title(self, dataset: str) -> str:
-        mark = " (design)" * (dataset in self.results.description.design_datasets)
-        return self.results.datasets.get(dataset, (dataset,))[0] + mark
+        title, _ = self.results.datasets.get(dataset, (dataset, ""))
+        return f"{title} (design)" if dataset in self.results.description.design_datasets else title
 
-    def grid(
-        self,
-        entry: Callable[[str, str], Text],
-        methods: Iterable[str],
-        datasets: Iterable[str] | None = None,
-    ) -> Grid:
+    def header(self, datasets: Iterable[str]) -> list[str]:
+        """The columns' titles. They name their metrics where the task alone does not tell which."""
+        tasks = [task for metric in self.shown_metrics for task in metric.tasks]
+        header = ["Method"]
+        for dataset in datasets:
+            title, metric = self.title(dataset), self.metrics[dataset]
+            if len(tasks) > len(set(tasks)):
+                title += f", {metric.title}"
+            header.append(f"{title} {arrow(metric)}")
+        return header
+
+    def grid(self, entry: Callable[[str, str], Text], methods: Iterable[str]) -> Grid:
         """A row for each method, from a function of dataset and method."""
-        names = self.datasets if datasets is None else list(datasets)
-        arrows = ["↑" if METRICS[self.metric(name)].sign > 0 else "↓" for name in names]
-        header = ["Method", *(f"{self.title(n)} {a}" for n, a in zip(names, arrows, strict=True))]
         rows = [
             [
                 Text(self.label(method), italic=method in self.references),
-                *(entry(n, method) for n in names),
+                *(entry(dataset, method) for dataset in self.datasets),
             ]
             for method in methods
         ]
-        return Grid(header, rows)
-
-    def _anchor(self, dataset: str) -> Cell:
-        """Of the present protocol and data if any is: the compared method's, or else the first."""
-        cells = [
-            self.cells[dataset, method]
-            for method in self.methods
-            if (dataset, method) in self.scores
-        ]
-        latest = self.results.latest_splits.get(self.setting, {}).get(dataset)
-        protocol, against = self.heading.protocol, self.against
-        return min(
-            cells, key=lambda c: (c.protocol != protocol, c.split != latest, c.method != against)
-        )
-
-    def _matches(self, cell: Cell) -> bool:
-        return (
-            cell.protocol == self.heading.protocol
-            and cell.split == self.anchors[cell.dataset].split
-        )
-
-    def _same_draws(self, cell: Cell) -> bool:
-        """Of training rows, which subsets draw in the few-shot protocol, and seeds in the other."""
-        anchor = self.anchors[cell.dataset]
-        if cell.reference or (not self.few_shot and (cell.seedless or anchor.seedless)):
-            return True
-        own, wanted = (
-            {run.subset if self.few_shot else run.seed for run in c.runs} for c in (cell, anchor)
-        )
-        return own == wanted
+        return Grid(self.header(self.datasets), rows)
 
 
-def views(results: Results) -> Callable[..., View]:
-    """A function from a setting, and any metrics that are not None, to its view. It remembers."""
-    view_of = cache(partial(View, results, results.frame()))
-    return lambda setting, *metrics: view_of(setting, *filter(None, metrics))
+def unavailable(cell: Cell) -> bool:
+    return all(run.status == "unavailable" for run in cell.runs)
 
 
 def _in_order(names: set[str], order: list[str]) -> list[str]:

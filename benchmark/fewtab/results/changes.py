@@ -1,19 +1,58 @@
-"""What differs between the makings of two cells, in words."""
+"""Why two cells have different keys, in words."""
 
-from fewtab.results.schema import Cell
+from collections.abc import Mapping
+from typing import Any
+
+from fewtab.results.cell import Cell
 from fewtab.utils.hashing import digest
 
+PHRASES = {
+    "class_name": "its class changed",
+    "files": "a file that it reads changed",
+    "protocol_code": "the protocol's code changed",
+    "folds": "the official folds changed",
+    "seed_name": "the dataset's seeds changed",
+    "tuning": "its tuning changed",
+}
+CONDITIONS = {"base_seed", "device", "shared_pretraining"}
+MOST_MODULES = 3
 
-def changes(old: Cell, new: Cell, most_modules: int | None = None) -> list[str]:
-    found = ["the data or its split changed"] * (old.split != new.split)
-    for kind in old.made_by | new.made_by:
-        before, now = old.made_by.get(kind, {}), new.made_by.get(kind, {})
-        names = sorted(n for n in before | now if digest(before.get(n)) != digest(now.get(n)))
-        if names and kind == "code":
-            shown = names[:most_modules]
-            found.append(f"the code of {', '.join(shown)}{' and more' * (shown != names)} changed")
-        elif names and kind in ("files", "tuning", "figures"):
-            found.append(f"its {kind} changed ({', '.join(names)})")
-        else:
-            found += [f"{name} was {before.get(name)} and is {now.get(name)}" for name in names]
-    return found
+
+def changes(old: Cell, new: Cell) -> list[str]:
+    """A clause for each difference that can move a score."""
+    found = []
+    if old.split != new.split or old.protocol != new.protocol:
+        found.append("the data or its split changed")
+    if not (old.recipe and new.recipe):
+        return found
+    before, now = old.recipe.model_dump(), new.recipe.model_dump()
+    differing = _differing(before, now)
+    if "code" in differing:
+        found.append(_code_change(old, new))
+    if "parameters" in differing:
+        values = _values(old.provenance.parameters, new.provenance.parameters)
+        found += values or ["a path among its parameters changed"]
+    found += _values(*({name: recipe[name] for name in CONDITIONS} for recipe in (before, now)))
+    found += _values(old.recipe.libraries, new.recipe.libraries)
+    if parts := _differing(old.recipe.harness, new.recipe.harness):
+        found.append(f"fewtab's {', '.join(parts)} changed")
+    return found + [phrase for name, phrase in PHRASES.items() if name in differing]
+
+
+def _differing(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """Unlike !=, it tells 1 from 1.0."""
+    return sorted(n for n in {*before, *now} if digest(before.get(n)) != digest(now.get(n)))
+
+
+def _values(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    return [f"{n} was {before.get(n)} and is {now.get(n)}" for n in _differing(before, now)]
+
+
+def _code_change(old: Cell, new: Cell) -> str:
+    if not (old.provenance.origins and new.provenance.origins):
+        return "its code changed"
+    edited = _differing(old.provenance.origins[-1].modules, new.provenance.origins[-1].modules)
+    names = [name for name in edited if name.partition(".")[0] != "fewtab"]
+    if not 0 < len(names) <= MOST_MODULES:
+        return "its code changed"
+    return f"the code of {', '.join(names)} changed"

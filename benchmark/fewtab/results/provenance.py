@@ -1,4 +1,4 @@
-"""What this machine has, and the provenance of what it makes."""
+"""This machine and this copy of fewtab, as results record them."""
 
 import json
 import platform
@@ -9,38 +9,42 @@ from functools import cache
 from importlib import import_module, metadata
 from pathlib import Path
 
-from fewtab.results.schema import Origin
-from fewtab.utils.errors import InputError
+from fewtab.results.cell import Origin
+from fewtab.utils.hashing import digest
 
 CPUINFO = Path("/proc/cpuinfo")
-
-
-def devices(choice: str) -> list[str]:
-    """The devices for `--device`: the CPU, or every CUDA card."""
-    cards = 0
-    if choice != "cpu" and not metadata.version("torch").endswith("+cpu"):
-        import torch
-
-        cards = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    if choice == "cuda" and not cards:
-        raise InputError("torch sees no CUDA device here. Use --device cpu or --device auto.")
-    return [f"cuda:{card}" for card in range(cards)] or ["cpu"]
+#: The folders of the harness that lie between a dataset and a score.
+HARNESS = ("core", "evaluation", "execution", "nn", "planning", "protocols", "utils")
 
 
 @cache
 def hardware(device: str) -> str:
-    card = "" if device == "cpu" else f"{import_module('torch').cuda.get_device_name(device)}, "
-    return f"{card}{_processor()}, {platform.system()}"
+    gpu = "" if device == "cpu" else f"{import_module('torch').cuda.get_device_name(device)}, "
+    return f"{gpu}{_processor()}, {platform.system()}"
+
+
+def today() -> str:
+    return datetime.now(UTC).date().isoformat()
 
 
 def origin(device: str) -> Origin:
     return Origin(
-        date=datetime.now(UTC).date().isoformat(),
+        date=today(),
         fewtab=metadata.version("fewtab"),
         commit=_commit(),
         python=platform.python_version(),
         hardware=hardware(device),
     )
+
+
+@cache
+def harness_digests() -> dict[str, str]:
+    """Of each folder's bytes, which tell an edited copy of fewtab from a released one."""
+    package, found = Path(__file__).parents[1], {}
+    for folder in HARNESS:
+        files = sorted(p for p in (package / folder).rglob("*") if p.suffix in (".py", ".cpp"))
+        found[f"fewtab.{folder}"] = digest([file.read_bytes() for file in files])[:8]
+    return found
 
 
 def _processor() -> str:
@@ -59,7 +63,7 @@ def _commit() -> str:
         with suppress(OSError, subprocess.CalledProcessError):
             commit = _git(root, "rev-parse", "--short=12", "HEAD")
             edits = _git(root, "status", "--porcelain", "benchmark", "methods", "baselines")
-            return commit + " with edits" * bool(edits)
+            return f"{commit} with edits" if edits else commit
     source = json.loads(metadata.distribution("fewtab").read_text("direct_url.json") or "{}")
     return str(source.get("vcs_info", {}).get("commit_id", "unknown"))[:12]
 

@@ -1,96 +1,63 @@
-"""The stored results of one experiment under one profile: format 1."""
+"""The results of one experiment under one profile: format 2."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, Field
 
-from fewtab.config.experiment import Description
-from fewtab.results.runs import Run
-from fewtab.utils.hashing import digest
+from fewtab.config.description import Description
+from fewtab.config.experiment import ProfileName
+from fewtab.evaluation.metrics import METRICS, Metric
+from fewtab.results.cell import Address, Cell, Record
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
-UNFINISHED = "The command ended before this run did."
+FORMAT = 2
+#: As `Manifest.source`: an experiment that is run by its name, and a file of format 1.
+INSTALLED, UNKNOWN_FILE = "installed", "unknown file"
 
-Address = tuple[str, str, str]  # dataset, setting, method
-
-
-class Trial(NamedTuple):
-    parameters: dict[str, Any]
-    score: float | None  # on validation rows; None where it failed
-    seconds: float
-    message: str
+COLUMNS = (
+    "dataset", "setting", "method", "seed", "subset", "status", "metric", "value", "profile",
+    "split", "seedless", "reference", "seconds", "message", "repeat", "test_fraction",
+)  # fmt: skip
 
 
-class Origin(BaseModel):
-    """Where and when runs were made."""
-
-    date: str
-    fewtab: str
-    commit: str
-    python: str
-    hardware: str
+def _folder_name(name: str) -> str:
+    if not name.strip(". ") or any(character in name for character in "/\\\0") or name[1:2] == ":":
+        raise ValueError(f"{name!r} cannot be the name of a folder")
+    return name
 
 
-class Cell(BaseModel):
-    """The runs of one method on one dataset and setting, all made by the same code."""
-
-    dataset: str
-    setting: str
-    method: str
-    runs: list[Run] = []
-
-    protocol: dict[str, Any] = {}
-    #: Runs with equal `split` keys are comparable. Empty where the dataset could not be had.
-    split: str = ""
-    #: Everything that made the runs, by kind. They are fresh while none of it has changed.
-    made_by: dict[str, dict[str, Any]] = {}
-    origins: list[Origin] = []
-    #: For each pre-training seed, the checkpoint's digest and the seconds that it took.
-    checkpoints: dict[int, tuple[str, float]] = {}
-    #: For `fit SEED` and `pretrain SEED`, the time as a ratio to a calibration workload beside it.
-    costs: dict[str, float] = {}
-
-    trials: list[Trial] = []
-    #: The best trial's parameters, with which every run was made.
-    chosen: dict[str, Any] = {}
-
-    seedless: bool = False
-    reference: bool = False
-    sample: bool = False
-    sizes: dict[str, int] = {}
-    facts: dict[str, str] = {}
-    warnings: list[str] = []
-    departures: list[str] = []
-
-    @property
-    def key(self) -> str:
-        """Equal for runs that may share a cell. Unlike ==, it tells 1 from 1.0."""
-        return digest(self.dataset, self.split, self.made_by)
-
-    @property
-    def address(self) -> Address:
-        return self.dataset, self.setting, self.method
-
-
-class Heading(BaseModel):
+class Heading(Record):
     """A setting, as its table shows it."""
 
     protocol: dict[str, Any]
+    #: Runs train on support sets, as in the few-shot protocol.
+    support_sets: bool
     metric: str
     compare_to: str | None
     methods: list[str]
     datasets: list[str]
 
 
-class Results(BaseModel):
+class StoredMetric(Record):
+    """A user's metric, without its function."""
+
+    key: str  # under which runs hold its scores. It changes with the metric's code.
+    definition: Metric
+
+
+class Manifest(Record):
+    """All that a report needs besides the cells. Adding a method leaves it as it is."""
+
     format: int = FORMAT
-    experiment: str
-    profile: str
+    experiment: Annotated[str, AfterValidator(_folder_name)]
+    profile: ProfileName
+    #: Tells apart two experiments of one name: `INSTALLED`, or a digest of the file's place.
+    source: str = INSTALLED
     description: Description
     #: The seeds and support sets of the `paper` profile.
     paper_counts: tuple[int, int]
@@ -98,20 +65,61 @@ class Results(BaseModel):
     #: For each dataset, its title and its credit.
     datasets: dict[str, tuple[str, str]]
     #: Users edit their own tables, so for each setting and such dataset: the split last run.
-    latest_splits: dict[str, dict[str, str]] = {}
-    cells: list[Cell] = []
+    latest_splits: dict[str, dict[str, str]] = Field(default_factory=dict)
+    metrics: dict[str, StoredMetric] = Field(default_factory=dict)
 
-    def frame(self) -> pd.DataFrame:
-        """One row a run and metric. A run that is not ok has one row, with no metric."""
+
+class MethodFile(Record):
+    format: int = FORMAT
+    cells: list[Cell]
+
+
+class Results(Manifest):
+    """From the store it has every cell. From `selection` it has one for each address."""
+
+    cells: list[Cell] = Field(default_factory=list)
+    #: From `selection.shown`: what it chose, in sentences, and the cells that are shown in the
+    #: place of a later attempt.
+    remarks: list[str] = Field(default_factory=list)
+    outdated: set[Address] = Field(default_factory=set)
+
+    @property
+    def manifest(self) -> Manifest:
+        return Manifest(**{name: getattr(self, name) for name in Manifest.model_fields})
+
+    @property
+    def known_metrics(self) -> dict[str, Metric]:
+        """The built-in ones and users', by name."""
+        return METRICS | {name: stored.definition for name, stored in self.metrics.items()}
+
+    def key_of(self, metric: str) -> str:
+        """The key in `Run.scores` of a metric's name."""
+        return self.metrics[metric].key if metric in self.metrics else metric
+
+    def frame(
+        self, metrics: Collection[str] | None = None, cells: Iterable[Cell] | None = None
+    ) -> pd.DataFrame:
+        """One row for each run and metric. A run with no score has one row, with no metric.
+
+        `metrics` and `cells` narrow it. By default it has all.
+        """
         import pandas as pd
 
-        rows = [
-            (*cell.address, *run[:3], metric, value, *traits, run.seconds, run.message)
-            for cell in self.cells
-            for traits in [(self.profile, cell.split, cell.seedless, cell.reference)]
-            for run in cell.runs
-            for metric, value in sorted(run.scores.items()) or [("", float("nan"))]
-        ]
-        columns = "dataset setting method seed subset status metric value profile"
-        columns += " split seedless reference seconds message"
-        return pd.DataFrame(rows, columns=columns.split())
+        names = {stored.key: name for name, stored in self.metrics.items()}
+        keys = None if metrics is None else sorted(map(self.key_of, set(metrics)))
+        rows = []
+        for cell in self.cells if cells is None else cells:
+            for run in cell.runs:
+                repeat = cell.repeats.get(run.repeat)
+                split, fraction = (repeat.split, repeat.test_fraction) if repeat else ("", None)
+                before = (*cell.address, run.seed, run.subset, run.public_status)
+                after = (self.profile, split, cell.seedless, cell.reference, run.seconds)
+                last = (run.message, run.repeat, fraction)
+                scores: list[tuple[str, float | None]] = [
+                    (names.get(key, key), value)
+                    for key in (sorted(run.scores) if keys is None else keys)
+                    if (value := run.scores.get(key)) is not None
+                ]
+                rows += [(*before, *pair, *after, *last) for pair in scores or [("", None)]]
+        frame = pd.DataFrame(rows, columns=list(COLUMNS))
+        return frame.astype({"value": float, "test_fraction": float})

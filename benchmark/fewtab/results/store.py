@@ -1,62 +1,146 @@
-"""Reading and merging results files."""
+"""Results on disk: for each experiment and profile, a manifest and one file for each method."""
 
 import gzip
+import re
 import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from fewtab.config.experiment import name_of, names
-from fewtab.results.schema import FORMAT, UNFINISHED, Cell, Results
+from fewtab.config.experiment import ProfileName
+from fewtab.results import migrations
+from fewtab.results.cell import Address, Cell
+from fewtab.results.merging import add_cells, merge_manifests, without_duplicates
+from fewtab.results.schema import FORMAT, Manifest, MethodFile, Results
 from fewtab.utils.disk import locked, write_atomically
-from fewtab.utils.errors import InputError, unknown
+from fewtab.utils.errors import InputError
+from fewtab.utils.hashing import digest
 
-SUFFIX = ".json.gz"
+MANIFEST, SUFFIX = "experiment.json", ".json.gz"
 
 
 class Header(BaseModel):
     format: int
 
 
-def path_of(folder: Path, experiment: str, profile: str) -> Path:
-    return folder / experiment / f"{profile}{SUFFIX}"
+class Store:
+    """The results of one experiment under one profile. Reading never writes."""
+
+    def __init__(self, root: Path, experiment: str, profile: str) -> None:
+        self.root, self.experiment, self.profile = root, experiment, profile
+        self.folder = root / experiment / profile
+        #: Where format 1 kept everything.
+        self.single_file = self.folder.with_name(profile + SUFFIX)
+        self._parsed: dict[Path, tuple[bytes, list[Cell]]] = {}
+
+    def exists(self) -> bool:
+        return self.single_file.exists() or (self.folder / MANIFEST).exists() or bool(self._files())
+
+    def read(self) -> Results | None:
+        """Every stored cell, or None where nothing is stored."""
+        return self._read()[0]
+
+    def manifest(self) -> Manifest | None:
+        path = self.folder / MANIFEST
+        if (content := _content(path)) is None:
+            old = self._format_1()
+            return old and old.manifest
+        with _named_if_damaged(path):
+            refuse_newer(path, content, FORMAT)
+            return Manifest.model_validate_json(content)
+
+    def cells_on(self, splits: Collection[str]) -> list[Cell]:
+        """The cells on one of these splits. Files that have none are not parsed."""
+        cells = []
+        for path in (self.single_file, *self._files()):
+            with _named_if_damaged(path):
+                text = gzip.decompress(content) if (content := _content(path)) else b""
+            if any(split.encode() in text for split in splits):
+                old = self._format_1() if path == self.single_file else None
+                cells += old.cells if old else self._cells(path)
+        return [cell for cell in cells if cell.split in splits]
+
+    def add(self, new: Results, replace: Collection[Address] = ()) -> Results:
+        """Merge under a lock, write the files that change, and return all that is then stored."""
+        with locked(self.folder):
+            old, files = self._read()
+            manifest = merge_manifests(old.manifest, new.manifest) if old else new.manifest
+            cells = add_cells(old.cells if old else [], new.cells, replace)
+            merged = _results(manifest, cells)
+            if merged != old:
+                self._write(merged, files)
+            return merged
+
+    def _read(self) -> tuple[Results | None, dict[Path, list[Cell]]]:
+        old = self._format_1()
+        files = {path: self._cells(path) for path in self._files()}
+        manifest = self.manifest() if (self.folder / MANIFEST).exists() else old and old.manifest
+        if manifest is None:
+            if files:
+                raise InputError(f"{self.folder / MANIFEST} is missing. Restore it.")
+            return None, {}
+        if old:
+            manifest = merge_manifests(old.manifest, manifest)
+        cells = [*(old.cells if old else ()), *(cell for part in files.values() for cell in part)]
+        if lost := {cell.setting for cell in cells} - manifest.settings.keys():
+            raise InputError(f"{self.folder / MANIFEST} lacks the setting {min(lost)}. Restore it.")
+        return _results(manifest, without_duplicates(cells)), files
+
+    def _write(self, results: Results, before: dict[Path, list[Cell]]) -> None:
+        """In an order that leaves every score on disk, wherever it is cut short."""
+        text = results.manifest.model_dump_json(indent=1).encode() + b"\n"
+        if text != _content(self.folder / MANIFEST):
+            write_atomically(self.folder / MANIFEST, text)
+        homes = {(c.address, c.key): path for path, cells in before.items() for c in cells}
+        files: defaultdict[Path, list[Cell]] = defaultdict(list)
+        for cell in results.cells:
+            files[homes.get((cell.address, cell.key)) or self.folder / file_name(cell)].append(cell)
+        for path in sorted(files, key=lambda path: len(before.get(path, ())) - len(files[path])):
+            if files[path] != before.get(path):
+                text = MethodFile(cells=files[path]).model_dump_json().encode()
+                write_atomically(path, content := gzip.compress(text, 6, mtime=0))
+                self._parsed[path] = content, [cell.model_copy() for cell in files[path]]
+        for path in (*(before.keys() - files.keys()), self.single_file):
+            path.unlink(missing_ok=True)
+
+    def _files(self) -> list[Path]:
+        return sorted(self.folder.glob(f"[!.]*{SUFFIX}"))
+
+    def _cells(self, path: Path) -> list[Cell]:
+        if (content := _content(path)) is None:
+            return []
+        if path not in self._parsed or self._parsed[path][0] != content:
+            with _named_if_damaged(path):
+                refuse_newer(path, text := gzip.decompress(content), FORMAT)
+                self._parsed[path] = content, MethodFile.model_validate_json(text).cells
+        return self._parsed[path][1]
+
+    def _format_1(self) -> Results | None:
+        if (content := _content(self.single_file)) is None:
+            return None
+        with _named_if_damaged(self.single_file):
+            refuse_newer(self.single_file, text := gzip.decompress(content), FORMAT)
+            return migrations.from_format_1(text)
 
 
-def stored(folder: Path, profile: str | None = None) -> list[Path]:
-    return sorted(folder.glob(f"*/{profile or '*'}{SUFFIX}"))
+def stores(root: Path) -> list[Store]:
+    """Every experiment and profile that has results in a folder."""
+    names = sorted(path.name for path in root.glob("*") if path.is_dir())
+    every = (Store(root, name, profile) for name in names for profile in get_args(ProfileName))
+    return [store for store in every if store.exists()]
 
 
-def find(
-    folder: Path, experiment: str | None, profile: str | None, needed: bool = True
-) -> list[Results]:
-    """The results of this experiment and profile, or of any. Where `needed`, none is an error."""
-    name = experiment and name_of(experiment)
-    paths = [path for path in stored(folder, profile) if name in (None, path.parent.name)]
-    known = {*names(), *(path.parent.name for path in stored(folder))}
-    if needed and name and name == experiment and name not in known:
-        raise unknown("experiment", name, known)
-    if needed and not paths:
-        what = " ".join(filter(None, [profile, "results", name and f"of {name}"]))
-        raise InputError(
-            f"{folder} holds no {what}. Run it first, or check --results and --profile."
-        )
-    return [found for path in paths if (found := read(path))]
-
-
-def read(path: Path) -> Results | None:
-    """The results, or None where there is no such file."""
-    try:
-        text = gzip.decompress(path.read_bytes())
-        refuse_newer(path, text, FORMAT)
-        return Results.model_validate_json(text)
-    except FileNotFoundError:
-        return None
-    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError) as error:
-        raise InputError(
-            f"{path} is damaged, and has been left as it is. Restore it, or move it away."
-        ) from error
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+def file_name(cell: Cell) -> str:
+    """An installed method's name, or else a safe form of it that no other method's can equal."""
+    source = next(iter(cell.provenance.sources), "")
+    plain = re.sub(r"[^a-z0-9]+", "-", cell.method.lower()).strip("-")[:60] or "method"
+    if plain == cell.method == source:
+        return plain + SUFFIX
+    return f"{plain}-{digest(cell.method, source)[:8]}{SUFFIX}"
 
 
 def refuse_newer(path: Path, text: bytes, known: int) -> None:
@@ -66,52 +150,29 @@ def refuse_newer(path: Path, text: bytes, known: int) -> None:
         )
 
 
-def add(path: Path, new: Results) -> Results:
-    """Merge into the file under its lock, and return all that it then holds."""
-    with locked(path):
-        old = read(path)
-        merged = merge(old, new) if old else new
-        if old is None or merged.model_dump_json() != old.model_dump_json():
-            write_atomically(path, gzip.compress(merged.model_dump_json().encode(), 6, mtime=0))
-        return merged
-
-
-def merge(old: Results, new: Results) -> Results:
-    cells = {cell.address: cell for cell in old.cells}
-    for cell in new.cells:
-        cells[cell.address] = (
-            _merge_cell(cells[cell.address], cell) if cell.address in cells else cell
-        )
-    return new.model_copy(
-        update={
-            "settings": old.settings | new.settings,
-            "datasets": old.datasets | new.datasets,
-            "latest_splits": {
-                setting: old.latest_splits.get(setting, {}) | new.latest_splits.get(setting, {})
-                for setting in old.latest_splits | new.latest_splits
-            },
-            "cells": list(cells.values()),
-        }
+def _results(manifest: Manifest, cells: list[Cell]) -> Results:
+    ordered = sorted(
+        cells, key=lambda cell: (cell.setting, cell.dataset, cell.method, cell.created)
     )
+    return Results(**dict(manifest), cells=ordered)
 
 
-def _merge_cell(old: Cell, new: Cell) -> Cell:
-    if old.key != new.key or (old.chosen and new.chosen and old.chosen != new.chosen):
-        # Scores give way only to a finished replacement, and never to a machine that lacks the
-        # data or the package. The replacement's finished jobs wait in the cache.
-        lacking = any(run.status == "unavailable" or run.message == UNFINISHED for run in new.runs)
-        return old if lacking and any(run.status == "ok" for run in old.runs) else new
-    runs = {run[:2]: run for run in old.runs}
-    for run in new.runs:
-        if run[:2] not in runs or not (run.message == UNFINISHED or run.status == "unavailable"):
-            runs[run[:2]] = run
-    return new.model_copy(
-        update={
-            "runs": [runs[place] for place in sorted(runs)],
-            "origins": [*old.origins, *(o for o in new.origins if o not in old.origins)],
-            "checkpoints": old.checkpoints | new.checkpoints,
-            "costs": old.costs | new.costs,
-            "trials": new.trials or old.trials,
-            "chosen": new.chosen or old.chosen,
-        }
-    )
+def _content(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def _named_if_damaged(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError) as error:
+        fault = error.errors()[0] if isinstance(error, ValidationError) else None
+        cause = f" ({fault['loc'][0]}: {fault['msg']})" if fault and fault["loc"] else ""
+        raise InputError(
+            f"{path} is damaged{cause}, and has been left as it is. Restore it, or move it away."
+        ) from error

@@ -15,14 +15,14 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fewtab.core.calling import nothing_to_learn, prior, seeded
+from fewtab.core import calling
 from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking
 from fewtab.core.table import Rows, Table, Target
 from fewtab.datasets.dataset import Dataset
 from fewtab.datasets.user.inference import matching_columns
 from fewtab.evaluation.predictions import checked
-from fewtab.planning.methods import ready
 from fewtab.plugins import specs
+from fewtab.plugins.registry import ready
 from fewtab.plugins.specs import Spec
 from fewtab.protocols.preprocessing import Encoding, columns_of, encode, learn
 from fewtab.protocols.sampling import hold_out
@@ -143,9 +143,11 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         if reason := method.unsupported(train):
             raise Unsupported(reason)
         first = train.take(np.arange(1))
-        with seeded(context.seed):
-            trivial = nothing_to_learn(method, train)
-            self._predictor = prior(train) if trivial else method.fit(train, context)
+        with calling.generators_restored():
+            if calling.nothing_to_learn(method, train):
+                self._predictor = calling.prior(train)
+            else:
+                self._predictor = next(calling.fit(method, [train], [context], stacked=False))
             self._only_ranks = isinstance(self._predictor(_unlabelled(first)), Ranking)
 
     def _predict(self, X: Any) -> tuple[Prediction, int]:

@@ -13,12 +13,11 @@ import safetensors.numpy
 from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 
-from fewtab.core.calling import contiguous, seeded
+from fewtab.core import calling
 from fewtab.core.method import Context, State, pretrains
 from fewtab.core.scaling import scale_of
 from fewtab.core.table import Target
 from fewtab.datasets.user.inference import are_classes, matching_columns
-from fewtab.planning.methods import ready
 from fewtab.plugins import registry, specs
 from fewtab.protocols.preprocessing import Encoding, Scale, encode, learn
 from fewtab.protocols.sampling import hold_out
@@ -160,7 +159,7 @@ def pretrain(
     """
     with frames.value_errors():
         spec = specs.parse(method)
-        instance = ready(spec)
+        instance = registry.ready(spec)
         if not pretrains(instance):
             raise InputError(f"{spec.base} does not pre-train. Fit it as it is.")
         if task not in (None, "classification", "regression"):
@@ -181,7 +180,7 @@ def pretrain(
         if reason := instance.unsupported(upstream.take(np.arange(1))):
             raise Unsupported(reason)
         context = Context(random_state, device, validation, shared=shared)
-        with seeded(random_state):
-            state = contiguous(instance.pretrain(upstream, context))
+        with calling.generators_restored():
+            state = calling.pretrain(instance, upstream, context)
     parameters, target_scale = instance.model_dump(mode="json"), Scale(*scale_of(upstream))
     return PretrainedModel(spec.target, parameters, columns, dataset.target, target_scale, state)

@@ -6,17 +6,21 @@ from collections.abc import Iterator, Mapping
 from statistics import fmean, median
 from typing import Literal, NamedTuple
 
-from fewtab.evaluation.metrics import METRICS
-from fewtab.results.schema import Address, Cell, Results
-from fewtab.statistics.cells import Scores, cells
-from fewtab.statistics.paired import compare, holm
+from fewtab.evaluation.metrics import Metric
+from fewtab.reporting.run_table import RunTable
+from fewtab.results import selection
+from fewtab.results.cell import Address, Cell
+from fewtab.results.schema import Results
+from fewtab.statistics import Scores, compare, holm
 
 LEVEL = 0.01
+ALWAYS_GATED = ("accuracy", "auroc", "rmse")
 #: Time has regressed when it is this many times the baseline's, each as a ratio within its own run.
 SLOWDOWN = 1.5
 FEWEST_TIMINGS = 3
-#: With so few seeds the test can miss a fall to chance, so a drop of GROSS tolerances needs none.
-FEW_SEEDS, GROSS = range(2, 5), 10
+#: With so few seeds or repeats the test can miss a fall to random guessing, so a drop of GROSS
+#: tolerances needs no test.
+FEW, GROSS = range(2, 5), 10
 
 Verdict = Literal[
     "regressed", "missing", "failed", "incomparable", "slower",
@@ -26,11 +30,16 @@ FAILING = ("regressed", "missing", "failed", "incomparable", "slower")
 
 
 class Tolerance(NamedTuple):
-    points: float = 0.005  # of a metric that is a fraction
-    share: float = 0.01  # of the baseline's RMSE or log loss
+    """The drops that pass, for metrics with no `tolerance` of their own."""
 
-    def of(self, metric: str, baseline: float) -> float:
-        return self.points if METRICS[metric].sign > 0 else self.share * abs(baseline)
+    points: float = 0.005  # as a difference
+    share: float = 0.01  # of the baseline's score, for a `relative` metric such as RMSE
+
+    def of(self, metric: Metric, baseline: float) -> float:
+        allowed = metric.tolerance
+        if allowed is None:
+            allowed = self.share if metric.relative else self.points
+        return allowed * abs(baseline) if metric.relative else allowed
 
 
 class Finding(NamedTuple):
@@ -44,12 +53,40 @@ class Finding(NamedTuple):
     detail: str = ""
 
 
+class Pair(NamedTuple):
+    """The baseline's cell and the new one, on the same splits."""
+
+    old: Cell
+    new: Cell
+
+
+class Change(NamedTuple):
+    """One cell's means in one metric, over the runs that both sides scored."""
+
+    address: Address
+    metric: Metric
+    before: float
+    after: float
+    #: One-sided and uncorrected. NaN where there is no test.
+    p_of_drop: float
+    #: `seeds` or `repeats`, where there are too few of them to rely on the test.
+    too_few: str
+
+
 def gate(baseline: Results, results: Results, tolerance: Tolerance) -> list[Finding]:
-    old, new = ({cell.address: cell for cell in own.cells} for own in (baseline, results))
+    """Compare the cells last asked for on each side, so that no earlier score hides a failure."""
+    baseline, results = selection.latest(baseline), selection.latest(results)
+    old, new = ({cell.address: cell for cell in side.cells} for side in (baseline, results))
     findings = [
-        own for address in old | new for own in _runs(old.get(address), new.get(address), address)
+        finding
+        for address in old | new
+        if (finding := _runs(old.get(address), new.get(address), address))
     ]
-    pairs = {a: (old[a], new[a]) for a in old if a in new and old[a].split == new[a].split}
+    pairs = {
+        address: Pair(cell, new[address])
+        for address, cell in old.items()
+        if address in new and _same_splits(cell, new[address])
+    }
     return [*findings, *_scores(baseline, results, pairs, tolerance), *_times(pairs)]
 
 
@@ -62,111 +99,156 @@ def ratios(baseline: Mapping[str, float], now: Mapping[str, float], gated: bool)
         if before and after:
             slower = after < before / SLOWDOWN
             verdict = "untested" if not gated else "slower" if slower else "unchanged"
-        detail = "other hardware" * (verdict == "untested")
+        detail = "other hardware" if verdict == "untested" else ""
         findings.append(
             Finding(("", "", name), "speed ratio", verdict, before, after, None, detail)
         )
     return findings
 
 
-def _runs(old: Cell | None, new: Cell | None, address: Address) -> Iterator[Finding]:
-    wanted = [run[:2] for run in old.runs if run.status == "ok"] if old else []
-    runs = {run[:2]: run for run in new.runs} if new else {}
-    scored = [place for place, run in runs.items() if run.status == "ok"]
+def _same_splits(old: Cell, new: Cell) -> bool:
+    common = old.repeats.keys() & new.repeats.keys()
+    return bool(common) and all(old.repeats[n].split == new.repeats[n].split for n in common)
+
+
+def _runs(old: Cell | None, new: Cell | None, address: Address) -> Finding | None:
+    wanted = old.scored if old else set()
+    scored = new.scored if new else set()
+    runs = {run.id: run for run in new.runs} if new else {}
     verdict: Verdict
-    if wanted and scored and old and new and old.split != new.split:
+    if wanted and scored and old and new and not _same_splits(old, new):
         what = "protocol" if old.protocol != new.protocol else "data, split or test rows"
-        yield Finding(address, "runs", "incomparable", detail=f"the {what} changed")
-        return
-    if places := [place for place in wanted if place not in scored]:
+        return Finding(address, "runs", "incomparable", detail=f"the {what} changed")
+    if lacking := wanted - scored:
         verdict = "missing"
-    elif places := [place for place, run in runs.items() if run.status == "failed"]:
+    elif lacking := {run.id for run in runs.values() if run.public_status == "failed"}:
         verdict = "failed"
-    elif places := [place for place in runs if place not in scored]:
+    elif lacking := runs.keys() - scored:
         verdict = "skipped"
     else:
-        yield from [Finding(address, "runs", "new")] * (bool(scored) and not wanted)
-        return
-    run = runs.get(places[0])
-    reason = f"{run.status}: {(run.message.strip().splitlines() or [''])[-1]}" if run else "not run"
-    detail = f"{len(places)} of {len({*wanted, *runs})} runs; {reason}"
-    yield Finding(address, "runs", verdict, detail=detail)
+        return Finding(address, "runs", "new") if scored and not wanted else None
+    reason = "not run"
+    if run := runs.get(min(lacking)):
+        reason = f"{run.public_status}: {(run.message.strip().splitlines() or [''])[-1]}"
+    detail = f"{len(lacking)} of {len(wanted | runs.keys())} runs; {reason}"
+    return Finding(address, "runs", verdict, detail=detail)
 
 
 def _scores(
-    baseline: Results,
-    results: Results,
-    pairs: Mapping[Address, tuple[Cell, Cell]],
-    tolerance: Tolerance,
+    baseline: Results, results: Results, pairs: Mapping[Address, Pair], tolerance: Tolerance
 ) -> list[Finding]:
-    leading = [heading.metric for heading in baseline.settings.values()]
-    frames, findings, drops = (baseline.frame(), results.frame()), list[Finding](), {}
-    for metric in dict.fromkeys(["accuracy", "auroc", "rmse", *leading]):
-        old, new = (cells(frame, metric) for frame in frames)
+    found = list(_changes(baseline, results, pairs))
+    tested = {
+        position: change.p_of_drop
+        for position, change in enumerate(found)
+        if isinstance(change, Change) and not math.isnan(change.p_of_drop)
+    }
+    worse, better = holm(tested), holm({position: 1 - p for position, p in tested.items()})
+    return [
+        _judged(entry, worse.get(i), better.get(i), tolerance)
+        if isinstance(entry, Change)
+        else entry
+        for i, entry in enumerate(found)
+    ]
+
+
+def _changes(
+    baseline: Results, results: Results, pairs: Mapping[Address, Pair]
+) -> Iterator[Change | Finding]:
+    """A finding stands for a required score that cannot be compared.
+
+    A user's metric that leads no setting is optional: it is gated where both sides have it.
+    """
+    required = [*ALWAYS_GATED, *(heading.metric for heading in baseline.settings.values())]
+    known, tables = baseline.known_metrics, (RunTable(baseline), RunTable(results))
+    for name in dict.fromkeys([*required, *baseline.metrics]):
+        if name not in known:
+            continue
+        edited = baseline.key_of(name) != results.key_of(name)
+        old, new = (table.scores(known[name]) for table in tables)
         for address in (address for address in pairs if address in old):
-            if common := address in new and old[address].values.keys() & new[address].values.keys():
-                was, now = (fmean(own[address].values[at] for at in common) for own in (old, new))
-                drops[len(findings)] = _chance_of_drop(old[address], new[address], *pairs[address])
-                findings.append(Finding(address, metric, "untested", was, now))
-            elif address not in new and any(run.scores for run in pairs[address][1].runs):
-                findings.append(Finding(address, metric, "missing", detail="it is not scored"))
-
-    tested = {i: p for i, p in drops.items() if not math.isnan(p)}
-    worse, better = holm(tested), holm({i: 1 - p for i, p in tested.items()})
-    for i in drops:
-        own = findings[i]
-        seeds = len({run.seed for run in pairs[own.address][1].runs})
-        findings[i] = _judged(own, worse.get(i), better.get(i), seeds, tolerance)
-    return findings
+            if address in new and not edited:
+                yield from _change(known[name], old[address], new[address], pairs[address])
+            elif name in required and address in new:
+                yield Finding(address, name, "incomparable", detail="the metric's code changed")
+            elif name in required and pairs[address].new.scored:
+                yield Finding(address, name, "missing", detail="it is not scored")
 
 
-def _judged(
-    own: Finding, worse: float | None, better: float | None, seeds: int, tolerance: Tolerance
-) -> Finding:
-    assert own.before is not None and own.after is not None
-    gain = METRICS[own.measure].sign * (own.after - own.before)
-    room, p = tolerance.of(own.measure, own.before), better if gain > 0 else worse
-    if abs(gain) <= room:
-        return own._replace(verdict="unchanged", p=p)
-    if p is None:
-        return own._replace(verdict="untested", detail="one run")
-    if p < LEVEL:
-        return own._replace(verdict="improved" if gain > 0 else "regressed", p=p)
-    if seeds in FEW_SEEDS and -gain > GROSS * Tolerance().of(own.measure, own.before):
-        return own._replace(verdict="regressed", p=p, detail="too large to pass, with few seeds")
-    return own._replace(verdict="unchanged" if gain > 0 else "doubtful", p=p)
+def _change(metric: Metric, before: Scores, after: Scores, pair: Pair) -> Iterator[Change]:
+    """Nothing where no run is scored on both sides. Each repeat has the same weight."""
+    later, means = after.by_repeat(), []
+    for repeat, part in before.by_repeat().items():
+        if repeat in later and (runs := sorted(part.values.keys() & later[repeat].values.keys())):
+            means.append(
+                [fmean(side.values[run] for run in runs) for side in (part, later[repeat])]
+            )
+    if not means:
+        return
+    was, now = map(fmean, zip(*means, strict=True))
+    unit, count = "repeats", len(means)
+    if count == 1:
+        unit, count = "seeds", len({run.seed for run in pair.new.runs})
+    p = _p_of_drop(before, after, pair, metric.sign * (now - was))
+    yield Change(pair.new.address, metric, was, now, p, unit if count in FEW else "")
 
 
-def _chance_of_drop(before: Scores, after: Scores, old: Cell, new: Cell) -> float:
-    """The one-sided p, or NaN where there is one run and it depends on a seed."""
+def _p_of_drop(before: Scores, after: Scores, pair: Pair, gain: float) -> float:
+    """The one-sided p-value, or NaN where there is one run and it depends on a seed."""
     if comparison := compare(after, before):
         estimate, sign = comparison.difference, comparison.sign
         tail = estimate.p() / 2 if estimate.error else 0.0
+    elif before.seedless and after.seedless and pair.old.base_seed == pair.new.base_seed:
+        tail, sign = 0.0, (gain > 0) - (gain < 0)
     else:
-        seeds = {cell.made_by.get("conditions", {}).get("base_seed") for cell in (old, new)}
-        if not (before.seedless and after.seedless and len(seeds) == 1):
-            return math.nan
-        gain = sum(
-            after.values[at] - own for at, own in before.values.items() if at in after.values
-        )
-        tail, sign = 0.0, METRICS[before.metric].sign * ((gain > 0) - (gain < 0))
+        return math.nan
     return {-1: tail, 0: 0.5, 1: 1 - tail}[sign]
 
 
-def _times(pairs: Mapping[Address, tuple[Cell, Cell]]) -> Iterator[Finding]:
+def _judged(
+    change: Change, worse: float | None, better: float | None, tolerance: Tolerance
+) -> Finding:
+    """`worse` and `better` are the corrected p-values of a drop and of a gain."""
+    metric = change.metric
+    gain = metric.sign * (change.after - change.before)
+    p, detail = better if gain > 0 else worse, ""
+    verdict: Verdict
+    if abs(gain) <= tolerance.of(metric, change.before):
+        verdict = "unchanged"
+    elif p is None:
+        verdict, detail = "untested", "one run"
+    elif p < LEVEL:
+        verdict = "improved" if gain > 0 else "regressed"
+    elif change.too_few and -gain > GROSS * Tolerance().of(metric, change.before):
+        verdict, detail = "regressed", f"too large to pass, with few {change.too_few}"
+    else:
+        verdict = "unchanged" if gain > 0 else "doubtful"
+    return Finding(change.address, metric.name, verdict, change.before, change.after, p, detail)
+
+
+def _times(pairs: Mapping[Address, Pair]) -> Iterator[Finding]:
     """Each method's median change over its jobs, which no passing load on the machine moves."""
-    changes: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+    factors: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     elsewhere = set()
-    for (*_, method), (old, new) in pairs.items():
-        for job in old.costs.keys() & new.costs.keys():
-            if old.costs[job] > 0:
-                changes[method, job.split()[0]].append(new.costs[job] / old.costs[job])
-        if {own.hardware for own in old.origins} != {own.hardware for own in new.origins}:
-            elsewhere.add(method)
-    for (method, stage), own in sorted(changes.items()):
-        reason = (
-            "other hardware" if method in elsewhere else "few jobs" * (len(own) < FEWEST_TIMINGS)
+    for old, new in pairs.values():
+        for repeat in old.repeats.keys() & new.repeats.keys():
+            before, now = old.repeats[repeat].costs, new.repeats[repeat].costs
+            for job in before.keys() & now.keys():
+                if before[job] > 0:
+                    factors[new.method, job.split()[0]].append(now[job] / before[job])
+        if _hardware(old) != _hardware(new):
+            elsewhere.add(new.method)
+    for (method, stage), jobs in sorted(factors.items()):
+        verdict: Verdict = "slower" if median(jobs) > SLOWDOWN else "unchanged"
+        reason = ""
+        if method in elsewhere:
+            verdict, reason = "untested", "other hardware"
+        elif len(jobs) < FEWEST_TIMINGS:
+            verdict, reason = "untested", "few jobs"
+        yield Finding(
+            ("", "", method), f"time to {stage}", verdict, 1.0, median(jobs), None, reason
         )
-        verdict: Verdict = "slower" if median(own) > SLOWDOWN else "unchanged"
-        verdict = "untested" if reason else verdict
-        yield Finding(("", "", method), f"time to {stage}", verdict, 1.0, median(own), None, reason)
+
+
+def _hardware(cell: Cell) -> set[str]:
+    return {origin.hardware for origin in cell.provenance.origins}

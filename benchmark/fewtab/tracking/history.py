@@ -5,8 +5,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from fewtab.evaluation.metrics import Metric
 from fewtab.results import store
-from fewtab.results.schema import Address, Origin
+from fewtab.results.cell import Address, Origin
 from fewtab.tracking.gate import Finding
 from fewtab.utils.disk import locked, write_atomically
 from fewtab.utils.errors import InputError
@@ -27,6 +28,8 @@ class Night(BaseModel):
     #: Empty where there was no baseline.
     findings: list[Finding]
     differences: list[str]
+    #: Users' metrics, by name, so that the report needs none of their code.
+    metrics: dict[str, Metric] = {}
 
 
 class Acceptance(BaseModel):

@@ -9,36 +9,36 @@ from pathlib import Path
 
 from fewtab.config.experiment import name_of
 from fewtab.config.options import Request
-from fewtab.execution import runner
-from fewtab.results import provenance, store
+from fewtab.reporting.places import inside
+from fewtab.reporting.views import Views
+from fewtab.results import locating, provenance, selection
+from fewtab.results.cell import Address, Origin
 from fewtab.results.schema import Results
-from fewtab.statistics import cells, summarise
-from fewtab.tracking import history, summary, trends
+from fewtab.results.store import Store
+from fewtab.tracking import history, snapshots, summary, trends
+from fewtab.tracking.differences import differences
 from fewtab.tracking.gate import FAILING, Tolerance, gate, ratios
 from fewtab.tracking.history import Acceptance, Night
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.errors import InputError
-from fewtab.utils.hashing import digest
 
 PROFILE = "laptop"
+#: Results folders of their own, within the experiment's.
+BASELINE, LATEST = "baseline", "latest"
 
 
 def run(request: Request, reports: Path, benchmarks: Path | None) -> bool:
     """Whether the gate passes. With no baseline the night is recorded, and then it is an error."""
     name, started = name_of(request.experiment), time.monotonic()
-    folder, measured = request.results / name, _read_ratios(benchmarks) if benchmarks else {}
+    folder = inside(request.results, name)
+    measured = _read_ratios(benchmarks) if benchmarks else {}
     # Anything damaged is named before the long run, and not after it.
-    baseline = store.read(store.path_of(folder / "baseline", name, PROFILE))
+    baseline = Store(folder / BASELINE, name, PROFILE).read()
     accepted, _ = history.read(folder, Acceptance), history.read(folder, Night)
-    store.read(latest := store.path_of(request.results, name, PROFILE))
+    locating.find(request.results, request.experiment, PROFILE, needed=False)
 
-    # In an empty folder, no run of an earlier night can stand in for one that is missing.
-    with tempfile.TemporaryDirectory(prefix="fewtab-") as empty:
-        afresh = replace(request, fresh=True, own_pretraining=True, results=Path(empty))
-        results = runner.run(afresh).results
-        content = store.path_of(Path(empty), name, PROFILE).read_bytes()
-    origins = (own for cell in results.cells for own in cell.origins)
-    origin = next(origins, None) or provenance.origin("cpu")
+    results, snapshot = _run_afresh(request)
+    origin = _origin(results)
     findings = gate(baseline, results, Tolerance()) if baseline else []
     if baseline and accepted:
         same = accepted[-1].origin.hardware == origin.hardware
@@ -47,44 +47,41 @@ def run(request: Request, reports: Path, benchmarks: Path | None) -> bool:
         time=_now(),
         origin=origin,
         seconds=round(time.monotonic() - started),
-        results=digest(content),
+        results=snapshots.identity(snapshot),
         scores=_means(results),
         ratios=measured,
         findings=findings,
-        differences=summary.differences(baseline, results) if baseline else [],
+        differences=differences(baseline, results) if baseline else [],
+        metrics={metric: stored.definition for metric, stored in results.metrics.items()},
     )
-    write_atomically(latest, content)
+    snapshots.put(snapshot, Store(folder / LATEST, name, PROFILE))
     history.append(folder, night)
     trends.write(folder, reports)
-    write_atomically(reports / f"{name}.xml", summary.junit(name, findings))
+    write_atomically(reports / f"{name}.xml", summary.junit(name, findings, results.known_metrics))
+    _add_to_regular_results(results, request)
     if baseline is None:
         raise InputError(
-            f"This run is recorded, but {folder / 'baseline'} holds no baseline to compare with. "
+            f"This run is recorded, but {folder / BASELINE} holds no baseline to compare with. "
             "To make it one, run the command again with --accept REASON."
         )
-    return all(own.verdict not in FAILING for own in findings)
+    return all(finding.verdict not in FAILING for finding in findings)
 
 
 def accept(experiment: str, results: Path, reports: Path, reason: str) -> str:
     """Make the latest night the baseline, and return its time."""
     name = name_of(experiment)
-    folder, path = results / name, store.path_of(results, name, PROFILE)
-    nights, _, latest = (
-        history.read(folder, Night),
-        history.read(folder, Acceptance),
-        store.read(path),
-    )
+    folder = inside(results, name)
+    nights, _ = history.read(folder, Night), history.read(folder, Acceptance)
     if not reason.strip():
         raise InputError("--accept needs the reason why the baseline changes.")
-    if not (nights and latest and nights[-1].results == digest(content := path.read_bytes())):
-        raise InputError(f"{path} is not the result of the latest night. Run fewtab nightly first.")
-    statuses = {run.status for cell in latest.cells for run in cell.runs}
+    latest, snapshot = _stored_night(folder, nights)
+    statuses = {run.public_status for cell in latest.cells for run in cell.runs}
     if "failed" in statuses or "ok" not in statuses:
         raise InputError(
             "The latest night has failed runs, or no score, so it cannot be a baseline."
         )
     night = nights[-1]
-    write_atomically(store.path_of(folder / "baseline", name, PROFILE), content)
+    snapshots.put(snapshot, Store(folder / BASELINE, name, PROFILE))
     history.append(
         folder,
         Acceptance(
@@ -95,16 +92,51 @@ def accept(experiment: str, results: Path, reports: Path, reason: str) -> str:
     return night.time
 
 
-def _means(results: Results) -> list[tuple[tuple[str, str, str], str, float]]:
+def _run_afresh(request: Request) -> tuple[Results, snapshots.Snapshot]:
+    """In an empty folder, no run of an earlier night can stand in for one that is missing."""
+    from fewtab.execution import runner  # Accepting a night needs no datasets.
+
+    with tempfile.TemporaryDirectory(prefix="fewtab-") as empty:
+        afresh = replace(request, fresh=True, own_pretraining=True, results=Path(empty))
+        results = runner.run(afresh).results
+        return results, snapshots.take(Store(Path(empty), results.experiment, results.profile))
+
+
+def _add_to_regular_results(night: Results, request: Request) -> None:
+    """As `fewtab run --fresh` would have stored it, so no earlier score is lost."""
+    source = locating.source_of(request.experiment, request.results)
+    night = night.model_copy(update={"source": source})
+    name = locating.name_for(night.manifest, request.experiment, request.results)
+    Store(request.results, name, night.profile).add(night.model_copy(update={"experiment": name}))
+
+
+def _stored_night(folder: Path, nights: list[Night]) -> tuple[Results, snapshots.Snapshot]:
+    """The first release kept the latest night in the place of the regular results."""
+    for root in (folder / LATEST, folder.parent):
+        store = Store(root, folder.name, PROFILE)
+        snapshot, results = snapshots.take(store), store.read()
+        if results and nights and snapshots.identity(snapshot) == nights[-1].results:
+            return results, snapshot
+    raise InputError(
+        f"{folder / LATEST} is not the result of the latest night. Run fewtab nightly first."
+    )
+
+
+def _origin(results: Results) -> Origin:
+    origins = (origin for cell in results.cells for origin in cell.provenance.origins)
+    if (first := next(origins, None)) is None:
+        return provenance.origin("cpu")
+    return Origin(**first.model_dump(include=set(Origin.model_fields)))
+
+
+def _means(results: Results) -> list[tuple[Address, str, float]]:
     """An incomplete cell has no place in a trend, as its mean is over other runs."""
-    frame = results.frame()
+    views = Views(selection.latest(results))
     return [
-        (address, own.metric, float(f"{summarise(own).mean:.6g}"))
-        for setting, heading in results.settings.items()
-        for address, own in cells(
-            frame[frame["setting"] == setting], heading.metric, "rmse"
-        ).items()
-        if len(own.values) == own.planned
+        (view.cells[key].address, scores.metric, float(f"{view.summaries[key].mean:.6g}"))
+        for view in map(views.stated, results.settings)
+        for key, scores in view.scores.items()
+        if len(scores.values) == scores.planned
     ]
 
 
@@ -112,9 +144,9 @@ def _read_ratios(path: Path) -> dict[str, float]:
     """From pytest-benchmark's JSON, each `extra_info["ratio"]`."""
     try:
         found = {
-            own["name"].removeprefix("test_"): round(float(own["extra_info"]["ratio"]), 3)
-            for own in json.loads(path.read_bytes())["benchmarks"]
-            if "ratio" in own["extra_info"]
+            entry["name"].removeprefix("test_"): round(float(entry["extra_info"]["ratio"]), 3)
+            for entry in json.loads(path.read_bytes())["benchmarks"]
+            if "ratio" in entry["extra_info"]
         }
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"Cannot read {path} as pytest-benchmark's JSON: {error}") from error

@@ -1,13 +1,13 @@
 """The nightly report, from the history alone."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fewtab.evaluation.metrics import METRICS
+from fewtab.evaluation.metrics import METRICS, Metric
 from fewtab.reporting import formats
 from fewtab.reporting.document import (
     Block,
@@ -27,6 +27,7 @@ from fewtab.tracking.history import Acceptance, Night
 from fewtab.tracking.steps import steps
 from fewtab.tracking.summary import summary
 from fewtab.utils.disk import write_atomically
+from fewtab.utils.errors import InputError
 
 NIGHTS_SHOWN, ROWS_SHOWN = 90, 20
 SPEED = "Speed, as a ratio to the yardstick"
@@ -38,68 +39,71 @@ Panels = dict[tuple[str, str], dict[str, Series]]  # by place and measure, then 
 def write(folder: Path, reports: Path) -> Path:
     """`folder` is an experiment's own, within the results."""
     nights, path = history.read(folder, Night)[-NIGHTS_SHOWN:], reports / f"{folder.name}.md"
+    if not nights:
+        raise InputError(f"{history.path_of(folder, Night)} holds no night. Restore or remove it.")
     last, accepted = nights[-1], history.read(folder, Acceptance)
     blocks: list[Block] = [Title("Nightly", 1), Title(f"The latest night: {last.time} UTC", 2)]
+    metrics = METRICS | {name: metric for night in nights for name, metric in night.metrics.items()}
     if last.findings:
-        blocks += summary(last.findings, last.differences, Tolerance())
+        blocks += summary(last.findings, last.differences, Tolerance(), metrics)
     else:
         blocks.append(Text("There was no baseline to compare it with."))
-    blocks += _trends(nights, path)
+    blocks += _trends(nights, metrics, path)
     rows = [
         [n.time, _outcome(n), n.origin.commit, n.origin.hardware, str(timedelta(seconds=n.seconds))]
         for n in nights
     ]
     blocks += _table("Nights", ["Night", "Gate", "Commit", "Hardware", "Time taken"], rows)
-    rows = [[own.night, own.origin.commit, own.reason] for own in accepted]
+    rows = [[entry.night, entry.origin.commit, entry.reason] for entry in accepted]
     blocks += _table("Accepted baselines", ["Night", "Commit", "Reason"], rows)
     write_atomically(path, formats.markdown(blocks).encode())
     return path
 
 
-def _trends(nights: list[Night], report: Path) -> Iterator[Block]:
+def _trends(nights: list[Night], metrics: Mapping[str, Metric], report: Path) -> Iterator[Block]:
     panels: Panels = defaultdict(lambda: defaultdict(dict))
     for i, night in enumerate(nights):
-        for (dataset, setting, method), metric, mean in night.scores:
-            panels[f"{dataset}, {setting}", metric][marked(method)][i] = mean
+        for (dataset, setting, method), measure, mean in night.scores:
+            panels[f"{dataset}, {setting}", measure][marked(method)][i] = mean
         for name, ratio in night.ratios.items():
             panels["Benchmarks", "speed ratio"][name][i] = ratio
     shown, rows = defaultdict[str, list[Any]](list), []
     for (place, measure), lines in panels.items():
-        drawn = {}
+        drawn, metric = {}, metrics.get(measure)
         for name, series in lines.items():
-            begun = [
-                ([*series][at], level) for at, level in steps([*series.values()], _room(measure))
-            ]
+            found = steps([*series.values()], _tolerance(metric))
+            begun = [([*series][position], level) for position, level in found]
             drawn[name] = [*series.items()], [night for night, _ in begun]
             for i, level in begun:
-                places = decimals(measure, level) if measure in METRICS else 2
+                places = decimals(metric, level) if metric else 2
                 values = (number(value, places) for value in (level, series[i]))
                 rows.append(
                     [nights[i].time, nights[i].origin.commit, name, place, measure, *values]
                 )
-        kind, axis = ("scores", METRICS[measure].axis) if measure in METRICS else ("speed", SPEED)
+        kind, axis = ("scores", metric.axis) if metric else ("speed", SPEED)
         shown[kind].append((place, axis, drawn))
 
     yield Title("Trends", 2)
     yield Text(
         f"Over {counted(len(nights), 'night')}. A ring marks the night on which a step began."
     )
-    for kind, own in shown.items():
+    for kind, content in shown.items():
         picture = report.with_name(f"{report.stem}-{kind}.png")
-        canvas.save(picture, _draw, own, [night.time[5:10] for night in nights])
+        canvas.save(picture, _draw, content, [night.time[5:10] for night in nights])
         yield Picture(picture.name, f"Each night's {kind}")
     header = ["Began", "Commit", "Method", "Where", "Measure", "Before", "Then"]
     yield from _table("Steps", header, sorted(rows))
 
 
-def _room(measure: str) -> Callable[[float], float]:
-    if measure in METRICS:
-        return partial(Tolerance().of, measure)
+def _tolerance(metric: Metric | None) -> Callable[[float], float]:
+    """From a level to the change that is no step. With no metric, the level is a speed."""
+    if metric:
+        return partial(Tolerance().of, metric)
     return lambda level: level * (1 - 1 / SLOWDOWN)
 
 
 def _outcome(night: Night) -> str:
-    failing = sum(own.verdict in FAILING for own in night.findings)
+    failing = sum(finding.verdict in FAILING for finding in night.findings)
     return f"failed {counted(failing, 'check')}" if failing else "passed" if night.findings else "–"
 
 
@@ -108,7 +112,8 @@ def _table(title: str, header: list[str], rows: list[list[str]]) -> Iterator[Blo
     if rows:
         yield Title(title, 2)
         yield Grid(header, [[*map(Text, row)] for row in rows[::-1][:ROWS_SHOWN]])
-        yield from [Text(f"And {len(rows) - ROWS_SHOWN} more.")] * (len(rows) > ROWS_SHOWN)
+    if len(rows) > ROWS_SHOWN:
+        yield Text(f"And {len(rows) - ROWS_SHOWN} more.")
 
 
 def _draw(figure: Any, shown: list[Any], dates: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Errors that are the user's to mend, and so are shown without a traceback."""
+"""Errors that the user can fix, and so are shown without a traceback."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 
 class InputError(Exception):
-    """A bad call or bad input. The message names the cause and the mend."""
+    """A bad call or bad input. The message names the cause and the fix.
+
+    The command line prints it without a traceback, and exits with 2.
+    """
 
 
 class Unavailable(InputError):
@@ -19,7 +22,10 @@ class Unavailable(InputError):
 
 
 class Unsupported(Exception):
-    """Raised by a method that cannot handle a task. The message is stored as the reason."""
+    """Raised by a method that cannot handle a task.
+
+    The run is stored as `unsupported`, with the message as the reason, and is no failure.
+    """
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

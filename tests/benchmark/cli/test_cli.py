@@ -7,29 +7,17 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from fewtab import cli
 from tests.helpers import command, write
 
 SMALL = ["run", "tabtoken-table1", "-d", "iris", "-m", "svm", "--subsets", "3"]
 
 
-@pytest.fixture
-def fewtab(monkeypatch, capfd, inline):
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["fewtab", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, *capfd.readouterr()
-
-    return call
-
-
-def test_run_prints_the_table_and_export_the_runs(fewtab):
-    code, out, _ = fewtab(*SMALL)
+def test_run_prints_the_table_and_export_the_runs(cli):
+    code, out, _ = cli(*SMALL)
     assert code == 0
     assert "SVM" in out
     assert Path(out.splitlines()[-1].removeprefix("Report: ")).is_file()
-    table = pd.read_csv(io.StringIO(fewtab("export", "tabtoken-table1")[1]))
+    table = pd.read_csv(io.StringIO(cli("export", "tabtoken-table1")[1]))
     assert (
         ",".join(table.columns[:9])
         == "dataset,setting,method,seed,subset,status,metric,value,profile"
@@ -38,8 +26,8 @@ def test_run_prints_the_table_and_export_the_runs(fewtab):
     assert f"{accuracy.mean():.4f} ± {accuracy.std():.4f}" in out
 
 
-def test_a_report_is_rebuilt_byte_for_byte_without_torch_or_datasets(fewtab):
-    fewtab(*SMALL)
+def test_a_report_is_rebuilt_byte_for_byte_without_torch_or_datasets(cli):
+    cli(*SMALL)
     before = {path: path.read_bytes() for path in Path("reports").rglob("*.*")}
     shutil.rmtree("reports")
     program = "import sys; sys.modules['torch'] = sys.modules['fewtab.datasets'] = None\n"
@@ -53,19 +41,19 @@ def test_a_report_is_rebuilt_byte_for_byte_without_torch_or_datasets(fewtab):
     assert {path.suffix for path in before} == {".md", ".png", ".tex", ".csv"}
 
 
-def test_a_dry_run_counts_and_writes_nothing(fewtab):
-    assert "6 runs: 0 stored, 6 to run" in fewtab(*SMALL, "--dry-run")[1]
+def test_a_dry_run_counts_and_writes_nothing(cli):
+    assert "6 runs: 0 stored, 6 to run" in cli(*SMALL, "--dry-run")[1]
     assert not Path("results").exists()
-    fewtab(*SMALL)
-    assert "8 runs: 6 stored, 2 to run" in fewtab(*SMALL[:-1], "5", "--dry-run")[1]
+    cli(*SMALL)
+    assert "8 runs: 6 stored, 2 to run" in cli(*SMALL[:-1], "5", "--dry-run")[1]
 
 
-def test_other_shots_and_profiles_are_stored_apart(fewtab):
-    fewtab(*SMALL)
-    fewtab(*SMALL, "--shots", "3")
-    fewtab(*SMALL, "--profile", "paper")
+def test_other_shots_and_profiles_are_stored_apart(cli):
+    cli(*SMALL)
+    cli(*SMALL, "--shots", "3")
+    cli(*SMALL, "--profile", "paper")
     laptop, paper = (
-        fewtab("export", "tabtoken-table1", "--profile", p)[1] for p in ("laptop", "paper")
+        cli("export", "tabtoken-table1", "--profile", p)[1] for p in ("laptop", "paper")
     )
     assert "iris,3-shot,svm" in laptop
     assert "iris,5-shot,svm" in laptop
@@ -88,10 +76,15 @@ def test_other_shots_and_profiles_are_stored_apart(fewtab):
         ("export demo", "holds no laptop results of demo"),
         ("run demo -m xtab", "weights iter_2k.ckpt are missing; run: fewtab fetch xtab"),
         ("fetch stroke", "Kaggle"),
+        ("run demo --metric acuracy", "Did you mean accuracy"),
+        ("run demo -d wine --metric mae", "mae is for regression"),
+        ("run demo --repeats 0", "--repeats"),
+        ("run demo --revalidate --fresh", "Leave out --fresh"),
+        ("run demo --revalidate", "no results to revalidate"),
     ],
 )
-def test_bad_input_exits_with_2_before_any_work(fewtab, arguments, message):
-    code, _, error = fewtab(*arguments.split())
+def test_bad_input_exits_with_2_before_any_work(cli, arguments, message):
+    code, _, error = cli(*arguments.split())
     assert code == 2
     assert pd.Series([error]).str.contains(message).item()
     assert not Path("results").exists()
@@ -104,6 +97,9 @@ def test_bad_input_exits_with_2_before_any_work(fewtab, arguments, message):
         ("metods = []", "metods: Extra inputs"),
         ("[[settings]]\n[[settings]]", "two settings have one name"),
         ("[parameters]\ntabtokn = { beta = 0 }", "Did you mean tabtoken"),
+        ("[[settings]]\nprotocol.kind = 'fewsht'", "Did you mean fewshot"),
+        ("[[settings]]\nprotocol.shots = 0", "shots: Input should be greater than 0"),
+        ("[[settings]]\nmetric = 'auc'", "Unknown metric 'auc'"),
         ("settings = []", "at least 1 item"),
         (
             "methods = ['linear']\n[[settings]]\ncompare_to = 'svm'",
@@ -118,22 +114,36 @@ def test_bad_input_exits_with_2_before_any_work(fewtab, arguments, message):
         ("[[settings]]\ncompare_to = 'svn'", "Did you mean svm"),
     ],
 )
-def test_a_fault_in_an_experiment_file_is_named(fewtab, text, message):
-    code, _, error = fewtab("run", write("e.toml", text), "-d", "iris", "-m", "svm")
+def test_a_fault_in_an_experiment_file_is_named(cli, text, message):
+    code, _, error = cli("run", write("e.toml", text), "-d", "iris", "-m", "svm")
     assert (code, message in error) == (2, True)
 
 
-def test_list_gives_the_name_first_and_whether_it_can_run(fewtab):
-    lines = dict(line.split(maxsplit=1) for line in fewtab("list", "datasets")[1].splitlines())
+def test_list_gives_the_name_first_and_whether_it_can_run(cli):
+    lines = dict(line.split(maxsplit=1) for line in cli("list", "datasets")[1].splitlines())
     assert lines["wine"] == "ready (bundled)"
     assert lines["eye"] == "downloads from OpenML (id 1044)"
     assert ["demo", "ready:"] in [
-        own.split()[:2] for own in fewtab("list", "experiments")[1].splitlines()
+        line.split()[:2] for line in cli("list", "experiments")[1].splitlines()
     ]
 
 
-def test_list_counts_an_upstream_table_among_an_experiments_datasets(fewtab):
-    lines = dict(line.split(maxsplit=1) for line in fewtab("list", "experiments")[1].splitlines())
+def test_list_has_the_protocols_and_metrics(cli):
+    assert "official-folds" in cli("list", "protocols")[1]
+    assert "Brier score (lower is better)" in cli("list", "metrics")[1]
+
+
+def test_several_shots_are_several_settings_each_with_its_own_methods(cli):
+    text = "[[settings]]\nmethods = ['svm']\n[[settings]]\nprotocol.shots = 3\nmethods = ['linear']"
+    experiment = write("e.toml", f"references = []\ndatasets = ['iris']\n{text}")
+    cli("run", experiment, "--shots", 5, "--shots", 3, "--subsets", 1)
+    table = pd.read_csv(io.StringIO(cli("export", "e")[1]))
+    ran = set(zip(table["setting"], table["method"], strict=True))
+    assert ran == {("5-shot", "svm"), ("3-shot", "linear")}
+
+
+def test_list_counts_an_upstream_table_among_an_experiments_datasets(cli):
+    lines = dict(line.split(maxsplit=1) for line in cli("list", "experiments")[1].splitlines())
     assert lines["tabtoken-table2"].startswith("0 of 3 datasets at hand")
 
 
@@ -162,6 +172,6 @@ def test_with_no_network_table_1_says_so_once_and_goes_on():
     ).replace("\\", "")
 
 
-def test_a_dry_run_names_what_is_missing(fewtab):
-    out = fewtab("run", "tabtoken-table16", "--dry-run")[1]
+def test_a_dry_run_names_what_is_missing(cli):
+    out = cli("run", "tabtoken-table16", "--dry-run")[1]
     assert "Missing: scene has not been downloaded" in out

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from fewtab import OwnTable
-from fewtab.cli.fetch import fetch
+from fewtab.cli.fetch import downloads
 from fewtab.datasets.dataset import is_categorical
 from fewtab.datasets.download import snapshots, supervisor
 from fewtab.datasets.loading import Loader
@@ -58,7 +58,7 @@ def first_fetch(tmp_path_factory):
         patch.setenv("FEWTAB_OPENML_SERVER", server.url)
         patch.delenv("FEWTAB_OFFLINE", raising=False)
         publish(server)
-        return folder, list(fetch(["openml:suite:9"])), server.asked
+        return folder, list(downloads(["openml:suite:9"])), server.asked
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_what_was_fetched_needs_no_server(fetched, server):
     loader = Loader()
     assert loader.expand("openml:suite:9") == ["openml:task:2", "openml:task:1"]
     assert loader.load("openml:task:2").key == loader.load("openml:7").key
-    assert list(fetch(["openml:task:1"])) == ["openml:task:1: 29 rows, 3 features"]
+    assert list(downloads(["openml:task:1"])) == ["openml:task:1: 29 rows, 3 features"]
     assert not server.asked
 
 
@@ -204,7 +204,7 @@ def test_a_malformed_name(name):
             with pytest.raises(InputError, match="where ID is a number"):
                 call(given)
     with pytest.raises(InputError, match="where ID is a number"):
-        next(fetch(["iris", name]))
+        next(downloads(["iris", name]))
 
 
 @pytest.mark.parametrize(
@@ -224,13 +224,13 @@ def test_a_refusal_is_named_at_once(server, name, message):
     server.publish_suite(3, [1], entity="run")
     server.publish_suite(4, [])
     with pytest.raises(InputError, match=f"cannot give {name}: .*{message}"):
-        list(fetch([name]))
+        list(downloads([name]))
     assert len(server.asked) == 1
 
 
 def test_one_bad_task_does_not_stop_the_fetch_of_a_suite(fetched, server):
     server.publish_suite(10, [404, 2])
-    lines = fetch(["openml:suite:10"])
+    lines = downloads(["openml:suite:10"])
     assert next(lines).startswith("openml:task:2")
     with pytest.raises(InputError, match="openml:task:404"):
         next(lines)

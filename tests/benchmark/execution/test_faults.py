@@ -14,8 +14,10 @@ import pandas as pd
 import psutil
 import pytest
 
-from fewtab.results import store
+from fewtab.results.store import Store
 from tests.helpers import command, exported, write
+
+pytestmark = pytest.mark.slow
 
 PLUGIN = """
     import os, re, time
@@ -47,7 +49,7 @@ PLUGIN = """
             if str(seed) == (SIGNALS / "calls").read_text().split()[1]:
                 os.kill(os.getpid(), 9)
 """
-STORE = Path("results/e/laptop.json.gz")
+STORE = Path("results/e/laptop/steady.json.gz")
 #: The command, saving after every job so that a kill is likely to meet a write. It listens for
 #: Ctrl-C even where the tests run in the background, which makes a shell turn that off.
 PROGRAM = """if True:
@@ -133,8 +135,8 @@ def test_kill_9_at_20_random_moments_never_corrupts_the_store(run, signals):
             time.sleep(moments.uniform(0, 0.1 if attempt % 5 else 1))
             process.kill()
         assert process.returncode == -signal.SIGKILL
-        cells = stored.cells if (stored := store.read(STORE)) else []
-        kept.append(sum(own.status == "ok" for cell in cells for own in cell.runs))
+        cells = stored.cells if (stored := Store(Path("results"), "e", "laptop").read()) else []
+        kept.append(sum(made.status == "ok" for cell in cells for made in cell.runs))
     assert kept == sorted(kept) and kept[-1] > 0
     command(*arguments, check=True)
     assert_as_if_undisturbed(arguments)
@@ -201,7 +203,7 @@ def test_a_damaged_cache_file_is_recomputed(run):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"<<<<<<<", "is damaged"), (gzip.compress(b'{"format": 2}', mtime=0), "is in format 2")],
+    [(b"<<<<<<<", "is damaged"), (gzip.compress(b'{"format": 3}', mtime=0), "is in format 3")],
     ids=["damaged", "newer"],
 )
 def test_a_results_file_that_cannot_be_read_is_named_and_kept(run, signals, content, message):

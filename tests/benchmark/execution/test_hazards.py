@@ -7,7 +7,7 @@ from fewtab import Context
 from fewtab.core.method import pretrains
 from fewtab.plugins import registry, specs
 from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.settings import FewShot
+from fewtab.protocols.fewshot import FewShot
 from tests.helpers import FURTHER, TINY, dataset, frame, pretrained, run, scores
 
 BOTH = "[[settings]]\n[[settings]]\nprotocol.kind = 'supervised'"
@@ -91,8 +91,8 @@ def test_with_no_shared_column_and_another_target_every_method_runs_or_says_why(
 @pytest.mark.parametrize("labels", [[1, 2], [0, 2], ["no", "yes"]])
 def test_the_spelling_of_labels_changes_no_score(tables, labels):
     found = []
-    for own in ([0, 1], labels):
-        tables["iris"] = dataset(frame().assign(y=own * 200))
+    for pair in ([0, 1], labels):
+        tables["iris"] = dataset(frame().assign(y=pair * 200))
         found.append(scores(run(*TINY[:4], TINY[6]), "auroc"))
     assert found[0].equals(found[1])
 
@@ -108,16 +108,16 @@ def test_rmse_comes_back_in_the_targets_units(tables, unit, shift):
 
 @pytest.mark.parametrize("text", TINY + FURTHER[:7])
 def test_test_rows_changed_to_1e9_change_no_fitted_model(text):
-    method = registry.load(specs.parse(text))[0]
+    method = registry.load(specs.parse(text)).method
     clean, table = FewShotSplit(dataset(), FewShot()), frame()
     table.loc[clean.rows["test"], ["n0", "n2", "n3"]] = 1e9
-    probe, answers = clean.material("train", 0, [0]).test, []
+    probe, answers = clean.data("train", 0, [0]).test, []
     for split in (clean, FewShotSplit(dataset(table), FewShot())):
-        material = split.material("train", 0, [0])
+        data = split.data("train", 0, [0])
         predict = method.fit(
-            material.trains[0], pretrained(method, split) if pretrains(method) else Context(1)
+            data.trains[0], pretrained(method, split) if pretrains(method) else Context(1)
         )
-        own = predict(material.test)
-        assert np.isfinite(getattr(own, "scores", own)).all()
+        prediction = predict(data.test)
+        assert np.isfinite(getattr(prediction, "scores", prediction)).all()
         answers.append(getattr(predict(probe), "scores", predict(probe)))
     assert np.array_equal(*answers)

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pandas as pd
 
+from fewtab.execution import devices
 from fewtab.execution.progress import Progress
-from fewtab.results import provenance
 from tests.helpers import TINY, command, exported, write
 
 SIZE = ["--seeds", "4", "--subsets", "3"]
@@ -31,11 +31,11 @@ def test_time_left_prices_each_method_by_its_own_runs():
     assert progress.seconds_left() == (1 + 9 * 11) / 2
 
 
-def test_auto_takes_every_cuda_card_that_torch_sees(monkeypatch):
-    monkeypatch.setattr(provenance.metadata, "version", lambda name: "2.13.0")
+def test_auto_takes_every_cuda_gpu_that_torch_sees(monkeypatch):
+    monkeypatch.setattr(devices.metadata, "version", lambda name: "2.13.0")
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
-    assert (provenance.devices("auto"), provenance.devices("cpu")) == (
+    assert (devices.local("auto"), devices.local("cpu")) == (
         ["cuda:0", "cuda:1"],
         ["cpu"],
     )

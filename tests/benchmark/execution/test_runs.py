@@ -10,6 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewtab import Table
+from fewtab.config.options import Request
+from fewtab.planning.plan import plan
 from fewtab.utils.hashing import digest, stream
 from tests import plugins
 from tests.helpers import TINY, dataset, frame, run, scores, statuses
@@ -47,7 +49,7 @@ def test_equal_test_rows_are_predicted_once_unless_the_method_objects(tables, se
 
 def test_pretraining_is_done_once_and_reused(seen):
     run(SPY, f"{SPY}[note=1]", seeds=3)
-    run(SPY, shots=3, results=Path("elsewhere"))
+    run(SPY, shots=(3,), results=Path("elsewhere"))
     assert len(seen("pretrain")) == 1
 
 
@@ -69,7 +71,7 @@ def test_a_second_call_computes_nothing_even_from_a_copy_of_the_results(seen):
 def test_a_narrower_run_adds_and_deletes_nothing():
     run(NOISE, "svm", seeds=2, subsets=3)
     stored = run("linear", NOISE, subsets=1)
-    assert {name: len(own) for name, own in statuses(stored).items()} == {
+    assert {name: len(runs) for name, runs in statuses(stored).items()} == {
         "Noise": 6,
         "svm": 3,
         "linear": 1,
@@ -89,7 +91,7 @@ def test_order_company_and_resuming_change_no_score(monkeypatch):
 
 def test_the_base_seed_moves_the_methods_and_never_the_split():
     first = run(NOISE, "svm")
-    second = run(NOISE, "svm", base_seed=1)
+    second = run(NOISE, "svm", base_seed=1, results=Path("elsewhere"))
     assert first.cells[0].split == second.cells[0].split
     assert scores(first, "auroc")["svm"].equals(scores(second, "auroc")["svm"])
     assert not scores(first, "auroc")["Noise"].equals(scores(second, "auroc")["Noise"])
@@ -106,8 +108,8 @@ def test_one_failure_in_300_spares_the_rest_and_alone_is_tried_again(name):
     unlucky = stream(base=0, dataset="iris", seed=3, subset=17)
     plugins.BROKEN.add(unlucky)
     (cell,) = run(f"tests.plugins:{name}", seeds=10, subsets=30).cells
-    (failed,) = (own for own in cell.runs if own.status != "ok")
-    assert (len(cell.runs), failed[:4]) == (300, (3, 17, "failed", {}))
+    (failed,) = (made for made in cell.runs if made.status != "ok")
+    assert (len(cell.runs), failed[:5]) == (300, (0, 3, 17, "failed", {}))
     assert 'File "plugins.py"' in failed.message
     assert failed.message.endswith("ValueError: cannot open plugins.py\n")
     plugins.BROKEN.clear()
@@ -144,7 +146,7 @@ def test_writing_into_the_inputs_reaches_no_other_run(tables):
 def test_a_table_beyond_a_methods_limit_is_unsupported_before_pretraining(tables, table, reason):
     tables["iris"] = dataset(table)
     (cell,) = run("tests.plugins:Narrow").cells
-    assert all(own.status == "unsupported" and reason in own.message for own in cell.runs)
+    assert all(made.status == "unsupported" and reason in made.message for made in cell.runs)
     assert not plugins.SEEN
 
 
@@ -173,12 +175,38 @@ def test_damaged_cache_files_are_made_again(seen):
 def test_results_hold_provenance_and_no_path_of_this_machine(tmp_path):
     plugins.BROKEN.add(stream(base=0, dataset="iris", seed=0, subset=0))
     cell = run(f"{plugins.__file__}:Noise", "tests.plugins:Flaky", "xgboost").cells[-1]
-    assert "xgboost" in cell.made_by["libraries"]
-    assert cell.origins[0].hardware
-    text = gzip.decompress(Path("results/trial/laptop.json.gz").read_bytes()).decode()
+    (origin,) = cell.provenance.origins
+    assert origin.hardware and origin.libraries["xgboost"].count(".") >= 2
+    files = Path("results/trial/laptop").glob("*.gz")
+    text = "".join(gzip.decompress(path.read_bytes()).decode() for path in files)
+    text += Path("results/trial/laptop/experiment.json").read_text("utf-8")
     assert "Traceback" in text
     for folder in (tmp_path, Path(plugins.__file__).parent, Path(np.__file__).parents[1]):
         assert str(folder) not in text
+
+
+def test_a_method_is_given_only_what_it_says_that_it_reads(tables, seen):
+    tables["iris"] = dataset()
+    cells = run(SPY, "tests.plugins:Reader", subsets=1).cells
+    given = {context.upstream is not None: context for _, context in seen("fit")}
+    assert (given[False].upstream, given[False].unlabelled) == (None, None)
+    upstream, unlabelled = given[True].upstream, given[True].unlabelled
+    assert (len(upstream), len(unlabelled), hasattr(unlabelled, "y")) == (204, 52, False)
+    assert [cell.reads for cell in cells] == [("upstream", "unlabelled"), ()]
+
+
+def test_each_run_and_pretraining_stores_its_own_curves():
+    (cell,) = run("tests.plugins:Logger").cells
+    seeds = [stream(base=0, dataset="iris", seed=0, subset=subset) for subset in (0, 1)]
+    assert [made.curves for made in cell.runs] == [{"seed": [seed]} for seed in seeds]
+    assert cell.repeats[0].pretrainings[0].curves == {"loss": [2.0, float("inf")]}
+
+
+def test_the_device_is_in_the_key_only_of_a_method_that_can_use_it(said):
+    request = Request("fewshot", ("iris",), ("svm", "tabtoken"), device="cuda")
+    cpu, cuda = ([cell.cell for cell in plan(request, device).cells] for device in ("cpu", "cuda"))
+    assert [one.key == other.key for one, other in zip(cpu, cuda, strict=True)][:2] == [True, False]
+    assert "no CUDA path, and run on the CPU: svm, constant" in said.text
 
 
 coordinates = st.dictionaries(st.sampled_from(["base", "seed", "subset"]), st.integers(0, 3))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fewtab.evaluation.diagnostics import noise_spread, pair_cosine
-from fewtab.protocols.settings import Supervised
+from fewtab.protocols.supervised import Supervised
 from fewtab.protocols.supervised import SupervisedSplit
 from fewtab.reporting import report
 from tests import plugins
@@ -36,11 +36,11 @@ def table(tables):
 def test_the_best_trial_on_validation_rows_makes_every_run_and_all_trials_are_stored():
     results = run(DIAL, "linear", "svm", toml=TOML, seeds=2)
     dial, linear, svm = results.cells
-    assert (len(dial.trials), len(linear.trials), len(svm.trials)) == (14, 14, 0)
-    failed = [trial for trial in dial.trials if trial.score is None]
-    assert failed == [trial for trial in dial.trials if trial.parameters["shift"] > 0.8] != []
-    best = min((trial.parameters["shift"] for trial in dial.trials), key=abs)
-    assert dial.chosen["shift"] == best
+    assert (len(dial.repeats[0].trials), len(linear.repeats[0].trials), len(svm.repeats[0].trials)) == (14, 14, 0)
+    failed = [trial for trial in dial.repeats[0].trials if trial.score is None]
+    assert failed == [trial for trial in dial.repeats[0].trials if trial.parameters["shift"] > 0.8] != []
+    best = min((trial.parameters["shift"] for trial in dial.repeats[0].trials), key=abs)
+    assert dial.repeats[0].chosen["shift"] == best
     assert [rows for _, rows in plugins.SEEN[:-2]] == [60] * (14 - len(failed))
     assert plugins.SEEN[-2:] == [(best, 80)] * 2
     text = report.write(results, Path("reports")).path.read_text("utf-8")
@@ -60,8 +60,19 @@ def test_test_rows_move_no_trial(tables):
     spoilt.loc[SupervisedSplit(tables["iris"], Supervised()).test, ["n0", "y"]] = 1e9
     tables["iris"] = dataset(spoilt, regression=True)
     (dirty,) = run("linear", toml=TOML).cells
-    assert [trial[:2] for trial in dirty.trials] == [trial[:2] for trial in clean.trials]
+    assert [trial[:2] for trial in dirty.repeats[0].trials] == [trial[:2] for trial in clean.repeats[0].trials]
     assert dirty.runs[0].scores != clean.runs[0].scores
+
+
+def test_each_repeat_has_its_own_search_which_never_sees_its_test_rows(tables):
+    clean = run("linear", toml=TOML, repeats=2, trials=3).cells[0].repeats
+    spoilt = frame(classes=0)
+    spoilt.loc[Supervised().split(tables["iris"], 1).test, ["n0", "y"]] = 1e9
+    tables["iris"] = dataset(spoilt, regression=True)
+    dirty = run("linear", toml=TOML, repeats=2, trials=3).cells[0].repeats
+    same = [[t[:2] for t in clean[r].trials] == [t[:2] for t in dirty[r].trials] for r in (0, 1)]
+    assert same == [False, True]  # repeat 0 trains on some of repeat 1's test rows
+    assert clean[0].chosen != clean[1].chosen
 
 
 def test_an_interrupted_search_goes_on_where_it_stopped_and_ends_the_same():
@@ -80,12 +91,12 @@ def test_more_seeds_on_a_copy_of_the_results_need_no_new_trial():
     shutil.rmtree("cache")
     plugins.SEEN.clear()
     (second,) = run(DIAL, toml=TOML, seeds=2).cells
-    assert (second.trials, plugins.SEEN) == (first.trials, [(first.chosen["shift"], 80)])
+    assert (second.repeats[0].trials, plugins.SEEN) == (first.repeats[0].trials, [(first.repeats[0].chosen["shift"], 80)])
 
 
 def test_a_parameter_in_the_spec_is_not_tuned_and_a_search_that_only_fails_fails_its_runs():
     (cell,) = run(f"{DIAL}[shift=0.9]", toml=TOML, trials=3).cells
-    assert [set(trial.parameters) for trial in cell.trials] == [{"other"}] * 3
+    assert [set(trial.parameters) for trial in cell.repeats[0].trials] == [{"other"}] * 3
     assert (cell.runs[0].status, "diverged" in cell.runs[0].message) == ("failed", True)
 
 
@@ -96,7 +107,8 @@ def test_a_stored_roc_curve_has_the_runs_auroc_under_it(tables):
         toml=TOML + '[[figures]]\nkind = "roc"\ntitle = "t"\nsetting = "supervised"',
         trials=1,
     ).cells
-    rates = cell.runs[0].arrays["roc"]["true positive rate"]
+    (arrays,) = cell.runs[0].arrays.values()
+    rates = arrays["true positive rate"]
     assert np.trapezoid(rates, dx=0.01) == pytest.approx(cell.runs[0].scores["auroc"], abs=0.01)
 
 

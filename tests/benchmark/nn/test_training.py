@@ -13,16 +13,16 @@ from fewtab.nn.schedule import Schedule
 from fewtab.nn.training import epochs, keep_best
 from fewtab.plugins import registry, specs
 from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.settings import FewShot
+from fewtab.protocols.fewshot import FewShot
 from tests.helpers import FURTHER, TINY, dataset, frame
 
-NEURAL = [registry.load(specs.parse(text))[0] for text in TINY[4:]]
+NEURAL = [registry.load(specs.parse(text)).method for text in TINY[4:]]
 NEURAL += [
     NEURAL[2].model_copy(update={"regulariser": name})
     for name in ("hardest", "ctr-hard", "supcon", "triplet", "token-loss", "self-supervised")
 ]
 SPLIT = FewShotSplit(dataset(frame("ncncnc", 3)), FewShot())
-DATA = SPLIT.material("train", 0, range(3))
+DATA = SPLIT.data("train", 0, range(3))
 each_network = pytest.mark.parametrize(
     "method", NEURAL, ids=lambda method: getattr(method, "regulariser", type(method).__name__)
 )
@@ -97,7 +97,7 @@ def test_early_stopping_waits_for_patience_and_restores_the_best_epoch():
 def test_regressions_pseudo_classes_split_at_the_median():
     train = (
         FewShotSplit(dataset(frame(classes=0), True), FewShot(shots=6))
-        .material("train", 0, [0])
+        .data("train", 0, [0])
         .trains
     )
     batch = as_batch(train, [TargetScale()], torch.device("cpu"))
@@ -213,7 +213,7 @@ def test_training_that_restarts_for_lack_of_memory_is_logged_once(monkeypatch):
 def test_pretraining_logs_its_validation_loss(text):
     upstream, validation = SPLIT.upstream()
     context = Context(0, validation=validation)
-    state = registry.load(specs.parse(text))[0].pretrain(upstream, context)
+    state = registry.load(specs.parse(text)).method.pretrain(upstream, context)
     assert context.curves == {"validation_loss": state["validation"].tolist()}
 
 

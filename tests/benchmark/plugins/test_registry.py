@@ -5,13 +5,13 @@ from sklearn.ensemble import RandomForestClassifier
 from fewtab import Context, fit_estimator
 from fewtab.plugins import registry, specs
 from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.settings import FewShot
+from fewtab.protocols.fewshot import FewShot
 from fewtab.utils.errors import InputError
 from tests.helpers import command, dataset, frame, write
 
 
 def load(text):
-    return registry.load(specs.parse(text))[0]
+    return registry.load(specs.parse(text)).method
 
 
 def test_parameters_are_literals_or_plain_words():
@@ -55,20 +55,20 @@ def test_a_preset_keeps_its_values_under_further_parameters():
 
 
 def test_an_estimator_gets_one_hot_rows_and_the_seed():
-    material = FewShotSplit(dataset(), FewShot()).material("train", 0, [0])
-    train, test = material.trains[0], material.test
+    data = FewShotSplit(dataset(), FewShot()).data("train", 0, [0])
+    train, test = data.trains[0], data.test
     ours = load("sklearn.ensemble:RandomForestClassifier[n_estimators=3]").fit(train, Context(7))
     direct = RandomForestClassifier(3, random_state=7).fit(train.one_hot(), train.y)
     assert np.array_equal(ours(test), direct.predict_proba(test.one_hot()))
 
 
 def test_probabilities_cover_a_class_that_training_lacked():
-    material = FewShotSplit(dataset(frame(classes=3)), FewShot()).material("train", 0, [0])
-    train = material.trains[0].take(np.flatnonzero(material.trains[0].y != 1))
-    p = fit_estimator(RandomForestClassifier(5, random_state=0), train)(material.test)
+    data = FewShotSplit(dataset(frame(classes=3)), FewShot()).data("train", 0, [0])
+    train = data.trains[0].take(np.flatnonzero(data.trains[0].y != 1))
+    p = fit_estimator(RandomForestClassifier(5, random_state=0), train)(data.test)
     direct = RandomForestClassifier(5, random_state=0).fit(train.one_hot(), train.y)
     assert not p[:, 1].any()
-    assert np.array_equal(p[:, [0, 2]], direct.predict_proba(material.test.one_hot()))
+    assert np.array_equal(p[:, [0, 2]], direct.predict_proba(data.test.one_hot()))
 
 
 def test_a_plugin_that_cannot_be_imported_is_named_and_the_others_work(tmp_path, monkeypatch):

@@ -4,7 +4,8 @@ import pytest
 
 from fewtab.protocols.fewshot import FewShotSplit
 from fewtab.protocols.preprocessing import encode, learn
-from fewtab.protocols.settings import FewShot, Supervised
+from fewtab.protocols.fewshot import FewShot
+from fewtab.protocols.supervised import Supervised
 from fewtab.protocols.supervised import SupervisedSplit
 from tests.helpers import dataset, frame
 
@@ -43,10 +44,10 @@ def test_shared_columns_keep_upstreams_encoding_and_unseen_ones_use_the_pool():
     rows = FewShotSplit(dataset(table), FewShot()).rows
     table.loc[rows["pool"][0], "c3"] = "A pool level"
     split = FewShotSplit(dataset(table), FewShot())
-    test = split.material("train", 0, [0]).test
+    test = split.data("train", 0, [0]).test
     for position, name, source in [(0, "n2", "upstream"), (1, "n4", "pool")]:
-        own = table[name].to_numpy()
-        expected = (own[rows["test"]] - own[rows[source]].mean()) / own[rows[source]].std()
+        values = table[name].to_numpy()
+        expected = (values[rows["test"]] - values[rows[source]].mean()) / values[rows[source]].std()
         assert test.numbers[:, position] == pytest.approx(expected, abs=1e-5)
     assert test.columns[-1].levels == (*split.upstream()[0].columns[-1].levels, "A pool level")
 
@@ -68,8 +69,8 @@ def test_nothing_that_is_trained_on_depends_on_validation_or_test_rows():
     assert same(clean.upstream()[0], dirty.upstream()[0])
     assert not same(clean.upstream()[1], dirty.upstream()[1])
     for source in ("train", "upstream-labels", "upstream-shared", "all-training-rows"):
-        assert same(*(split.material(source, 0, [0]).trains[0] for split in (clean, dirty)))
+        assert same(*(split.data(source, 0, [0]).trains[0] for split in (clean, dirty)))
 
     clean = SupervisedSplit(dataset(), Supervised())
     dirty = SupervisedSplit(spoilt([*clean.test, *clean.rows(4)[1]]), Supervised())
-    assert same(*(split.material("train", 4, [0]).trains[0] for split in (clean, dirty)))
+    assert same(*(split.data("train", 4, [0]).trains[0] for split in (clean, dirty)))

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from fewtab.datasets.loading import Loader
 from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.settings import FewShot, Supervised
+from fewtab.protocols.fewshot import FewShot
+from fewtab.protocols.supervised import Supervised
 from fewtab.protocols.supervised import SupervisedSplit
 from fewtab.utils import hashing
 from fewtab.utils.errors import InputError, Unsupported
@@ -42,7 +43,7 @@ def test_a_support_set_has_k_pool_rows_a_class(rows, count, shots, subset):
     assert len(set(support)) == shots * max(count, 1)
     assert set(support) <= set(split.rows["pool"])
     assert not count or set(np.bincount(data.y[support])) == {shots}
-    assert np.array_equal(split.material("train", 0, [subset]).trains[0].y, data.y[support])
+    assert np.array_equal(split.data("train", 0, [subset]).trains[0].y, data.y[support])
 
 
 def test_support_sets_differ_from_each_other():
@@ -115,7 +116,7 @@ def test_table_10s_variant_has_the_same_columns_equal_halves_and_noise_upstream(
     noise = noisy.upstream()[0].numbers - clean.upstream()[0].numbers
     assert noise.std(axis=0) == pytest.approx([0.1] * 3, rel=0.03)
     assert np.abs(noise.mean(axis=0)).max() < 0.005
-    assert np.array_equal(*(s.material("train", 0, [0]).test.numbers for s in (clean, noisy)))
+    assert np.array_equal(*(s.data("train", 0, [0]).test.numbers for s in (clean, noisy)))
 
 
 def test_another_upstream_table_shares_columns_by_name_and_keeps_its_own_target():
@@ -124,7 +125,7 @@ def test_another_upstream_table_shares_columns_by_name_and_keeps_its_own_target(
     assert split.shared == ("n2",)
     assert split.upstream()[0].target.task == "regression"
     with pytest.raises(Unsupported, match="another target"):
-        split.material("upstream-shared", 0, [0])
+        split.data("upstream-shared", 0, [0])
     with pytest.raises(InputError, match="leak test rows"):
         FewShotSplit(dataset(), FewShot(), other=dataset())
     with pytest.raises(InputError, match="leak test rows"):
@@ -155,10 +156,10 @@ def test_each_seed_redraws_training_rows_around_fixed_test_rows(rows, seed):
 
 
 def test_table_6_trains_on_the_upstream_table():
-    material = SupervisedSplit(dataset(), Supervised(split="upstream")).material("train", 3, [0])
+    parts = SupervisedSplit(dataset(), Supervised(split="upstream")).data("train", 3, [0])
     upstream, _ = FewShotSplit(dataset(), FewShot()).upstream()
-    assert material.trains[0].columns == upstream.columns
-    assert np.array_equal(material.trains[0].numbers, upstream.numbers)
+    assert parts.trains[0].columns == upstream.columns
+    assert np.array_equal(parts.trains[0].numbers, upstream.numbers)
 
 
 def test_no_overlap_shuffled_labels_and_a_cap_on_upstream_rows():
@@ -169,4 +170,4 @@ def test_no_overlap_shuffled_labels_and_a_cap_on_upstream_rows():
         assert sorted(one.y) == sorted(other.y) and (one.y == other.y).mean() < 0.7
     capped = FewShotSplit(dataset(), FewShot(), upstream_limit=50)
     assert len(capped.upstream()[0]) == 50 and set(capped.upstream_rows) < set(plain.upstream_rows)
-    assert len({own.key for own in (plain, mixed, capped)}) == 3
+    assert len({split.key for split in (plain, mixed, capped)}) == 3

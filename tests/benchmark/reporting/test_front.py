@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from fewtab.reporting import front
-from fewtab.results.runs import Run
-from tests.made_up import cell, results
+from tests.made_up import cell, results, unscored
 
 RNG = np.random.default_rng(0)
 LOW, HIGH = (mean + RNG.normal(0, 0.01, (10, 3)) for mean in (0.3, 0.6))
@@ -21,14 +20,12 @@ def page(*cells, **description):
 
 
 def lacking(method, dataset):
-    return cell(method, [[0]], dataset).model_copy(
-        update={"runs": [Run(0, 0, "unavailable", {}, 0.0, "Get it.")]}
-    )
+    return unscored(method, "unavailable", "Get it.", dataset)
 
 
 def test_each_dataset_stands_under_its_verdict_with_a_link_to_the_evidence():
     pairs = {"won": (HIGH, LOW), "lost": (LOW, HIGH), "tied": (LOW, LOW), "too": (HIGH, LOW)}
-    cells = [cell(m, own[i], name) for name, own in pairs.items() for i, m in enumerate("ab")]
+    cells = [cell(m, pair[i], name) for name, pair in pairs.items() for i, m in enumerate("ab")]
     text = page(*cells, claims=claim(*pairs, "absent"), notes=["We guessed the rate."])
     assert "| [Trial](e/laptop.md) | laptop | 2 | 1 | 1 | 1 | 0:00:00 |" in text
     assert "| a beats b | won, too | tied | lost |" in text
@@ -45,7 +42,7 @@ def test_supported_claims_have_our_limits_too_and_untested_ones_have_none():
 def test_an_inconclusive_claim_has_our_limits_and_its_published_gain_beside_our_interval():
     gains = {"far": 0.2, "also": 0.1, "near": 0.0}
     other = LOW[::-1]  # the same mean
-    cells = [cell(m, own, name) for name in gains for m, own in (("a", LOW), ("b", other))]
+    cells = [cell(m, table, name) for name in gains for m, table in (("a", LOW), ("b", other))]
     text = page(*cells, claims=[claim(*gains)[0] | {"gains": gains}], notes=["We guessed."])
     assert "| a beats b | – | far, also, near | – |" in text
     assert "2 above, 1 within and 0 below." in text

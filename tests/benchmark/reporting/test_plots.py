@@ -1,10 +1,17 @@
 import pytest
 
+from fewtab.evaluation.metrics import METRICS
 from fewtab.reporting.plots.intervals import OURS, Panel, Point, limits
 
 
-def panel(metric, *points):
-    return Panel("", metric, [Point(OURS, row, *point) for row, point in enumerate(points)])
+def panel(name, *values):
+    points = [Point(OURS, row, *point) for row, point in enumerate(values)]
+    return Panel("", points, METRICS[name].axis, METRICS[name].sign, METRICS[name].ideal)
+
+
+def test_a_metric_with_no_perfect_score_has_its_whole_interval():
+    unbounded = panel("accuracy", (0.9, 0.2))._replace(ideal=None)
+    assert limits(unbounded) == pytest.approx((0.68, 1.12))
 
 
 def test_one_very_wide_interval_does_not_squeeze_the_others():

@@ -14,21 +14,14 @@ from markdown_it import MarkdownIt
 
 from fewtab.reporting import formats, report
 from fewtab.reporting.document import Bullets, Grid, Text
+from fewtab.utils.errors import InputError
+from tests.benchmark.reporting.pages import row, text_of
 from tests.helpers import run
-from tests.made_up import cell, results
+from tests.made_up import cell, recipe, results
 
 RNG = np.random.default_rng(0)
 LOW, LEVEL, HIGH = (mean + RNG.normal(0, 0.01, (10, 3)) for mean in (0.3, 0.3, 0.6))
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-
-
-def text_of(stored):
-    return report.write(stored, Path("reports")).path.read_text("utf-8")
-
-
-def row(text, name):
-    line = next(line for line in text.splitlines() if line.startswith(f"| {name} |"))
-    return line.strip("| ").split(" | ")[1:]
 
 
 def test_bold_marks_and_ranks_agree_on_the_winner_in_both_directions():
@@ -45,7 +38,7 @@ def test_bold_marks_and_ranks_agree_on_the_winner_in_both_directions():
     assert "| high | 1.50 | 1 / 0 / 1 | too few datasets |" in text
 
 
-def test_a_reference_is_never_bold_and_gaps_show():
+def test_a_reference_is_never_bold_and_gaps_show(pictures):
     gap = LEVEL.copy()
     gap[0, 0] = np.nan
     text = text_of(
@@ -125,7 +118,7 @@ def test_a_name_is_no_formula_in_csv(name):
     assert (only["method"], only["value"]) == (f"'{name}", "-0.5")
 
 
-def test_a_name_never_becomes_a_path_or_a_formula_in_a_plot(tmp_path):
+def test_a_name_never_becomes_a_path_or_a_formula_in_a_plot(tmp_path, pictures):
     stored = results(cell("$\\frac{$", LOW, "../d"))
     stored.settings = {"../../x": stored.settings["5-shot"]}
     stored.cells[0].setting = "../../x"
@@ -133,12 +126,12 @@ def test_a_name_never_becomes_a_path_or_a_formula_in_a_plot(tmp_path):
     assert {path.parent.name for path in tmp_path.rglob("*.*")} == {"e", "laptop-tables"}
 
 
-def test_a_plot_is_redrawn_when_its_scores_change():
-    pictures = []
+def test_a_plot_is_redrawn_when_its_scores_change(pictures):
+    drawn = []
     for table in (LOW, HIGH):
         text_of(results(cell("a", table)))
-        pictures.append(Path("reports/e/laptop-5-shot.png").read_bytes())
-    assert pictures[0] != pictures[1]
+        drawn.append(Path("reports/e/laptop-5-shot.png").read_bytes())
+    assert drawn[0] != drawn[1]
 
 
 def test_a_mean_over_other_support_sets_is_tested_but_neither_bold_nor_ranked():
@@ -169,7 +162,7 @@ def test_each_table_is_also_csv():
 def test_each_table_is_also_latex_that_compiles_whatever_the_names():
     names = [r"a|<*_/&%$#{}~^\input{x}", "[b]", "*c", "Järvi 表"]
     made = [
-        cell(n, t, d, split="x" * (n == "*c"))
+        cell(n, t, d, split="two" if n == "*c" else "one")
         for d in "de"
         for n, t in zip(names, (LOW, HIGH, LOW, LOW[:3]), strict=True)
     ]
@@ -196,14 +189,15 @@ def test_a_label_may_spell_its_method_as_the_list_does_and_exported_tables_name_
     assert table.startswith("AUROC")
 
 
-def test_datasets_that_shaped_a_design_are_marked_and_ranks_are_also_given_without_them():
+def test_design_datasets_are_marked_and_ranks_are_also_given_without_them():
     means = {"seen": (0.9, 0.1), "new": (0.1, 0.9), "newer": (0.2, 0.8)}
-    cells = [cell(m, [[own[i]]], d) for d, own in means.items() for i, m in enumerate("ab")]
+    cells = [cell(m, [[pair[i]]], d) for d, pair in means.items() for i, m in enumerate("ab")]
     figure = {"kind": "ranks", "title": "Held out", "settings": ["5-shot"], "held_out": True}
     stored = results(*cells, design_datasets=["seen"], figures=[figure])
     text = report.write(stored, Path("out")).path.read_text("utf-8")
     for part in (
         "seen (design)",
+        "On 2 held-out datasets, not used to develop a method.",
         "| 5-shot | 2 | 2.00 | **1.00** |",
         "| b | 1.33 |",
         "| b | 1.00 |",
@@ -213,11 +207,60 @@ def test_datasets_that_shaped_a_design_are_marked_and_ranks_are_also_given_witho
 
 def test_ranks_can_be_asked_for_on_another_metric_which_leaves_out_regression():
     cells = [cell("a", [[0.9]]), cell("b", [[0.6]])]
-    for own, balanced in zip(cells, (0.5, 0.7), strict=True):
-        own.runs[0].scores["balanced_accuracy"] = balanced
+    for made, balanced in zip(cells, (0.5, 0.7), strict=True):
+        made.runs[0].scores["balanced_accuracy"] = balanced
     cells += [cell("a", [[1.0]], "r", "rmse"), cell("b", [[2.0]], "r", "rmse")]
     figure = {"kind": "ranks", "title": "Ranks", "settings": ["5-shot"]}
     text = text_of(results(*cells, figures=[figure, figure | {"metric": "balanced_accuracy"}]))
     leading, balanced = text.split("Balanced accuracy (↑): mean ranks")
     assert row(leading, "5-shot")[:3] == ["2", "**1.00**", "2.00"]
     assert row(balanced, "5-shot")[:3] == ["1", "2.00", "**1.00**"]
+
+
+@pytest.mark.parametrize(
+    ("experiment", "profile"),
+    [("..", "README"), ("..", "laptop"), ("e", "../../README"), ("a/../..", "README"), ("", "x")],
+)
+def test_a_stored_name_never_leads_out_of_the_reports_folder(experiment, profile, tmp_path):
+    mine = [Path("README.md"), Path("README-tables/mine.csv"), Path("laptop-tables/mine.csv")]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("Mine")
+    Path("reports").mkdir()
+    names = {"experiment": experiment, "profile": profile}
+    with pytest.raises(InputError, match="cannot be the name"):
+        text_of(results(cell("a", LOW)).model_copy(update=names))
+    files = {path: path.read_text() for path in tmp_path.rglob("*") if path.is_file()}
+    assert files == {tmp_path / path: "Mine" for path in mine}
+
+
+def test_earlier_scores_shown_for_a_failed_attempt_are_marked_and_explained():
+    failed = cell("a", [[np.nan]], recipe=recipe(code="edited"), requested=2)
+    written = report.write(results(cell("a", LOW), failed, cell("b", HIGH)), Path("reports"))
+    text = written.path.read_text("utf-8")
+    assert row(text, "a")[0] == f"{LOW.mean():.4f} ± {LOW.std(ddof=1):.4f} §"
+    assert "§" not in row(text, "b")[0] and "§ marks outdated scores" in text
+    (remark,) = written.remarks
+    assert "its code changed" in remark and f"- {remark}" in text
+
+
+def test_another_base_seed_has_a_table_of_its_own():
+    text = text_of(results(cell("a", LOW), cell("a", HIGH, recipe=recipe(base_seed=1))))
+    usual, other = text.split("## 5-shot, base seed 1")
+    assert row(usual, "a")[0].startswith(f"**{LOW.mean():.4f}")
+    assert row(other, "a")[0].startswith(f"**{HIGH.mean():.4f}")
+
+
+def test_it_says_what_a_method_reads():
+    text = text_of(results(cell("a", LOW, reads=("upstream", "unlabelled")), cell("b", LOW)))
+    assert "When fitting, a also reads the upstream rows and unlabelled downstream rows." in text
+
+
+def test_a_claim_about_a_setting_that_never_ran_is_not_tested():
+    text = text_of(results(cell("ours", LOW), claims=[CLAIMS[0] | {"setting": "9-shot"}]))
+    assert "beats" not in text
+
+
+def test_results_with_no_cell_or_no_score_have_a_report():
+    for cells in ([], [cell("a", [[np.nan]])]):
+        assert "No run has a score yet." in text_of(results(*cells))

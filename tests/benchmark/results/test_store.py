@@ -1,87 +1,93 @@
 import gzip
-import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from fewtab.reporting import report
-from fewtab.results import store
+from fewtab.results import selection
 from fewtab.results.runs import Run
-from fewtab.results.schema import UNFINISHED
+from fewtab.results.store import Store
 from fewtab.utils.errors import InputError
-from tests.made_up import cell, results
+from tests.made_up import cell, recipe, results
 
-PATH = Path("results/e/laptop.json.gz")
+FOLDER = Path("results/e/laptop")
 
 
-def test_a_file_in_format_1_opens_whole_and_reports():
-    path = Path(__file__).with_name("format-1.json.gz")
-    old = store.read(path)
-    stored = json.loads(gzip.decompress(path.read_bytes()))
-    now = old.model_dump(mode="json")
-    for before, after in zip(stored["cells"], now["cells"], strict=True):
-        assert {key: after[key] for key in before} == before
-    assert "| TabToken |" in report.write(old, Path("reports")).path.read_text("utf-8")
+def store():
+    return Store(Path("results"), "e", "laptop")
+
+
+def values(stored):
+    return stored.frame()[["method", "value"]].values.tolist()
 
 
 def test_writers_at_the_same_time_lose_nothing():
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda i: store.add(PATH, results(cell(f"m{i}", [[0.5]]))), range(16)))
-    assert len(store.read(PATH).cells) == 16
+        list(pool.map(lambda i: store().add(results(cell(f"m{i}", [[0.5]]))), range(16)))
+    assert len(store().read().cells) == 16
 
 
-def test_new_code_replaces_a_cell_and_is_never_mixed_into_it():
-    store.add(PATH, results(cell("m", [[0.1], [0.2]]), cell("other", [[0.3]])))
-    merged = store.add(PATH, results(cell("m", [[0.9]], made_by={"code": {"m": "new"}})))
-    assert merged.frame()[["method", "value"]].values.tolist() == [["m", 0.9], ["other", 0.3]]
+def test_methods_added_in_two_copies_of_the_results_touch_no_common_file():
+    store().add(results(cell("m", [[0.1]])))
+    before = {path: path.read_bytes() for path in FOLDER.iterdir()}
+    for name in ("Net", "net", "net[a=1]", "../net"):
+        store().add(results(cell(name, [[0.2]])))
+    assert {path: path.read_bytes() for path in before} == before
+    assert len({path.name.lower() for path in FOLDER.iterdir()}) == len(before) + 4
 
 
-@pytest.mark.parametrize("made_by", [{}, None])
+def test_new_code_is_stored_beside_the_old_and_never_mixed_into_it():
+    store().add(results(cell("m", [[0.1]]), cell("other", [[0.3]])))
+    merged = store().add(results(cell("m", [[0.9]], recipe=recipe(code="new"))))
+    assert values(merged) == [["m", 0.1], ["m", 0.9], ["other", 0.3]]
+    assert values(selection.shown(merged)) == [["m", 0.9], ["other", 0.3]]
+
+
+@pytest.mark.parametrize("made", [None, recipe(), recipe(code="new")])
+@pytest.mark.parametrize("status", ["unavailable", "pending", "failed", "unsupported"])
+def test_scores_outlive_every_run_that_has_none(status, made):
+    store().add(results(cell("m", [[0.1]])))
+    new = cell("m", [[0.1]], recipe=made)
+    new.runs = [Run(0, 0, 0, status, {}, 0.0, "a reason")]
+    assert values(selection.shown(store().add(results(new)))) == [["m", 0.1]]
+
+
 @pytest.mark.parametrize(
-    ("status", "message"), [("unavailable", "no file"), ("failed", UNFINISHED)]
-)
-def test_scores_outlive_a_missing_dataset_and_an_interruption(status, message, made_by):
-    old = results(cell("m", [[0.1]]))
-    store.add(PATH, old)
-    new = cell("m", [[0.1]], **({} if made_by is None else {"made_by": made_by}))
-    new.runs = [Run(0, 0, status, {}, 0.0, message)]
-    assert store.add(PATH, results(new)).cells == old.cells
-
-
-@pytest.mark.parametrize(
-    ("spoil", "message"),
+    ("pattern", "spoil", "message"),
     [
-        (lambda content: content[:-20], "damaged"),
-        (lambda content: content[:40] + bytes([content[40] ^ 1]) + content[41:], "damaged"),
-        (lambda content: b"<<<<<<< HEAD", "damaged"),
-        (lambda content: b"", "damaged"),
-        (lambda content: gzip.compress(b'{"format": 99}'), "format 99.*Upgrade"),
+        ("*.gz", lambda content: content[:-20], "damaged"),
+        ("*.gz", lambda content: content[:40] + bytes([content[40] ^ 1]) + content[41:], "damaged"),
+        ("*.gz", lambda content: b"<<<<<<< HEAD", "damaged"),
+        ("*.gz", lambda content: b"", "damaged"),
+        ("*.gz", lambda content: gzip.compress(b'{"format": 99}'), "format 99.*Upgrade"),
+        ("*.json", lambda content: b"<<<<<<< HEAD\n" + content, "damaged"),
+        ("*.json", lambda content: content.replace(b'"e"', b'".."'), "name of a folder"),
     ],
 )
-def test_a_file_that_cannot_be_read_is_named_and_never_overwritten(spoil, message):
-    store.add(PATH, results(cell("m", [[0.1]])))
-    spoilt = spoil(PATH.read_bytes())
-    PATH.write_bytes(spoilt)
-    with pytest.raises(InputError, match=f"laptop.json.gz.*{message}"):
-        store.add(PATH, results(cell("m", [[0.2]])))
-    assert PATH.read_bytes() == spoilt
+def test_a_file_that_cannot_be_read_is_named_and_never_overwritten(pattern, spoil, message):
+    store().add(results(cell("m", [[0.1]])))
+    (path,) = FOLDER.glob(pattern)
+    path.write_bytes(spoilt := spoil(path.read_bytes()))
+    with pytest.raises(InputError, match=f"{path.name}.*{message}"):
+        store().add(results(cell("m", [[0.2]])))
+    assert path.read_bytes() == spoilt
 
 
-def test_a_full_disk_is_a_clear_error_and_keeps_the_old_file(monkeypatch):
-    old = store.add(PATH, results(cell("m", [[0.1]])))
+def test_a_full_disk_is_a_clear_error_and_keeps_the_old_files(monkeypatch):
+    old = store().add(results(cell("m", [[0.1]])))
 
     def full(descriptor):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr("os.fsync", full)
     with pytest.raises(InputError, match=r"Cannot write .*No space left"):
-        store.add(PATH, results(cell("other", [[0.2]])))
-    assert store.read(PATH) == old
-    assert not list(PATH.parent.glob("*.partial"))
+        store().add(results(cell("m", [[0.2]])))
+    assert store().read() == old
+    assert not list(FOLDER.glob("*.partial"))
 
 
 def test_runs_with_other_tuned_parameters_are_never_mixed():
-    store.add(PATH, results(cell("m", [[0.1, 0.2]], chosen={"C": 1})))
-    merged = store.add(PATH, results(cell("m", [[0.9]], chosen={"C": 2})))
-    assert merged.frame()["value"].tolist() == [0.9]
+    store().add(results(cell("m", [[0.1, 0.2]], repeat={"chosen": {"C": 1}})))
+    merged = store().add(results(cell("m", [[0.9]], repeat={"chosen": {"C": 2}})))
+    assert [len(version.runs) for version in merged.cells] == [2, 1]
+    assert store().read() == merged

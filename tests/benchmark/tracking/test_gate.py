@@ -5,21 +5,26 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fewtab.results import store
-from fewtab.results.runs import Run
-from fewtab.results.schema import Origin
+from fewtab.evaluation.metrics import Metric
+from fewtab.results.cell import Provenance, RunOrigin
+from fewtab.results.schema import StoredMetric
+from fewtab.results.store import Store
+from fewtab.tracking.differences import differences
 from fewtab.tracking.gate import FAILING, Tolerance, gate, ratios
-from fewtab.tracking.summary import differences
-from tests.helpers import command
-from tests.made_up import cell, results
+from tests.made_up import cell, recipe, results, unscored, with_scores
 
 RNG = np.random.default_rng(0)
 SCORES = RNG.normal(0.7, 0.05, (20, 1)) + RNG.normal(0, 0.01, (20, 5))
 
 
 def verdicts(old, new):
-    old, new = ([own] if hasattr(own, "runs") else own for own in (old, new))
-    return {own.verdict for own in gate(results(*old), results(*new), Tolerance())}
+    old, new = ([side] if hasattr(side, "runs") else side for side in (old, new))
+    return {finding.verdict for finding in gate(results(*old), results(*new), Tolerance())}
+
+
+def made_on(**fields):
+    blank = dict.fromkeys(["date", "fewtab", "commit", "python", "hardware"], "")
+    return Provenance(origins=[RunOrigin(**blank | fields)])
 
 
 @pytest.mark.parametrize(
@@ -36,7 +41,7 @@ def verdicts(old, new):
     ],
 )
 def test_a_regression_must_pass_the_tolerance_in_the_metrics_direction(metric, change, verdict):
-    old, new = (cell("m", SCORES + own, metric=metric) for own in (0, change))
+    old, new = (cell("m", SCORES + shift, metric=metric) for shift in (0, change))
     assert verdicts(old, new) == {verdict}
 
 
@@ -44,7 +49,7 @@ def test_p_is_one_sided_and_corrected_over_all_cells():
     before, after = SCORES[:, :1], SCORES[:, :1] + RNG.normal(-0.03, 0.03, (20, 1))
     expected = stats.ttest_rel(after, before, alternative="less").pvalue[0]
     others = [cell(f"m{i}", SCORES) for i in range(2)]
-    old, new = (results(cell("m", own), *others) for own in (before, after))
+    old, new = (results(cell("m", table), *others) for table in (before, after))
     assert gate(old, new, Tolerance())[0].p == pytest.approx(3 * expected)
 
 
@@ -63,9 +68,10 @@ def test_with_two_seeds_a_fall_to_chance_still_fails():
 
 
 def test_another_shared_checkpoint_is_named():
-    made_by = {"conditions": {"shared_pretraining": True}}
+    shared = recipe(shared_pretraining=True)
     one, other = (
-        results(cell("m", SCORES, made_by=made_by, checkpoints={0: (d, 1)})) for d in "ab"
+        results(cell("m", SCORES, recipe=shared, repeat={"pretrainings": {0: (d, 1)}}))
+        for d in "ab"
     )
     assert (differences(one, one), "its luck" in differences(one, other)[0]) == ([], True)
 
@@ -81,9 +87,7 @@ def test_false_alarms_stay_near_1_in_100_where_seeds_matter():
 
 
 def lacking(status):
-    own = cell("m", [[0.5]], split="")
-    own.runs = [Run(0, 0, status, {}, 0.0, "a reason")]
-    return own
+    return unscored("m", status)
 
 
 @pytest.mark.parametrize(
@@ -96,6 +100,9 @@ def lacking(status):
         (cell("m", [[0.5]]), lacking("unsupported"), {"missing"}),
         (lacking("unavailable"), lacking("unavailable"), {"skipped"}),
         (lacking("unavailable"), lacking("failed"), {"failed"}),
+        (lacking("unavailable"), lacking("pending"), {"failed"}),
+        (cell("m", [[[0.5]], [[0.5]]]), cell("m", [[0.5]]), {"missing", "unchanged"}),
+        (cell("m", [[0.5]]), cell("m", [[[0.5]], [[0.1]]]), {"unchanged"}),
         (cell("m", [[0.5]]), cell("m", [[0.5]], split="two"), {"incomparable"}),
         (cell("m", [[0.5]], metric="auroc"), cell("m", [[0.5]]), {"missing"}),
         (cell("m", [[0.5]]), cell("m", [[0.1]]), {"untested"}),
@@ -111,34 +118,114 @@ def test_runs_that_are_missing_or_cannot_be_paired(old, new, expected):
     [([2, 2, 1], "a", "slower"), ([9, 1, 1], "a", "unchanged"), ([2, 2, 2], "b", "untested")],
 )
 def test_time_is_judged_by_the_median_job_on_the_same_hardware(costs, hardware, verdict):
-    def timed(own, machine):
-        origin = Origin(date="", fewtab="", commit="", python="", hardware=machine)
-        jobs = {f"fit {seed}": cost for seed, cost in enumerate(own)}
-        return results(cell("m", SCORES, costs=jobs, origins=[origin]))
+    def timed(seeds_costs, machine):
+        jobs = {"costs": {f"fit {seed}": cost for seed, cost in enumerate(seeds_costs)}}
+        return results(cell("m", SCORES, repeat=jobs, provenance=made_on(hardware=machine)))
 
     assert gate(timed([1, 1, 1], "a"), timed(costs, hardware), Tolerance())[-1].verdict == verdict
 
 
 def test_a_benchmark_that_halves_or_vanishes_fails():
     found = ratios({"a": 4, "b": 4, "c": 4}, {"a": 2, "b": 3.5, "d": 1}, gated=True)
-    assert [own.verdict in FAILING for own in found] == [True, False, True, False]
+    assert [finding.verdict in FAILING for finding in found] == [True, False, True, False]
 
 
-def test_the_command_says_what_moved_and_what_differs_and_writes_junit():
+def test_the_command_says_what_moved_and_what_differs_and_writes_junit(cli):
     def made(version):
-        return {"conditions": {"base_seed": 0}, "libraries": {"torch": version}}
+        return recipe(libraries={"torch": version})
 
     for folder, drop, version in [("old", 0, "2.11"), ("same", 0, "2.11"), ("new", 0.02, "2.13")]:
-        cells = cell("a<|\x07b", SCORES - drop, made_by=made(version)), cell("fine", SCORES)
-        store.add(Path(folder, "e/laptop.json.gz"), results(*cells))
-    codes = [
-        (done := command("compare", "e", "--baseline", "old", "--results", own)).returncode
-        for own in ("same", "old", "absent", "new")
-    ]
+        cells = cell("a<|\x07b", SCORES - drop, recipe=made(version)), cell("fine", SCORES)
+        Store(Path(folder), "e", "laptop").add(results(*cells))
+    codes = []
+    for folder in ("same", "old", "absent", "new"):
+        code, printed, _ = cli("compare", "e", "--baseline", "old", "--results", folder)
+        codes.append(code)
     assert codes == [0, 2, 2, 1]
-    assert done.stdout == Path("reports/e/laptop-compare.md").read_text("utf-8")
+    assert printed == Path("reports/e/laptop-compare.md").read_text("utf-8")
     for text in ("fails", "−0.0200", "torch was 2.11 and is 2.13"):
-        assert text in done.stdout
+        assert text in printed
     (suite,) = ElementTree.parse("reports/e/laptop-compare.xml").getroot()
     assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
     assert [case.get("classname") for case in suite if len(case)] == ["a<| b"]
+
+
+def test_an_earlier_score_does_not_hide_that_the_latest_attempt_failed():
+    failed = cell("m", SCORES * np.nan, recipe=recipe(code="edited"), requested=2)
+    assert verdicts(cell("m", SCORES), [cell("m", SCORES, requested=1), failed]) == {"missing"}
+
+
+def test_over_repeats_the_repeat_is_the_unit():
+    rng = np.random.default_rng(1)
+    before = rng.normal(0.7, 0.05, (6, 20, 1))
+    drops = np.array([0.01, 0.03, 0.02, 0.04, 0.0, 0.02])
+    after = before - drops[:, None, None]
+    (found,) = gate(results(cell("m", before)), results(cell("m", after)), Tolerance())
+    error = drops.std(ddof=1) * (1 / 6 + 1 / 0.8**2 - 1) ** 0.5  # as in docs/statistics.md
+    assert found.p == pytest.approx(stats.t.sf(drops.mean() / error, 5))
+    assert (found.before - found.after, found.verdict) == (pytest.approx(0.02), "doubtful")
+    assert verdicts(cell("m", before), cell("m", before - 0.02)) == {"regressed"}
+
+
+def test_with_three_repeats_of_one_seed_a_collapse_still_fails():
+    before = np.full((3, 4, 1), 0.9)
+    after = before - np.array([0.1, 0.3, 0.5])[:, None, None]
+    (found,) = gate(results(cell("m", before)), results(cell("m", after)), Tolerance())
+    assert (found.verdict, found.p > 0.01) == ("regressed", True)
+
+
+def test_another_split_in_a_later_repeat_is_incomparable():
+    old, new = (cell("m", [SCORES, SCORES]) for _ in range(2))
+    new.repeats[1].split = "other columns"
+    assert verdicts(old, new) == {"incomparable"}
+
+
+def test_jobs_of_every_repeat_are_timed():
+    old, new = (cell("m", [SCORES] * 3, repeat={"costs": {"fit 0": cost}}) for cost in (1, 2))
+    assert verdicts(old, new) == {"unchanged", "slower"}
+
+
+def costing(level, key="cost@1", metric="accuracy", **fields):
+    cost = StoredMetric(key=key, definition=Metric(name="cost", higher_is_better=False, **fields))
+    made = with_scores(cell("m", SCORES), **{key: SCORES - SCORES.mean() + level})
+    return results(made, metric=metric, metrics={"cost": cost})
+
+
+@pytest.mark.parametrize(
+    ("fields", "passing", "failing"),
+    [
+        ({}, 100.004, 100.006),
+        ({"relative": True}, 100.9, 101.1),
+        ({"tolerance": 3}, 102.9, 103.1),
+        ({"tolerance": 0.1, "relative": True}, 109, 111),
+    ],
+)
+def test_a_users_metric_has_its_own_direction_and_tolerance(fields, passing, failing):
+    found = [
+        gate(costing(100, **fields), costing(level, **fields), Tolerance())[-1]
+        for level in (passing, failing, 50)
+    ]
+    assert {finding.measure for finding in found} == {"cost"}
+    assert [finding.verdict for finding in found] == ["unchanged", "regressed", "improved"]
+
+
+def test_a_users_metric_that_is_edited_or_absent_fails_only_where_it_leads():
+    def found(metric):
+        sides = costing(200, "cost@2", metric), results(cell("m", SCORES))
+        return [gate(costing(100, metric=metric), new, Tolerance())[-1].verdict for new in sides]
+
+    assert found("cost") == ["incomparable", "missing"]
+    assert found("accuracy") == ["unchanged", "unchanged"]
+
+
+def test_a_patch_release_and_an_edit_to_fewtab_are_named_though_no_key_holds_them():
+    old, new = (
+        results(
+            cell("m", SCORES, provenance=made_on(libraries={"numpy": v}, modules={"fewtab.nn": v}))
+        )
+        for v in ("2.4.1", "2.4.2")
+    )
+    assert differences(old, new) == [
+        "m: numpy was 2.4.1 and is 2.4.2.",
+        "m: the files of fewtab.nn were edited.",
+    ]

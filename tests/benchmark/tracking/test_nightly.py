@@ -9,19 +9,47 @@ from fewtab.config import experiment
 from fewtab.config.options import Request
 from fewtab.execution import runner
 from fewtab.plugins import registry, specs
-from fewtab.results import store
-from fewtab.tracking import history, nightly
+from fewtab.reporting.plots import canvas
+from fewtab.results.store import Store
+from fewtab.tracking import history, nightly, snapshots, trends
 from fewtab.tracking.history import Acceptance, Night
 from fewtab_baselines.svm import SVM
-from tests.helpers import command, write
+from tests.helpers import write
 
 RESULTS, REPORTS, FOLDER = Path("results"), Path("reports"), Path("results/e")
+#: Two nights and an accepted baseline, with their report, as commit f383b23 wrote them.
+RELEASED = Path(__file__).with_name("released")
+
+
+@pytest.fixture(autouse=True)
+def no_pictures(request, monkeypatch):
+    if "pictures" not in request.fixturenames:
+        monkeypatch.setattr(canvas, "save", lambda *_, **__: None)
+
+
+@pytest.fixture
+def pictures():
+    """Drawing takes most of a small night's time, so only tests that use this do it."""
+
+
+@pytest.fixture
+def released():
+    shutil.copytree(RELEASED, ".", dirs_exist_ok=True)
+
+
+def stored(place=".."):
+    """`latest`, `baseline`, or by default the regular results."""
+    return Store(FOLDER / place, "e", "laptop").read()
+
+
+def files(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.fixture
 def night(inline):
     text = "datasets = ['wine']\nmethods = ['svm']\nreferences = []\n[profiles.laptop]\n"
-    write("e.toml", f"{text}subsets = 6\ncalibrate = true")
+    write("e.toml", f"{text}subsets = 6")
 
     def run(ratio=4.0):
         record = {"benchmarks": [{"name": "test_cell", "extra_info": {"ratio": ratio}}]}
@@ -57,7 +85,7 @@ def test_a_fault_fails_every_night_and_is_marked_where_it_began_until_it_is_acce
 
     nightly.accept("e.toml", RESULTS, REPORTS, "It is meant")
     assert night()
-    assert [own.reason for own in history.read(FOLDER, Acceptance)] == [
+    assert [entry.reason for entry in history.read(FOLDER, Acceptance)] == [
         "The first | one",
         "It is meant",
     ]
@@ -82,6 +110,9 @@ def test_only_a_night_can_be_accepted_and_only_with_a_reason(night):
     with pytest.raises(InputError, match="reason"):
         nightly.accept("e.toml", RESULTS, REPORTS, " ")
     runner.run(Request("e.toml", methods=("linear",)))
+    nightly.accept("e.toml", RESULTS, REPORTS, "Another run leaves the night whole")
+    assert [cell.method for cell in stored("baseline").cells] == ["svm"]
+    runner.run(Request("e.toml", methods=("linear",), results=FOLDER / "latest"))
     with pytest.raises(InputError, match="not the result of the latest night"):
         nightly.accept("e.toml", RESULTS, REPORTS, "A reason")
 
@@ -107,19 +138,20 @@ def test_a_history_that_cannot_be_read_is_named_and_kept(night, line, message):
     assert path.read_text() == content
 
 
-def test_the_report_is_rebuilt_from_the_history_alone(night):
+def test_the_report_is_rebuilt_from_the_history_alone(night, cli):
     night()
     before = Path("reports/e.md").read_bytes()
     shutil.rmtree(REPORTS)
-    (FOLDER / "laptop.json.gz").unlink()
-    assert command("report").returncode == 0
+    for name in ("laptop", "latest"):
+        shutil.rmtree(FOLDER / name)
+    assert cli("report")[0] == 0
     assert Path("reports/e.md").read_bytes() == before
 
 
 def test_the_nightly_experiment_has_every_method_that_needs_no_weights_and_no_download():
-    plan = runner.prepare(Request("nightly"), offline=True)
+    plan = runner.prepare(Request("nightly"), offline=True).plan
     wanted = {n for n in registry.installed() if not registry.load(specs.parse(n))[0].weights}
-    assert ({item.cell.method for item in plan.work}, plan.missing) == (wanted, [])
+    assert ({planned.cell.method for planned in plan.cells}, plan.missing) == (wanted, [])
     assert not experiment.read(experiment.locate("nightly")).profiles["laptop"].shared_pretraining
 
 
@@ -127,4 +159,99 @@ def test_each_seed_pretrains_for_itself_whatever_the_profile_says(inline):
     text = "datasets = ['wine']\nmethods = ['tests.plugins:Spy']\nreferences = []"
     with pytest.raises(InputError, match="no baseline"):
         nightly.run(Request(write("e.toml", text), seeds=3, subsets=1), REPORTS, None)
-    assert len(store.read(FOLDER / "laptop.json.gz").cells[0].checkpoints) == 3
+    assert len(stored("latest").cells[0].repeats[0].pretrainings) == 3
+
+
+def test_a_night_is_kept_whole_and_costs_the_regular_results_no_score(night, monkeypatch):
+    runner.run(Request("e.toml", methods=("svm", "linear"), subsets=9))
+    before = {cell.method: cell.scored for cell in stored().cells}
+    monkeypatch.setattr(SVM, "fit", lambda *_: 1 / 0)
+    assert not night()
+    assert {cell.method: cell.scored for cell in stored().cells} == before
+    (cell,) = stored("latest").cells
+    assert [run.status for run in cell.runs] == ["failed"] * 6
+
+
+def test_a_later_run_reuses_the_nights_results(night):
+    assert not any(cell.todo for cell in runner.prepare(Request("e.toml")).plan.cells)
+    assert [path.name for path in RESULTS.iterdir()] == ["e"]
+
+
+def test_a_new_baseline_keeps_nothing_of_the_old_one(night):
+    write("e.toml", Path("e.toml").read_text().replace("svm", "linear"))
+    assert not night()
+    nightly.accept("e.toml", RESULTS, REPORTS, "Another method")
+    assert [cell.method for cell in stored("baseline").cells] == ["linear"]
+    assert night()
+
+
+def test_an_acceptance_that_is_cut_short_leaves_the_baseline(night, monkeypatch):
+    before, rename = files(FOLDER / "baseline"), Path.rename
+
+    def interrupt(source, target):
+        if source.parent.name == "new":
+            raise KeyboardInterrupt
+        return rename(source, target)
+
+    night()
+    monkeypatch.setattr(Path, "rename", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        nightly.accept("e.toml", RESULTS, REPORTS, "A reason")
+    assert files(FOLDER / "baseline") == before
+
+
+def test_a_users_leading_metric_is_tracked_over_repeats_and_reported_without_its_code(inline):
+    write(
+        "m.py",
+        """
+        import fewtab
+        errors = fewtab.Metric(lambda y, p: (y != p).sum(), higher_is_better=False, tolerance=2)
+        """,
+    )
+    text = "datasets = ['wine']\nmethods = ['svm']\nreferences = []\n"
+    write("e.toml", f"{text}[[settings]]\nmetric = 'm.py:errors'")
+    request = Request("e.toml", repeats=2, subsets=2)
+    with pytest.raises(InputError, match="no baseline"):
+        nightly.run(request, REPORTS, None)
+    nightly.accept("e.toml", RESULTS, REPORTS, "The first")
+    assert nightly.run(request, REPORTS, None)
+    Path("m.py").unlink()
+    assert "The tolerance of errors is 2." in trends.write(FOLDER, REPORTS).read_text("utf-8")
+    assert [metric for _, metric, _ in history.read(FOLDER, Night)[-1].scores] == ["errors"]
+
+
+def test_the_released_history_and_results_open_whole_and_are_not_rewritten(released, cli, pictures):
+    before = files(RESULTS)
+    assert cli("report")[0] == 0
+    assert Path("reports/e.md").read_text("utf-8") == Path("report.md").read_text("utf-8")
+    assert Path("reports/e-scores.png").exists() and Path("reports/e-speed.png").exists()
+    assert "| svm | **0.8981 ± " in Path("reports/e/laptop.md").read_text("utf-8")
+    code, printed, _ = cli("compare", "e.toml", "--baseline", FOLDER / "baseline")
+    assert (code, "2 unchanged and 1 untested" in printed) == (0, True)
+    assert files(RESULTS) == before
+
+
+def test_a_released_night_can_be_accepted(released):
+    assert (
+        nightly.accept("e.toml", RESULTS, REPORTS, "Later") == history.read(FOLDER, Night)[1].time
+    )
+    night, baseline = (Store(root, "e", "laptop") for root in (RESULTS, FOLDER / "baseline"))
+    assert snapshots.take(baseline) == snapshots.take(night)
+
+
+def test_a_night_passes_against_the_released_baseline_and_adds_to_its_history(released, inline):
+    before, baseline = (FOLDER / "history.jsonl").read_bytes(), files(FOLDER / "baseline")
+    assert nightly.run(Request("e.toml"), REPORTS, None)
+    assert (FOLDER / "history.jsonl").read_bytes().startswith(before)
+    assert files(FOLDER / "baseline") == baseline
+    *_, old, new = history.read(FOLDER, Night)
+    assert new.scores == old.scores
+    assert [(f.measure, f.verdict) for f in new.findings[:3]] == [
+        ("accuracy", "unchanged"),
+        ("auroc", "unchanged"),
+        ("time to fit", "untested"),
+    ]
+    assert [path.name for path in RESULTS.iterdir()] == ["e"]
+    nightly.accept("e.toml", RESULTS, REPORTS, "In the new format")
+    assert not (FOLDER / "baseline/e/laptop.json.gz").exists()
+    assert stored("baseline") == stored("latest")

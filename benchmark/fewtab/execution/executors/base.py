@@ -18,20 +18,22 @@ ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS")
 }
 
 
-class Done(NamedTuple):
+class JobResult(NamedTuple):
     result: Any
     hardware: str = ""
     calibration: float = 0.0  # the seconds that a fixed workload took beside the job
 
 
 @dataclass(frozen=True)
-class Errand:
+class TimedJob:
+    """A job with its time limit."""
+
     job: PretrainJob | FitJob
     cuda: bool
     time_limit: float
     calibrate: bool
 
-    def __call__(self, device: str) -> Done:
+    def __call__(self, device: str) -> JobResult:
         # This watchdog needs no interpreter lock, so it also ends a worker that hangs in C.
         faulthandler.dump_traceback_later(self.time_limit, exit=True, file=2)
         try:
@@ -40,21 +42,21 @@ class Errand:
             after = _calibration() if self.calibrate else 0.0
         finally:
             faulthandler.cancel_dump_traceback_later()
-        return Done(
+        return JobResult(
             result, provenance.hardware(device if self.cuda else "cpu"), (before + after) / 2
         )
 
 
 class Executor(Protocol):
-    #: How many errands may be under way at once.
+    #: How many jobs may be under way at once.
     capacity: int
-    #: An errand may wait before it starts.
+    #: A job may wait before it starts.
     queues: bool
 
     @property
     def running(self) -> int: ...
 
-    def submit(self, errand: Errand, then: Callable[[Done | None], None]) -> None:
+    def submit(self, timed: TimedJob, then: Callable[[JobResult | None], None]) -> None:
         """`collect` calls `then` with the outcome, or with None if the worker died."""
 
     def collect(self, timeout: float) -> None: ...

@@ -12,7 +12,7 @@ from typing import Any
 
 import loky
 
-from fewtab.execution.executors.base import ENVIRONMENT, Done, Errand
+from fewtab.execution.executors.base import ENVIRONMENT, JobResult, TimedJob
 
 #: loky restarts a worker that has grown this much. Its default is less than torch's import.
 LOKY = {"LOKY_MAX_MEMORY_LEAK_SIZE": "3e9"}
@@ -33,38 +33,38 @@ class Workers:
     def running(self) -> int:
         return len(self._busy)
 
-    def submit(self, errand: Errand, then: Callable[[Done | None], None]) -> None:
-        slot = min(set(range(len(self.devices))) - {slot for slot, _ in self._busy.values()})
+    def submit(self, timed: TimedJob, then: Callable[[JobResult | None], None]) -> None:
+        worker = min(set(range(len(self.devices))) - {worker for worker, _ in self._busy.values()})
         try:
-            future = self._pool(slot).submit(errand, self.devices[slot])
+            future = self._pool(worker).submit(timed, self.devices[worker])
         except loky.BrokenProcessPool:  # it was killed while idle
-            self._retire(slot)
-            future = self._pool(slot).submit(errand, self.devices[slot])
-        self._busy[future] = slot, then
+            self._retire(worker)
+            future = self._pool(worker).submit(timed, self.devices[worker])
+        self._busy[future] = worker, then
 
     def collect(self, timeout: float) -> None:
         for future in wait(self._busy, timeout, FIRST_COMPLETED).done:
-            slot, then = self._busy.pop(future)
+            worker, then = self._busy.pop(future)
             try:
                 result = future.result()
             except loky.BrokenProcessPool:
-                self._retire(slot)
+                self._retire(worker)
                 result = None
             then(result)
 
     def close(self) -> None:
-        for slot in list(self._pools):
-            self._retire(slot)
+        for worker in list(self._pools):
+            self._retire(worker)
 
-    def _pool(self, slot: int) -> Any:
-        if slot not in self._pools:
-            self._pools[slot] = loky.ProcessPoolExecutor(
+    def _pool(self, worker: int) -> Any:
+        if worker not in self._pools:
+            self._pools[worker] = loky.ProcessPoolExecutor(
                 1, env=ENVIRONMENT | LOKY, initializer=_start, initargs=(os.getpid(),)
             )
-        return self._pools[slot]
+        return self._pools[worker]
 
-    def _retire(self, slot: int) -> None:
-        self._pools.pop(slot).shutdown(kill_workers=True)
+    def _retire(self, worker: int) -> None:
+        self._pools.pop(worker).shutdown(kill_workers=True)
 
 
 def _start(parent: int) -> None:

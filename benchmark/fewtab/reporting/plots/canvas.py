@@ -5,7 +5,7 @@ import io
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.hashing import digest
@@ -13,22 +13,30 @@ from fewtab.utils.hashing import digest
 # Okabe and Ito's palette for colour blindness, and a grey. Each series has its own shape too.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888"]
 MARKERS = "osD^vP*Xph<>"
+GRID_COLOUR = "#E5E5E5"
+LEGEND_HEIGHT = 0.5  # inches
 
 
 def style(index: int) -> dict[str, str]:
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
-def save(path: Path, draw: Callable[..., None], *content: object) -> None:
+def save(
+    path: Path,
+    draw: Callable[..., None],
+    *content: object,
+    layout: Literal["constrained"] | None = "constrained",
+) -> None:
     """Drawing is slow, so a picture holds a digest of what it shows, and is redrawn on change."""
-    stamp = digest(content, [Path(own).read_bytes() for own in (__file__, inspect.getfile(draw))])
+    code = [Path(file).read_bytes() for file in (__file__, inspect.getfile(draw))]
+    stamp = digest(content, code)
     if path.is_file() and stamp.encode() in path.read_bytes():
         return
     import matplotlib
     from matplotlib.figure import Figure
 
     with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
-        figure, picture = Figure(layout="constrained"), io.BytesIO()
+        figure, picture = Figure(layout=layout), io.BytesIO()
         draw(figure, *content)
         figure.savefig(
             picture, format="png", dpi=130, metadata={"Software": None, "Comment": stamp}
@@ -47,18 +55,16 @@ def panels(
     """`count` panels of `size` inches, in even rows of `most` at the most."""
     rows = math.ceil(count / most)
     columns = math.ceil(count / rows)
-    figure.set_size_inches(max(margin + size[0] * columns, 6.5), 0.5 + rows * size[1])
+    figure.set_size_inches(max(margin + size[0] * columns, 6.5), LEGEND_HEIGHT + rows * size[1])
     grid = figure.subplots(rows, columns, squeeze=False, **options).ravel()
     for position, axes in enumerate(grid):
         axes.set_visible(position < count)
-        axes.grid(color="#E5E5E5")
+        axes.grid(color=GRID_COLOUR)
         axes.set_axisbelow(True)
         axes.spines[["top", "right"]].set_visible(False)
     return list(grid[:count])
 
 
-def legend(figure: Any, handles: Mapping[str, Any]) -> None:
+def legend(figure: Any, handles: Mapping[str, Any], place: str = "outside lower center") -> None:
     if handles:
-        figure.legend(
-            handles.values(), handles.keys(), loc="outside lower center", ncols=3, frameon=False
-        )
+        figure.legend(handles.values(), handles.keys(), loc=place, ncols=3, frameon=False)

@@ -7,7 +7,6 @@ from statistics import fmean
 from typing import Any
 
 from fewtab.config.figures import Curve
-from fewtab.evaluation.metrics import METRICS
 from fewtab.reporting.document import Block, Grid, Picture, Text, number
 from fewtab.reporting.plots import canvas
 from fewtab.reporting.view import View
@@ -17,19 +16,17 @@ Line = list[tuple[int, float, float]]  # the position on the axis, the mean, hal
 
 def curve(figure: Curve, views: Mapping[str, View], path: Path) -> Iterator[Block]:
     along = [views[figure.settings[i % len(figure.settings)]] for i in range(len(figure.x))]
-    series = figure.series or {along[0].label(name): (name,) for name in along[0].rivals}
+    series = figure.series or {along[0].label(name): (name,) for name in along[0].compared}
     owners = {dataset: view for view in along for dataset in view.datasets}
     lines: dict[str, dict[str, Line]] = {dataset: {} for dataset in owners}
     for label, methods in series.items():
         for i, view in enumerate(along):
             for dataset in view.datasets:
                 if (key := (dataset, methods[i % len(methods)])) in view.comparable:
-                    mean, _, _, high = view.summaries[key]
+                    mean, high = view.summaries[key].mean, view.summaries[key].high
                     half = 0.0 if math.isnan(high) else high - mean
                     lines[dataset].setdefault(label, []).append((i, mean, half))
-    shown = [
-        (v.title(d), METRICS[v.metric(d)].axis, lines[d]) for d, v in owners.items() if lines[d]
-    ]
+    shown = [(v.title(d), v.metrics[d].axis, lines[d]) for d, v in owners.items() if lines[d]]
     if not shown:
         return
     canvas.save(path, _draw, shown, list(series), figure.axis, figure.x)
@@ -41,17 +38,18 @@ def curve(figure: Curve, views: Mapping[str, View], path: Path) -> Iterator[Bloc
     rows, changes = [], dict[str, list[float]]()
     for dataset, view in owners.items():
         for label, line in lines[dataset].items():
-            means, places = {i: mean for i, mean, _ in line}, view.places(dataset)
+            means, places = {i: mean for i, mean, _ in line}, view.places[dataset]
             change = means.get(len(along) - 1, math.nan) - means.get(0, math.nan)
             changes.setdefault(label, []).append(abs(change))
             texts = [number(means[i], places) if i in means else "–" for i in range(len(along))]
             last = "–" if math.isnan(change) else number(change, places, signed=True)
             rows.append([*map(Text, (label, view.title(dataset), *texts, last))])
-    if len(along) == 2 and all(view.metric(name) != "rmse" for name, view in owners.items()):
+    in_target_units = any(view.metrics[name].decimals is None for name, view in owners.items())
+    if len(along) == 2 and not in_target_units:
         rows += [
-            [*map(Text, (label, "mean absolute", "", "", number(fmean(own), 4)))]
-            for label, own in changes.items()
-            if not math.isnan(sum(own))
+            [*map(Text, (label, "mean absolute", "", "", number(fmean(sizes), 4)))]
+            for label, sizes in changes.items()
+            if not math.isnan(sum(sizes))
         ]
     yield Grid(["Method", "Dataset", *figure.x, "Change"], rows)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fewtab.config.figures import Probed
+from fewtab.config.figures import Diagnostic
 from fewtab.reporting.document import Block, Picture, Text
 from fewtab.reporting.plots import canvas
 from fewtab.reporting.view import View
@@ -23,17 +23,13 @@ LABELS: dict[str, Any] = {
 }
 
 
-def probed(figure: Probed, view: View, path: Path) -> Iterator[Block]:
-    stored = {
-        (view.title(dataset), view.label(method)): own
-        for dataset, method in view.comparable
-        for runs in [view.cells[dataset, method].runs]
-        if (
-            own := [
-                run.arrays[figure.kind] for run in runs if run.arrays and figure.kind in run.arrays
-            ]
-        )
-    }
+def diagnostic(figure: Diagnostic, view: View, path: Path) -> Iterator[Block]:
+    key = figure.key
+    stored: Stored = {}
+    for dataset, method in view.comparable:
+        runs = view.cells[dataset, method].runs
+        if arrays := [run.arrays[key] for run in runs if run.arrays and run.arrays.get(key)]:
+            stored[view.title(dataset), view.label(method)] = arrays
     arrange, draw, caption = KINDS[figure.kind]
     if stored:
         canvas.save(path, draw, arrange(figure, stored))
@@ -41,7 +37,7 @@ def probed(figure: Probed, view: View, path: Path) -> Iterator[Block]:
         yield Text(caption)
 
 
-def _mean_curves(figure: Probed, stored: Stored) -> list[Any]:
+def _mean_curves(figure: Diagnostic, stored: Stored) -> list[Any]:
     curves: dict[str, list[Any]] = {}
     for (dataset, method), runs in stored.items():
         mean = np.mean([run["true positive rate"] for run in runs], axis=0)
@@ -67,7 +63,7 @@ def _draw_roc(figure: Any, shown: list[Any]) -> None:
     canvas.legend(figure, handles)
 
 
-def _token_maps(figure: Probed, stored: Stored) -> list[Any]:
+def _token_maps(figure: Diagnostic, stored: Stored) -> list[Any]:
     maps = []
     for (dataset, method), runs in stored.items():
         tokens = {name: v for name, v in runs[0].items() if name.split("\t")[0] in figure.columns}
@@ -102,7 +98,7 @@ def _draw_tokens(figure: Any, shown: list[Any]) -> None:
         textalloc.allocate(axes, xs, ys, levels, x_scatter=xs, y_scatter=ys, **LABELS)
 
 
-def _matrices(figure: Probed, stored: Stored) -> list[Any]:
+def _matrices(figure: Diagnostic, stored: Stored) -> list[Any]:
     return list(
         {
             dataset: (dataset, [*runs[0]], [*runs[0].values()])
@@ -122,11 +118,11 @@ def _draw_correlations(figure: Any, shown: list[Any]) -> None:
 
 
 KINDS = {
-    "roc": (_mean_curves, _draw_roc, "Each curve is the mean over seeds, on the test rows."),
+    "roc": (_mean_curves, _draw_roc, "Each curve is the mean over runs, on the test rows."),
     "tokens": (
         _token_maps,
         _draw_tokens,
-        "The first seed's tokens, on their first two principal components.",
+        "The first run's tokens, on their first two principal components.",
     ),
     "correlations": (
         _matrices,

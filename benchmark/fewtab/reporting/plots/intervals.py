@@ -5,8 +5,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
-from fewtab.evaluation.metrics import METRICS
-from fewtab.reporting.papers import figures_of
+from fewtab.reporting.papers import Figures, figures_of
 from fewtab.reporting.plots import canvas
 from fewtab.reporting.view import View
 
@@ -17,6 +16,8 @@ STYLES = {
     "published": {"color": "#D55E00", "marker": "D", "markerfacecolor": "none"},
 }
 OURS, REFERENCE, PUBLISHED = STYLES
+#: Inches for a panel's title, and for its axis.
+ABOVE, BELOW = 0.35, 0.5
 
 
 class Point(NamedTuple):
@@ -28,25 +29,37 @@ class Point(NamedTuple):
 
 class Panel(NamedTuple):
     title: str
-    metric: str
     points: list[Point]
+    #: These three are the metric's.
+    axis: str
+    sign: int
+    ideal: float | None
 
 
-def intervals(view: View, path: Path) -> None:
-    panels = [_panel(view, dataset) for dataset in view.datasets]
-    canvas.save(path, _draw, panels, [view.label(method) for method in view.methods])
+def intervals(view: View, stated: View, path: Path) -> None:
+    """`stated` is the view in the setting's own metric, which the published figures are in."""
+    figures = [figures_of(stated, published) for published in view.results.description.published]
+    panels = [
+        _panel(
+            view, dataset, figures if stated.metrics.get(dataset) == view.metrics[dataset] else []
+        )
+        for dataset in view.datasets
+    ]
+    canvas.save(path, _draw, panels, [view.label(method) for method in view.methods], layout=None)
 
 
-def _panel(view: View, dataset: str) -> Panel:
+def _panel(view: View, dataset: str, published: list[Figures]) -> Panel:
     points = []
-    figures = [figures_of(view, published) for published in view.results.description.published]
     for row, method in enumerate(view.methods):
         if (key := (dataset, method)) in view.comparable:
-            mean, _, _, high = view.summaries[key]
+            mean, high = view.summaries[key].mean, view.summaries[key].high
             kind = REFERENCE if method in view.references else OURS
             points.append(Point(kind, row, mean, 0.0 if math.isnan(high) else high - mean))
-            points += [Point(PUBLISHED, row, own[key][0]) for own in figures if key in own]
-    return Panel(view.title(dataset), view.metric(dataset), points)
+            points += [
+                Point(PUBLISHED, row, source[key][0]) for source in published if key in source
+            ]
+    metric = view.metrics[dataset]
+    return Panel(view.title(dataset), points, metric.axis, metric.sign, metric.ideal)
 
 
 def limits(panel: Panel) -> tuple[float, float] | None:
@@ -55,27 +68,59 @@ def limits(panel: Panel) -> tuple[float, float] | None:
     ends = [p.value + side * min(p.half_width, cap) for p in panel.points for side in (-1, 1)]
     if len(set(ends)) < 2:
         return None
-    metric, low, high = METRICS[panel.metric], min(ends), max(ends)
+    low, high = min(ends), max(ends)
     margin = 0.05 * (high - low)
-    low, high = (
-        (low, min(high, metric.ideal)) if metric.sign > 0 else (max(low, metric.ideal), high)
-    )
+    if panel.ideal is not None and panel.sign > 0:
+        high = min(high, max(panel.ideal, *(point.value for point in panel.points)))
+    elif panel.ideal is not None:
+        low = max(low, min(panel.ideal, *(point.value for point in panel.points)))
     return low - margin, high + margin
 
 
 def _draw(figure: Any, panels: list[Panel], labels: list[str]) -> None:
-    margin, height = 0.6 + 0.07 * max(map(len, labels)), 1 + 0.24 * len(labels)
-    grid = canvas.panels(figure, len(panels), (2.5, height), margin, sharey=True)
     handles = {}
-    for axes, panel in zip(grid, panels, strict=True):
-        for point in panel.points:
-            style = {**STYLES[point.kind], "linestyle": "none", "markersize": 5}
-            handles[point.kind] = axes.errorbar(
-                point.value, point.row, xerr=point.half_width or None, **style
-            )
+    for axes, panel in zip(_laid_out(figure, len(panels), labels), panels, strict=True):
+        for kind, style in STYLES.items():
+            if points := [point for point in panel.points if point.kind == kind]:
+                _, rows, values, half_widths = zip(*points, strict=True)
+                errors = half_widths if any(half_widths) else None
+                handles[kind] = axes.errorbar(
+                    values, rows, xerr=errors, linestyle="none", markersize=5, **style
+                )
         axes.set_xlim(limits(panel))
-        axes.set(title=panel.title, xlabel=METRICS[panel.metric].axis)
         axes.set_ylim(len(labels) - 0.5, -0.5)
-        axes.set_yticks(range(len(labels)), labels)
+        axes.set_title(panel.title, y=1)
+        axes.set_xlabel(panel.axis)
         axes.locator_params(axis="x", nbins=4)
-    canvas.legend(figure, handles)
+    canvas.legend(figure, handles, place="lower center")
+
+
+def _laid_out(figure: Any, count: int, labels: list[str]) -> list[Any]:
+    """Panels with a line for each label. Over many panels, a layout engine and ticks are slow."""
+    from matplotlib.collections import LineCollection
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    measure = text_to_path.get_text_width_height_descent
+    label_points = max(measure(label, FontProperties(), ismath=False)[0] for label in labels)
+    left, height = 0.3 + 1.05 * label_points / 72, 0.24 * len(labels) + 0.2
+    grid = canvas.panels(figure, count, (2.5, height + ABOVE + BELOW), left)
+    width, whole_height = figure.get_size_inches()
+    figure.subplots_adjust(
+        left=left / width,
+        right=1 - 0.2 / width,
+        top=1 - ABOVE / whole_height,
+        bottom=(BELOW + canvas.LEGEND_HEIGHT) / whole_height,
+        wspace=0.14,
+        hspace=(ABOVE + BELOW) / height,
+    )
+    lines = [[(0, row), (1, row)] for row in range(len(labels))]
+    for axes in grid:
+        if axes.get_subplotspec().is_first_col():
+            axes.set_yticks(range(len(labels)), labels)
+        else:
+            axes.set_yticks([])
+            across = LineCollection(lines, colors=canvas.GRID_COLOUR, linewidths=0.8, zorder=0)
+            across.set_transform(axes.get_yaxis_transform())
+            axes.add_collection(across, autolim=False)
+    return grid

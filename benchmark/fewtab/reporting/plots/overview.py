@@ -1,23 +1,28 @@
 """Mean ranks from setting to setting, and against cost."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean, geometric_mean, median
 from typing import Any
 
 from fewtab.config.figures import Overview
-from fewtab.reporting.document import Block, Grid, Picture, Text, chance
+from fewtab.reporting.document import Block, Grid, Picture, Text, p_value
+from fewtab.reporting.legends import metric_names
 from fewtab.reporting.plots import canvas
-from fewtab.reporting.tables import metric_names
+from fewtab.reporting.timing import pretrainings
 from fewtab.reporting.view import View
+from fewtab.reporting.views import Views
 from fewtab.statistics import Standing
 
 
-def overview(figure: Overview, view_of: Callable[..., View], path: Path) -> Iterator[Block]:
-    views = [view_of(setting, figure.metric) for setting in figure.settings]
+def overview(figure: Overview, views: Views, path: Path) -> Iterator[Block]:
+    chosen = [
+        views.stated(setting, figure.metric) if figure.metric else views.leading(setting)
+        for setting in figure.settings
+    ]
     ranked = [
         (view, standing)
-        for view in views
+        for view in chosen
         if (standing := view.held_out_standing if figure.held_out else view.standing)
     ]
     if ranked:
@@ -26,31 +31,33 @@ def overview(figure: Overview, view_of: Callable[..., View], path: Path) -> Iter
 
 def _ranks(ranked: list[tuple[View, Standing]]) -> Iterator[Block]:
     first = ranked[0][0]
-    methods = list(dict.fromkeys(m for view, own in ranked for m in view.rivals if m in own.ranks))
+    methods = list(
+        dict.fromkeys(m for view, standing in ranked for m in view.compared if m in standing.ranks)
+    )
     yield Text(
         f"{metric_names(first)}: mean ranks, where 1 is best. ▲ and ▼ mark a method that is better "
         f"or worse than {first.label(first.against)} across datasets, by Wilcoxon's test at 5% "
         "after Holm's correction within the row."
     )
 
-    def entry(view: View, own: Standing, method: str) -> Text:
-        if method not in own.ranks:
+    def entry(view: View, standing: Standing, method: str) -> Text:
+        if method not in standing.ranks:
             return Text("–")
         mark = ""
-        if own.wilcoxon.get(method, 1) < 0.05:
-            wins, _, losses = own.records[method]
+        if standing.wilcoxon.get(method, 1) < 0.05:
+            wins, _, losses = standing.records[method]
             mark = " ▲" if wins > losses else " ▼"
-        best = own.ranks[method] == min(own.ranks.values())
-        return Text(f"{own.ranks[method]:.2f}{mark}", bold=best)
+        best = standing.ranks[method] == min(standing.ranks.values())
+        return Text(f"{standing.ranks[method]:.2f}{mark}", bold=best)
 
     rows = [
         [
-            *map(Text, (view.setting, str(len(own.datasets)))),
-            *(entry(view, own, method) for method in methods),
-            Text(f"p {chance(own.friedman)}" if own.friedman >= 0 else "–"),
-            Text("tested" if own.wilcoxon else "too few datasets"),
+            *map(Text, (view.setting, str(len(standing.datasets)))),
+            *(entry(view, standing, method) for method in methods),
+            Text(f"p {p_value(standing.friedman)}" if standing.friedman >= 0 else "–"),
+            Text("tested" if standing.wilcoxon else "too few datasets"),
         ]
-        for view, own in ranked
+        for view, standing in ranked
     ]
     yield Grid(["Setting", "Datasets", *map(first.label, methods), "Friedman", "Wilcoxon"], rows)
 
@@ -58,18 +65,21 @@ def _ranks(ranked: list[tuple[View, Standing]]) -> Iterator[Block]:
 def _costs(figure: Overview, ranked: list[tuple[View, Standing]], path: Path) -> Iterator[Block]:
     def seconds(view: View, dataset: str, method: str) -> float:
         cell = view.cells[dataset, method]
-        pretraining = fmean([own for _, own in cell.checkpoints.values()] or [0])
+        pretraining = fmean([checkpoint.seconds for checkpoint in pretrainings(cell)] or [0])
         return max(pretraining + median(run.seconds for run in cell.runs), 1e-5)
 
     panels = [
         (
             view.setting,
             {
-                view.label(m): (geometric_mean(seconds(view, d, m) for d in own.datasets), rank)
-                for m, rank in own.ranks.items()
+                view.label(m): (
+                    geometric_mean(seconds(view, d, m) for d in standing.datasets),
+                    rank,
+                )
+                for m, rank in standing.ranks.items()
             },
         )
-        for view, own in ranked
+        for view, standing in ranked
     ]
     canvas.save(path, _draw, panels)
     yield Picture(path.name, figure.title)

@@ -1,0 +1,18 @@
+"""`fewtab check`."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+
+def check(method: Annotated[str, Argument(help="As for --method of run.")]) -> None:
+    """Try a method on small tables, and say where it breaks the contract."""
+    from fewtab import checking
+
+    failed = 0
+    for title, state, detail in checking.check(method):
+        print(f"{state:<9}{title}{f': {detail}' if detail else ''}", flush=True)
+        failed += state == "FAILED"
+    print(f"{method} failed {failed} of the checks." if failed else f"{method} passed.")
+    raise typer.Exit(bool(failed))

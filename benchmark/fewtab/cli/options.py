@@ -1,0 +1,22 @@
+"""Arguments and options that several commands have."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+Profile = Literal["laptop", "paper", "study"]
+
+Experiment = Annotated[str, Argument(help="A built-in name or a .toml file.")]
+ResultsFolder = Annotated[Path, Option(help="Where results are stored.", file_okay=False)]
+ReportsFolder = Annotated[Path, Option(help="Where reports are written.", file_okay=False)]
+Metrics = Annotated[
+    list[str] | None,
+    Option("--metric", help="Repeatable: auroc, f1 or file.py:Name. The first leads the report."),
+]
+Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="auto takes a CUDA GPU if any.")]
+Jobs = Annotated[int | None, Option(min=1, help="Workers; by default one a core or GPU.")]
+Executor = Annotated[
+    Literal["local", "ray"], Option(help="ray uses a cluster that you have started.")
+]
+TimeLimit = Annotated[int, Option(min=1, max=10**8, help="Seconds after which a job fails.")]

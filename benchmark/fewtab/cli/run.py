@@ -1,0 +1,142 @@
+"""`fewtab run`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Option
+
+from fewtab.cli import options
+from fewtab.cli.report import write_report
+
+if TYPE_CHECKING:
+    from fewtab.config.options import Request
+
+Task = Literal["classification", "regression"]
+
+
+def run(
+    experiment: options.Experiment,
+    dataset: Annotated[
+        list[str] | None,
+        Option(
+            "--dataset",
+            "-d",
+            help="Repeatable: a name, a file, openml:ID, openml:task:ID or openml:suite:ID.",
+        ),
+    ] = None,
+    method: Annotated[
+        list[str] | None,
+        Option(
+            "--method",
+            "-m",
+            help="Repeatable: svm, 'tabtoken[beta=0]', module:Class or file.py:Class.",
+        ),
+    ] = None,
+    target: Annotated[str | None, Option(help="The column to predict in your own table.")] = None,
+    task: Annotated[Task | None, Option(help="By default inferred from the target.")] = None,
+    upstream: Annotated[str | None, Option(help="Another table to pre-train on.")] = None,
+    upstream_target: Annotated[str | None, Option(help="By default, --target.")] = None,
+    upstream_task: Annotated[Task | None, Option(help="As --task, for that target.")] = None,
+    categorical: Annotated[list[str] | None, Option(help="Repeatable: a column's name.")] = None,
+    numeric: Annotated[list[str] | None, Option(help="Repeatable: a column's name.")] = None,
+    drop: Annotated[list[str] | None, Option(help="Repeatable: a column to leave out.")] = None,
+    decimal: Annotated[str | None, Option(help="The mark in 1.234 or 1,234, if unclear.")] = None,
+    sheet: Annotated[str | None, Option(help="A workbook's sheet, if unclear.")] = None,
+    metric: options.Metrics = None,
+    profile: Annotated[
+        options.Profile,
+        Option(help="paper is the published protocol, and study runs its sizes over repeats."),
+    ] = "laptop",
+    repeats: Annotated[
+        int | None, Option(min=1, help="Splits, each with its own support sets and pre-training.")
+    ] = None,
+    seeds: Annotated[int | None, Option(min=1, help="Seeds for each support set.")] = None,
+    subsets: Annotated[int | None, Option(min=1, help="Support sets.")] = None,
+    shots: Annotated[
+        list[int] | None, Option(min=1, help="Repeatable: rows a class in a support set.")
+    ] = None,
+    trials: Annotated[int | None, Option(min=1, help="Trials for each tuned method.")] = None,
+    base_seed: Annotated[int, Option(help="Changes the methods' seeds, never a split.")] = 0,
+    device: options.Device = "auto",
+    jobs: options.Jobs = None,
+    executor: options.Executor = "local",
+    time_limit: options.TimeLimit = 6 * 3600,
+    fresh: Annotated[bool, Option("--fresh", help="Recompute what is stored or cached.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Delete the other stored runs of these cells.")
+    ] = False,
+    revalidate: Annotated[
+        bool,
+        Option(
+            "--revalidate",
+            help="Rerun a sample of each stale cell, and keep the cell if it agrees.",
+        ),
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the plan and do nothing.")] = False,
+    results: options.ResultsFolder = Path("results"),
+    reports: options.ReportsFolder = Path("reports"),
+) -> None:
+    """Run what is missing, store it, and write the report."""
+    from fewtab.config.options import Request
+    from fewtab.execution import runner
+
+    reading = {
+        "target": target,
+        "task": task,
+        "categorical": categorical,
+        "numeric": numeric,
+        "drop": drop,
+        "decimal": decimal,
+        "sheet": sheet,
+    }
+    request = Request(
+        experiment=experiment,
+        datasets=tuple(dataset or ()),
+        methods=tuple(method or ()),
+        metrics=tuple(metric or ()),
+        profile=profile,
+        repeats=repeats,
+        seeds=seeds,
+        subsets=subsets,
+        shots=tuple(shots or ()),
+        trials=trials,
+        base_seed=base_seed,
+        device=device,
+        jobs=jobs,
+        executor=executor,
+        time_limit=time_limit,
+        fresh=fresh,
+        replace=replace,
+        revalidate=revalidate,
+        results=results,
+        reading={key: value for key, value in reading.items() if value is not None},
+        upstream=upstream,
+        upstream_target=upstream_target,
+        upstream_task=upstream_task,
+    )
+    if dry_run:
+        _print_plan(request)
+        return
+    outcome = runner.run(request)
+    write_report(outcome.results, reports, outcome.metrics, show=True)
+    if outcome.failed:
+        raise typer.Exit(1)
+
+
+def _print_plan(request: "Request") -> None:
+    from fewtab.execution.runner import prepare
+
+    plan = prepare(request, offline=True).plan
+    total = sum(len(cell.runs) for cell in plan.cells)
+    todo = sum(len(cell.todo) for cell in plan.cells)
+    finished = (run for cell in plan.cells for run in cell.finished.values())
+    lacking = sum(run.status == "unavailable" for run in finished)
+    print(
+        f"{total} runs: {total - todo - lacking} stored, {todo} to run, {lacking} unavailable here."
+    )
+    searches = [cell.recipe.tuning for cell in plan.cells for _ in cell.untuned_repeats]
+    if trials := sum(tuning.trials for tuning in searches if tuning):
+        print(f"Up to {trials} tuning trials come first.")
+    for reason in plan.missing:
+        print(f"Missing: {reason}")

@@ -1,0 +1,93 @@
+"""The settings of a plan: the experiment's own, and as the request changes them."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fewtab.config.experiment import Experiment, Setting
+from fewtab.config.options import Request
+from fewtab.datasets.loading import Loader
+from fewtab.protocols import registry
+from fewtab.protocols.base import Protocol
+from fewtab.protocols.registry import ResolvedProtocol
+from fewtab.utils.errors import InputError, unknown
+
+
+@dataclass(frozen=True)
+class ResolvedSetting:
+    name: str
+    #: With the experiment's datasets and methods, where it lists none of its own.
+    listed: Setting
+    resolved: ResolvedProtocol
+    #: The value of `--shots`, where that made a setting which the experiment does not have.
+    extra_shots: int | None = None
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.resolved.protocol
+
+
+def listed_settings(experiment: Experiment, path: Path, loader: Loader) -> list[ResolvedSetting]:
+    """As the experiment's file at `path` has them."""
+    settings = []
+    for setting in experiment.settings:
+        resolved = registry.resolve(setting.protocol, path.parent)
+        datasets = setting.datasets or experiment.datasets
+        changes = {
+            "datasets": tuple(task for name in datasets for task in loader.expand(name)),
+            "methods": setting.methods or experiment.methods,
+        }
+        name = setting.name or resolved.protocol.label
+        settings.append(ResolvedSetting(name, setting.model_copy(update=changes), resolved))
+
+    names = [setting.name for setting in settings]
+    if len(set(names)) < len(names):
+        raise InputError(f"{path}: two settings have one name. Give each its own `name`.")
+    used = [part.setting for part in experiment.published]
+    used += [part.setting for part in experiment.published_data]
+    used += [claim.setting for claim in experiment.claims]
+    for name in (*used, *(name for figure in experiment.figures for name in figure.settings)):
+        if name not in names:
+            raise unknown(f"setting in {path}", name, names)
+    return settings
+
+
+def requested_settings(listed: list[ResolvedSetting], request: Request) -> list[ResolvedSetting]:
+    """Other shots or another upstream table make a setting of their own, under another name."""
+    for setting in listed:
+        for kind in ("datasets", "methods"):
+            if not (getattr(setting.listed, kind) or getattr(request, kind)):
+                raise InputError(f"The experiment lists no {kind}. Name some with -{kind[0]}.")
+    takes_options = any(setting.protocol.with_options(None, None) for setting in listed)
+    for option in ("shots", "upstream"):
+        if getattr(request, option) and not takes_options:
+            raise InputError(
+                f"--{option} is for the few-shot protocol, which this experiment does not use."
+            )
+
+    own_names = {setting.name for setting in listed}
+    settings: dict[str, ResolvedSetting] = {}
+    for shots in request.shots or (None,):
+        for setting in listed:
+            changed = _with_shots(setting, shots)
+            # Where the experiment has a setting for these shots, its methods and datasets apply.
+            if changed is setting or changed.name not in own_names:
+                changed = _with_upstream(changed, request.upstream)
+                settings[changed.name] = changed
+    return list(settings.values())
+
+
+def _with_shots(setting: ResolvedSetting, shots: int | None) -> ResolvedSetting:
+    protocol = setting.protocol.with_options(shots, None)
+    if protocol is None or protocol == setting.protocol:
+        return setting
+    name = f"{setting.name}, {protocol.label}" if setting.listed.name else protocol.label
+    resolved = setting.resolved._replace(protocol=protocol)
+    return replace(setting, name=name, resolved=resolved, extra_shots=shots)
+
+
+def _with_upstream(setting: ResolvedSetting, upstream: str | None) -> ResolvedSetting:
+    protocol = setting.protocol.with_options(None, upstream)
+    if protocol is None or not upstream:
+        return setting
+    resolved = setting.resolved._replace(protocol=protocol)
+    return replace(setting, name=f"{setting.name} from {upstream}", resolved=resolved)

@@ -1,0 +1,63 @@
+"""A table's result in a few sentences."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from fewtab.reporting.document import Text, counted, listed
+from fewtab.reporting.view import View
+from fewtab.statistics.claims import UNTESTED, VERDICTS, Verdict
+
+
+def lead(view: View, verdicts: list[Verdict]) -> Text:
+    sentences = list(_best(view))
+    if view.comparisons:
+        winners = Counter(map(view.winner, view.comparisons))
+        sentences.append(
+            f"Of {counted(len(view.comparisons), 'comparison')}, {view.label(view.against)} "
+            f"wins {winners[-1]} and loses {winners[1]} significantly."
+        )
+    if words := Counter(v.word for v in verdicts if v.claim.setting == view.setting):
+        tally = [f"{words[word]} {word}" for word in (*VERDICTS.values(), UNTESTED) if words[word]]
+        sentences.append(f"Claims: {listed(tally)}.")
+    return Text(" ".join(filter(None, [*sentences, references(view)])))
+
+
+def references(view: View) -> str:
+    """Where reference rows are ahead of every method, and of the one compared to, or nothing."""
+    groups = {"every method": view.compared}
+    if view.against in view.compared and len(view.compared) > 1:
+        groups[view.label(view.against)] = [view.against]
+    found = [
+        f"ahead of {title}: {counts}"
+        for title, methods in groups.items()
+        if (counts := _ahead(view, methods))
+    ]
+    if not found:
+        return ""
+    total = counted(len(view.datasets), "dataset")
+    return f"Out of {total}, these reference rows are {'; and these '.join(found)}."
+
+
+def _best(view: View) -> Iterator[str]:
+    if view.standing and len(view.standing.datasets) > 1:
+        ranks, count = view.standing.ranks, len(view.standing.datasets)
+        first = [name for name, rank in ranks.items() if rank == min(ranks.values())]
+        sentence = f"Best mean rank of {len(ranks)} methods over {count} datasets: "
+        sentence += f"{listed([*map(view.label, first)])} ({ranks[first[0]]:.1f})"
+        if view.against in ranks and view.against not in first:
+            sentence += f"; {view.label(view.against)} has {ranks[view.against]:.1f}"
+        yield f"{sentence}."
+    elif len(view.compared) > 1:
+        for dataset in view.datasets:
+            if best := [view.label(name) for name in view.best(dataset, view.compared)]:
+                yield f"Best mean on {view.title(dataset)}: {listed(best)}."
+
+
+def _ahead(view: View, methods: list[str]) -> str:
+    scored = [dataset for dataset in view.datasets if view.best(dataset, methods)]
+    counts = {
+        name: sum(view.best(dataset, [name, *methods]) == [name] for dataset in scored)
+        for name in view.methods
+        if name in view.references
+    }
+    return listed([f"{view.label(name)} on {count}" for name, count in counts.items() if count])

@@ -1,0 +1,63 @@
+"""Finding an experiment's results, where two experiments may have one name."""
+
+import os
+from pathlib import Path
+
+from fewtab.config import experiment as experiments
+from fewtab.results.schema import INSTALLED, UNKNOWN_FILE, Manifest, Results
+from fewtab.results.store import stores
+from fewtab.utils.errors import InputError, unknown
+from fewtab.utils.hashing import digest
+
+
+def source_of(reference: str, root: Path) -> str:
+    """For `Manifest.source`. A file's place is taken from the results, so both can move as one."""
+    if not experiments.is_file(reference):
+        return INSTALLED
+    path = Path(reference).resolve()
+    if path.parent == experiments.BUILT_IN.resolve():
+        return INSTALLED
+    same_drive = path.drive == root.resolve().drive
+    place = Path(os.path.relpath(path, root.resolve())) if same_drive else path
+    return digest(place.as_posix())[:6]
+
+
+def stored_name(reference: str, root: Path) -> str:
+    """The folder of an experiment's results: its name, unless another experiment had that."""
+    name = experiments.name_of(reference)
+    other = f"{name}-{source_of(reference, root)}"
+    return other if (root / other).is_dir() else name
+
+
+def name_for(new: Manifest, reference: str, root: Path) -> str:
+    """As `stored_name`, for a run: it must not change what another experiment has stored."""
+    name = stored_name(reference, root)
+    manifests = (store.manifest() for store in stores(root) if store.experiment == name)
+    if any(old and _conflicts(old, new) for old in manifests):
+        return f"{experiments.name_of(reference)}-{new.source}"
+    return name
+
+
+def find(
+    root: Path, reference: str | None, profile: str | None, needed: bool = True
+) -> list[Results]:
+    """Every cell of this experiment and profile, or of any. Where `needed`, none is an error."""
+    name, every = reference and stored_name(reference, root), stores(root)
+    wanted = [s for s in every if name in (None, s.experiment) and profile in (None, s.profile)]
+    known = {*experiments.names(), *(store.experiment for store in every)}
+    if needed and name and name == reference and name not in known:
+        raise unknown("experiment", name, known)
+    if needed and not wanted:
+        what = " ".join(filter(None, [profile, "results", name and f"of {name}"]))
+        raise InputError(f"{root} holds no {what}. Run it first, or check --results and --profile.")
+    return [results for store in wanted if (results := store.read())]
+
+
+def _conflicts(old: Manifest, new: Manifest) -> bool:
+    if old.source == new.source or (old.source == UNKNOWN_FILE and new.source != INSTALLED):
+        return False
+    common = old.settings.keys() & new.settings.keys()
+    same_tables = all(old.settings[name] == new.settings[name] for name in common)
+    return not (
+        same_tables and old.description == new.description and old.paper_counts == new.paper_counts
+    )

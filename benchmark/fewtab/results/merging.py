@@ -1,0 +1,160 @@
+"""Adding cells to stored ones, so that no score is lost."""
+
+from collections.abc import Collection, Iterable
+from typing import TypeVar
+
+from fewtab.results.cell import Address, Cell, Provenance, Repeat
+from fewtab.results.runs import Run, same_scores
+from fewtab.results.schema import UNKNOWN_FILE, Manifest
+
+#: A run replaces a stored one of the same key only if its status ranks at least as high.
+RANK = {"pending": 0, "unavailable": 1, "failed": 2, "unsupported": 2, "ok": 3}
+
+T = TypeVar("T")
+
+
+def merge_manifests(old: Manifest, new: Manifest) -> Manifest:
+    settings = old.latest_splits | new.latest_splits
+    changes = {
+        "source": new.source if old.source == UNKNOWN_FILE else old.source,
+        "settings": old.settings | new.settings,
+        "datasets": old.datasets | new.datasets,
+        "metrics": old.metrics | new.metrics,
+        "latest_splits": {
+            setting: old.latest_splits.get(setting, {}) | new.latest_splits.get(setting, {})
+            for setting in settings
+        },
+    }
+    return new.model_copy(update=changes)
+
+
+def add_cells(
+    stored: Iterable[Cell], new: Iterable[Cell], replace: Collection[Address] = ()
+) -> list[Cell]:
+    """All the cells afterwards. At an address in `replace`, only a finished new one is left."""
+    versions: dict[Address, list[Cell]] = {}
+    counters: dict[str, int] = {}
+    for cell in stored:
+        versions.setdefault(cell.address, []).append(cell)
+        counters[cell.method] = max(counters.get(cell.method, 0), cell.created, cell.requested)
+    for cell in new:
+        old, counter = versions.get(cell.address, []), counters.get(cell.method, 0) + 1
+        versions[cell.address] = _add(old, cell, counter, cell.address in replace)
+    return [cell for cells in versions.values() for cell in cells]
+
+
+def without_duplicates(cells: Iterable[Cell]) -> list[Cell]:
+    """Two files hold one cell after a migration that was cut short, or a merge of branches."""
+    versions: dict[Address, list[Cell]] = {}
+    for cell in cells:
+        kept = versions.setdefault(cell.address, [])
+        twin = next((i for i, other in enumerate(kept) if can_merge(other, cell)), None)
+        if twin is None:
+            kept.append(cell)
+        else:
+            kept[twin] = merge_cells(kept[twin], cell)
+    return [cell for kept in versions.values() for cell in kept]
+
+
+def can_merge(one: Cell, other: Cell) -> bool:
+    """On another processor a search can end elsewhere, and a repeat keeps one choice."""
+    common = one.repeats.keys() & other.repeats.keys()
+    return one.key == other.key and all(agree(one.repeats[r], other.repeats[r]) for r in common)
+
+
+def agree(one: Repeat, other: Repeat) -> bool:
+    undecided = not (one.chosen and other.chosen)
+    return one.split == other.split and (undecided or one.chosen == other.chosen)
+
+
+def same_method(one: Cell, other: Cell) -> bool:
+    """Whether two cells are versions of one method, and not two methods of one name."""
+    if not (one.recipe and other.recipe):
+        return True
+    sources = set(one.provenance.sources), set(other.provenance.sources)
+    if not all(sources):  # format 1 has only the names of a plugin's modules
+        modules = _plugin_modules(one), _plugin_modules(other)
+        return bool(modules[0] & modules[1]) or not any(modules)
+    same_code = one.recipe.code == other.recipe.code
+    same_class = one.recipe.class_name == other.recipe.class_name
+    return bool(sources[0] & sources[1]) or (same_code and same_class)
+
+
+def merge_cells(old: Cell, new: Cell) -> Cell:
+    """Of two for which `can_merge` holds."""
+    runs = {run.id: run for run in old.runs}
+    for run in new.runs:
+        runs[run.id] = _merge_runs(runs[run.id], run) if run.id in runs else run
+    repeats = dict(old.repeats)
+    for number, repeat in new.repeats.items():
+        repeats[number] = merge_repeats(repeats[number], repeat) if number in repeats else repeat
+    changes = {
+        "runs": [runs[run_id] for run_id in sorted(runs)],
+        "repeats": dict(sorted(repeats.items())),
+        "provenance": merge_provenance(old.provenance, new.provenance),
+        "created": old.created,
+        "requested": max(old.requested, new.requested),
+    }
+    return new.model_copy(update=changes)
+
+
+def merge_repeats(old: Repeat, new: Repeat) -> Repeat:
+    search = new if new.chosen or not old.trials else old
+    changes = {
+        "pretrainings": old.pretrainings | new.pretrainings,
+        "costs": old.costs | new.costs,
+        "trials": search.trials,
+        "chosen": search.chosen,
+    }
+    return new.model_copy(update=changes)
+
+
+def merge_provenance(old: Provenance, new: Provenance) -> Provenance:
+    lists = ("sources", "origins", "revalidations")
+    return new.model_copy(update={k: _union(getattr(old, k), getattr(new, k)) for k in lists})
+
+
+def _add(old: list[Cell], new: Cell, counter: int, replace: bool) -> list[Cell]:
+    statuses = {run.status for run in new.runs}
+    if statuses == {"unavailable"} and any(cell.recipe for cell in old):
+        return old  # that this machine lacks something says nothing of the method
+    twins = (cell for cell in old if can_merge(cell, new))
+    twin = max(twins, key=lambda cell: cell.requested, default=None)
+    others = [cell for cell in old if cell is not twin]
+    if twin is None:
+        new = new.model_copy(update={"created": counter, "requested": counter})
+    elif any(cell.requested >= twin.requested for cell in others):
+        new = new.model_copy(update={"requested": counter})
+    merged = merge_cells(twin, new) if twin else new
+    if replace and "pending" not in statuses:
+        return [merged.model_copy(update={"runs": new.runs})]
+    former = {entry.former_key for entry in merged.provenance.revalidations}
+    carried = [cell for cell in others if cell.key in former and cell.scored <= merged.scored]
+    if carried:
+        merged = merged.model_copy(update={"created": min(c.created for c in (merged, *carried))})
+    kept = [
+        cell
+        for cell in others
+        if all(cell is not other for other in carried)
+        and (cell.scored or not same_method(cell, new))
+    ]
+    return sorted([*kept, merged], key=lambda cell: cell.created)
+
+
+def _merge_runs(old: Run, new: Run) -> Run:
+    if RANK[new.status] < RANK[old.status]:
+        return old
+    if not same_scores(old.scores, new.scores):
+        return new
+    # The same predictions, so users' metrics and figures' arrays that only the old has still hold.
+    arrays = (old.arrays or {}) | (new.arrays or {})
+    return new._replace(scores=old.scores | new.scores, arrays=arrays or None)
+
+
+def _plugin_modules(cell: Cell) -> set[str]:
+    names = {name for origin in cell.provenance.origins for name in origin.modules}
+    return {name for name in names if name.partition(".")[0] != "fewtab"}
+
+
+def _union(old: list[T], new: list[T]) -> list[T]:
+    return [*old, *(item for item in new if item not in old)]

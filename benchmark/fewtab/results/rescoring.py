@@ -1,0 +1,79 @@
+"""Scoring stored runs on further metrics, from their predictions."""
+
+import traceback
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from fewtab.evaluation.metrics import METRICS, Metric
+from fewtab.evaluation.scoring import score
+from fewtab.plugins import metrics as metric_plugins
+from fewtab.results import predictions
+from fewtab.results.cell import Cell
+from fewtab.results.predictions import Predicted
+from fewtab.results.runs import Run, RunId
+from fewtab.results.schema import Results, StoredMetric
+from fewtab.utils.errors import InputError
+from fewtab.utils.privacy import without_paths
+
+
+def for_task(metrics: Mapping[str, Metric], cell: Cell) -> dict[str, Metric]:
+    """Those that a run of this cell should have, and that come from predictions."""
+    task = cell.facts.get("task")
+    return {key: m for key, m in metrics.items() if m.function is not None and task in m.tasks}
+
+
+def lacks(run: Run, metrics: Mapping[str, Metric]) -> bool:
+    return run.status == "ok" and not metrics.keys() <= run.scores.keys()
+
+
+def rescored(
+    found: Iterable[tuple[Run, Predicted]], metrics: Mapping[str, Metric], errors: dict[str, str]
+) -> dict[RunId, Run]:
+    """The runs with the metrics that they lacked. One that raises is noted in `errors`."""
+    runs = {}
+    for run, predicted in found:
+        scores = dict(run.scores)
+        for key in metrics.keys() - scores.keys():
+            try:
+                scores |= score(predicted.truth, predicted.predictions, {key: metrics[key]})
+            except (Exception, SystemExit) as error:
+                text = without_paths("".join(traceback.format_exception(error)))
+                errors.setdefault(metrics[key].name, text)
+        runs[run.id] = run._replace(scores=scores)
+    return runs
+
+
+def stored_metrics(metrics: Mapping[str, Metric]) -> dict[str, StoredMetric]:
+    """Users' metrics, as a manifest describes them."""
+    return {
+        metric.name: StoredMetric(key=key, definition=replace(metric, function=None))
+        for key, metric in metrics.items()
+        if key not in METRICS
+    }
+
+
+def with_metrics(results: Results, targets: Sequence[str]) -> tuple[Results, list[str]]:
+    """A copy with these metrics wherever predictions are kept, and the metrics' names.
+
+    It fits nothing and stores nothing. A target may be the name of a metric that is stored.
+    """
+    names, metrics = [], {}
+    for target in targets:
+        if target in results.metrics:
+            names.append(target)
+        else:
+            key, metrics[key] = metric_plugins.load(target, Path())
+            names.append(metrics[key].name)
+    errors: dict[str, str] = {}
+    cells = []
+    for cell in results.cells:
+        wanted = for_task(metrics, cell)
+        if lacking := [run for run in cell.runs if lacks(run, wanted)]:
+            runs = rescored(predictions.kept(cell, lacking), wanted, errors)
+            cell = cell.model_copy(update={"runs": [runs.get(run.id, run) for run in cell.runs]})
+        cells.append(cell)
+    for name, text in errors.items():
+        raise InputError(f"The metric {name} failed:\n{text}")
+    changes = {"cells": cells, "metrics": results.metrics | stored_metrics(metrics)}
+    return results.model_copy(update=changes), list(dict.fromkeys(names))

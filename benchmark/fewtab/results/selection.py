@@ -1,0 +1,125 @@
+"""Choosing what to show where several cells are stored for one dataset, setting and method."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from fewtab.results.cell import Address, Cell
+from fewtab.results.changes import changes
+from fewtab.results.merging import same_method
+from fewtab.results.schema import Results
+
+NEWER = "newer, fewer runs"
+
+
+def latest(results: Results) -> Results:
+    """The cell last asked for at each address, whether or not it has scores: for the gate."""
+    cells = [versions[0] for versions in _by_address(results.cells).values()]
+    return results.model_copy(update={"cells": cells})
+
+
+def shown(results: Results) -> Results:
+    """One cell for each address, with further rows and tables for what must not be hidden."""
+    view = results.model_copy(update={"remarks": [], "outdated": set()})
+    view.settings = dict(results.settings)
+    cells = _base_seeds_apart(view, _namesakes_apart(view, results.cells))
+    view.cells, hidden = [], 0
+    for versions in _by_address(cells).values():
+        chosen = _choose(view, versions)
+        view.cells += chosen
+        hidden += sum(bool(cell.scored) for cell in versions) - sum(bool(c.scored) for c in chosen)
+    if hidden:
+        view.remarks.append(
+            f"Earlier versions of cells are stored and not shown: {hidden}. "
+            "`fewtab export --superseded` prints them."
+        )
+    return view
+
+
+def superseded(results: Results) -> Results:
+    """The scored cells that `shown` leaves out, each with its key after its method's name."""
+    visible = {id(cell.runs) for cell in shown(results).cells}  # renaming keeps the list of runs
+    hidden = [cell for cell in results.cells if cell.scored and id(cell.runs) not in visible]
+    cells = [_renamed(cell, f"version {cell.created}") for cell in hidden]
+    return results.model_copy(update={"cells": cells})
+
+
+def _by_address(cells: Iterable[Cell]) -> dict[Address, list[Cell]]:
+    """The last asked for comes first."""
+    found: defaultdict[Address, list[Cell]] = defaultdict(list)
+    for cell in cells:
+        found[cell.address].append(cell)
+    return {at: sorted(versions, key=lambda c: -c.requested) for at, versions in found.items()}
+
+
+def _renamed(cell: Cell, note: str) -> Cell:
+    return cell.model_copy(update={"method": f"{cell.method} ({note})"})
+
+
+def _namesakes_apart(view: Results, cells: list[Cell]) -> list[Cell]:
+    """Of two methods with one name the first keeps it, and the other is named after its source."""
+    methods: defaultdict[str, list[list[Cell]]] = defaultdict(list)
+    for cell in sorted((cell for cell in cells if cell.recipe), key=lambda cell: cell.created):
+        groups = methods[cell.method]
+        group = next((g for g in groups if any(same_method(cell, other) for other in g)), None)
+        if group is None:
+            groups.append([cell])
+        else:
+            group.append(cell)
+    notes: dict[int, str] = {}
+    for name, (first, *others) in methods.items():
+        for group in others:
+            source = _source(group)
+            notes |= dict.fromkeys(map(id, group), source.rpartition(":")[0] or source)
+        if others:
+            view.remarks.append(
+                f"Several methods are named {name}. The row of that name is {_source(first)}."
+            )
+    return [_renamed(cell, notes[id(cell)]) if id(cell) in notes else cell for cell in cells]
+
+
+def _source(group: list[Cell]) -> str:
+    sources = (source for cell in group for source in cell.provenance.sources)
+    return next(sources, "the one stored first")
+
+
+def _base_seeds_apart(view: Results, cells: list[Cell]) -> list[Cell]:
+    """Where a cell is stored under two base seeds, each further seed gets a table of its own."""
+    usual: dict[str, int] = {}
+    for versions in _by_address(cell for cell in cells if cell.recipe).values():
+        if len(seeds := {cell.base_seed for cell in versions}) > 1:
+            setting = versions[0].setting
+            usual[setting] = min(seeds | {usual.get(setting, min(seeds))}, key=abs)
+    moved = []
+    for cell in cells:
+        if cell.recipe and cell.base_seed != usual.get(cell.setting, cell.base_seed):
+            name = f"{cell.setting}, base seed {cell.base_seed}"
+            view.settings[name] = view.settings[cell.setting]
+            cell = cell.model_copy(update={"setting": name})
+        moved.append(cell)
+    return moved
+
+
+def _choose(view: Results, versions: list[Cell]) -> list[Cell]:
+    """The newest, unless an earlier one on the same split has scores that it lacks."""
+    newest, scored = versions[0], [cell for cell in versions if cell.scored]
+    if len(versions) == 1 or not scored:
+        return [newest]
+    best = scored[0]
+    for cell in scored[1:]:
+        same_question = (cell.split, cell.protocol) == (best.split, best.protocol)
+        if same_question and len(cell.scored) > len(best.scored):
+            best = cell
+    if best is newest:
+        return [newest]
+
+    view.outdated.add(best.address)
+    why = "; ".join(changes(best, newest)) or "its search chose other parameters"
+    remark = (
+        f"{best.method} on {best.dataset} ({best.setting}) shows earlier runs, since when {why}."
+    )
+    if newest.scored:
+        view.remarks.append(f"{remark} The newer runs are fewer, and have a row of their own.")
+        return [best, _renamed(newest, NEWER)]
+    reason = (newest.runs[0].message.strip().splitlines() or [newest.runs[0].status])[-1]
+    view.remarks.append(f"{remark} The latest attempt has no score: {reason}")
+    return [best]

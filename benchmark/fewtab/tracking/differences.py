@@ -1,0 +1,76 @@
+"""What differs between a baseline and new results, besides their scores."""
+
+from collections import defaultdict
+
+from fewtab.reporting.document import listed
+from fewtab.results import selection
+from fewtab.results.cell import Cell
+from fewtab.results.changes import changes
+from fewtab.results.schema import Results
+
+
+def differences(baseline: Results, results: Results) -> list[str]:
+    """Which code, libraries, data and machines differ, and for which methods."""
+    baseline, results = selection.latest(baseline), selection.latest(results)
+    old = {cell.address: cell for cell in baseline.cells if cell.recipe}
+    pairs = [(old[c.address], c) for c in results.cells if c.recipe and c.address in old]
+    methods: defaultdict[str, set[str]] = defaultdict(set)
+    for before, now in pairs:
+        for change in changes(before, now) + _changes_outside_the_key(before, now):
+            methods[change.replace("data or", f"data of {now.dataset} or")].add(now.method)
+    everyone = {now.method for _, now in pairs}
+    lines = []
+    for change, names in methods.items():
+        who = "All methods" if names == everyone and len(names) > 1 else listed(sorted(names))
+        lines.append(f"{who}: {change}.")
+    if shared := {now.method for before, now in pairs if _other_shared_checkpoint(before, now)}:
+        lines.append(
+            f"{listed(sorted(shared))}: the one checkpoint that all seeds share is another. The "
+            "test cannot tell its luck from a change. Set shared_pretraining = false for that."
+        )
+    for field in ("commit", "hardware", "python"):
+        was, new = (_origins(side, field) for side in (baseline, results))
+        if was != new:
+            lines.append(f"{field.capitalize()}: was {was}, and is {new}.")
+    return lines
+
+
+def _changes_outside_the_key(old: Cell, new: Cell) -> list[str]:
+    """Patch releases, and edits to fewtab that raised no version. The gate is their only check."""
+    if not (old.recipe and new.recipe and old.provenance.origins and new.provenance.origins):
+        return []
+    before, now = old.provenance.origins[-1], new.provenance.origins[-1]
+    found = [
+        f"{name} was {before.libraries[name]} and is {version}"
+        for name, version in sorted(now.libraries.items())
+        if before.libraries.get(name, version) != version
+        and old.recipe.libraries.get(name) == new.recipe.libraries.get(name)
+    ]
+    # Format 1 has digests of other units of the harness, which cannot be compared with these.
+    harness = [
+        {n for n in origin.modules if n.partition(".")[0] == "fewtab"} for origin in (before, now)
+    ]
+    if harness[0] == harness[1]:
+        edited = sorted(name for name in harness[0] if before.modules[name] != now.modules[name])
+        if edited:
+            found.append(f"the files of {', '.join(edited)} were edited")
+    return found
+
+
+def _other_shared_checkpoint(old: Cell, new: Cell) -> bool:
+    """Over several repeats each has its own checkpoint, and the test allows for their luck."""
+    if not (new.recipe and new.recipe.shared_pretraining):
+        return False
+    common = old.repeats.keys() & new.repeats.keys()
+    if len(common) != 1:
+        return False
+    before, now = (
+        {checkpoint.digest for checkpoint in cell.repeats[min(common)].pretrainings.values()}
+        for cell in (old, new)
+    )
+    return before != now
+
+
+def _origins(results: Results, field: str) -> str:
+    origins = (origin for cell in results.cells for origin in cell.provenance.origins)
+    return listed(sorted({getattr(origin, field) for origin in origins}))

@@ -1,0 +1,186 @@
+"""No failure, edit, smaller run or kill takes a score away."""
+
+import os
+import tempfile
+from contextlib import chdir, suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fewtab
+from fewtab.config import experiment
+from fewtab.execution import runner
+from fewtab.results.store import Store
+from fewtab.utils.errors import InputError
+from tests import helpers
+from tests.helpers import cell_of, run, scores, statuses, write
+
+pytestmark = pytest.mark.usefixtures("inline")
+
+PLUGIN = """
+    import os
+    import numpy as np
+    from fewtab import Method
+
+    class Net(Method):  # {comment}
+        def fit(self, train, context):
+            if str(context.seed % 3) in os.environ.get("FAILING", ""):
+                raise MemoryError
+            answer = np.random.default_rng([context.seed, {constant}]).dirichlet([1, 1, 1])
+            return lambda rows: np.tile(answer, (len(rows), 1))
+"""
+NET = "alice/net.py:Net"
+
+
+def plugin(folder="alice", constant=0, comment=""):
+    write(f"{folder}/net.py", PLUGIN.format(constant=constant, comment=comment))
+
+
+def stored_scores():
+    results = Store(Path("results"), "trial", "laptop").read()
+    cells = results.cells if results else []
+    return {(c.key, r.id, r.scores["log_loss"]) for c in cells for r in c.runs if r.status == "ok"}
+
+
+class Killed(BaseException):
+    """After this nothing more reaches the disk, as after a signal that cannot be caught."""
+
+
+def kill_after(patch, changes):
+    """Count every renaming and deleting of a file, which is how results change."""
+    left = [changes]
+
+    def mortal(change):
+        def call(*arguments, **options):
+            left[0] -= 1
+            if left[0] < 0:
+                raise Killed
+            return change(*arguments, **options)
+
+        return call
+
+    for name in ("replace", "unlink"):
+        patch.setattr(Path, name, mortal(getattr(Path, name)))
+
+
+STEP = st.fixed_dictionaries(
+    {
+        "author": st.sampled_from(["alice", "alice", "bob"]),
+        "constant": st.sampled_from([0, 0, 1, "typo", "1 1"]),
+        "comment": st.sampled_from(["", "edited"]),
+        "failing": st.sampled_from(["", "", "0", "012"]),
+        "killed_after": st.none() | st.integers(0, 16),
+        "options": st.fixed_dictionaries(
+            {
+                "repeats": st.integers(1, 2),
+                "seeds": st.integers(1, 2),
+                "subsets": st.integers(1, 3),
+                "base_seed": st.sampled_from([0, 0, 1]),
+                "fresh": st.booleans(),
+            }
+        ),
+    }
+)
+
+
+@given(st.lists(STEP, min_size=3, max_size=7))
+def test_no_sequence_of_runs_failures_edits_and_kills_loses_a_scored_run(steps):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        before = set()
+        for step in steps:
+            plugin(step["author"], step["constant"], step["comment"])
+            with pytest.MonkeyPatch.context() as patch, suppress(Killed, InputError):
+                patch.setenv("FEWTAB_CACHE", str(Path(folder, "cache")))
+                patch.setenv("FAILING", step["failing"])
+                patch.setattr(runner, "SECONDS_BETWEEN_SAVES", 0)
+                if step["killed_after"] is not None:
+                    kill_after(patch, step["killed_after"])
+                shown = run(f"{step['author']}/net.py:Net", **step["options"])
+                assert any(cell.scored for cell in shown.cells) == bool(stored_scores())
+            after = stored_scores()
+            assert after >= before
+            if step["constant"] in (0, 1) and not step["failing"] and step["killed_after"] is None:
+                options = step["options"]
+                assert len(after) >= options["repeats"] * options["seeds"] * options["subsets"]
+            before = after
+
+
+def test_a_typo_leaves_the_scores_in_the_report_and_says_so(cli):
+    plugin()
+    before = scores(run(NET), "log_loss")
+    plugin(constant="typo")
+    code, _, error = cli("run", "trial.toml", "-d", "iris", "-m", NET, "--seeds", 1, "--subsets", 2)
+    assert (code, "NameError" in error) == (1, True)
+    assert fewtab.export("trial").query("metric == 'log_loss'")["value"].tolist() == before.tolist()
+    text = Path("reports/trial/laptop.md").read_text("utf-8")
+    assert "The latest attempt has no score: NameError" in text
+
+
+def test_a_time_limit_over_scored_cells_leaves_them_and_the_reference_rows(monkeypatch):
+    before = run("svm", toml="")
+    monkeypatch.setattr(helpers.InlineWorkers, "submit", lambda self, job, then: then(None))
+    after = run("svm", toml="", fresh=True)
+    assert (after.frame().equals(before.frame()), len(after.cells)) == (True, 4)
+
+
+def test_a_smaller_run_after_an_edit_keeps_the_larger_and_both_are_shown():
+    plugin()
+    run(NET, seeds=3, subsets=4)
+    plugin(comment="edited")
+    assert statuses(run(NET)) == {"Net": ["ok"] * 12}
+    plugin(constant=1)
+    assert statuses(run(NET)) == {"Net": ["ok"] * 12, "Net (newer, fewer runs)": ["ok"] * 2}
+    assert statuses(run(NET, seeds=3, subsets=4)) == {"Net": ["ok"] * 12}
+    assert len(stored_scores()) == 24
+
+
+def test_earlier_versions_are_exported_on_request_and_deleted_only_by_replace(cli):
+    for constant in (0, 1):
+        plugin(constant=constant)
+        run(NET, toml="references = ['constant']", subsets=3)
+    assert "Net (version 1)" in cli("export", "trial", "--superseded")[1]
+    after = run(NET, toml="references = ['constant']", subsets=1, replace=True)
+    assert (statuses(after), len(stored_scores())) == ({"Net": ["ok"], "constant": ["ok"]}, 2)
+
+
+def test_two_authors_classes_of_one_name_are_both_kept_in_files_of_their_own():
+    plugin("alice", 0)
+    plugin("bob", 1)
+    alices = scores(run(NET), "log_loss")["Net"]
+    files = {path: path.read_bytes() for path in Path("results/trial/laptop").iterdir()}
+    both = scores(run("bob/net.py:Net"), "log_loss")
+    assert both["Net"].equals(alices) and not both["Net (bob/net.py)"].equals(alices)
+    assert {path: path.read_bytes() for path in files} == files
+    assert len(os.listdir("results/trial/laptop")) == len(files) + 1
+
+
+def test_another_base_seed_gets_a_table_of_its_own():
+    plugin()
+    run(NET)
+    settings = [cell.setting for cell in run(NET, base_seed=7).cells]
+    assert settings == ["5-shot", "5-shot, base seed 7"]
+
+
+def test_a_users_file_with_a_built_in_name_changes_nothing_of_that_experiment(said):
+    options = {"datasets": "iris", "methods": "svm", "subsets": 2}
+    fewtab.run("tabtoken-table1", **options)
+    kept = [*Path("results/tabtoken-table1/laptop").iterdir(), Path("reports/tabtoken-table1/laptop.md")]
+    before = [path.read_bytes() for path in kept]
+    mine = write("tabtoken-table1.toml", "title = 'Mine'")
+    fewtab.run(mine, **options | {"methods": "linear"})
+    assert [path.read_bytes() for path in kept] == before
+    assert "Another experiment is named tabtoken-table1" in said.text
+    assert "linear" in set(fewtab.export(mine)["method"]) - set(fewtab.export("tabtoken-table1")["method"])
+    assert experiment.read(experiment.locate("tabtoken-table1")).claims
+
+
+def test_another_experiment_and_profile_reuse_a_stored_cell_without_the_cache(monkeypatch, said):
+    first = cell_of(run("svm", subsets=3), "svm")
+    monkeypatch.setenv("FEWTAB_CACHE", "another cache")
+    other = write("other.toml", "references = []\n[[settings]]\nname = 'main'")
+    said.clear()
+    runs = fewtab.run(other, "iris", "svm", subsets=4, profile="paper", reports=None)
+    assert "1 runs to make" in said.text
+    assert runs.drop_duplicates("subset")["seconds"].tolist()[:3] == [r.seconds for r in first.runs]
