@@ -48,7 +48,7 @@ jobs:
           name: nightly
           path: |
             results/nightly/history.jsonl
-            results/nightly/laptop.json.gz
+            results/nightly/latest/
             reports/nightly*
 
   gpu:

@@ -4,8 +4,7 @@ from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
 from fewtab import Context, nn
-from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.fewshot import FewShot
+from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab_baselines.mlp import MLP
 from fewtab_baselines.svm import SVM
 from fewtab_baselines.xgboost import XGBoost

@@ -6,8 +6,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from fewtab import Context, Pretrained
-from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.fewshot import FewShot
+from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab_baselines.lr_transfer import LRTransfer
 from fewtab_baselines.opid import OPID, ridge
 from tests.helpers import dataset, frame, pretrained

@@ -10,10 +10,8 @@ from fewtab import Context, nn
 from fewtab.core.scaling import TargetScale
 from fewtab.evaluation.scoring import scorer
 from fewtab.nn.fitting import fit_stack
-from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.fewshot import FewShot
-from fewtab.protocols.supervised import Supervised
-from fewtab.protocols.supervised import SupervisedSplit
+from fewtab.protocols.fewshot import FewShot, FewShotSplit
+from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from fewtab_baselines.orca import ORCA, alignment
 from fewtab_baselines.tabm import TabM
 from fewtab_baselines.tabnet import TabNet

@@ -9,8 +9,7 @@ from scipy.stats import norm
 from fewtab import Column, Rows, nn, slices
 from fewtab.core.scaling import TargetScale
 from fewtab.nn.fitting import fit_stack
-from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.fewshot import FewShot
+from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab_baselines.retokenizing import normal_scores
 from fewtab_baselines.scarf import SCARF
 from fewtab_baselines.scarf.network import corrupt, nt_xent

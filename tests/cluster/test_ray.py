@@ -110,7 +110,9 @@ def test_killing_a_node_loses_nothing(run, signals, cluster):
     with subprocess.Popen([*EAGER, *arguments]) as process:
         try:
             wait_until(lambda: len(set(calls(signals)[6:])) == 2)
-            assert set(calls(signals)[6:]) & {child.pid for child in cluster.children(recursive=True)}
+            assert set(calls(signals)[6:]) & {
+                child.pid for child in cluster.children(recursive=True)
+            }
             kill(cluster)
         finally:
             (signals / "stall").unlink()

@@ -210,7 +210,10 @@ def networks():
     }
     found = {}
     for name, (method, classes) in methods.items():
-        test, supports = table(classes, slice(100, 103)), [table(classes, slice(i, i + 12)) for i in (0, 12)]
+        test, supports = (
+            table(classes, slice(100, 103)),
+            [table(classes, slice(i, i + 12)) for i in (0, 12)],
+        )
         stacked = method.fit_many(supports, [Context(1), Context(2)])
         found[f"{name}, stacked"] = floats(*(predict(test) for predict in stacked))
         context = Context(3, validation=table(classes, slice(60, 100)))
@@ -224,7 +227,10 @@ def tuning():
     search = Search(Tuning(space=space, trials=12, metric="rmse"), RMSE, 4, [])
     while parameters := search.ask():
         search.tell(Trial(parameters, abs(parameters["rate"] - 0.1) + parameters["depth"], 0, ""))
-    return {"trials": [trial.parameters for trial in search.trials], "best": search.best().parameters}
+    return {
+        "trials": [trial.parameters for trial in search.trials],
+        "best": search.best().parameters,
+    }
 
 
 PARTS = {

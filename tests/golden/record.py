@@ -1,4 +1,4 @@
-"""`python -m tests.golden.record` writes what a newly raised version gives, and never overwrites."""
+"""`python -m tests.golden.record` adds what a newly raised version gives. It never overwrites."""
 
 import json
 from pathlib import Path

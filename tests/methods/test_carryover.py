@@ -9,8 +9,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from fewtab import Context
 from fewtab.evaluation.scoring import scorer
-from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.fewshot import FewShot
+from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab_baselines.linear import Linear
 from fewtab_methods.carryover import Carryover, correction, prior
 from tests.helpers import dataset, frame, pretrained

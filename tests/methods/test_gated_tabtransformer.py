@@ -2,8 +2,7 @@ import numpy as np
 import torch
 
 from fewtab import nn
-from fewtab.protocols.supervised import Supervised
-from fewtab.protocols.supervised import SupervisedSplit
+from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from fewtab_methods.gated_tabtransformer import GatedTabTransformer
 from fewtab_methods.gated_tabtransformer.gmlp import GatedBlock, SpatialGate
 from tests.benchmark.nn.test_layers import randomised
@@ -34,9 +33,7 @@ def test_the_gate_starts_open():
 
 
 def network(**parameters):
-    train = (
-        SupervisedSplit(dataset(frame("nccnc")), Supervised()).data("train", 0, [0]).trains[0]
-    )
+    train = SupervisedSplit(dataset(frame("nccnc")), Supervised()).data("train", 0, [0]).trains[0]
     return GatedTabTransformer(**parameters).network(nn.Stack([0]), train, []).eval()
 
 

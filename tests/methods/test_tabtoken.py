@@ -8,8 +8,7 @@ from fewtab import Column, Context, Pretrained, Target, TargetScale, nn, slices
 from fewtab.datasets.catalogue.bundled import synthetic
 from fewtab.datasets.loading import Loader
 from fewtab.nn.fitting import fit_stack
-from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.fewshot import FewShot
+from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab_baselines.mlp import MLP
 from fewtab_baselines.resnet import ResNet
 from fewtab_baselines.transformer import Transformer
@@ -149,9 +148,7 @@ def test_reweighted_tokens_are_a_learnt_mix_of_fixed_pretrained_tokens_and_four_
         FewShotSplit(dataset(), FewShot(), other=other),
     )
     context = pretrained(method, split)
-    tokenizer = fit_stack(
-        method, split.data("train", 0, [0]).trains, [context]
-    ).network.tokenizer
+    tokenizer = fit_stack(method, split.data("train", 0, [0]).trains, [context]).network.tokenizer
     (library,) = tokenizer.parametrizations.weight
     old = torch.from_numpy(context.pretrained.state["tokenizer.weight"])
     assert library.matching.shape[2] == 3 + 4

@@ -19,10 +19,8 @@ from fewtab.config.options import Request
 from fewtab.evaluation.scoring import scorer
 from fewtab.execution import runner
 from fewtab.nn.native import building, operations
-from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.fewshot import FewShot
-from fewtab.protocols.supervised import Supervised
-from fewtab.protocols.supervised import SupervisedSplit
+from fewtab.protocols.fewshot import FewShot, FewShotSplit
+from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from fewtab_methods.gated_tabtransformer import GatedTabTransformer
 from fewtab_methods.tabtoken import TabToken
 
@@ -171,7 +169,13 @@ def test_ten_times_the_rows(tables, device, note):
         tables("eye", times)
         with worker_memory() as peak:
             cell = run("eye", "tabtoken[epochs=2]", seeds=1, subsets=10, device=device)
-        costs.append((cell.repeats[0].pretrainings[0].seconds, sum(made.seconds for made in cell.runs), peak[0]))
+        costs.append(
+            (
+                cell.repeats[0].pretrainings[0].seconds,
+                sum(made.seconds for made in cell.runs),
+                peak[0],
+            )
+        )
     note(
         "an epoch takes {:.1f}, a run {:.1f} and memory {:.1f} times as much".format(
             *np.divide(*costs[::-1])

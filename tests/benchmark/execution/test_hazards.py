@@ -6,8 +6,7 @@ import pytest
 from fewtab import Context
 from fewtab.core.method import pretrains
 from fewtab.plugins import registry, specs
-from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.fewshot import FewShot
+from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from tests.helpers import FURTHER, TINY, dataset, frame, pretrained, run, scores
 
 BOTH = "[[settings]]\n[[settings]]\nprotocol.kind = 'supervised'"

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from fewtab.evaluation.diagnostics import noise_spread, pair_cosine
-from fewtab.protocols.supervised import Supervised
-from fewtab.protocols.supervised import SupervisedSplit
+from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from fewtab.reporting import report
 from tests import plugins
 from tests.helpers import dataset, frame, run, scores
@@ -36,9 +35,17 @@ def table(tables):
 def test_the_best_trial_on_validation_rows_makes_every_run_and_all_trials_are_stored():
     results = run(DIAL, "linear", "svm", toml=TOML, seeds=2)
     dial, linear, svm = results.cells
-    assert (len(dial.repeats[0].trials), len(linear.repeats[0].trials), len(svm.repeats[0].trials)) == (14, 14, 0)
+    assert (
+        len(dial.repeats[0].trials),
+        len(linear.repeats[0].trials),
+        len(svm.repeats[0].trials),
+    ) == (14, 14, 0)
     failed = [trial for trial in dial.repeats[0].trials if trial.score is None]
-    assert failed == [trial for trial in dial.repeats[0].trials if trial.parameters["shift"] > 0.8] != []
+    assert (
+        failed
+        == [trial for trial in dial.repeats[0].trials if trial.parameters["shift"] > 0.8]
+        != []
+    )
     best = min((trial.parameters["shift"] for trial in dial.repeats[0].trials), key=abs)
     assert dial.repeats[0].chosen["shift"] == best
     assert [rows for _, rows in plugins.SEEN[:-2]] == [60] * (14 - len(failed))
@@ -60,7 +67,9 @@ def test_test_rows_move_no_trial(tables):
     spoilt.loc[SupervisedSplit(tables["iris"], Supervised()).test, ["n0", "y"]] = 1e9
     tables["iris"] = dataset(spoilt, regression=True)
     (dirty,) = run("linear", toml=TOML).cells
-    assert [trial[:2] for trial in dirty.repeats[0].trials] == [trial[:2] for trial in clean.repeats[0].trials]
+    assert [trial[:2] for trial in dirty.repeats[0].trials] == [
+        trial[:2] for trial in clean.repeats[0].trials
+    ]
     assert dirty.runs[0].scores != clean.runs[0].scores
 
 
@@ -91,7 +100,10 @@ def test_more_seeds_on_a_copy_of_the_results_need_no_new_trial():
     shutil.rmtree("cache")
     plugins.SEEN.clear()
     (second,) = run(DIAL, toml=TOML, seeds=2).cells
-    assert (second.repeats[0].trials, plugins.SEEN) == (first.repeats[0].trials, [(first.repeats[0].chosen["shift"], 80)])
+    assert (second.repeats[0].trials, plugins.SEEN) == (
+        first.repeats[0].trials,
+        [(first.repeats[0].chosen["shift"], 80)],
+    )
 
 
 def test_a_parameter_in_the_spec_is_not_tuned_and_a_search_that_only_fails_fails_its_runs():

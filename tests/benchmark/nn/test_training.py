@@ -12,8 +12,7 @@ from fewtab.nn.resnet import BatchNorm
 from fewtab.nn.schedule import Schedule
 from fewtab.nn.training import epochs, keep_best
 from fewtab.plugins import registry, specs
-from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.fewshot import FewShot
+from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from tests.helpers import FURTHER, TINY, dataset, frame
 
 NEURAL = [registry.load(specs.parse(text)).method for text in TINY[4:]]
@@ -96,9 +95,7 @@ def test_early_stopping_waits_for_patience_and_restores_the_best_epoch():
 
 def test_regressions_pseudo_classes_split_at_the_median():
     train = (
-        FewShotSplit(dataset(frame(classes=0), True), FewShot(shots=6))
-        .data("train", 0, [0])
-        .trains
+        FewShotSplit(dataset(frame(classes=0), True), FewShot(shots=6)).data("train", 0, [0]).trains
     )
     batch = as_batch(train, [TargetScale()], torch.device("cpu"))
     assert batch.membership[0, batch.y[0].argsort()].argmax(1).tolist() == [0, 0, 0, 1, 1, 1]

@@ -12,7 +12,7 @@ from fewtab.execution import runner
 from fewtab.planning import versions
 from fewtab.plugins import registry, sources, specs
 from fewtab.utils.errors import InputError
-from tests.helpers import cell_of, command, frame, run, scores, write
+from tests.helpers import cell_of, frame, run, scores, write
 
 pytestmark = pytest.mark.usefixtures("inline")
 
@@ -46,7 +46,8 @@ def left_to_run(*methods, **options):
 
 
 def edit(path, old, new):
-    assert old in (text := Path(path).read_text("utf-8"))
+    text = Path(path).read_text("utf-8")
+    assert old in text
     Path(path).write_text(text.replace(old, new), "utf-8")
 
 
@@ -80,7 +81,12 @@ def test_imports_are_followed_through_packages_functions_and_named_files(monkeyp
         ("mine/method.py", "class Always", "# A comment.\nclass Always", False),
         ("mine/method.py", "context):", 'context):\n        """A docstring."""', False),
         ("mine/method.py", "np.eye(3)", "np.eye(\n3,\n)", False),
-        ("mine/method.py", "import numpy as np\nfrom choice import label", "from choice import label\nimport numpy as np", False),
+        (
+            "mine/method.py",
+            "import numpy as np\nfrom choice import label",
+            "from choice import label\nimport numpy as np",
+            False,
+        ),
         ("mine/choice.py", "n - 1", "(n-1)  # first", False),
         ("mine/method.py", "label(1)", "label(2)", True),
         ("mine/method.py", "label(1)", "label(True)", True),
@@ -99,7 +105,9 @@ def test_a_moved_method_or_helper_makes_nothing_stale():
     write("other/tools/__init__.py", '"""Helpers."""')
     write("other/tools/labels.py", HELPER)
     assert left_to_run("other/place.py:Always") == 0
-    assert [cell.method for cell in run("other/place.py:Always", datasets=["wine"]).cells] == ["Always"]
+    assert [cell.method for cell in run("other/place.py:Always", datasets=["wine"]).cells] == [
+        "Always"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -154,7 +162,8 @@ def test_an_edit_in_the_same_process_reaches_real_workers():
         import pathlib, fewtab
         for label in (0, 1):
             pathlib.Path("mine/choice.py").write_text(f"def label(n): return {{label}}")
-            runs = fewtab.run("e.toml", "wine", "{ALWAYS}", seeds=1, subsets=1, jobs=1, reports=None)
+            small = dict(seeds=1, subsets=1, jobs=1, reports=None)
+            runs = fewtab.run("e.toml", "wine", "{ALWAYS}", **small)
             print(runs.query("metric == 'accuracy'")["value"].item())"""
     write("e.toml", "references = []")
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
@@ -258,5 +267,8 @@ def test_revalidating_reruns_a_sample_and_keeps_the_cell_only_if_it_agrees(cli, 
 def test_another_parameter_is_never_revalidated(cli):
     run("svm", datasets=["wine"])
     write("trial.toml", "references = []\n[parameters]\nsvm = { C = 1.000001 }")
-    assert "0 runs to make again" in cli("run", "trial.toml", "-d", "wine", "-m", "svm", "--revalidate")[2]
+    assert (
+        "0 runs to make again"
+        in cli("run", "trial.toml", "-d", "wine", "-m", "svm", "--revalidate")[2]
+    )
     assert left_to_run("svm") == 2

@@ -4,8 +4,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from fewtab import Context, fit_estimator
 from fewtab.plugins import registry, specs
-from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.fewshot import FewShot
+from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab.utils.errors import InputError
 from tests.helpers import command, dataset, frame, write
 

@@ -2,11 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewtab.protocols.fewshot import FewShotSplit
+from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab.protocols.preprocessing import encode, learn
-from fewtab.protocols.fewshot import FewShot
-from fewtab.protocols.supervised import Supervised
-from fewtab.protocols.supervised import SupervisedSplit
+from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from tests.helpers import dataset, frame
 
 

@@ -38,7 +38,9 @@ def test_each_repeat_pretrains_for_itself_and_repeat_0_is_the_run_without_repeat
     methods = "tests.plugins:Spy", "tests.plugins:Noise"
     one = run(*methods).frame()
     three = run(*methods, repeats=3).frame()
-    pretrainings = [(table, context) for stage, table, context in plugins.SEEN if stage == "pretrain"]
+    pretrainings = [
+        (table, context) for stage, table, context in plugins.SEEN if stage == "pretrain"
+    ]
     assert len({context.seed for _, context in pretrainings}) == len(pretrainings) == 3
     assert len({table.numbers.tobytes() for table, _ in pretrainings}) == 3
     assert three.query("repeat == 0").reset_index(drop=True).equals(one)

@@ -4,10 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewtab.datasets.loading import Loader
-from fewtab.protocols.fewshot import FewShotSplit
-from fewtab.protocols.fewshot import FewShot
-from fewtab.protocols.supervised import Supervised
-from fewtab.protocols.supervised import SupervisedSplit
+from fewtab.protocols.fewshot import FewShot, FewShotSplit
+from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from fewtab.utils import hashing
 from fewtab.utils.errors import InputError, Unsupported
 from tests.helpers import dataset, frame

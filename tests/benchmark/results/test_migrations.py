@@ -51,13 +51,23 @@ def assert_whole(results, cells):
         new = cell.model_dump(mode="json")
         for name in old.keys() & {"sizes", "facts", "warnings", "departures", "seedless", "sample"}:
             assert new[name] == old[name]
-        for run, (seed, subset, status, scores, seconds, message, arrays) in zip(cell.runs, old["runs"], strict=True):
-            assert (run.id, run.status, run.seconds, run.message) == ((0, seed, subset), status, seconds, message)
+        for run, (seed, subset, status, scores, seconds, message, arrays) in zip(
+            cell.runs, old["runs"], strict=True
+        ):
+            assert (run.id, run.status, run.seconds, run.message) == (
+                (0, seed, subset),
+                status,
+                seconds,
+                message,
+            )
             assert run.scores.items() >= scores.items()
             assert list((run.arrays or {}).values()) == list((arrays or {}).values())
         if old["made_by"]:
             repeat = new["repeats"]["0"]
-            assert [repeat[k] for k in ("trials", "chosen")] == [old.get("trials", []), old.get("chosen", {})]
+            assert [repeat[k] for k in ("trials", "chosen")] == [
+                old.get("trials", []),
+                old.get("chosen", {}),
+            ]
             assert {k: v[:2] for k, v in repeat["pretrainings"].items()} == old["checkpoints"]
             assert new["provenance"]["parameters"] == old["made_by"]["parameters"]
             for origin, before in zip(new["provenance"]["origins"], old["origins"], strict=True):

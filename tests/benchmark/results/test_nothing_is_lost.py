@@ -1,6 +1,5 @@
 """No failure, edit, smaller run or kill takes a score away."""
 
-import os
 import tempfile
 from contextlib import chdir, suppress
 from pathlib import Path
@@ -153,7 +152,7 @@ def test_two_authors_classes_of_one_name_are_both_kept_in_files_of_their_own():
     both = scores(run("bob/net.py:Net"), "log_loss")
     assert both["Net"].equals(alices) and not both["Net (bob/net.py)"].equals(alices)
     assert {path: path.read_bytes() for path in files} == files
-    assert len(os.listdir("results/trial/laptop")) == len(files) + 1
+    assert len(list(Path("results/trial/laptop").iterdir())) == len(files) + 1
 
 
 def test_another_base_seed_gets_a_table_of_its_own():
@@ -166,13 +165,18 @@ def test_another_base_seed_gets_a_table_of_its_own():
 def test_a_users_file_with_a_built_in_name_changes_nothing_of_that_experiment(said):
     options = {"datasets": "iris", "methods": "svm", "subsets": 2}
     fewtab.run("tabtoken-table1", **options)
-    kept = [*Path("results/tabtoken-table1/laptop").iterdir(), Path("reports/tabtoken-table1/laptop.md")]
+    kept = [
+        *Path("results/tabtoken-table1/laptop").iterdir(),
+        Path("reports/tabtoken-table1/laptop.md"),
+    ]
     before = [path.read_bytes() for path in kept]
     mine = write("tabtoken-table1.toml", "title = 'Mine'")
     fewtab.run(mine, **options | {"methods": "linear"})
     assert [path.read_bytes() for path in kept] == before
     assert "Another experiment is named tabtoken-table1" in said.text
-    assert "linear" in set(fewtab.export(mine)["method"]) - set(fewtab.export("tabtoken-table1")["method"])
+    assert "linear" in set(fewtab.export(mine)["method"]) - set(
+        fewtab.export("tabtoken-table1")["method"]
+    )
     assert experiment.read(experiment.locate("tabtoken-table1")).claims
 
 
