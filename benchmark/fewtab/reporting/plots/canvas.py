@@ -32,10 +32,11 @@ def save(
     stamp = digest(content, code)
     if path.is_file() and stamp.encode() in path.read_bytes():
         return
-    import matplotlib
+    import matplotlib.style
     from matplotlib.figure import Figure
 
-    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
+    # From matplotlib's defaults, so that a user's own style changes no picture.
+    with matplotlib.style.context(["default", {"text.parse_math": False, "font.size": 9}]):
         figure, picture = Figure(layout=layout), io.BytesIO()
         draw(figure, *content)
         figure.savefig(
