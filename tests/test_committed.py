@@ -3,9 +3,38 @@
 import re
 from pathlib import Path
 
+import pytest
+
+from fewtab.config.options import Request
+from fewtab.execution import runner
+from fewtab.plugins import sources
+from fewtab.results.store import stores
 from tests.helpers import command
 
 ROOT = Path(__file__).parents[1]
+#: Git ignores the first two. The leaderboard's committed runs are of earlier code.
+NOT_FRESH = ("demo", "nightly", "leaderboard")
+STORES = [store for store in stores(ROOT / "results") if store.experiment not in NOT_FRESH]
+
+
+@pytest.fixture(scope="module")
+def shared_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("store", STORES, ids=lambda store: f"{store.experiment}-{store.profile}")
+def test_every_committed_score_is_reused(store, real_data, shared_cache, monkeypatch):
+    """Under the name that PyPI's build of torch gives itself, as the runs were made with `+cpu`."""
+    monkeypatch.setenv("FEWTAB_CACHE", str(shared_cache))
+    installed = sources.version
+    monkeypatch.setattr(sources, "version", lambda name: installed(name).partition("+")[0])
+    request = Request(store.experiment, profile=store.profile, device="cpu", results=store.root)
+    planned = {cell.cell.address: cell for cell in runner.prepare(request, offline=True).plan.cells}
+    scored = [cell for cell in store.read().cells if cell.scored and cell.address in planned]
+    assert scored
+    todo = {cell.address: {run.id for run in planned[cell.address].todo} for cell in scored}
+    assert [cell.address for cell in scored if cell.scored & todo[cell.address]] == []
 
 
 def test_every_committed_report_is_rebuilt_byte_for_byte():

@@ -188,9 +188,9 @@ def test_weights_are_fetched_checked_and_then_found(server, monkeypatch):
     server.replies["/w.zip"] = [(403, b""), (200, b"wrong"), (200, b"right")]
     for message in ("HTTP 403", "not the published file"):
         with pytest.raises(InputError, match=message):
-            list(fetching.fetch(["xtab"]))
+            fetching.fetch(["xtab"])
         assert "fewtab fetch xtab" in XTab().unavailable("xtab")
-    list(fetching.fetch(["xtab"]))
+    fetching.fetch(["xtab"])
     assert XTab().unavailable("xtab") is None
     weights.path.write_bytes(b"another model")
     assert "is not the published file" in XTab().unavailable("xtab")
