@@ -170,9 +170,9 @@ def test_killing_a_worker_loses_nothing(run, signals):
 
 @pytest.mark.parametrize("what", ["cache", "results"])
 def test_a_full_disk_is_a_clear_error(run, what):
-    """On a real file system, of one page for the results and of a few for the cache."""
+    """On a real file system, of two pages for the results and of a few for the cache."""
     Path(what).mkdir()
-    size = {"cache": "24k", "results": "4k"}[what]
+    size = {"cache": "24k", "results": "8k"}[what]
     script = f'mount -t tmpfs -o size={size} none {what} && exec "$@"'
     small = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
     if sys.platform != "linux" or subprocess.run([*small, "true"]).returncode:
