@@ -190,7 +190,10 @@ class Transformers(nn.TransformerMethod):
 class Residual(nn.TokenMethod):
     def network(self, stack, train, contexts):
         sizes = train.target.outputs, 1, 8, 2.0, 0.2, 0.1
-        return self.combined(stack, train, lambda n: nn.ResNet(stack, n, *sizes))
+        network = self.combined(stack, train, lambda n: nn.ResNet(stack, n, *sizes))
+        # Batch normalisation cancels this bias. Its gradient is rounding, which Adam magnifies.
+        network.top[1].first.bias.requires_grad_(False)
+        return network
 
 
 class Tabular(nn.TabTransformerMethod):
