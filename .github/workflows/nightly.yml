@@ -6,6 +6,7 @@ on:
   workflow_dispatch:
 
 permissions:
+  actions: read
   contents: read
 
 # Two nights at once would each add to their own copy of the history.
@@ -16,36 +17,40 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - uses: ./.github/actions/set-up
-      - run: cp results/nightly/history.jsonl "$RUNNER_TEMP/committed.jsonl"
       - id: history
-        uses: actions/cache/restore@v4
-        with:
-          path: results/nightly/history.jsonl
-          key: history-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: history-
-      - if: steps.history.outputs.cache-matched-key == ''
-        run: echo "::warning::No cached history. Earlier nights, if any, are in the last run's artifact."
-      - name: Merge the cached and the committed nights, whose lines sort by time
-        run: LC_ALL=C sort -u -o results/nightly/history.jsonl results/nightly/history.jsonl "$RUNNER_TEMP/committed.jsonl"
+        name: Add the last artifact's nights to the committed ones. Their lines sort by time.
+        env:
+          GH_TOKEN: ${{ github.token }}
+          LAST_RUN: >-
+            [.artifacts[] | select(.expired | not) | .workflow_run
+            | select(.head_branch == env.GITHUB_REF_NAME and .head_repository_id == .repository_id)
+            | .id] | max // empty
+        run: |
+          history=results/nightly/history.jsonl
+          run=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=nightly" --jq "$LAST_RUN")
+          if [ -z "$run" ]; then
+            echo "::warning::No earlier artifact, so the history has only the committed nights."
+            exit 0
+          fi
+          gh run download "$run" --name nightly --dir "$RUNNER_TEMP/last"
+          LC_ALL=C sort -u -o "$history" "$history" "$RUNNER_TEMP/last/$history"
       - name: Remove the committed report, so that it cannot pass for tonight's
         run: rm -f reports/nightly.md
       - run: tox -e nightly
       - if: ${{ !cancelled() && hashFiles('reports/nightly.md') != '' }}
-        uses: actions/cache/save@v4
-        with:
-          path: results/nightly/history.jsonl
-          key: history-${{ github.run_id }}-${{ github.run_attempt }}
-      - if: ${{ !cancelled() && hashFiles('reports/nightly.md') != '' }}
         name: Job summary
         run: grep -v '^!\[' reports/nightly.md >> "$GITHUB_STEP_SUMMARY"
-      - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+      # The next night starts from this, so it must hold the earlier ones.
+      - if: ${{ !cancelled() && steps.history.outcome == 'success' }}
+        uses: actions/upload-artifact@v6
         with:
           name: nightly
+          overwrite: true
+          retention-days: 90
           path: |
             results/nightly/history.jsonl
             results/nightly/latest/
@@ -57,10 +62,12 @@ jobs:
     runs-on: [self-hosted, linux, gpu]
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - uses: ./.github/actions/set-up
+        with:
+          torch: auto
       - run: tox -e speed -- --device cuda
       - if: ${{ !cancelled() }}
         name: The gate, with CUDA against the baseline

@@ -10,14 +10,18 @@ permissions:
 
 jobs:
   tests:
+    name: ${{ matrix.name }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
-        environment: [test, ray]
+        include:
+          - { name: quick, arguments: -e test }
+          - { name: slow, arguments: -e test -- -m slow }
+          - { name: ray, arguments: -e ray }
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - uses: ./.github/actions/set-up
@@ -26,8 +30,4 @@ jobs:
           sudo apt-get update -qq
           sudo apt-get install -y -qq --no-install-recommends texlive-latex-base texlive-latex-recommended
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: tox -e "$ENVIRONMENT"
-        env:
-          ENVIRONMENT: ${{ matrix.environment }}
-      - if: matrix.environment == 'test'
-        run: tox -e test -- -m slow
+      - run: tox ${{ matrix.arguments }}

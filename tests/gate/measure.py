@@ -29,6 +29,7 @@ methods = ["mlp", "tabtoken"]
 references = []
 [profiles.laptop]
 calibrate = true
+shared_pretraining = false
 [parameters]
 mlp = { width = 8, hidden = 16, layers = 1, fit_learning_rate = 0.01 }
 tabtoken = { width = 8, heads = 1, layers = 1, epochs = 4, batch_size = 128, learning_rate = 0.01, fit_learning_rate = 0.01 }
@@ -44,7 +45,9 @@ def power():
     parameters = ",".join(f"{key}={value}" for key, value in NIGHTLY.parameters["tabtoken"].items())
     methods = f"{HERE}/planted.py:Linear", f"{HERE}/planted.py:TabToken[{parameters}]"
     profile, baseline = NIGHTLY.profiles["laptop"], BASELINE.read()
-    Path("e.toml").write_text("references = []\n[profiles.laptop]\ncalibrate = true")
+    Path("e.toml").write_text(
+        "references = []\n[profiles.laptop]\ncalibrate = true\nshared_pretraining = false"
+    )
 
     def night(fault):
         os.environ["PLANTED"] = fault
@@ -64,13 +67,13 @@ def power():
             print("   ", *address, measure, verdict, change, flush=True)
 
 
-def alarms(count=100, seeds=5):
+def alarms(count=100, most_seeds=5):
     """Every side of every comparison has seeds of its own, so that the counts are independent."""
     Path("e.toml").write_text(REDUCED)
-    whole = runner.run(Request("e.toml", seeds=2 * count * seeds, subsets=10)).asked
+    whole = runner.run(Request("e.toml", seeds=2 * count * most_seeds, subsets=10)).asked
 
-    def side(number):
-        first, cells = number * seeds, []
+    def side(number, seeds):
+        first, cells = number * most_seeds, []
         for cell in whole.cells:
             runs = [
                 r._replace(seed=r.seed - first) for r in cell.runs if 0 <= r.seed - first < seeds
@@ -86,11 +89,13 @@ def alarms(count=100, seeds=5):
             cells.append(cell.model_copy(update={"runs": runs, "repeats": repeats}))
         return whole.model_copy(update={"cells": cells})
 
-    found = [failures(side(i), side(count + i)) for i in range(count)]
-    for kind in ("regressed", "slower", None):
-        raised = sum(any(kind in (None, finding.verdict) for finding in each) for each in found)
-        low, high = binomtest(raised, count).proportion_ci()
-        print(f"{kind or 'any'}: {raised} of {count}, 95% interval {low:.1%} to {high:.1%}")
+    for seeds in (most_seeds, 2, 1):
+        found = [failures(side(i, seeds), side(count + i, seeds)) for i in range(count)]
+        print(f"Seeds a side: {seeds}")
+        for kind in ("regressed", "slower", None):
+            raised = sum(any(kind in (None, one.verdict) for one in each) for each in found)
+            low, high = binomtest(raised, count).proportion_ci()
+            print(f"  {kind or 'any'}: {raised} of {count}, 95% interval {low:.1%} to {high:.1%}")
 
 
 if __name__ == "__main__":

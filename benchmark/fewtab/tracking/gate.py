@@ -18,9 +18,8 @@ ALWAYS_GATED = ("accuracy", "auroc", "rmse")
 #: Time has regressed when it is this many times the baseline's, each as a ratio within its own run.
 SLOWDOWN = 1.5
 FEWEST_TIMINGS = 3
-#: With so few seeds or repeats the test can miss a fall to random guessing, so a drop of GROSS
-#: tolerances needs no test.
-FEW, GROSS = range(2, 5), 10
+#: A drop of this many default tolerances needs no test, which with few runs can miss any fall.
+LARGE = 10
 
 Verdict = Literal[
     "regressed", "missing", "failed", "incomparable", "slower",
@@ -69,8 +68,6 @@ class Change(NamedTuple):
     after: float
     #: One-sided and uncorrected. NaN where there is no test.
     p_of_drop: float
-    #: `seeds` or `repeats`, where there are too few of them to rely on the test.
-    too_few: str
 
 
 def gate(baseline: Results, results: Results, tolerance: Tolerance) -> list[Finding]:
@@ -186,11 +183,8 @@ def _change(metric: Metric, before: Scores, after: Scores, pair: Pair) -> Iterat
     if not means:
         return
     was, now = map(fmean, zip(*means, strict=True))
-    unit, count = "repeats", len(means)
-    if count == 1:
-        unit, count = "seeds", len({run.seed for run in pair.new.runs})
     p = _p_of_drop(before, after, pair, metric.sign * (now - was))
-    yield Change(pair.new.address, metric, was, now, p, unit if count in FEW else "")
+    yield Change(pair.new.address, metric, was, now, p)
 
 
 def _p_of_drop(before: Scores, after: Scores, pair: Pair, gain: float) -> float:
@@ -215,12 +209,12 @@ def _judged(
     verdict: Verdict
     if abs(gain) <= tolerance.of(metric, change.before):
         verdict = "unchanged"
+    elif p is not None and p < LEVEL:
+        verdict = "improved" if gain > 0 else "regressed"
+    elif -gain > LARGE * Tolerance().of(metric, change.before):
+        verdict, detail = "regressed", "too large to pass"
     elif p is None:
         verdict, detail = "untested", "one run"
-    elif p < LEVEL:
-        verdict = "improved" if gain > 0 else "regressed"
-    elif change.too_few and -gain > GROSS * Tolerance().of(metric, change.before):
-        verdict, detail = "regressed", f"too large to pass, with few {change.too_few}"
     else:
         verdict = "unchanged" if gain > 0 else "doubtful"
     return Finding(change.address, metric.name, verdict, change.before, change.after, p, detail)
@@ -235,7 +229,7 @@ def _times(pairs: Mapping[Address, Pair]) -> Iterator[Finding]:
             before, now = old.repeats[repeat].costs, new.repeats[repeat].costs
             for job in before.keys() & now.keys():
                 if before[job] > 0:
-                    factors[new.method, job.split()[0]].append(now[job] / before[job])
+                    factors[new.method, job.partition(" ")[0]].append(now[job] / before[job])
         if _hardware(old) != _hardware(new):
             elsewhere.add(new.method)
     for (method, stage), jobs in sorted(factors.items()):

@@ -53,18 +53,35 @@ def test_p_is_one_sided_and_corrected_over_all_cells():
     assert gate(old, new, Tolerance())[0].p == pytest.approx(3 * expected)
 
 
-def test_a_large_drop_within_the_noise_is_no_regression():
-    assert verdicts(cell("m", [[0.9], [0.5], [0.7]]), cell("m", [[0.5], [0.7], [0.6]])) == {
+def test_a_moderate_drop_within_the_noise_is_no_regression():
+    assert verdicts(cell("m", [[0.9], [0.5], [0.7]]), cell("m", [[0.6], [0.8], [0.6]])) == {
         "doubtful"
     }
 
 
-def test_with_two_seeds_a_fall_to_chance_still_fails():
-    before = SCORES[:, :2]
-    (found,) = gate(
-        results(cell("m", before)), results(cell("m", before - [0.2, 0.4])), Tolerance()
-    )
-    assert (found.verdict, found.p > 0.01) == ("regressed", True)
+@pytest.mark.parametrize(
+    ("shape", "seedless"),
+    [
+        ((1, 1, 1), False),
+        ((1, 3, 1), False),
+        ((1, 2, 1), True),
+        ((1, 20, 2), False),
+        ((1, 4, 10), False),
+        ((3, 4, 1), False),
+        ((10, 1, 1), True),
+    ],
+)
+@pytest.mark.parametrize(("metric", "fall"), [("accuracy", -0.06), ("rmse", 0.11)])
+def test_a_large_fall_fails_whatever_the_counts(shape, seedless, metric, fall):
+    """All of the fall is in one run, so that no test finds it significant."""
+    before = np.full(shape, 0.9)
+    after = before.copy()
+    after[0, 0, 0] += fall * before.size
+    old, new = (results(cell("m", t, metric=metric, seedless=seedless)) for t in (before, after))
+    (found,) = gate(old, new, Tolerance())
+    assert (found.verdict, found.detail) == ("regressed", "too large to pass")
+    assert gate(new, old, Tolerance())[0].verdict not in FAILING
+    assert gate(old, new, Tolerance(0.2, 0.2))[0].verdict == "unchanged"
 
 
 def test_another_shared_checkpoint_is_named():
@@ -79,7 +96,7 @@ def test_another_shared_checkpoint_is_named():
 def test_false_alarms_stay_near_1_in_100_where_seeds_matter():
     def night():
         return results(
-            cell("m", SCORES + RNG.normal(0, 0.05, (1, 5)) + RNG.normal(0, 0.02, (20, 5)))
+            cell("m", SCORES + RNG.normal(0, 0.02, (1, 5)) + RNG.normal(0, 0.02, (20, 5)))
         )
 
     alarms = sum(gate(night(), night(), Tolerance())[0].verdict == "regressed" for _ in range(150))
@@ -105,8 +122,8 @@ def lacking(status):
         (cell("m", [[0.5]]), cell("m", [[[0.5]], [[0.1]]]), {"unchanged"}),
         (cell("m", [[0.5]]), cell("m", [[0.5]], split="two"), {"incomparable"}),
         (cell("m", [[0.5]], metric="auroc"), cell("m", [[0.5]]), {"missing"}),
-        (cell("m", [[0.5]]), cell("m", [[0.1]]), {"untested"}),
-        (cell("m", [[0.5]], seedless=True), cell("m", [[0.1]], seedless=True), {"regressed"}),
+        (cell("m", [[0.5]]), cell("m", [[0.47]]), {"untested"}),
+        (cell("m", [[0.5]], seedless=True), cell("m", [[0.47]], seedless=True), {"regressed"}),
     ],
 )
 def test_runs_that_are_missing_or_cannot_be_paired(old, new, expected):
@@ -165,13 +182,6 @@ def test_over_repeats_the_repeat_is_the_unit():
     assert found.p == pytest.approx(stats.t.sf(drops.mean() / error, 5))
     assert (found.before - found.after, found.verdict) == (pytest.approx(0.02), "doubtful")
     assert verdicts(cell("m", before), cell("m", before - 0.02)) == {"regressed"}
-
-
-def test_with_three_repeats_of_one_seed_a_collapse_still_fails():
-    before = np.full((3, 4, 1), 0.9)
-    after = before - np.array([0.1, 0.3, 0.5])[:, None, None]
-    (found,) = gate(results(cell("m", before)), results(cell("m", after)), Tolerance())
-    assert (found.verdict, found.p > 0.01) == ("regressed", True)
 
 
 def test_another_split_in_a_later_repeat_is_incomparable():
