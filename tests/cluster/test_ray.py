@@ -97,8 +97,30 @@ def test_what_the_cluster_cannot_do_is_refused(run, monkeypatch, address, option
     assert (done.returncode, message in done.stderr) == (2, True)
 
 
+@pytest.mark.parametrize("token", ["", "0" * 64], ids=["missing", "wrong"])
+def test_a_missing_or_wrong_token_is_named(run, monkeypatch, tmp_path, token):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("RAY_AUTH_TOKEN", token)
+    done = command(*run(), timeout=300)
+    assert (done.returncode, "token is missing or wrong" in done.stderr) == (2, True)
+
+
+def test_a_node_that_joins_late_gets_jobs(run, signals, tmp_path_factory):
+    (signals / "stall").touch()
+    arguments = ["run", "e.toml", "-m", "plugin.py:Steady", "--subsets", "3", "--executor", "ray"]
+    with subprocess.Popen([*EAGER, *arguments]) as process:
+        try:
+            wait_until(lambda: len(set(calls(signals)[6:])) == 2)
+            with node(4, tmp_path_factory.getbasetemp(), "--address", ADDRESS):
+                wait_until(lambda: len(set(calls(signals)[6:])) == 3)
+        finally:
+            (signals / "stall").unlink()
+    assert process.returncode == 0
+
+
 def test_without_a_cluster_none_is_started(monkeypatch):
-    monkeypatch.setenv("RAY_ADDRESS", "127.0.0.9:6380")
+    for name, value in (SETTINGS | {"RAY_ADDRESS": "127.0.0.9:6380"}).items():
+        monkeypatch.setenv(name, value)
     done = command("run", "demo", "--executor", "ray", timeout=60)
     assert (done.returncode, "No Ray cluster answers" in done.stderr) == (2, True)
 

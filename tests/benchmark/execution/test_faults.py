@@ -20,7 +20,7 @@ from tests.helpers import command, exported, write
 pytestmark = pytest.mark.slow
 
 PLUGIN = """
-    import os, re, time
+    import faulthandler, os, re, subprocess, time
     from pathlib import Path
     import numpy as np
     from fewtab import Method
@@ -42,6 +42,26 @@ PLUGIN = """
     class Hangs(Steady):
         def mishap(self, calls, seed):
             re.match("(a+)+$", "a" * 99 + "b")
+
+    class Parent(Steady):
+        "Starts two children that sleep, one in a session of its own, and then hangs in C."
+        def mishap(self, calls, seed):
+            faulthandler.cancel_dump_traceback_later()
+            children = [subprocess.Popen(["sleep", "600"], start_new_session=s) for s in (0, 1)]
+            note(os.getpid(), *(child.pid for child in children))
+            Hangs.mishap(self, calls, seed)
+
+    class ForksAndDies(Steady):
+        def mishap(self, calls, seed):
+            if not (child := os.fork()):
+                time.sleep(600)
+                os._exit(0)
+            note(child)
+            os.kill(os.getpid(), 9)
+
+    def note(*pids):
+        for pid in pids:
+            (SIGNALS / f"pid {pid}").touch()
 
     class Dies(Steady):
         "In the first run that it was ever given, each time."
@@ -147,6 +167,48 @@ def test_a_method_that_hangs_meets_the_time_limit_and_the_others_go_on(run):
     assert (done.returncode, "time limit of 3 s" in done.stderr) == (1, True)
     statuses = exported().groupby("method")["status"].agg(set).to_dict()
     assert statuses == {"Hangs": {"failed"}, "Steady": {"ok"}}
+
+
+def noted(signals):
+    return [int(path.name.split()[1]) for path in signals.glob("pid *")]
+
+
+def have_ended(pids):
+    try:
+        return all(gone(psutil.Process(pid)) for pid in pids if psutil.pid_exists(pid))
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.fixture
+def local_only(executor):
+    if executor != "local":
+        pytest.skip("on a cluster, a worker's children are Ray's to end")
+
+
+@pytest.mark.usefixtures("local_only")
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL, signal.SIGINT])
+def test_a_signal_ends_a_worker_that_is_stuck_in_c_and_its_children(run, signals, how):
+    with subprocess.Popen([*EAGER, *run("Parent", seeds=1)]) as process:
+        wait_until(lambda: len(noted(signals)) == 3)
+        process.send_signal(how)
+    wait_until(lambda: have_ended(noted(signals)))
+    assert process.returncode != 0
+
+
+def test_the_time_limit_holds_without_the_workers_help(run, signals, executor):
+    done = command(*run("Parent", "Steady", seeds=1), "--time-limit", "2", timeout=300)
+    assert (done.returncode, "time limit of 2 s" in done.stderr) == (1, True)
+    statuses = exported().groupby("method")["status"].agg(set).to_dict()
+    assert statuses == {"Parent": {"failed"}, "Steady": {"ok"}}
+    wait_until(lambda: executor != "local" or have_ended(noted(signals)))
+
+
+@pytest.mark.usefixtures("local_only")
+def test_a_crash_is_seen_though_a_forked_child_lives_on(run, signals):
+    done = command(*run("ForksAndDies", seeds=1, subsets=1), timeout=300)
+    assert (done.returncode, "The worker died" in done.stderr) == (1, True)
+    wait_until(lambda: have_ended(noted(signals)))
 
 
 def test_a_run_that_kills_its_process_fails_alone(run):

@@ -10,8 +10,9 @@ import numpy as np
 
 from fewtab.execution.jobs import FitJob, PretrainJob
 from fewtab.results import provenance
+from fewtab.utils.threads import ONE_THREAD
 
-ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS")} | {
+ENVIRONMENT = ONE_THREAD | {
     # Without these glibc returns each large tensor to the system, and faults it in again.
     "MALLOC_MMAP_THRESHOLD_": str(2**28),
     "MALLOC_TRIM_THRESHOLD_": str(2**29),
@@ -34,7 +35,7 @@ class TimedJob:
     calibrate: bool
 
     def __call__(self, device: str) -> JobResult:
-        # This watchdog needs no interpreter lock, so it also ends a worker that hangs in C.
+        # This shows where a job is stuck, even in C. The executor does not rely on it.
         faulthandler.dump_traceback_later(self.time_limit, exit=True, file=2)
         try:
             before = _calibration() if self.calibrate else 0.0
@@ -48,16 +49,18 @@ class TimedJob:
 
 
 class Executor(Protocol):
-    #: How many jobs may be under way at once.
-    capacity: int
     #: A job may wait before it starts.
     queues: bool
+
+    @property
+    def capacity(self) -> int:
+        """How many jobs may be under way at once."""
 
     @property
     def running(self) -> int: ...
 
     def submit(self, timed: TimedJob, then: Callable[[JobResult | None], None]) -> None:
-        """`collect` calls `then` with the outcome, or with None if the worker died."""
+        """`collect` calls `then` with the outcome, or None if the worker died or is overdue."""
 
     def collect(self, timeout: float) -> None: ...
 

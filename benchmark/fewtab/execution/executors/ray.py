@@ -1,12 +1,16 @@
 """Workers on a Ray cluster that the user has started. They share no file with the driver."""
 
 import logging
+import math
 import os
+import socket
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from fewtab.execution.executors.base import ENVIRONMENT, JobResult, TimedJob
 from fewtab.execution.jobs import failure
@@ -19,6 +23,10 @@ from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
 
 Files = dict[str, bytes]  # by their paths from a plugin's folder
+
+SECONDS_BETWEEN_COUNTS = 5
+SECONDS_TO_ANSWER = 20
+SECONDS_TO_START = 60
 
 
 def devices(choice: str) -> list[str]:
@@ -33,18 +41,27 @@ class Cluster:
     queues = True
 
     def __init__(self, methods: Iterable[ResolvedMethod], jobs: int | None) -> None:
-        self._ray = _connected()
-        self.capacity = jobs or max(int(self._ray.cluster_resources().get("CPU", 0)), 1)
+        self._ray, self._jobs = _connected(), jobs
+        self._cpus, self._counted = 1, -math.inf
         # The scheduler tries a lost job again, and so knows how often.
         self._task = self._ray.remote(
             num_cpus=1, max_retries=0, runtime_env={"env_vars": ENVIRONMENT}
         )(_carry_out)
         self._busy: dict[Any, Callable[[JobResult | None], None]] = {}
+        self._deadlines: dict[Any, float] = {}
         self._files: dict[Path, Files] = {}
         for method in methods:
             if method.loaded and (path := file_of(method.spec.target)):
                 found = _files_in(path.parent, method.loaded.dependencies)
                 self._files.setdefault(path.parent, {}).update(found)
+
+    @property
+    def capacity(self) -> int:
+        """Nodes may join or leave while the command runs."""
+        if not self._jobs and time.monotonic() - self._counted > SECONDS_BETWEEN_COUNTS:
+            self._cpus = max(int(self._ray.cluster_resources().get("CPU", 0)), 1)
+            self._counted = time.monotonic()
+        return self._jobs or self._cpus
 
     @property
     def running(self) -> int:
@@ -53,12 +70,19 @@ class Cluster:
     def submit(self, timed: TimedJob, then: Callable[[JobResult | None], None]) -> None:
         path = file_of(timed.job.spec.target)
         task = self._task.options(num_gpus=int(timed.cuda))
-        self._busy[task.remote(timed, self._files[path.parent] if path else {})] = then
+        started = task.remote(timed, self._files[path.parent] if path else {})
+        self._busy[started] = then
+        # The driver cannot tell when a job starts, so it allows as long again in the queue.
+        self._deadlines[started] = time.monotonic() + 2 * timed.time_limit + SECONDS_TO_START
 
     def collect(self, timeout: float) -> None:
         errors = self._ray.exceptions
-        for finished in self._ray.wait([*self._busy], timeout=timeout)[0] if self._busy else ():
+        ready = self._ray.wait([*self._busy], timeout=timeout)[0] if self._busy else []
+        if not ready:
+            self._cancel_overdue()
+        for finished in ready:
             then = self._busy.pop(finished)
+            del self._deadlines[finished]
             try:
                 outcome = self._ray.get(finished)
             except errors.RayTaskError as error:  # such as a node that lacks fewtab
@@ -71,6 +95,12 @@ class Cluster:
         for unfinished in self._busy:
             self._ray.cancel(unfinished, force=True)
 
+    def _cancel_overdue(self) -> None:
+        for overdue in [job for job, end in self._deadlines.items() if time.monotonic() > end]:
+            self._ray.cancel(overdue, force=True)
+            del self._deadlines[overdue]
+            self._busy.pop(overdue)(None)
+
 
 def _connected() -> Any:
     if find_spec("ray") is None:
@@ -82,13 +112,32 @@ def _connected() -> Any:
 
     try:
         if not ray.is_initialized():
+            _await_head(address)
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
+        if isinstance(error, getattr(ray.exceptions, "AuthenticationError", ())):
+            raise InputError(
+                f"Ray's token is missing or wrong here, so it cannot join a cluster at {address}. "
+                "Start one if you have none, and set RAY_AUTH_TOKEN as on its nodes."
+            ) from error
         raise InputError(
             f"No Ray cluster answers at {address}. Start one with `ray start --head`, "
             "or name it in RAY_ADDRESS."
         ) from error
     return ray
+
+
+def _await_head(address: str) -> None:
+    """Ray itself would try a silent address for many minutes."""
+    head = urlsplit(address if "//" in address else f"//{address}")
+    deadline = time.monotonic() + SECONDS_TO_ANSWER
+    while head.hostname and head.port:
+        try:
+            return socket.create_connection((head.hostname, head.port), SECONDS_TO_ANSWER).close()
+        except OSError as error:
+            if time.monotonic() > deadline:
+                raise ConnectionError(address) from error
+            time.sleep(1)
 
 
 def _files_in(folder: Path, dependencies: Dependencies) -> Files:
