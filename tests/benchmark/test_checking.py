@@ -1,10 +1,15 @@
+import os
+
 import numpy as np
 import pytest
 
 from fewtab import InputError, Method, Unsupported
 from fewtab.checking import check
-from fewtab.plugins import registry
+from fewtab.plugins import registry, specs
 from tests.helpers import command, write
+
+#: The first two have random weights here. The others learn too little from so few rows.
+AT_CHANCE = ("orca", "tabpfn", "scarf", "tabret")
 
 
 class Sound(Method):
@@ -48,6 +53,23 @@ NeedsCodes = spoilt(lambda y, rows, *_: y + 0 * rows.codes[:, 0])
 Mirrored = spoilt(lambda y, rows, train, context: 2 * train.y.mean() - y)
 
 
+Flat = spoilt(lambda y, rows, train, context: np.full(len(y), train.y.mean()))
+
+
+class Slow(Sound):
+    """It learns, or is mirrored, only with steps."""
+
+    steps: int = 1
+    quick = {"steps": 0}  # noqa: RUF012
+
+    def spoil(self, answers, rows, train, context):
+        return train.y.mean() + self.steps * (answers - train.y.mean())
+
+
+class SlowMirrored(Slow):
+    steps: int = -1
+
+
 class Shuffled(Sound):
     def fit_many(self, trains, contexts):
         return [self.fit(train, contexts[0]) for train in trains[::-1]]
@@ -87,7 +109,28 @@ def troubles(text):
 
 @pytest.mark.parametrize("name", [*registry.installed(), f"{__name__}:Sound"])
 def test_every_built_in_method_passes(tiny_weights, name):
-    assert troubles(name) == {}
+    if name not in AT_CHANCE:
+        assert troubles(name) == {}
+        return
+    quick = registry.load(specs.parse(name)).method.quick  # in brackets, to spare a full training
+    assert troubles(specs.Spec(name, quick).name).keys() <= {"it beats chance"}
+
+
+def test_a_method_with_quick_parameters_is_trained_in_full_to_beat_chance():
+    assert ("it beats chance", "ok", "") in check(f"{__name__}:Slow")
+
+
+def test_the_command_caps_threads():
+    program = """
+        import threadpoolctl
+        from fewtab import Method
+        class M(Method):
+            def fit(self, train, context):
+                raise OSError({pool["num_threads"] for pool in threadpoolctl.threadpool_info()})
+    """
+    many = {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    done = command("check", f"{write('m.py', program)}:M", env=os.environ | many)
+    assert "OSError: {1}" in done.stdout
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -107,6 +150,8 @@ def test_every_built_in_method_passes(tiny_weights, name):
         ("Overflowing", "huge, missing and unknown test values", "NaN"),
         ("NeedsCodes", "only numeric columns", "test_checking.py, line"),
         ("Mirrored", "it beats chance", "doubtful"),
+        ("SlowMirrored", "it beats chance", "doubtful"),
+        ("Flat", "it beats chance", "doubtful"),
         ("Unsaveable", "regression predictions", "numeric arrays"),
         ("Never", "runs at all", "none of these"),
     ],

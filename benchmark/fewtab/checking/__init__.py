@@ -23,10 +23,10 @@ class Finding(NamedTuple):
 def check(text: str) -> Iterator[Finding]:
     """Parameters in the method's brackets win over those that it declares as `quick`."""
     spec = specs.parse(text)
-    quick = ready(spec).quick
-    method = ready(Spec(spec.target, quick | spec.parameters))
+    trained = ready(spec)
+    method = ready(Spec(spec.target, trained.quick | spec.parameters))
     ran = False
-    for title, attempt in checks(method).items():
+    for title, attempt in checks(method, trained).items():
         try:
             attempt()
         except Unsupported as error:

@@ -19,13 +19,16 @@ from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from fewtab.utils.errors import Unsupported
 
 BATCH = 128
+SOME_SKILL, CLEAR_SKILL = 0.1, 0.5
 
 
 class Doubt(Exception):
     """The method keeps the contract, but probably has a bug."""
 
 
-def checks(method: Method) -> dict[str, Callable[[], object]]:
+def checks(method: Method, trained: Method) -> dict[str, Callable[[], object]]:
+    """`method` has its `quick` parameters, and `trained` those that a run would give it."""
+
     def few_shot(task: Task, frame: pd.DataFrame, shots: int = 5) -> Trial:
         return Trial(method, FewShotSplit(dataset_of(task, frame), FewShot(shots=shots)))
 
@@ -47,7 +50,7 @@ def checks(method: Method) -> dict[str, Callable[[], object]]:
         "stacked and looped fitting agree": each(_stacks),
         "inputs are left unchanged": each(_leaves_inputs),
         "huge, missing and unknown test values": each(_takes_odd_rows),
-        "it beats chance": each(_learns),
+        "it beats chance": each(partial(_learns, trained)),
         "one shot": runs(task, table, 1),
         "only numeric columns": runs(task, easy(task, "nnnn")),
         "only categorical columns": runs(task, easy(task, "cccc")),
@@ -125,18 +128,27 @@ def _takes_odd_rows(trial: Trial) -> None:
     _agree(before, trial.answer(predict), 1e-6, "predicting changed the fitted model")
 
 
-def _learns(trial: Trial) -> None:
-    if trial.method.quick:
-        raise Unsupported("it is hardly trained here")
-    scores = scorer(trial.data.test, trial.method.rowwise)(trial.fit())
-    target = trial.data.test.target
-    chance = 1 / target.outputs
-    if (
-        scores.get("auroc", 1) < 0.5
-        or scores.get("accuracy", 1) < chance
-        or scores.get("r2", 0) < -1
-    ):
-        raise Doubt(f"it is worse than chance on an easy {target.task} table")
+def _learns(trained: Method, trial: Trial) -> None:
+    """Full training is slow, so it is tried only where the quick one does not clearly learn."""
+    if not trial.data.test.columns:
+        raise Unsupported("it reads no column")
+    skill = _skill(trial)
+    if skill < CLEAR_SKILL and trained.model_dump() != trial.method.model_dump():
+        skill = _skill(Trial(trained, trial.split))
+    if skill < SOME_SKILL:
+        raise Doubt(f"it is no better than chance on an easy {trial.data.test.target.task} table")
+
+
+def _skill(trial: Trial) -> float:
+    """0 at chance, and 1 at best. A regression may miss the scale, as few rows give that badly."""
+    test, predict = trial.data.test, trial.fit()
+    scores = scorer(test, trial.method.rowwise)(predict)
+    if test.target.classes:
+        return 2 * scores["auroc"] - 1 if scores["accuracy"] >= 1 / test.target.outputs else 0.0
+    answers = trial.answer(predict)
+    if scores["r2"] < -1 or not np.ptp(answers):
+        return 0.0
+    return float(np.corrcoef(answers, test.y)[0, 1])
 
 
 def _unrelated(method: Method, task: Task) -> None:

@@ -1,13 +1,17 @@
 """`fewtab check`."""
 
+import os
 from typing import Annotated
 
 import typer
 from typer import Argument
 
+from fewtab.utils.threads import ONE_THREAD
+
 
 def check(method: Annotated[str, Argument(help="As for --method of run.")]) -> None:
     """Try a method on small tables, and say where it breaks the contract."""
+    os.environ.update(ONE_THREAD)  # as in a run, and before NumPy or torch is imported
     from fewtab import checking
 
     failed = 0
