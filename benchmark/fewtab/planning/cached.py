@@ -19,7 +19,7 @@ def keep_job(part: Cell) -> None:
 
 def jobs(key: str) -> Iterator[Cell]:
     """The latest comes first."""
-    return map(Cell.model_validate_json, reversed(cache.get_all(f"jobs/{key}")))
+    return reversed(cache.parsed_all(f"jobs/{key}", Cell.model_validate_json))
 
 
 def keep_checkpoint(key: str, checkpoint: Checkpoint) -> None:
@@ -28,8 +28,11 @@ def keep_checkpoint(key: str, checkpoint: Checkpoint) -> None:
 
 
 def checkpoint(key: str) -> Checkpoint | None:
-    header, _, content = (cache.get(f"checkpoints/{key}") or b"").partition(b"\n")
-    return Checkpoint(content, *json.loads(header)) if content else None
+    def parse(stored: bytes) -> Checkpoint:
+        header, content = stored.split(b"\n", 1)
+        return Checkpoint(content, *json.loads(header))
+
+    return cache.parsed(f"checkpoints/{key}", parse)
 
 
 def keep_trial(cell: Cell, repeat: int, trial: Trial) -> None:
@@ -37,7 +40,7 @@ def keep_trial(cell: Cell, repeat: int, trial: Trial) -> None:
 
 
 def trials(cell: Cell, repeat: int) -> list[Trial]:
-    return [Trial(*json.loads(content)) for content in cache.get_all(_trials(cell, repeat))]
+    return cache.parsed_all(_trials(cell, repeat), lambda content: Trial(*json.loads(content)))
 
 
 def _trials(cell: Cell, repeat: int) -> str:

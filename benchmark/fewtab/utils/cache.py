@@ -3,14 +3,18 @@
 import hashlib
 import logging
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from fewtab.utils.disk import cache_folder, write_atomically
 
 log = logging.getLogger(__name__)
 
 CHECKSUM_BYTES = 32
+
+T = TypeVar("T")
 
 
 def put(name: str, content: bytes) -> None:
@@ -25,21 +29,36 @@ def get(name: str) -> bytes | None:
         stored = path.read_bytes()
     except FileNotFoundError:
         return None
+    except OSError as error:
+        log.warning("The cache file %s cannot be read (%s), and is not used.", path, error.strerror)
+        return None
     checksum, content = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
     if hashlib.sha256(content).digest() == checksum:
         return content
-    log.warning("The cache file %s is damaged, and will be made again.", path)
-    path.unlink(missing_ok=True)
+    _discard(path)
     return None
 
 
+def parsed(name: str, parse: Callable[[bytes], T]) -> T | None:
+    """A file that `parse` cannot read, such as another version's, counts as damaged."""
+    if (content := get(name)) is None:
+        return None
+    try:
+        return parse(content)
+    except (ValueError, TypeError, KeyError):
+        _discard(cache_folder() / name)
+        return None
+
+
 def names(folder: str) -> list[str]:
-    return [f"{folder}/{path.name}" for path in sorted((cache_folder() / folder).glob("[!.]*"))]
+    with suppress(OSError):
+        return [f"{folder}/{path.name}" for path in sorted((cache_folder() / folder).glob("[!.]*"))]
+    return []
 
 
-def get_all(folder: str) -> list[bytes]:
+def parsed_all(folder: str, parse: Callable[[bytes], T]) -> list[T]:
     """The sound files of a folder, in the order of their names."""
-    return [content for name in names(folder) if (content := get(name)) is not None]
+    return [found for name in names(folder) if (found := parsed(name, parse)) is not None]
 
 
 def size(folder: str) -> int:
@@ -53,15 +72,22 @@ def trim(folder: str, most_bytes: int) -> int:
     for path in sorted(files, key=lambda path: files[path].st_mtime_ns):
         if total <= most_bytes:
             break
-        path.unlink(missing_ok=True)
-        total -= files[path].st_size
+        with suppress(OSError):
+            path.unlink(missing_ok=True)
+            total -= files[path].st_size
     return total
+
+
+def _discard(path: Path) -> None:
+    log.warning("The cache file %s is damaged, and will be made again.", path)
+    with suppress(OSError):
+        path.unlink()
 
 
 def _files(folder: str) -> dict[Path, os.stat_result]:
     found = {}
     for path in (cache_folder() / folder).rglob("[!.]*"):
-        with suppress(FileNotFoundError):  # another command may be trimming too
+        with suppress(OSError):  # another command may be trimming too
             if path.is_file():
                 found[path] = path.stat()
     return found

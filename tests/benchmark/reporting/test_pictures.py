@@ -1,7 +1,10 @@
 from itertools import combinations
+from pathlib import Path
 
+import pytest
 from matplotlib.figure import Figure
 
+from fewtab.reporting.plots import canvas, fonts
 from fewtab.reporting.plots.diagnostics import KINDS
 
 
@@ -15,3 +18,19 @@ def test_the_labels_of_crowded_tokens_do_not_overlap():
     assert {label.get_text() for label in labels} == {point[1] for point in points}
     boxes = [label.get_window_extent() for label in labels]
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+@pytest.mark.filterwarnings("error")
+def test_labels_in_a_script_that_no_font_has_give_one_line_and_no_warnings(pictures, said):
+    def draw(figure, title):
+        figure.suptitle(title)
+
+    for name in ("a.png", "b.png"):
+        canvas.save(Path(name), draw, "客户 \U00013000\U00018b00")
+    (line,) = said.messages
+    assert "No installed font has" in line and "\U00018b00" in line
+
+
+def test_another_installed_font_stands_in_for_a_missing_character(said):
+    """The STIX fonts come with matplotlib."""
+    assert (len(fonts.families(frozenset("\u24b6\u23df"))) > 1, said.messages) == (True, [])

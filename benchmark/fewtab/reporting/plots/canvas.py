@@ -3,10 +3,12 @@
 import inspect
 import io
 import math
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from fewtab.reporting.plots import fonts
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.hashing import digest
 
@@ -35,8 +37,11 @@ def save(
     import matplotlib.style
     from matplotlib.figure import Figure
 
+    characters = frozenset(character for character in repr(content) if not character.isascii())
+    ours = {"text.parse_math": False, "font.size": 9, "font.family": fonts.families(characters)}
     # From matplotlib's defaults, so that a user's own style changes no picture.
-    with matplotlib.style.context(["default", {"text.parse_math": False, "font.size": 9}]):
+    with matplotlib.style.context(["default", ours]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", fonts.WARNINGS)
         figure, picture = Figure(layout=layout), io.BytesIO()
         draw(figure, *content)
         figure.savefig(
