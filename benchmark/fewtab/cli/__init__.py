@@ -7,6 +7,7 @@ import sys
 import typer
 
 from fewtab.cli import cache, check, compare, export, fetch, listing, nightly, report, run
+from fewtab.cli.repetition import Command
 from fewtab.utils.errors import InputError
 
 app = typer.Typer(
@@ -16,15 +17,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(run.run)
-app.command()(report.report)
-app.command()(export.export)
-app.command()(check.check)
-app.command()(compare.compare)
-app.command()(nightly.nightly)
-app.command("list")(listing.list_)
-app.command()(fetch.fetch)
-app.command()(cache.cache)
+app.command(cls=Command)(run.run)
+app.command(cls=Command)(report.report)
+app.command(cls=Command)(export.export)
+app.command(cls=Command)(check.check)
+app.command(cls=Command)(compare.compare)
+app.command(cls=Command)(nightly.nightly)
+app.command("list", cls=Command)(listing.list_)
+app.command(cls=Command)(fetch.fetch)
+app.command(cls=Command)(cache.cache)
 
 
 class StandardError(logging.Handler):

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from fewtab.cli import options
+from fewtab.utils.errors import InputError
 
 
 def nightly(
@@ -29,6 +30,8 @@ def nightly(
     from fewtab.tracking import nightly as tracking
 
     if accept is not None:
+        if benchmarks:
+            raise InputError("--accept runs nothing. Give --benchmarks to the night that is run.")
         night = tracking.accept(experiment, results, reports, accept)
         print(f"The night of {night} is the baseline. Commit {results / name_of(experiment)}.")
         return

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from fewtab.config.limits import MOST_OF_A_KIND, MOST_SECONDS
+
 Profile = Literal["laptop", "paper", "study"]
 
 Experiment = Annotated[str, Argument(help="A built-in name or a .toml file.")]
@@ -15,8 +17,10 @@ Metrics = Annotated[
     Option("--metric", help="Repeatable: auroc, f1 or file.py:Name. The first leads the report."),
 ]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="auto takes a CUDA GPU if any.")]
-Jobs = Annotated[int | None, Option(min=1, help="Workers; by default one a core or GPU.")]
+Jobs = Annotated[
+    int | None, Option(min=1, max=MOST_OF_A_KIND, help="Workers; by default one a core or GPU.")
+]
 Executor = Annotated[
     Literal["local", "ray"], Option(help="ray uses a cluster that you have started.")
 ]
-TimeLimit = Annotated[int, Option(min=1, max=10**8, help="Seconds after which a job fails.")]
+TimeLimit = Annotated[int, Option(min=1, max=MOST_SECONDS, help="Seconds after which a job fails.")]

@@ -8,6 +8,7 @@ from typer import Option
 
 from fewtab.cli import options
 from fewtab.cli.report import write_report
+from fewtab.config.limits import MOST_OF_A_KIND, MOST_REPEATS
 
 if TYPE_CHECKING:
     from fewtab.config.options import Request
@@ -49,14 +50,24 @@ def run(
         Option(help="paper is the published protocol, and study runs its sizes over repeats."),
     ] = "laptop",
     repeats: Annotated[
-        int | None, Option(min=1, help="Splits, each with its own support sets and pre-training.")
+        int | None,
+        Option(
+            min=1, max=MOST_REPEATS, help="Splits, each with its own support sets and pre-training."
+        ),
     ] = None,
-    seeds: Annotated[int | None, Option(min=1, help="Seeds for each support set.")] = None,
-    subsets: Annotated[int | None, Option(min=1, help="Support sets.")] = None,
+    seeds: Annotated[
+        int | None, Option(min=1, max=MOST_OF_A_KIND, help="Seeds for each support set.")
+    ] = None,
+    subsets: Annotated[int | None, Option(min=1, max=MOST_OF_A_KIND, help="Support sets.")] = None,
     shots: Annotated[
         list[int] | None, Option(min=1, help="Repeatable: rows a class in a support set.")
     ] = None,
-    trials: Annotated[int | None, Option(min=1, help="Trials for each tuned method.")] = None,
+    group_duplicates: Annotated[
+        bool, Option("--group-duplicates", help="Keep equal rows on one side of every split.")
+    ] = False,
+    trials: Annotated[
+        int | None, Option(min=1, max=MOST_OF_A_KIND, help="Trials for each tuned method.")
+    ] = None,
     base_seed: Annotated[int, Option(help="Changes the methods' seeds, never a split.")] = 0,
     device: options.Device = "auto",
     jobs: options.Jobs = None,
@@ -100,6 +111,7 @@ def run(
         seeds=seeds,
         subsets=subsets,
         shots=tuple(shots or ()),
+        group_duplicates=group_duplicates,
         trials=trials,
         base_seed=base_seed,
         device=device,

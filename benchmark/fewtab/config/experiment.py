@@ -4,9 +4,11 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, ValidationError, model_validator
+from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
 
+from fewtab.config.counts import Count, Repeats, RowCount
 from fewtab.config.description import Description, Section
+from fewtab.config.figures import Diagnostic
 from fewtab.config.tables import OwnTable
 from fewtab.plugins import entry_points
 from fewtab.plugins.specs import Name
@@ -51,26 +53,32 @@ class Range(Section):
 
 
 Choices = Annotated[list[bool | int | float | str], Field(min_length=1)]
-Spaces = dict[Name, dict[str, Choices | Range]]  # for each method's name, what to tune
+#: Told apart by their form, so that a fault in one is not also reported as a fault in the other.
+Values = Annotated[
+    Annotated[Choices, Tag("choices")] | Annotated[Range, Tag("range")],
+    Discriminator(lambda values: "range" if isinstance(values, dict | Range) else "choices"),
+]
+Spaces = dict[Name, dict[str, Values]]  # for each method's name, what to tune
 
 
 class Counts(Section):
-    repeats: PositiveInt | None = None
-    seeds: PositiveInt | None = None
-    subsets: PositiveInt | None = None
+    repeats: Repeats | None = None
+    seeds: Count | None = None
+    subsets: Count | None = None
 
 
 class Profile(Section):
     #: By default one, or every split of a protocol that has a fixed number of them.
-    repeats: PositiveInt | None = None
-    seeds: PositiveInt = 10
-    subsets: PositiveInt = 30
+    repeats: Repeats | None = None
+    seeds: Count = 10
+    subsets: Count = 30
+    #: By default true for `laptop`.
     shared_pretraining: bool = False
     #: Time each job against a calibration workload, so that the gate can see a slowdown.
     calibrate: bool = False
-    test_rows: PositiveInt | None = None
-    upstream_rows: PositiveInt | None = None
-    trials: PositiveInt = 30
+    test_rows: RowCount | None = None
+    upstream_rows: RowCount | None = None
+    trials: Count = 30
     parameters: Parameters = {}
     spaces: Spaces = {}
     #: Fewer runs for the slowest methods, by name.
@@ -91,14 +99,32 @@ class Experiment(Description):
     settings: tuple[Setting, ...] = Field(default=(Setting(),), min_length=1)
     profiles: dict[ProfileName, Profile] = {}
 
+    @model_validator(mode="after")
+    def _figures_use_their_keys(self) -> Self:
+        """Not in `Diagnostic`, as stored results must open whatever their figures were given."""
+        for figure in (figure for figure in self.figures if isinstance(figure, Diagnostic)):
+            others = {*figure.noise, *(name for pair in figure.pairs for name in pair)}
+            if figure.kind != "tokens" and (figure.columns or others):
+                raise ValueError(f"a {figure.kind} figure takes no columns, noise or pairs")
+            if figure.kind == "tokens" and not (figure.columns and others <= {*figure.columns}):
+                raise ValueError(
+                    "a tokens figure needs columns, with its noise and pairs among them"
+                )
+        return self
+
     def profile(self, name: ProfileName) -> Profile:
         """`study` is `paper` over repeats and with little tuning, but for what the file sets."""
-        if name != "study":
-            return self.profiles.get(name, Profile(shared_pretraining=name == "laptop"))
-        paper, stated = self.profile("paper"), self.profiles.get(name, Profile())
-        changes = {"repeats": STUDY_REPEATS, "seeds": 1, "trials": min(paper.trials, STUDY_TRIALS)}
-        changes |= {field: getattr(stated, field) for field in stated.model_fields_set}
-        return paper.model_copy(update=changes)
+        usual = Profile(shared_pretraining=name == "laptop")
+        if name == "study":
+            paper = self.profile("paper")
+            trials = min(paper.trials, STUDY_TRIALS)
+            usual = paper.model_copy(
+                update={"repeats": STUDY_REPEATS, "seeds": 1, "trials": trials}
+            )
+        stated = self.profiles.get(name, Profile())
+        return usual.model_copy(
+            update={key: getattr(stated, key) for key in stated.model_fields_set}
+        )
 
 
 def built_in() -> dict[str, Path]:
@@ -134,5 +160,5 @@ def read(path: Path) -> Experiment:
         raise invalid(str(path), error) from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}") from error

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ConfigDict, PositiveInt, with_config
+from pydantic import ConfigDict, with_config
 
+from fewtab.config.counts import Count, Repeats, RowCount, Seconds
 from fewtab.config.experiment import ProfileName
 
 
@@ -19,16 +20,18 @@ class Request:
     #: To compute and show besides the settings' own. The first leads the report.
     metrics: tuple[str, ...] = ()
     profile: ProfileName = "laptop"
-    repeats: PositiveInt | None = None
-    seeds: PositiveInt | None = None
-    subsets: PositiveInt | None = None
-    shots: tuple[PositiveInt, ...] = ()
-    trials: PositiveInt | None = None
+    repeats: Repeats | None = None
+    seeds: Count | None = None
+    subsets: Count | None = None
+    shots: tuple[RowCount, ...] = ()
+    #: Keep equal rows on one side of every split.
+    group_duplicates: bool = False
+    trials: Count | None = None
     base_seed: int = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    jobs: PositiveInt | None = None
+    jobs: Count | None = None
     executor: Literal["local", "ray"] = "local"
-    time_limit: PositiveInt = 6 * 3600
+    time_limit: Seconds = 6 * 3600
     #: Ignore what is stored or cached.
     fresh: bool = False
     #: Delete what else is stored for the same dataset, setting and method.

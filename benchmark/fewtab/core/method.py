@@ -213,7 +213,7 @@ class Method(BaseModel):
             The reason with its fix, or None where it can run.
         """
         for module, command in self.requires.items():
-            if find_spec(module) is None:
+            if not _is_installed(module):
                 return f"{module} is not installed; run: {command}"
         for weights in self.weights:
             if fault := weights.fault():
@@ -239,6 +239,13 @@ class Method(BaseModel):
             if limit is not None and count > limit:
                 return f"it takes at most {limit} {things}, and this table has {count}"
         return None
+
+
+def _is_installed(module: str) -> bool:
+    try:
+        return find_spec(module) is not None
+    except ImportError:  # for a dotted name, the packages above it are imported
+        return False
 
 
 def pretrains(method: Method) -> bool:

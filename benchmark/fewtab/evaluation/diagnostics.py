@@ -13,6 +13,8 @@ from fewtab.evaluation.predictions import TestRows
 Arrays = dict[str, dict[str, list[float]]]  # for each diagnostic's key, named vectors
 Found = tuple[dict[str, float], Mapping[str, NDArray[Any]]]
 
+ROC_POINTS = 101
+
 
 def diagnose(
     wanted: Mapping[str, Mapping[str, Any]], predict: Predictor, train: Table, test: Table
@@ -28,20 +30,22 @@ def diagnose(
 
 
 def _roc(arguments: Mapping[str, Any], predict: Predictor, train: Table, test: Table) -> Found:
-    """A binary task's true positive rate at 101 evenly spaced false positive rates."""
+    """A binary task's true positive rate at evenly spaced false positive rates."""
     from sklearn.metrics import roc_curve
 
     if test.target.task != "binary":
         return {}, {}
     scores = TestRows(test, rowwise=False).predict(predict).values
     false, true, _ = roc_curve(test.y, scores[:, 1])
-    return {}, {"true positive rate": np.interp(np.linspace(0, 1, 101), false, true)}
+    return {}, {"true positive rate": np.interp(np.linspace(0, 1, ROC_POINTS), false, true)}
 
 
 def _correlations(
     arguments: Mapping[str, Any], predict: Predictor, train: Table, test: Table
 ) -> Found:
     """Pearson's, on the training rows, with categories as their codes."""
+    if not train.columns:
+        return {}, {}
     with np.errstate(invalid="ignore", divide="ignore"):
         matrix = np.corrcoef(np.column_stack([train.numbers, train.codes, train.y]).T)
     names = [*(column.name for column in train.columns), train.target.name]

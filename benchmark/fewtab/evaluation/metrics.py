@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt
+from pydantic import ConfigDict, Field, FiniteFloat, NonNegativeFloat
 from pydantic.dataclasses import dataclass
 
 from fewtab.core.table import Task
@@ -46,8 +46,8 @@ class Metric:
     needs: Literal["labels", "scores", "probabilities"] = "labels"
     tasks: tuple[Task, ...] = (*CLASSIFICATION, *REGRESSION)
     title: str = ""
-    ideal: float | None = None
-    decimals: NonNegativeInt | None = 4
+    ideal: FiniteFloat | None = None
+    decimals: Annotated[int, Field(ge=0, le=30)] | None = 4
     tolerance: NonNegativeFloat | None = None
     relative: bool = False
     name: str = ""

@@ -52,6 +52,14 @@ class Predictions:
     def has_probabilities(self) -> bool:
         return self.values.ndim == 2 and self.ranked_labels is None
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether all groups have one prediction, but for rounding."""
+        values, labels = self.values, self.ranked_labels
+        if labels is not None and (labels != labels[0]).any():
+            return False
+        return all(np.allclose(part, values[0], 1e-12, 0) for part in (values[-1], values))
+
     @cached_property
     def labels(self) -> NDArray[Any]:
         """The predicted classes, or for regression the numbers."""
@@ -69,6 +77,7 @@ class TestRows:
         self._shown, group = _distinct(test) if rowwise else (np.arange(len(test)),) * 2
         self._rows = Rows(test.numbers, test.codes, test.columns)
         self.truth = Truth(test.y, group, test.target.classes)
+        self.rows_differ = any((part != part[:1]).any() for part in (test.numbers, test.codes))
 
     def predict(self, predictor: Predictor) -> Predictions:
         prediction = predictor(self._rows.take(self._shown))

@@ -29,6 +29,8 @@ from fewtab.utils.privacy import without_paths
 
 Scored = tuple[Run, Predictions | None]
 
+CONSTANT = "It made the same prediction for every test row."
+
 
 class Failure(NamedTuple):
     status: Status
@@ -105,7 +107,8 @@ class FitJob(Job):
                 prior = test.predict(calling.prior(train))
                 arrays: Arrays = {key: {} for key in self.diagnostics}
                 scores = score(test.truth, prior)
-                done.append((Run(*run.id, "ok", scores, 0.0, remark, arrays or None), prior))
+                made = Run(*run.id, "ok", scores, 0.0, remark, arrays or None)
+                done.append((made._replace(constant=test.rows_differ), prior))
             else:
                 todo.append((run, train))
         for group in [todo] if fits_stacks(method) and todo else [[pair] for pair in todo]:
@@ -142,8 +145,10 @@ class FitJob(Job):
             predicted = test.predict(predictor)
             of_tokens, arrays = diagnose(self.diagnostics, predictor, train, self.data.test)
             scores = score(test.truth, predicted) | of_tokens
-            curves = context.curves or None
-            yield Run(*run.id, "ok", scores, arrays=arrays or None, curves=curves), predicted
+            made = Run(*run.id, "ok", scores, arrays=arrays or None, curves=context.curves or None)
+            if predicted.is_constant and test.rows_differ:
+                made = made._replace(message=CONSTANT, constant=True)
+            yield made, predicted
 
     def _contexts(self, runs: list[PlannedRun], device: str) -> list[Context]:
         tables = copy.deepcopy((self.data.validation, self.upstream, self.unlabelled))

@@ -64,6 +64,7 @@ class Scheduler:
                 while self.workers.running < self.workers.capacity and self._start_one():
                     pass
                 self.workers.collect(timeout=1)
+                self.progress.workers = self.workers.capacity
                 now_and_then()
 
     def _start_one(self) -> bool:
@@ -142,7 +143,8 @@ class Scheduler:
                 self.untuned[planned, repeat] = result
                 return
             (run,) = self.recorder.with_metrics(result, {search.key: search.metric})
-            trial = Trial(parameters, run.scores.get(search.key), run.seconds, run.message)
+            error = "" if run.status == "ok" else run.message
+            trial = Trial(parameters, run.scores.get(search.key), run.seconds, error)
             search.tell(trial)
             if trial.score is not None:
                 cached.keep_trial(planned.cell, repeat, trial)

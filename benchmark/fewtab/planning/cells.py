@@ -23,6 +23,7 @@ from fewtab.results import provenance
 from fewtab.results.cell import Cell, Origin, Recipe, Repeat, RunOrigin, Tuning
 from fewtab.results.rescoring import for_task
 from fewtab.results.runs import PENDING_MESSAGE, Run, RunId, unscored
+from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
 
 
@@ -103,6 +104,16 @@ class CellPlanner:
         profile = self.experiment.profile(self.request.profile)
         return self.request.repeats or method.counts.repeats or profile.repeats
 
+    def seeds_and_subsets(
+        self, setting: ResolvedSetting, method: ResolvedMethod, seedless: bool
+    ) -> tuple[int, int]:
+        if method.is_reference:
+            return 1, 1
+        request, profile = self.request, self.experiment.profile(self.request.profile)
+        seeds = request.seeds or method.counts.seeds or profile.seeds
+        subsets = request.subsets or method.counts.subsets or profile.subsets
+        return 1 if seedless else seeds, subsets if setting.protocol.support_sets else 1
+
     def plan(
         self, setting: ResolvedSetting, data: PlannedDataset, method: ResolvedMethod
     ) -> PlannedCell:
@@ -110,7 +121,7 @@ class CellPlanner:
         cell = Cell(dataset=data.name, setting=setting.name, method=method.name, protocol=protocol)
         if loaded:
             seeds_draw_rows = any(split.seeds_draw_rows for split in data.splits)
-            cell.reference = loaded.method.trains_on != "train"
+            cell.reference = method.is_reference
             cell.seedless = cell.reference or (loaded.method.deterministic and not seeds_draw_rows)
         ids = self._run_ids(cell, setting, data, method)
         if not (loaded and data.splits):
@@ -127,7 +138,7 @@ class CellPlanner:
             for repeat, split in enumerate(splits)
         }
         cell.sizes, cell.facts, cell.reads = splits[0].sizes, dataset.facts, (*loaded.method.reads,)
-        cell.sample, cell.warnings = data.sample, data.warnings
+        cell.sample, cell.warnings, cell.table = data.sample, data.warnings, data.table
         cell.departures = list(method.departures)
         if setting.extra_shots and not cell.reference:
             cell.departures.append(f"also with {setting.extra_shots} shots")
@@ -149,13 +160,9 @@ class CellPlanner:
     def _run_ids(
         self, cell: Cell, setting: ResolvedSetting, data: PlannedDataset, method: ResolvedMethod
     ) -> list[RunId]:
-        request, profile = self.request, self.experiment.profile(self.request.profile)
         repeats = self.repeats(method) or data.default_repeats
         repeats = min(repeats, len(data.splits) or repeats)
-        seeds = 1 if cell.seedless else request.seeds or method.counts.seeds or profile.seeds
-        subsets = request.subsets or method.counts.subsets or profile.subsets
-        if cell.reference or not setting.protocol.support_sets:
-            subsets = 1
+        seeds, subsets = self.seeds_and_subsets(setting, method, cell.seedless)
         return [RunId(*run) for run in product(range(repeats), range(seeds), range(subsets))]
 
     def _recipe(self, planned: PlannedCell, setting: ResolvedSetting) -> Recipe:
@@ -181,6 +188,11 @@ class CellPlanner:
         if trials != (published := self.experiment.profile("paper").trials):
             planned.cell.departures.append(f"{trials} trials, not {published}")
         key, metric = self.metrics.to_tune_on(setting, planned.splits[0].dataset.target.task)
+        if metric.needs == "probabilities" and planned.loaded.method.only_ranks:
+            raise InputError(
+                f"{planned.method.name} gives no probabilities, so it cannot be tuned on "
+                f"{metric.name}. Remove its space, or give {setting.name} another metric."
+            )
         planned.metrics[key] = metric
         return Tuning(space=planned.method.space, trials=trials, metric=key)
 

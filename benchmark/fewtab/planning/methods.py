@@ -30,6 +30,10 @@ class ResolvedMethod:
     #: False for a reference row that only the experiment adds.
     asked: bool = True
 
+    @property
+    def is_reference(self) -> bool:
+        return self.loaded is not None and self.loaded.method.trains_on != "train"
+
 
 def for_setting(
     experiment: Experiment, setting: ResolvedSetting, request: Request, home: Path
@@ -48,6 +52,8 @@ def for_setting(
                 f"{first.spec.target} and {method.spec.target} would both be "
                 f"stored as {method.name}. Rename one."
             )
+        if first.spec.parameters != method.spec.parameters:
+            raise InputError(f"Two methods with other values would be stored as {method.name}.")
     return list(methods.values())
 
 

@@ -9,7 +9,7 @@ from fewtab.config.options import Request
 from fewtab.core.method import Device
 from fewtab.datasets.loading import Loader
 from fewtab.evaluation.metrics import Metric
-from fewtab.planning import methods, metrics
+from fewtab.planning import methods, metrics, refusals
 from fewtab.planning.cells import CellPlanner, PlannedCell
 from fewtab.planning.manifest import manifest_of
 from fewtab.planning.settings import listed_settings, requested_settings
@@ -53,13 +53,17 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
     )
 
     methods.refuse_unknown_names(experiment, listed, request.methods)
-    resolved = [methods.for_setting(experiment, setting, request, home) for setting in settings]
+    tables = [(one, methods.for_setting(experiment, one, request, home)) for one in settings]
     named = [name for setting in settings for name in setting.listed.datasets]
     for name in (*request.datasets, *named, *_datasets_described(experiment)):
         loader.caption(name)  # which refuses a misspelt one before any is loaded
 
+    refusals.refuse_too_many_runs(planner, tables)
+    refusals.refuse_idle_tuning(planner, tables)
+    refusals.warn_of_idle_options(planner, tables)
+
     cells = []
-    for setting, its_methods in zip(settings, resolved, strict=True):
+    for setting, its_methods in tables:
         repeats = {planner.repeats(method) for method in its_methods}
         for data in datasets_of(experiment, setting, request, loader, repeats):
             cells += [planner.plan(setting, data, method) for method in its_methods]
@@ -80,9 +84,12 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
 
 
 def _datasets_described(experiment: Experiment) -> list[str]:
-    names = list(experiment.design_datasets)
+    names = [*experiment.design_datasets, *experiment.stand_ins, *experiment.stand_ins.values()]
     names += [name for claim in experiment.claims for name in (*claim.datasets, *claim.gains)]
-    rows = (row for published in experiment.published for row in published.figures.values())
+    names += [
+        name for part in experiment.published for row in part.figures.values() for name in row
+    ]
+    rows = (row for part in experiment.published_data for row in part.figures.values())
     return names + [name for row in rows for name in row]
 
 

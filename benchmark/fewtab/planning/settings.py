@@ -52,7 +52,10 @@ def listed_settings(experiment: Experiment, path: Path, loader: Loader) -> list[
 
 
 def requested_settings(listed: list[ResolvedSetting], request: Request) -> list[ResolvedSetting]:
-    """Other shots or another upstream table make a setting of their own, under another name."""
+    """An option that changes the protocol makes a setting of its own, under another name.
+
+    Where several settings come to one name, the first gives the methods and datasets.
+    """
     for setting in listed:
         for kind in ("datasets", "methods"):
             if not (getattr(setting.listed, kind) or getattr(request, kind)):
@@ -72,7 +75,11 @@ def requested_settings(listed: list[ResolvedSetting], request: Request) -> list[
             # Where the experiment has a setting for these shots, its methods and datasets apply.
             if changed is setting or changed.name not in own_names:
                 changed = _with_upstream(changed, request.upstream)
-                settings[changed.name] = changed
+                changed = _with_duplicates_grouped(changed) if request.group_duplicates else changed
+                first = settings.setdefault(changed.name, changed)
+                if setting.listed.where_possible:
+                    lenient = first.listed.model_copy(update={"where_possible": True})
+                    settings[first.name] = replace(first, listed=lenient)
     return list(settings.values())
 
 
@@ -91,3 +98,13 @@ def _with_upstream(setting: ResolvedSetting, upstream: str | None) -> ResolvedSe
         return setting
     resolved = setting.resolved._replace(protocol=protocol)
     return replace(setting, name=f"{setting.name} from {upstream}", resolved=resolved)
+
+
+def _with_duplicates_grouped(setting: ResolvedSetting) -> ResolvedSetting:
+    if "group_duplicates" not in type(setting.protocol).model_fields:
+        raise InputError(f"The protocol {setting.resolved.kind} cannot take --group-duplicates.")
+    protocol = setting.protocol.model_copy(update={"group_duplicates": True})
+    if protocol == setting.protocol:
+        return setting
+    resolved = setting.resolved._replace(protocol=protocol)
+    return replace(setting, name=f"{setting.name}, duplicates grouped", resolved=resolved)

@@ -1,22 +1,20 @@
 """The datasets of a plan, loaded and split once for each repeat."""
 
-import logging
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from fewtab.config.experiment import Experiment
 from fewtab.config.options import Request
+from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.datasets.dataset import Dataset, spelt_as
 from fewtab.datasets.loading import Loader
+from fewtab.planning.cautions import cautions
 from fewtab.planning.settings import ResolvedSetting
 from fewtab.protocols.base import Split, SplitOptions, TooSmall
+from fewtab.protocols.duplicates import table_digest
 from fewtab.results.runs import Status
 from fewtab.utils.errors import InputError, Unavailable
 from fewtab.utils.privacy import without_paths
-
-log = logging.getLogger(__name__)
-
-FEW_TEST_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,8 @@ class PlannedDataset:
     default_repeats: int = 1
     sample: bool = False
     warnings: list[str] = field(default_factory=list)
+    #: As `Cell.table`.
+    table: str = ""
     missing: str = ""
     status: Status = "unavailable"  # of its runs, where it is missing
 
@@ -42,6 +42,8 @@ def datasets_of(
 ) -> Iterator[PlannedDataset]:
     """`repeats` has the number that each method asks for, or None for the protocol's own."""
     profile, protocol = experiment.profile(request.profile), setting.protocol
+    names = dataset_names(experiment, setting, request)
+    with_own_tables = not catalogue().keys() >= set(names)
 
     def planned(name: str) -> PlannedDataset:
         dataset, upstream = loader.load(name), None
@@ -70,9 +72,10 @@ def datasets_of(
                 "twice. Make the protocol's `split` use `repeat`, or give it a `repeats` method."
             )
         sample = dataset.sample or bool(upstream and upstream.sample)
-        return PlannedDataset(name, splits, limit or 1, sample, _warnings(splits[0], upstream))
+        table = table_digest(dataset) if with_own_tables else ""
+        return PlannedDataset(name, splits, limit or 1, sample, cautions(splits, upstream), table)
 
-    for wanted in _names(experiment, setting, request):
+    for wanted in names:
         if request.datasets:
             loader.load(wanted)  # one that the user named must be at hand
         try:
@@ -86,36 +89,12 @@ def datasets_of(
                     continue
 
 
-def _names(experiment: Experiment, setting: ResolvedSetting, request: Request) -> list[str]:
+def dataset_names(experiment: Experiment, setting: ResolvedSetting, request: Request) -> list[str]:
     """A named dataset goes to the settings that list it, or to all where none does."""
     listed = {name for one in experiment.settings for name in one.datasets or experiment.datasets}
     here = setting.listed.datasets
     named = [name for name in request.datasets if name in here or name not in listed]
     return list(dict.fromkeys(named if request.datasets else here))
-
-
-def _warnings(split: Split, upstream: Dataset | None) -> list[str]:
-    tables = [split.dataset, *([upstream] if upstream else [])]
-    warnings = [warning for table in tables for warning in table.warnings]
-    if any(table.own for table in tables):
-        warnings += _review(split)
-    if upstream and upstream.sample:
-        warnings.append(f"The upstream table is only a sample: {upstream.name}.")
-    return warnings
-
-
-def _review(split: Split) -> list[str]:
-    """Say how a user's table was split, and return what limits trust in its scores."""
-    warnings = []
-    if len(split.test) < FEW_TEST_ROWS:
-        warnings.append(
-            f"{split.dataset.name} leaves only {len(split.test)} test rows, so other rows may rank "
-            "the methods differently. Intervals and tests allow for that only with --repeats."
-        )
-    warnings += split.review()
-    for warning in warnings:
-        log.warning("%s", warning)
-    return warnings
 
 
 def _upstream(experiment: Experiment, name: str, loader: Loader) -> Dataset:

@@ -44,7 +44,7 @@ def find(kind: Kind, target: str) -> Plugin:
     """The plugin as its files now stand, even if they were edited since it was last imported."""
     noun = kind.removesuffix("s")
     place, _, attribute = _address(kind, target).rpartition(":")
-    if place.endswith(".py") and not Path(place).is_file():
+    if place.endswith(".py") and not os.path.isfile(place):  # noqa: PTH113 - never raises
         raise InputError(f"There is no file {place}.")
     if ":" in target and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # as `python -m` would find a package that lies here
@@ -67,7 +67,10 @@ def file_of(target: str) -> Path | None:
 def anchored(target: str, folder: Path) -> str:
     """With the whole path of its file, if it has one, which is looked for from `folder`."""
     if file := file_of(target):
-        return f"{(folder / file.expanduser()).resolve()}:{target.rpartition(':')[2]}"
+        try:
+            return f"{(folder / file.expanduser()).resolve()}:{target.rpartition(':')[2]}"
+        except (OSError, RuntimeError, ValueError) as error:
+            raise InputError(f"There is no file {file}: {error}") from error
     return target
 
 

@@ -1,6 +1,7 @@
 """Finding methods. Ours come through the same entry points as anyone else's."""
 
 import sys
+from collections.abc import Mapping
 from importlib import import_module
 from typing import NamedTuple, get_args
 
@@ -77,12 +78,13 @@ def ready(spec: Spec) -> Method:
 
 def build(definition: object, spec: Spec) -> Method:
     """From a method's class, an instance whose values act as defaults, or an estimator's class."""
-    defaults = definition.model_dump() if isinstance(definition, Method) else {}
+    defaults = definition.model_dump(by_alias=True) if isinstance(definition, Method) else {}
     kind = type(definition) if isinstance(definition, Method) else definition
     if isinstance(kind, type) and issubclass(kind, Method):
         _check_declarations(kind, spec.base)
-        for name in spec.parameters.keys() - kind.model_fields.keys():
-            raise unknown(f"parameter of {spec.base}", name, kind.model_fields)
+        aliases = {field.alias for field in kind.model_fields.values() if field.alias}
+        for name in spec.parameters.keys() - kind.model_fields.keys() - aliases:
+            raise unknown(f"parameter of {spec.base}", name, {*kind.model_fields, *aliases})
         try:
             return kind(**(defaults | spec.parameters))
         except ValidationError as error:
@@ -102,6 +104,12 @@ def _check_declarations(kind: type[Method], name: str) -> None:
         sound = isinstance(values, tuple | list) and all(value in choices for value in values)
         if not sound or (attribute != "reads" and not values):
             raise InputError(f"{name}.{attribute} must be a tuple of some of {sorted(choices)}.")
+    modules = kind.requires if isinstance(kind.requires, Mapping) else [""]
+    if not all(part.isidentifier() for module in modules for part in str(module).split(".")):
+        raise InputError(
+            f"{name}.requires must give each module's name the command that installs it, "
+            'as {"sklearn": "pip install scikit-learn"}.'
+        )
 
 
 def _identity(method: Method, name: str, found: sources.Dependencies) -> str:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 import sys
 from collections.abc import Collection, Iterable
@@ -138,7 +139,13 @@ def _find(name: str) -> Path | None:
     top, *rest = name.split(".")
     stems = [place.joinpath(*rest) for place in _places(top)]
     paths = [path for stem in stems for path in (stem / "__init__.py", Path(f"{stem}.py"))]
-    return next((path for path in paths if path.is_file()), None)
+    return next((path for path in paths if path.is_file() and _is_spelt_so(path)), None)
+
+
+def _is_spelt_so(path: Path) -> bool:
+    """Where names ignore case, as on macOS, the class `Model` would pass for `model.py`."""
+    named = path.parent if path.name == "__init__.py" else path
+    return named.name in os.listdir(named.parent)  # noqa: PTH208 - it is called often
 
 
 def _read(name: str, path: Path) -> Module:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -10,6 +11,11 @@ from pydantic import AfterValidator
 from fewtab.utils.errors import InputError
 
 WORDS = {"true": True, "false": False, "none": None}
+MOST_CHARACTERS = 10_000
+#: A string in quotes, or else one character.
+TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|.""", re.DOTALL)
+#: Needs no quotes, even where it is no Python: a path, or a word such as `lambda` or `1st`.
+PLAIN_WORD = re.compile(r"[\w.~/\\:+-]+")
 
 
 @dataclass(frozen=True)
@@ -37,19 +43,22 @@ class Spec:
 
 
 def parse(text: str) -> Spec:
+    """A value is a Python literal, `true`, `false` or `none`, or else the text as it was typed.
+
+    >>> parse("boost[lambda=0.1, kind=all-hard, file=/a/b.txt, sizes=[8, 8]]").parameters
+    {'lambda': 0.1, 'kind': 'all-hard', 'file': '/a/b.txt', 'sizes': [8, 8]}
+    """
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"A method may be named in at most {MOST_CHARACTERS:,} characters.")
     target, bracket, rest = text.strip().partition("[")
-    if not bracket:
-        return Spec(target, {})
-    source = f"f({rest.removesuffix(']')})"
     try:
-        call = ast.parse(source, mode="eval").body
-        if not rest.endswith("]") or not isinstance(call, ast.Call) or call.args:
+        if bracket and not rest.endswith("]"):
             raise SyntaxError
-        parameters = {key.arg: _value(source, key.value) for key in call.keywords if key.arg}
-        json.dumps(parameters, allow_nan=False)
-        if len(parameters) < len(call.keywords):
+        pairs = [_pair(part) for part in _parts(rest.removesuffix("]"))]
+        if len(parameters := dict(pairs)) < len(pairs):
             raise SyntaxError
-    except (SyntaxError, TypeError, ValueError):
+        json.dumps([target, parameters], allow_nan=False, ensure_ascii=False).encode()
+    except (SyntaxError, TypeError, ValueError, OverflowError, RecursionError, MemoryError):
         raise InputError(
             f"Cannot read the method {text!r}. Write name[key=value,key=value], each key once."
         ) from None
@@ -67,10 +76,33 @@ def _as_stored(text: str) -> str:
 Name = Annotated[str, AfterValidator(_as_stored)]
 
 
-def _value(source: str, node: ast.expr) -> Any:
-    """A Python literal, or else the text as it was typed."""
+def _parts(text: str) -> list[str]:
+    """Split at the commas that are outside quotes and brackets. A last comma is allowed."""
+    parts, depth = [""], 0
+    for token in TOKEN.findall(text):
+        depth += (token in "([{") - (token in ")]}")
+        if depth < 0:
+            raise SyntaxError
+        if token == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return parts if parts[-1].strip() else parts[:-1]
+
+
+def _pair(part: str) -> tuple[str, Any]:
+    key, _, text = (piece.strip() for piece in part.partition("="))
+    if not key.isidentifier():
+        raise SyntaxError
     try:
-        return ast.literal_eval(node)
+        call = ast.parse(f"f(value={text})", mode="eval").body
+    except SyntaxError:
+        if PLAIN_WORD.fullmatch(text):
+            return key, text
+        raise
+    if not isinstance(call, ast.Call) or len(call.keywords) != 1:
+        raise SyntaxError
+    try:
+        return key, ast.literal_eval(call.keywords[0].value)
     except ValueError:
-        text = ast.get_source_segment(source, node) or ""
-        return WORDS.get(text.lower(), text)
+        return key, WORDS.get(text.lower(), text)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from fewtab.core.method import Source
@@ -79,6 +80,10 @@ class Split(ABC):
     def unlabelled(self) -> Rows | None:
         """Rows like the training rows, without labels. None of them is a test row."""
         return None
+
+    def seen_rows(self) -> Index:
+        """The positions of the rows that a method may learn from."""
+        return np.setdiff1d(np.arange(len(self.dataset.y)), self.test)
 
     def review(self) -> list[str]:
         """For a user's own table: say how it was split, and return what limits trust in scores."""

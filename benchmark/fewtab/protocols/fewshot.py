@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, model_validator
 
+from fewtab.config.counts import RowCount
 from fewtab.core.method import Source
 from fewtab.core.table import Column, Index, Rows, Table, Target
 from fewtab.datasets.dataset import Dataset, is_categorical
@@ -22,13 +23,15 @@ from fewtab.utils.hashing import digest, shuffled, uniform
 
 log = logging.getLogger(__name__)
 
+POOL_FRACTION = 0.2
+
 
 class FewShot(Protocol):
     """Few-shot transfer: TabToken's section 5.2 and Appendix D."""
 
     support_sets: ClassVar[bool] = True
 
-    shots: PositiveInt = 5
+    shots: RowCount = 5
     #: 0 keeps the columns in file order, and any other number seeds a shuffle of them. `random`
     #: shuffles them anew in each repeat.
     partition: NonNegativeInt | Literal["random"] = 0
@@ -40,12 +43,22 @@ class FewShot(Protocol):
     downstream_columns: Literal["all", "last"] = "last"
     #: With another `upstream`, `all` makes half of the rows the pool and the others test rows.
     downstream_rows: Literal["all", "pool"] = "pool"
-    pool_fraction: float = Field(default=0.2, gt=0, lt=1)
+    pool_fraction: float = Field(default=POOL_FRACTION, gt=0, lt=1)
     upstream_fraction: float = Field(default=1.0, gt=0, le=1)
     #: Gaussian noise on upstream numbers, as a fraction of each column's standard deviation.
-    upstream_noise: NonNegativeFloat = 0.0
+    upstream_noise: float = Field(default=0.0, ge=0, allow_inf_nan=False)
     #: `shuffled` deals the upstream and validation labels out at random.
     upstream_labels: Literal["true", "shuffled"] = "true"
+    #: Rows with equal features stay on one side of every division.
+    group_duplicates: bool = False
+
+    @model_validator(mode="after")
+    def _every_parameter_counts(self) -> Self:
+        if self.downstream_rows == "all" and self.pool_fraction != POOL_FRACTION:
+            raise ValueError('pool_fraction has no effect with downstream_rows = "all"')
+        if self.overlap == "none" and self.downstream_columns == "all":
+            raise ValueError('downstream_columns = "all" has no effect with overlap = "none"')
+        return self
 
     @property
     def label(self) -> str:
@@ -74,14 +87,16 @@ def divide_rows(
     dataset: Dataset, protocol: FewShot, repeat: int, test_limit: int | None
 ) -> tuple[dict[str, Index], int]:
     """Each part's rows, and how many test rows the limit left unused."""
+    grouped = protocol.group_duplicates
     if protocol.downstream_rows == "all":
         if not protocol.upstream:
             raise InputError('downstream_rows = "all" needs another dataset as `upstream`.')
-        test, pool, unused = held_for_test(dataset, repeat, test_limit, 0.5)
+        test, pool, unused = held_for_test(dataset, repeat, test_limit, 0.5, grouped)
         return {"upstream": pool[:0], "validation": pool[:0], "pool": pool, "test": test}, unused
-    test, rest, unused = held_for_test(dataset, repeat, test_limit)
-    validation, training = hold_out(dataset, rest, 0.2, "validation", *of_repeat(repeat))
-    pool, upstream = hold_out(dataset, training, protocol.pool_fraction, "pool", *of_repeat(repeat))
+    test, rest, unused = held_for_test(dataset, repeat, test_limit, grouped=grouped)
+    divide = partial(hold_out, dataset, grouped=grouped)
+    validation, training = divide(rest, 0.2, "validation", *of_repeat(repeat))
+    pool, upstream = divide(training, protocol.pool_fraction, "pool", *of_repeat(repeat))
     return {"upstream": upstream, "validation": validation, "pool": pool, "test": test}, unused
 
 
@@ -198,6 +213,9 @@ class FewShotSplit(Split):
     def unlabelled(self) -> Rows:
         return Rows(self._pool.numbers, self._pool.codes, self._pool.columns)
 
+    def seen_rows(self) -> Index:
+        return np.concatenate([rows for part, rows in self.rows.items() if part != "test"])
+
     def review(self) -> list[str]:
         dataset, upstream, warnings = self.dataset, self.source, []
         log.info("  Shared columns: %s.", ", ".join(self.shared) or "none")
@@ -216,7 +234,8 @@ class FewShotSplit(Split):
         return warnings
 
     def _hold_out(self, rows: Index, fraction: float, purpose: str) -> tuple[Index, Index]:
-        return hold_out(self.source, rows, fraction, purpose, *self._repeat)
+        grouped = self.protocol.group_duplicates
+        return hold_out(self.source, rows, fraction, purpose, *self._repeat, grouped=grouped)
 
     def _shifts(self) -> list[str]:
         """Warnings for the shared columns, and for a numeric target that both tables have."""

@@ -60,6 +60,14 @@ class RowSplit(Split):
             validation, train = hold_out(self.dataset, train, 0.2, "validation")
         return encoded(self, self.columns, source, train, validation, len(subsets))
 
+    def seen_rows(self) -> Index:
+        """Get the positions of the training and validation rows.
+
+        Returns:
+            The positions, (rows,).
+        """
+        return self.train if self.validation is None else np.union1d(self.train, self.validation)
+
     def with_test_limit(self, limit: int) -> "RowSplit":
         test = at_most(self.dataset, self.test, limit)
         split = RowSplit(self.dataset, self.train, test, self.validation, self.columns)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fewtab.core.table import Index
 from fewtab.datasets.dataset import Dataset
+from fewtab.protocols.duplicates import first_copies
 from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import lowest
 
@@ -22,9 +23,13 @@ def draw(groups: Sequence[Index], counts: Sequence[int], *purpose: object) -> In
 
 
 def hold_out(
-    dataset: Dataset, rows: Index, fraction: float, *purpose: object
+    dataset: Dataset, rows: Index, fraction: float, *purpose: object, grouped: bool = False
 ) -> tuple[Index, Index]:
-    """A stratified fraction of the rows, and the rest."""
+    """A stratified fraction of the rows, and the rest. With `grouped`, copies count as one row."""
+    if grouped:
+        firsts = first_copies(dataset)[rows]
+        taken = np.isin(firsts, hold_out(dataset, np.unique(firsts), fraction, *purpose)[0])
+        return rows[taken], rows[~taken]
     groups = strata(dataset, rows)
     held = draw(groups, [int(fraction * len(group) + 0.5) for group in groups], *purpose)
     if not len(held):
@@ -38,16 +43,18 @@ def of_repeat(repeat: int) -> tuple[object, ...]:
 
 
 def held_for_test(
-    dataset: Dataset, repeat: int, limit: int | None, fraction: float = 0.2
+    dataset: Dataset, repeat: int, limit: int | None, fraction: float = 0.2, grouped: bool = False
 ) -> tuple[Index, Index, int]:
     """The test rows, the rows left to learn from, and how many test rows the limit left unused."""
     rows = np.arange(len(dataset.y))
+    if grouped and (dataset.folds or dataset.test_rows):
+        raise InputError(f"{dataset.name} has official test rows, so duplicates cannot be grouped.")
     if dataset.folds:
         rest, test = dataset.folds[repeat]
     elif dataset.test_rows:
         test, rest = rows[-dataset.test_rows :], rows[: -dataset.test_rows]
     else:
-        test, rest = hold_out(dataset, rows, fraction, "test", *of_repeat(repeat))
+        test, rest = hold_out(dataset, rows, fraction, "test", *of_repeat(repeat), grouped=grouped)
     scored = at_most(dataset, test, limit, *of_repeat(repeat))
     return scored, rest, len(test) - len(scored)
 

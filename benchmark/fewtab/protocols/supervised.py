@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
 from fewtab.core.method import Source
@@ -21,12 +22,14 @@ class Supervised(Protocol):
 
     #: `gated` is 65/15/20 of all columns. `upstream` is the few-shot protocol's upstream table.
     rows: Literal["gated", "upstream"] = Field(default="gated", alias="split")
+    #: Rows with equal features stay on one side of every division.
+    group_duplicates: bool = False
 
     def split(self, dataset: Dataset, repeat: int) -> Split:
         return self.limited_split(dataset, repeat, SplitOptions())
 
     def limited_split(self, dataset: Dataset, repeat: int, options: SplitOptions) -> Split:
-        if dataset.folds and self.rows == "gated":
+        if dataset.folds and self.rows == "gated" and not self.group_duplicates:
             return OfficialFolds().limited_split(dataset, repeat, options)
         return SupervisedSplit(dataset, self, options.test_limit, repeat)
 
@@ -35,9 +38,11 @@ class SupervisedSplit(Split):
     def __init__(
         self, dataset: Dataset, protocol: Supervised, test_limit: int | None = None, repeat: int = 0
     ) -> None:
-        self.dataset, self.repeat = dataset, repeat
+        self.dataset, self.repeat, self.grouped = dataset, repeat, protocol.group_duplicates
         self.seeds_draw_rows = protocol.rows == "gated"
-        self.test, self.rest, unused = held_for_test(dataset, repeat, test_limit)
+        self.test, self.rest, unused = held_for_test(
+            dataset, repeat, test_limit, grouped=self.grouped
+        )
         self.columns = list(dataset.features.columns)
         if protocol.rows == "upstream":
             self.columns = divide_columns(dataset, FewShot(), repeat)[0]
@@ -54,10 +59,17 @@ class SupervisedSplit(Split):
         """The training and validation rows of a seed."""
         if self.seeds_draw_rows:
             purpose = "validation", seed, *of_repeat(self.repeat)
-            validation, train = hold_out(self.dataset, self.rest, 15 / 80, *purpose)
+            validation, train = hold_out(
+                self.dataset, self.rest, 15 / 80, *purpose, grouped=self.grouped
+            )
             return train, validation
-        rows, _ = divide_rows(self.dataset, FewShot(), self.repeat, None)
+        rows, _ = divide_rows(
+            self.dataset, FewShot(group_duplicates=self.grouped), self.repeat, None
+        )
         return rows["upstream"], rows["validation"]
+
+    def seen_rows(self) -> Index:
+        return np.concatenate(self.rows(0))
 
     def data(
         self, source: Source, seed: int, subsets: Sequence[int], validated: bool = False

@@ -10,10 +10,10 @@ from fewtab.statistics.claims import UNTESTED, VERDICTS, Verdict
 
 def lead(view: View, verdicts: list[Verdict]) -> Text:
     sentences = list(_best(view))
-    if view.comparisons:
-        winners = Counter(map(view.winner, view.comparisons))
+    if compared := [key for key in view.comparisons if key[0] not in view.copies]:
+        winners = Counter(map(view.winner, compared))
         sentences.append(
-            f"Of {counted(len(view.comparisons), 'comparison')}, {view.label(view.against)} "
+            f"Of {counted(len(compared), 'comparison')}, {view.label(view.against)} "
             f"wins {winners[-1]} and loses {winners[1]} significantly."
         )
     if words := Counter(v.word for v in verdicts if v.claim.setting == view.setting):
@@ -34,7 +34,7 @@ def references(view: View) -> str:
     ]
     if not found:
         return ""
-    total = counted(len(view.datasets), "dataset")
+    total = counted(len(view.distinct_datasets), "dataset")
     return f"Out of {total}, these reference rows are {'; and these '.join(found)}."
 
 
@@ -48,13 +48,13 @@ def _best(view: View) -> Iterator[str]:
             sentence += f"; {view.label(view.against)} has {ranks[view.against]:.1f}"
         yield f"{sentence}."
     elif len(view.compared) > 1:
-        for dataset in view.datasets:
+        for dataset in view.distinct_datasets:
             if best := [view.label(name) for name in view.best(dataset, view.compared)]:
                 yield f"Best mean on {view.title(dataset)}: {listed(best)}."
 
 
 def _ahead(view: View, methods: list[str]) -> str:
-    scored = [dataset for dataset in view.datasets if view.best(dataset, methods)]
+    scored = [dataset for dataset in view.distinct_datasets if view.best(dataset, methods)]
     counts = {
         name: sum(view.best(dataset, [name, *methods]) == [name] for dataset in scored)
         for name in view.methods

@@ -20,7 +20,28 @@ def legend(view: View) -> Text:
     return Text(" ".join([*_spread(view), *_marks(view), *_reads(view)]))
 
 
-def missing_scores(views: Views, setting: str) -> list[str]:
+def cautions(views: Views, setting: str) -> list[str]:
+    """What a reader must know beside a setting's scores."""
+    view = views.leading(setting)
+    return [*_missing_scores(views, setting), *_copies(view), *warnings_beside(view)]
+
+
+def warnings_beside(view: View) -> list[str]:
+    """Those on users' own tables. The catalogue's are known, and are in the notes."""
+    cells = (cell for dataset, cell in view.anchors.items() if view.is_own(dataset))
+    return list(dict.fromkeys(warning for cell in cells for warning in cell.warnings))
+
+
+def _copies(view: View) -> Iterator[str]:
+    for first in dict.fromkeys(view.copies.values()):
+        names = [first, *(copy for copy, other in view.copies.items() if other == first)]
+        yield (
+            f"{listed([*map(view.title, names)])} are the same table, which counts once in ranks "
+            "and in tests across datasets."
+        )
+
+
+def _missing_scores(views: Views, setting: str) -> list[str]:
     """Sentences on finished runs with no score in a metric that was asked for, or should lead."""
     leading = views.leading(setting)
     wanted: defaultdict[str, set[str]] = defaultdict(set)  # for each metric, its datasets
@@ -76,6 +97,8 @@ def _marks(view: View) -> Iterator[str]:
         yield "§ marks outdated scores, shown because a later attempt has fewer or none."
     if any(len(cell.values) < cell.planned for cell in view.scores.values()):
         yield "A fraction gives the runs that have a score, out of those planned."
+    if any(map(view.constant_runs, view.scores)):
+        yield "A constant run made the same prediction for every test row, and so used no feature."
 
 
 def _reads(view: View) -> Iterator[str]:

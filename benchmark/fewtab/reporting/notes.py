@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from fewtab.reporting.document import Block, Bullets, Text, Title, counted, listed
+from fewtab.reporting.legends import warnings_beside
 from fewtab.reporting.timing import time_taken
 from fewtab.reporting.view import View
 from fewtab.results.cell import Cell
@@ -15,6 +16,9 @@ def closing(results: Results, views: list[View]) -> Iterator[Block]:
     yield Title("Notes", 2)
     limits = [] if results.description.only_data else _conditions(views, scored)
     warnings = dict.fromkeys(warning for cell in scored for warning in cell.warnings)
+    for view in () if results.description.only_data else views:
+        for shown in warnings_beside(view):
+            warnings.pop(shown, None)
     yield Bullets([*results.description.notes, *limits, *warnings])
     if results.remarks:
         yield Title("Cells that are stored more than once", 3)
@@ -88,7 +92,7 @@ def _method_departures(view: View, cell: Cell) -> Iterator[str]:
 
 def _data_departures(cell: Cell) -> Iterator[str]:
     for rows in ("test rows", "upstream rows"):
-        if unused := cell.sizes.get(f"unused {rows}"):
+        if rows in cell.sizes and (unused := cell.sizes.get(f"unused {rows}")):
             yield f"{cell.sizes[rows]:,} of {cell.sizes[rows] + unused:,} {rows}"
     if cell.sample and not cell.warnings:
         yield "only part of the published dataset"

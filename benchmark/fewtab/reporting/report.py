@@ -96,7 +96,7 @@ def _headlines(views: Views, view: View) -> dict[str, tuple[Grid, str]]:
     if view.results.description.only_data:
         grid = next(block for block in tables.data(view) if isinstance(block, Grid))
         return {view.setting: (grid, "")}
-    text = " ".join([legends.legend(view).text, *legends.missing_scores(views, view.setting)])
+    text = " ".join([legends.legend(view).text, *legends.cautions(views, view.setting)])
     headlines = {view.setting: (tables.headline(view), text)}
     for other in _further_views(views, view, [[metric] for metric in views.asked]):
         title = f"{view.setting}, {legends.metric_names(other)}"
@@ -109,8 +109,8 @@ def _setting(views: Views, view: View, verdicts: list[Verdict], picture: Path) -
         yield result
     yield tables.headline(view)
     yield legends.legend(view)
-    if missing := legends.missing_scores(views, view.setting):
-        yield Bullets(missing)
+    if cautions := legends.cautions(views, view.setting):
+        yield Bullets(cautions)
     intervals(view, views.stated(view.setting), picture)
     interval = "95% interval over repeats" if view.repeated else "95% interval"
     yield Picture(picture.name, f"Each method's mean and its {interval}, on each dataset")

@@ -13,6 +13,8 @@ from fewtab.statistics import Scores, cells
 
 TEXT = ["dataset", "setting", "method", "status", "split"]
 COLUMNS = [*TEXT, "test_fraction", "repeat", "seed", "subset", "seedless", "reference"]
+#: A larger score counts as undefined, as no mean or interval can be taken of it.
+LARGEST = 1e300
 
 
 class RunTable:
@@ -36,6 +38,7 @@ class RunTable:
             return {}
         if key not in self._by_metric:
             values = np.array([scores.get(key) for scores in self._run_scores], dtype=float)
+            values[np.abs(values) > LARGEST] = np.nan
             frame = self._frame.assign(metric=metric.name, value=values)
             self._by_metric[key] = cells(frame, metric)
         return self._by_metric[key]

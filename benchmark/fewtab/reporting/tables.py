@@ -30,6 +30,8 @@ def scores(view: View, marks: bool = True) -> Grid:
         text += _caveats(view, key)
         if len(cell.values) < cell.planned:
             text += f" ({len(cell.values)}/{cell.planned})"
+        if constant := view.constant_runs(key):
+            text += " (constant)" if constant >= len(cell.values) else f" ({constant} constant)"
         return Text(text, bold=method in best[dataset], italic=cell.reference)
 
     return view.grid(entry, view.methods)
@@ -97,13 +99,14 @@ def differences(view: View) -> Iterator[Block]:
 
 
 def ranks(view: View) -> Iterator[Block]:
-    if view.standing is None or len(view.datasets) < 2:
+    datasets = view.distinct_datasets
+    if view.standing is None or len(datasets) < 2:
         return
     count = counted(len(view.standing.datasets), "dataset")
-    yield from _ranks(view, view.standing, view.datasets, f"Over {count}.")
+    yield from _ranks(view, view.standing, datasets, f"Over {count}.")
     design = view.results.description.design_datasets
-    others = [name for name in view.datasets if name not in design]
-    if 1 < len(others) < len(view.datasets) and (held_out := view.held_out_standing):
+    others = [name for name in datasets if name not in design]
+    if 1 < len(others) < len(datasets) and (held_out := view.held_out_standing):
         count = counted(len(held_out.datasets), "held-out dataset")
         yield from _ranks(view, held_out, others, f"On {count}, not used to develop a method.")
 

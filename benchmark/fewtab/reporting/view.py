@@ -1,6 +1,7 @@
 """One setting's scores, arranged as its table: methods down, datasets across."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from statistics import fmean, median, stdev
 
@@ -68,21 +69,50 @@ class View:
             self.ranked |= {k: scores[k] for k in paired if can_rank(cells[k], leader, heading)}
 
     @cached_property
+    def copies(self) -> dict[str, str]:
+        """For each dataset that is another one under a second name, the one that counts."""
+        counted: list[str] = []
+        copies = {}
+        sizes = Counter(dataset for dataset, _ in self.ranked)
+        for dataset in sorted(self.datasets, key=lambda name: -sizes[name]):
+            if same := [other for other in counted if self._same_table(dataset, other)]:
+                copies[dataset] = same[0]
+            else:
+                counted.append(dataset)
+        return copies
+
+    @cached_property
+    def distinct_datasets(self) -> list[str]:
+        return [dataset for dataset in self.datasets if dataset not in self.copies]
+
+    def is_own(self, dataset: str) -> bool:
+        """Whether it is from outside the catalogue."""
+        return dataset in self.results.latest_splits.get(self.setting, {})
+
+    def _same_table(self, one: str, other: str) -> bool:
+        first, second = self.anchors[one], self.anchors[other]
+        if first.table and second.table:
+            return first.table == second.table
+        return first.split == second.split and (self.is_own(one) or self.is_own(other))
+
+    @cached_property
     def comparisons(self) -> dict[Key, tuple[Comparison, float]]:
         """Each method's test against the baseline, with its p-value after Holm's correction."""
         return against_baseline(self.comparable, self.against)
 
     @cached_property
     def standing(self) -> Standing | None:
-        return standings(self.ranked, self.against)
+        return self._standing(without=())
 
     @cached_property
     def held_out_standing(self) -> Standing | None:
         design = self.results.description.design_datasets
-        if not design:
-            return self.standing
-        held_out = {(d, m): scores for (d, m), scores in self.ranked.items() if d not in design}
-        return standings(held_out, self.against)
+        return self._standing(without=design) if design else self.standing
+
+    def _standing(self, without: Collection[str]) -> Standing | None:
+        left_out = {*self.copies, *(self.copies.get(name, name) for name in without)}
+        ranked = {key: scores for key, scores in self.ranked.items() if key[0] not in left_out}
+        return standings(ranked, self.against)
 
     @cached_property
     def shown_metrics(self) -> list[Metric]:
@@ -102,6 +132,9 @@ class View:
             return 0
         comparison, p = self.comparisons[key]
         return comparison.winner(p)
+
+    def constant_runs(self, key: Key) -> int:
+        return sum(run.constant for run in self.cells[key].runs)
 
     def is_outdated(self, key: Key) -> bool:
         return self.cells[key].address in self.results.outdated

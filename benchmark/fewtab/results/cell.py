@@ -144,6 +144,8 @@ class Cell(Record):
     #: What `fit` reads besides its training rows.
     reads: tuple[str, ...] = ()
     sample: bool = False
+    #: Equal for one table under several names. Empty where only the catalogue's tables were run.
+    table: str = ""
     sizes: dict[str, int] = {}
     facts: dict[str, str] = {}
     warnings: list[str] = []

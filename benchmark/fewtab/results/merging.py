@@ -92,6 +92,7 @@ def merge_cells(old: Cell, new: Cell) -> Cell:
         "runs": [runs[run_id] for run_id in sorted(runs)],
         "repeats": dict(sorted(repeats.items())),
         "provenance": merge_provenance(old.provenance, new.provenance),
+        "table": new.table or old.table,
         "created": old.created,
         "requested": max(old.requested, new.requested),
     }

@@ -27,6 +27,7 @@ class Run(NamedTuple):
     message: str = ""  # a traceback, a reason, or a remark on a run that is ok
     arrays: Arrays | None = None
     curves: Curves | None = None
+    constant: bool = False  # it gave one prediction for test rows that differ
 
     @property
     def id(self) -> RunId:

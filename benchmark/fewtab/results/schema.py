@@ -11,11 +11,13 @@ from fewtab.config.description import Description
 from fewtab.config.experiment import ProfileName
 from fewtab.evaluation.metrics import METRICS, Metric
 from fewtab.results.cell import Address, Cell, Record
+from fewtab.results.soundness import sound
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 2
+LONGEST_NAME = 255  # bytes, on common file systems
 #: As `Manifest.source`: an experiment that is run by its name, and a file of format 1.
 INSTALLED, UNKNOWN_FILE = "installed", "unknown file"
 
@@ -26,7 +28,8 @@ COLUMNS = (
 
 
 def _folder_name(name: str) -> str:
-    if not name.strip(". ") or any(character in name for character in "/\\\0") or name[1:2] == ":":
+    has_separator = any(character in name for character in "/\\\0") or name[1:2] == ":"
+    if not name.strip(". ") or has_separator or len(name.encode()) > LONGEST_NAME:
         raise ValueError(f"{name!r} cannot be the name of a folder")
     return name
 
@@ -71,7 +74,7 @@ class Manifest(Record):
 
 class MethodFile(Record):
     format: int = FORMAT
-    cells: list[Cell]
+    cells: Annotated[list[Cell], AfterValidator(sound)]
 
 
 class Results(Manifest):

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+MOST_FAULTS = 5
+
 
 class InputError(Exception):
     """A bad call or bad input. The message names the cause and the fix.
@@ -41,5 +43,9 @@ def invalid(subject: str, error: ValidationError) -> InputError:
     faults = [
         f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ")
         for fault in error.errors()
+        # pydantic also calls a list too short when it has refused the list's items.
+        if fault["type"] != "too_short" or len(fault["input"]) < fault["ctx"]["min_length"]
     ]
-    return InputError(f"{subject}: {'; '.join(faults[:5])}.")
+    if len(faults) > MOST_FAULTS:
+        faults[MOST_FAULTS:] = [f"and {len(faults) - MOST_FAULTS} more"]
+    return InputError(f"{subject}: {'; '.join(faults)}.")

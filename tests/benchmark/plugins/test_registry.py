@@ -1,9 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from fewtab import Context, fit_estimator
-from fewtab.plugins import registry, specs
+from fewtab.plugins import registry, sources, specs
 from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab.utils.errors import InputError
 from tests.helpers import command, dataset, frame, write
@@ -35,6 +37,10 @@ def test_parameters_are_literals_or_plain_words():
         ("tabtoken[beta=0", "name.key=value"),
         ("tabtoken[0]", "name.key=value"),
         ("tabtoken[beta=0,beta=1]", "each key once"),
+        ("tabtoken[beta=0 width=8]", "name.key=value"),
+        ("tabtoken[beta=0)+(1]", "name.key=value"),
+        ("tabtoken[beta=0#,width=8]", "name.key=value"),
+        ("x" * 300 + ".py:Class", "no file"),
         ("absent.py:Class", "no file absent.py"),
         ("absent:Class", "Class cannot be imported"),
         ("pathlib:Path", "neither a fewtab.Method nor"),
@@ -46,6 +52,16 @@ def test_parameters_are_literals_or_plain_words():
 def test_a_bad_method_is_refused_with_its_cause(text, message):
     with pytest.raises(InputError, match=message):
         load(text)
+
+
+def test_where_file_names_ignore_case_a_class_is_not_taken_for_a_module(monkeypatch):
+    write("shapes/__init__.py", "class Model: pass")
+    write("shapes/model.py", "import torch")
+    monkeypatch.syspath_prepend(".")
+    is_file = Path.is_file
+    monkeypatch.setattr(Path, "is_file", lambda path: is_file(path.with_name(path.name.lower())))
+    found = sources.dependencies([("mine", Path(write("mine.py", "from shapes import Model")))])
+    assert (list(found.modules), found.libraries) == (["mine", "shapes"], {})
 
 
 def test_a_preset_keeps_its_values_under_further_parameters():

@@ -52,6 +52,10 @@ def test_scores_outlive_every_run_that_has_none(status, made):
     assert values(selection.shown(store().add(results(new)))) == [["m", 0.1]]
 
 
+def edited(old, new):
+    return lambda content: gzip.compress(gzip.decompress(content).replace(old, new))
+
+
 @pytest.mark.parametrize(
     ("pattern", "spoil", "message"),
     [
@@ -60,6 +64,10 @@ def test_scores_outlive_every_run_that_has_none(status, made):
         ("*.gz", lambda content: b"<<<<<<< HEAD", "damaged"),
         ("*.gz", lambda content: b"", "damaged"),
         ("*.gz", lambda content: gzip.compress(b'{"format": 99}'), "format 99.*Upgrade"),
+        ("*.gz", edited(b'"runs":[', b'"runs":[[0,0,0,"ok",{}],'), "a run twice"),
+        ("*.gz", edited(b'"runs":[[0,0', b'"runs":[[0,-1'), "impossible repeat, seed"),
+        ("*.gz", edited(b"0.1},0.0", b"0.1},1e99"), "impossible time"),
+        ("*.gz", edited(b'fraction":0.2', b'fraction":1'), "impossible share"),
         ("*.json", lambda content: b"<<<<<<< HEAD\n" + content, "damaged"),
         ("*.json", lambda content: content.replace(b'"e"', b'".."'), "name of a folder"),
     ],

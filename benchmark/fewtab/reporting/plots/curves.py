@@ -15,6 +15,8 @@ Line = list[tuple[int, float, float]]  # the position on the axis, the mean, hal
 
 
 def curve(figure: Curve, views: Mapping[str, View], path: Path) -> Iterator[Block]:
+    if not figure.x:
+        return
     along = [views[figure.settings[i % len(figure.settings)]] for i in range(len(figure.x))]
     series = figure.series or {along[0].label(name): (name,) for name in along[0].compared}
     owners = {dataset: view for view in along for dataset in view.datasets}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fewtab.config.figures import Diagnostic
+from fewtab.evaluation.diagnostics import ROC_POINTS
 from fewtab.reporting.document import Block, Picture, Text
 from fewtab.reporting.plots import canvas
 from fewtab.reporting.view import View
@@ -28,13 +29,29 @@ def diagnostic(figure: Diagnostic, view: View, path: Path) -> Iterator[Block]:
     stored: Stored = {}
     for dataset, method in view.comparable:
         runs = view.cells[dataset, method].runs
-        if arrays := [run.arrays[key] for run in runs if run.arrays and run.arrays.get(key)]:
+        found = (run.arrays.get(key, {}) for run in runs if run.arrays)
+        if arrays := [vectors for vectors in found if _can_draw(figure, vectors)]:
             stored[view.title(dataset), view.label(method)] = arrays
     arrange, draw, caption = KINDS[figure.kind]
     if stored:
         canvas.save(path, draw, arrange(figure, stored))
         yield Picture(path.name, figure.title)
         yield Text(caption)
+
+
+def _can_draw(figure: Diagnostic, vectors: Vectors) -> bool:
+    """A network that diverged leaves NaN, and one of width 1 has no second component."""
+    if len({len(vector) for vector in vectors.values()}) != 1:
+        return False
+    array = np.array(list(vectors.values()))
+    if not (np.abs(array) < np.finfo(np.float32).max).all():
+        return False
+    if figure.kind == "roc":
+        return list(vectors) == ["true positive rate"] and array.shape == (1, ROC_POINTS)
+    if figure.kind == "correlations":
+        return bool(array.shape[0] == array.shape[1])
+    named = ("\t" in name and name.split("\t")[0] in figure.columns for name in vectors)
+    return min(array.shape) >= 2 and all(named)
 
 
 def _mean_curves(figure: Diagnostic, stored: Stored) -> list[Any]:
@@ -66,7 +83,7 @@ def _draw_roc(figure: Any, shown: list[Any]) -> None:
 def _token_maps(figure: Diagnostic, stored: Stored) -> list[Any]:
     maps = []
     for (dataset, method), runs in stored.items():
-        tokens = {name: v for name, v in runs[0].items() if name.split("\t")[0] in figure.columns}
+        tokens = runs[0]
         centred = np.array(list(tokens.values())) - np.mean(list(tokens.values()), axis=0)
         axes = np.linalg.svd(centred, full_matrices=False)[2][:2]
         axes *= np.sign(axes.sum(axis=1, keepdims=True))  # a component's sign is arbitrary

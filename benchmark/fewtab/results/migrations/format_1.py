@@ -13,6 +13,7 @@ from fewtab.plugins.sources import minor_version
 from fewtab.results.cell import Cell, Provenance, Recipe, Repeat, RunOrigin, Tuning
 from fewtab.results.runs import PENDING_MESSAGE
 from fewtab.results.schema import FORMAT, INSTALLED, UNKNOWN_FILE, Results
+from fewtab.results.soundness import sound
 from fewtab.utils.hashing import digest
 
 Json = dict[str, Any]
@@ -27,16 +28,18 @@ BYTES = "bytes "  # before a digest of code that is known only by its bytes
 
 
 def from_format_1(text: bytes) -> Results:
-    old = json.loads(text)
     try:
+        old = json.loads(text)
         installed = _release()["titles"].get(old["experiment"]) == old["description"]["title"]
         changes = {
             "format": FORMAT,
             "source": INSTALLED if installed else UNKNOWN_FILE,
             "settings": {name: _heading(heading) for name, heading in old["settings"].items()},
-            "cells": [_cell(cell, old.get("latest_splits", {})) for cell in old.get("cells", [])],
+            "cells": sound(
+                [_cell(cell, old.get("latest_splits", {})) for cell in old.get("cells", [])]
+            ),
         }
-    except (KeyError, TypeError, AttributeError, IndexError) as error:
+    except (LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise ValueError("not format 1") from error
     return Results.model_validate(old | changes)
 

@@ -1,0 +1,68 @@
+"""What limits trust in the scores on a dataset's splits. The report repeats these warnings."""
+
+import logging
+from collections.abc import Iterator
+
+import numpy as np
+
+from fewtab.datasets.dataset import Dataset
+from fewtab.protocols.base import Split
+from fewtab.protocols.duplicates import leaked_rows
+
+log = logging.getLogger(__name__)
+
+FEW_TEST_ROWS = 100
+MOST_CLASSES_NAMED = 5
+
+
+def cautions(splits: list[Split], upstream: Dataset | None) -> list[str]:
+    """`splits` has one for each repeat. For a user's table it also says how that was split."""
+    split = splits[0]
+    tables = [split.dataset, *([upstream] if upstream else [])]
+    found = list(_undefined_metrics(splits))
+    if any(table.own for table in tables):
+        found += [*_leaks(split), *_few_test_rows(split), *split.review()]
+    for warning in found:
+        log.warning("%s", warning)
+    if upstream and upstream.sample:
+        found.append(f"The upstream table is only a sample: {upstream.name}.")
+    return [*(warning for table in tables for warning in table.warnings), *found]
+
+
+def _leaks(split: Split) -> Iterator[str]:
+    if count := leaked_rows(split.dataset, split.test, split.seen_rows()):
+        text = (
+            f"{split.dataset.name}: {count:,} of the {len(split.test):,} test rows have an exact "
+            "copy among the rows to learn from, so a method can score by memory."
+        )
+        remedy = " To keep copies on one side, use --group-duplicates."
+        yield text if split.dataset.folds else text + remedy
+
+
+def _few_test_rows(split: Split) -> Iterator[str]:
+    if len(split.test) < FEW_TEST_ROWS:
+        yield (
+            f"{split.dataset.name} leaves only {len(split.test)} test rows, so other rows may rank "
+            "the methods differently. Intervals and tests allow for that only with --repeats."
+        )
+
+
+def _undefined_metrics(splits: list[Split]) -> Iterator[str]:
+    dataset = splits[0].dataset
+    classes, present = dataset.target.classes, [np.unique(dataset.y[s.test]) for s in splits]
+    lacking = [labels for labels in present if len(labels) < (len(classes) or 2)]
+    if not lacking:
+        return
+    rows = "the test rows"
+    if len(splits) > 1:
+        rows += f" of {len(lacking)} of the {len(splits)} repeats"
+    if not classes:
+        yield f"{dataset.name}: {rows} all have one target value, so R² is undefined there."
+        return
+    absent = [repr(name) for i, name in enumerate(classes) if any(i not in one for one in lacking)]
+    if len(absent) > MOST_CLASSES_NAMED:
+        absent[MOST_CLASSES_NAMED:] = [f"{len(absent) - MOST_CLASSES_NAMED} more"]
+    effect = "AUROC, AUPRC and balanced accuracy cover only the other classes"
+    if min(map(len, lacking)) < 2:
+        effect = "AUROC and AUPRC are undefined, and the other metrics see only one class"
+    yield f"{dataset.name}: {rows} lack the class {' or '.join(absent)}, so {effect}."

@@ -1,0 +1,34 @@
+"""What must hold of stored cells besides their fields' types, for a report to make sense."""
+
+from fewtab.results.cell import Cell
+
+MOST_SECONDS = 1e9
+LARGEST_INDEX = 2**31
+
+
+def sound(cells: list[Cell]) -> list[Cell]:
+    """The same cells, or a `ValueError` that names the first fault."""
+    for cell in cells:
+        if fault := _fault(cell):
+            raise ValueError(f"{cell.method} on {cell.dataset} has {fault}")
+    return cells
+
+
+def _fault(cell: Cell) -> str | None:
+    ids, repeats = {run[:3] for run in cell.runs}, cell.repeats.values()
+    seconds = [run.seconds for run in cell.runs]
+    for repeat in repeats:
+        seconds += [one.seconds for one in repeat.trials]
+        seconds += [one.seconds for one in repeat.pretrainings.values()]
+        seconds += repeat.costs.values()
+    if not ids:
+        return "no run"
+    if len(ids) < len(cell.runs):
+        return "a run twice"
+    if not all(0 <= index < LARGEST_INDEX for run in ids for index in run):
+        return "an impossible repeat, seed or subset"
+    if not all(0 <= time < MOST_SECONDS for time in seconds):
+        return "an impossible time"
+    if not all(0 < repeat.test_fraction < 1 for repeat in repeats):
+        return "an impossible share of test rows"
+    return None

@@ -1,0 +1,100 @@
+"""Leaks and empty results are shown where the score is."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fewtab
+from fewtab.protocols.duplicates import leaked_rows, table_digest
+from fewtab.protocols.fewshot import FewShot
+from fewtab.protocols.supervised import Supervised
+from tests.benchmark.reporting.pages import row
+from tests.helpers import dataset, frame
+
+pytestmark = pytest.mark.usefixtures("inline")
+NEAREST = "sklearn.neighbors:KNeighborsClassifier[n_neighbors=1]"
+
+
+def report(experiment, tables, methods, seeds=1, **options):
+    """The runs, and the report down to its first picture."""
+    runs = fewtab.run(experiment, tables, methods, seeds=seeds, target="y", **options)
+    return runs, Path(f"reports/{experiment}/laptop.md").read_text("utf-8").partition("![")[0]
+
+
+def coin_flips(copies):
+    rng = np.random.default_rng(3)
+    table = frame("nnn", rows=250).assign(y=rng.integers(2, size=250))
+    return pd.concat([table] * copies).sample(frac=1, random_state=0, ignore_index=True)
+
+
+def test_a_constant_prediction_is_marked_in_its_cell_and_in_the_export():
+    runs, text = report("fewshot", frame(), ["xgboost[n_estimators=3]", "svm"], shots=1, subsets=2)
+    assert row(text, r"xgboost\[n_estimators=3\]")[0].endswith("(constant)")
+    assert "constant" not in row(text, "SVM")[0] + row(text, "*constant*")[0]
+    assert set(runs.query("message.str.contains('same prediction')")["method"]) == {
+        "xgboost[n_estimators=3]"
+    }
+
+
+def test_copies_across_a_split_are_warned_of_and_can_be_kept_on_one_side():
+    def accuracy(runs):
+        return runs.query("metric == 'accuracy'")["value"].item()
+
+    leaky, text = report("supervised", coin_flips(4), NEAREST)
+    assert (accuracy(leaky) > 0.95, "test rows have an exact copy" in text) == (True, True)
+    sound, text = report("supervised", coin_flips(4), NEAREST, group_duplicates=True, results="b")
+    assert (accuracy(sound) < 0.65, "exact copy" in text) == (True, False)
+    assert set(sound["setting"]) == {"supervised, duplicates grouped"}
+
+
+@pytest.mark.parametrize("repeat", [0, 1])
+def test_grouped_duplicates_are_in_one_part_of_every_protocol(repeat):
+    data = dataset(table := coin_flips(3))
+    few_shot = FewShot(group_duplicates=True).split(data, repeat)
+    divisions = [list(few_shot.rows.values())]
+    for kind in ("gated", "upstream"):
+        split = Supervised(split=kind, group_duplicates=True).split(data, repeat)
+        divisions.append([split.test, *split.rows(1)])
+    for parts in divisions:
+        values = [set(table["n0"].iloc[part]) for part in parts]
+        assert sum(map(len, values)) == len(set().union(*values))
+        assert [len(part) for part in parts] == [3 * len(one) for one in values]
+
+
+def test_a_coarse_table_repeats_its_rows_without_a_leak():
+    coarse = dataset(
+        pd.DataFrame(np.random.default_rng(0).integers(2, size=(500, 4)), columns=[*"abdy"])
+    )
+    assert leaked_rows(coarse, np.arange(100), np.arange(100, 500)) == 0
+    twice = dataset(pd.concat([frame(rows=100)] * 2, ignore_index=True))
+    assert leaked_rows(twice, np.arange(30), np.arange(30, 110)) == 10
+
+
+def test_one_table_under_several_names_counts_once():
+    table = frame()
+    reordered = table.sample(frac=1, random_state=0).iloc[:, ::-1].rename(columns={"n0": "other"})
+    tables = [table, table.copy(), reordered, frame(seed=1)]
+    _, text = report("supervised", tables, ["linear", "svm"], seeds=2)
+    assert "table 1:y, table 2:y and table 3:y are the same table" in text
+    assert "over 2 datasets" in text and "Of 2 comparisons" in text
+    assert "Over 2 datasets." in Path("reports/supervised/laptop.md").read_text("utf-8")
+
+
+def test_tables_with_the_same_columns_in_other_rows_differ():
+    table = frame()
+    others = [table.assign(**{name: np.roll(table[name], 1)}) for name in ("n0", "c1", "y")]
+    assert len({table_digest(dataset(one)) for one in (table, *others)}) == 4
+
+
+@pytest.mark.parametrize(
+    ("classes", "effect"),
+    [(["usual"], "AUROC and AUPRC are undefined"), (["a", "b"], "cover only the other classes")],
+)
+def test_a_class_that_the_test_rows_lack_is_named(classes, effect):
+    table = frame().assign(y=["rare"] * 2 + classes * (398 // len(classes)))
+    runs, text = report("supervised", table, "linear")
+    assert "the test rows lack the class 'rare'" in text and effect in text
+    shown = runs[runs["metric"] == ("auroc" if len(classes) > 1 else "accuracy")]["value"].item()
+    assert f"{shown:.4f}" in row(text, "Linear")[0]
