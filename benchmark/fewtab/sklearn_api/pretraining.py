@@ -30,11 +30,21 @@ from fewtab.utils.privacy import without_paths
 FORMAT = 1
 
 
+def _layout_checksum(columns: Encoding, target: Target, scale: Scale) -> str:
+    def plain(rule: Scale | tuple[str, ...]) -> list[Any]:
+        return [float(rule.mean), float(rule.deviation)] if isinstance(rule, Scale) else [*rule]
+
+    rules = [[name, plain(rule)] for name, rule in columns.items()]
+    return digest(rules, target.name, target.classes, plain(scale))
+
+
 class Description(BaseModel):
     """A saved model's metadata."""
 
     format: int = FORMAT
     fewtab: str
+    #: Of the columns and the target, which give the weights their meaning. Older files have none.
+    layout_checksum: str | None = None
     method: str
     parameters: dict[str, Any]
     #: In order: a numeric column's mean and deviation, or a categorical one's levels.
@@ -72,6 +82,7 @@ class PretrainedModel:
         """
         description = Description(
             fewtab=metadata.version("fewtab"),
+            layout_checksum=_layout_checksum(self.columns, self.target, self.target_scale),
             method=without_paths(self.method),
             parameters=self.parameters,
             columns=self.columns,
@@ -102,12 +113,15 @@ class PretrainedModel:
                 state = {name: file.get_tensor(name) for name in sorted(file.keys())}
             version = content["format"]
             saved = None if version > FORMAT else Description(**content)
-        except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
             raise ValueError(f"{path} is damaged, or is not a model that fewtab saved.") from error
         if saved is None:
             raise ValueError(
                 f"{path} is in format {version}, and this fewtab reads up to {FORMAT}. Upgrade it."
             )
+        layout = _layout_checksum(saved.columns, saved.target, saved.target_scale)
+        if saved.layout_checksum not in (None, layout):
+            raise ValueError(f"{path} is damaged: its columns do not match their checksum.")
         if saved.checksum != digest(state):
             raise ValueError(f"{path} is damaged: its weights do not match their checksum.")
         if method is None and saved.method not in registry.installed():

@@ -134,6 +134,7 @@ def test_a_model_saved_in_format_1_still_knows_its_task():
         ({"method": "other.py:Class"}, "not installed"),
         ({"checksum": "0"}, "damaged"),
         ({"columns": 0}, "damaged"),
+        ({"layout_checksum": "0"}, "columns do not match"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_is_refused(change, message):
