@@ -43,10 +43,8 @@ def refuse_idle_tuning(planner: CellPlanner, tables: Tables) -> None:
                 f"The space of {name} would tune nothing: {setting.name} has no validation rows "
                 "to tune on. Remove the space, or add a supervised setting."
             )
-    if planner.request.trials and all(setting.protocol.support_sets for setting, _ in tables):
-        raise InputError("--trials is for tuning, and a few-shot setting tunes nothing.")
     if planner.request.trials and not tuned:
-        log.warning("--trials has no effect, as none of these methods has a space to tune in.")
+        log.warning("--trials has no effect, as nothing here is tuned.")
 
 
 def warn_of_idle_options(planner: CellPlanner, tables: Tables) -> None:

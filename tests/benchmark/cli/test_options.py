@@ -25,7 +25,6 @@ def saved(text):
     [
         ("spaces.svm.C = [1, 2]", "", "The space of svm would tune nothing"),
         ("profiles.laptop.spaces.svm.C = [1, 2]", "", "The space of svm would tune nothing"),
-        ("", "--trials 3", "a few-shot setting tunes nothing"),
         (f"spaces.svm.C = [1]\n{SUPERVISED}metric = 'log_loss'", "", "svm gives no probabilities"),
         ("", "--target a --target b", "--target takes one value"),
         ("", "-m svm[C=1] -m svm[C='1']", "would be stored as svm[C=1]"),
@@ -53,6 +52,7 @@ def test_what_would_be_ignored_or_misread_is_refused(cli, text, options, message
         ("", "--seeds 2 --seeds 3", "The last counts: 3"),
         (SUPERVISED, "--subsets 2", "--subsets has no effect"),
         (SUPERVISED, "--trials 2", "--trials has no effect"),
+        ("", "--trials 2", "--trials has no effect"),
         ("", "-m xgboost:XGBClassifier[lambda=0.1]", "does not list lambda"),
     ],
 )
