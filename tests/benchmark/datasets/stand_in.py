@@ -22,12 +22,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path = self.path.partition("?")[0]
         self.server.asked.append(path)
-        if "location" in self.path:  # the Parquet client asks for its bucket's region
-            replies = [(200, b"<LocationConstraint></LocationConstraint>")]
-        else:
-            replies = self.server.replies.get(path) or [
-                refusal(UNKNOWN.get(path.split("/")[1], 111))
-            ]
+        replies = self.server.replies.get(path) or [refusal(UNKNOWN.get(path.split("/")[1], 111))]
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
         if reply is None:
             self.server.closing.wait(60)
@@ -74,8 +69,7 @@ class StandIn(ThreadingHTTPServer):
         if parquet:
             fields["parquet_url"] = f"{self.url}/bucket/dataset_{number}.pq"
             self.replies[f"/bucket/dataset_{number}.pq"] = [(200, table.to_parquet())]
-        else:
-            self.replies[f"/{number}.arff"] = [(200, as_arff(table))]
+        self.replies[f"/{number}.arff"] = [(200, as_arff(table))]
         self.replies[f"/data/{number}"] = [(200, xml("data_set_description", fields))]
 
     def publish_task(self, number, dataset, target, splits, kind="classification"):

@@ -1,5 +1,7 @@
+import errno
 import hashlib
 import io
+import tempfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +13,7 @@ from fewtab import Weights
 from fewtab.cli import fetch as fetching
 from fewtab.datasets import loading
 from fewtab.datasets.catalogue import entries as catalogue
-from fewtab.datasets.download import snapshots
+from fewtab.datasets.download import snapshots, worker
 from fewtab.datasets.download import supervisor as downloading
 from fewtab.datasets.loading import Loader
 from fewtab.utils import cache
@@ -59,13 +61,10 @@ def no_snapshot():
     return loading.whereabouts(catalogue.lookup("toy")).startswith("downloads")
 
 
-@pytest.mark.parametrize("parquet", [False, True])
-def test_a_download_is_the_same_table_as_the_file_and_then_needs_no_server(
-    server, data_folder, parquet
-):
-    server.publish(7, TABLE.astype({"small": "uint8"}), "y", parquet)
+def test_a_download_is_the_same_table_as_the_file_and_then_needs_no_server(server, data_folder):
+    server.publish(7, TABLE.astype({"small": "uint8"}), "y", parquet=True)
     downloaded = Loader().load("toy")
-    assert any(path.endswith(".pq" if parquet else ".arff") for path in server.asked)
+    assert "/7.arff" in server.asked and not any("bucket" in path for path in server.asked)
     server.asked.clear()
     offline = Loader().load("toy")
     assert not server.asked
@@ -126,19 +125,41 @@ def test_a_server_that_stays_busy_is_a_clear_error(server):
 
 
 @pytest.mark.parametrize(
-    ("path", "body", "message"),
+    ("fields", "message"),
     [
-        ("/7.arff", as_arff(TABLE[:20]), "20 rows, not 30"),
-        ("/bucket/dataset_7.pq", TABLE.to_parquet()[:-50], "Downloading toy from OpenML failed"),
+        ({}, "20 rows, not 30"),
+        ({"md5_checksum": hashlib.md5(as_arff(TABLE)).hexdigest()}, "Checksum"),
     ],
-    ids=["arff", "parquet"],
+    ids=["counted", "checksummed"],
 )
-def test_a_short_download_leaves_no_snapshot(server, path, body, message):
-    server.publish(7, TABLE, "y", parquet=path.endswith(".pq"))
-    server.replies[path] = [(200, body)]
+def test_a_short_download_leaves_no_snapshot(server, monkeypatch, fields, message):
+    monkeypatch.setattr(snapshots, "TRIES", 1)
+    server.publish(7, TABLE, "y", **fields)
+    server.replies["/7.arff"] = [(200, as_arff(TABLE[:20]))]
     with pytest.raises(Unavailable, match=message):
         Loader().load("toy")
     assert no_snapshot()
+
+
+@pytest.mark.slow
+def test_a_slow_start_of_python_is_not_taken_for_a_silent_server(server, monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import time; time.sleep(4)")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(downloading, "FIRST_ANSWER_SECONDS", 3)
+    server.publish_suite(9, [2, 1])
+    assert Loader().expand("openml:suite:9") == ["openml:task:2", "openml:task:1"]
+
+
+def test_a_temporary_folder_that_cannot_be_written_is_named(server, monkeypatch, tmp_path):
+    def full(folder):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setitem(worker.DOWNLOADS, "table", full)
+    with pytest.raises(SystemExit, match=str(errno.ENOSPC)):
+        worker.main(str(tmp_path), "table")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    with pytest.raises(Unavailable, match=r"temporary folder.*TMPDIR"):
+        Loader().load("toy")
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """Downloading in a child process, which is the only way to give the `openml` client a deadline."""
 
+import errno
 import json
 import os
 import subprocess
@@ -60,7 +61,11 @@ def _download(
     source: str, name: str, arguments: list[str]
 ) -> Iterator[tuple[Path, dict[str, Any]]]:
     """The temporary folder and the outcome of a worker that succeeded."""
-    with tempfile.TemporaryDirectory(prefix="fewtab-") as temporary:
+    try:
+        directory = tempfile.TemporaryDirectory(prefix="fewtab-")
+    except OSError as error:
+        raise _no_room(error.strerror) from error
+    with directory as temporary:
         folder = Path(temporary)
         outcome = _supervise(source, folder, arguments)
         if "refused" in outcome:
@@ -72,6 +77,13 @@ def _download(
         yield folder, outcome
 
 
+def _no_room(cause: str | None) -> Unavailable:
+    return Unavailable(
+        f"A download cannot write to the temporary folder: {cause}. Free some space there, or "
+        "name another folder in TMPDIR."
+    )
+
+
 def _supervise(source: str, folder: Path, arguments: list[str]) -> dict[str, Any]:
     try:
         limit = float(os.environ.get("FEWTAB_DOWNLOAD_SECONDS") or DOWNLOAD_SECONDS)
@@ -81,19 +93,24 @@ def _supervise(source: str, folder: Path, arguments: list[str]) -> dict[str, Any
     homes = dict.fromkeys(
         ["HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "OPENML_CACHE_DIR"], str(folder)
     )
-    paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    # The client fetches Parquet over plain HTTP, and retries past our limit where that is blocked.
+    settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENML_SKIP_PARQUET": "true"}
     command = [sys.executable, "-m", "fewtab.datasets.download.worker", str(folder), *arguments]
-    started = time.monotonic()
+    started, asked = time.monotonic(), None
     quiet = subprocess.DEVNULL
     with subprocess.Popen(
-        command, env=os.environ | homes | paths, stdout=quiet, stderr=quiet
+        command, env=os.environ | homes | settings, stdout=quiet, stderr=quiet
     ) as child:
         try:
             while child.poll() is None:
-                waited = time.monotonic() - started
-                if waited > min(limit, FIRST_ANSWER_SECONDS) and not (folder / "answered").exists():
-                    raise Unreachable(f"{source} did not answer within {waited:.0f} s.")
-                if waited > limit:
+                now = time.monotonic()
+                # Starting Python can take long on a busy machine, and is no fault of the server.
+                if asked is None and (folder / "asked").exists():
+                    asked = now
+                silence = 0 if asked is None or (folder / "answered").exists() else now - asked
+                if silence > FIRST_ANSWER_SECONDS or (silence and now - started > limit):
+                    raise Unreachable(f"{source} did not answer within {silence:.0f} s.")
+                if now - started > limit:
                     raise Unavailable(
                         f"{source} did not finish sending within {limit:.0f} s. "
                         "On a slow line, raise FEWTAB_DOWNLOAD_SECONDS."
@@ -101,6 +118,8 @@ def _supervise(source: str, folder: Path, arguments: list[str]) -> dict[str, Any
                 time.sleep(0.05)
         finally:
             child.kill()
+    if child.returncode == errno.ENOSPC:
+        raise _no_room(os.strerror(errno.ENOSPC))
     if child.returncode:
         raise Transient(f"The download from {source} ended with exit code {child.returncode}.")
     outcome: dict[str, Any] = json.loads((folder / "outcome.json").read_text("utf-8"))

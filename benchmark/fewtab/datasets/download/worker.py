@@ -3,6 +3,7 @@
 Each download leaves its files there, and returns what the parent reads from `outcome.json`.
 """
 
+import errno
 import io
 import json
 import os
@@ -28,6 +29,7 @@ REFUSALS = {
     113: "its file is missing there",
 }
 DATABASE_BUSY = 107
+DISK_FULL = errno.ENOSPC, errno.EDQUOT
 TASK_KINDS = {1: "classification", 2: "regression"}
 
 
@@ -153,7 +155,16 @@ DOWNLOADS: dict[str, Callable[..., Outcome]] = {
 
 def main(folder: str, kind: str, *arguments: str) -> None:
     try:
-        outcome = DOWNLOADS[kind](Path(folder), *arguments)
+        outcome = _outcome(Path(folder), kind, *arguments)
+        Path(folder, "outcome.json").write_text(json.dumps(outcome), "utf-8")
+    except OSError as error:  # with a full disk, only the exit code can tell
+        sys.exit(errno.ENOSPC if error.errno in DISK_FULL else 1)
+
+
+def _outcome(folder: Path, kind: str, *arguments: str) -> Outcome:
+    (folder / "asked").touch()
+    try:
+        outcome = DOWNLOADS[kind](folder, *arguments)
     except Refused as error:
         outcome = {"refused": str(error)}
     except plain.HttpError as error:
@@ -163,8 +174,10 @@ def main(folder: str, kind: str, *arguments: str) -> None:
     except requests.ConnectionError:
         outcome = {"error": "no connection"}
     except Exception as error:  # the client raises anything from KeyError to a bare Exception
+        if getattr(error, "errno", None) in DISK_FULL:
+            raise
         outcome = {"error": f"{type(error).__name__}: {error}"[:300]}
-    Path(folder, "outcome.json").write_text(json.dumps(outcome), "utf-8")
+    return outcome
 
 
 if __name__ == "__main__":
