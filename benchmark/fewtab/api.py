@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from fewtab.config.experiment import ProfileName
 from fewtab.config.options import Request
 from fewtab.config.tables import OwnTable
+from fewtab.datasets.user.frames import is_table
 from fewtab.execution import runner
 from fewtab.reporting import report
 from fewtab.results import locating, selection
@@ -49,9 +50,10 @@ def run(
     for key in ("categorical", "numeric", "drop", "metric", "shots"):
         if key in options and not pd.api.types.is_list_like(options[key]):
             options[key] = [options[key]]
+    one_dataset = isinstance(datasets, Source) or is_table(datasets)
     given = {
         "experiment": str(experiment),
-        "datasets": [datasets] if isinstance(datasets, Source) else datasets,
+        "datasets": [datasets] if one_dataset else datasets,
         "methods": [methods] if isinstance(methods, str) else methods,
         "metrics": options.pop("metric", ()),
         "reading": {key: options.pop(key) for key in [*options] if key in OwnTable.model_fields},

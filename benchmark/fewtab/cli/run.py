@@ -42,6 +42,9 @@ def run(
     numeric: Annotated[list[str] | None, Option(help="Repeatable: a column's name.")] = None,
     drop: Annotated[list[str] | None, Option(help="Repeatable: a column to leave out.")] = None,
     decimal: Annotated[str | None, Option(help="The mark in 1.234 or 1,234, if unclear.")] = None,
+    date_order: Annotated[
+        str | None, Option(help="dmy, mdy or ymd, for dates such as 01/02/2024.")
+    ] = None,
     sheet: Annotated[str | None, Option(help="A workbook's sheet, if unclear.")] = None,
     metric: options.Metrics = None,
     profile: Annotated[
@@ -88,6 +91,7 @@ def run(
         "numeric": numeric,
         "drop": drop,
         "decimal": decimal,
+        "date_order": date_order,
         "sheet": sheet,
     }
     request = Request(

@@ -1,6 +1,8 @@
 """How users describe a table of their own, and how large one may be."""
 
 import unicodedata
+from collections import Counter
+from collections.abc import Collection
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -20,7 +22,7 @@ LIMITS = {
 class OwnTable(BaseModel):
     """A table from outside the catalogue, and how to read it. What is not given is inferred.
 
-    Column names match in any letter case, and with `_` for a space.
+    Column names match in any letter case, and with `_` for a space. An exact match comes first.
 
     Args:
         source: A path, `openml:ID`, `openml:task:ID`, a DataFrame, or a function that returns one.
@@ -33,6 +35,7 @@ class OwnTable(BaseModel):
         sheet: The sheet of a workbook, where several have the target.
         title: The table's name in reports.
         credit: Who made the table, for reports.
+        date_order: `dmy`, `mdy` or `ymd`, for dates such as 01/02/2024 that do not show it.
 
     >>> table = OwnTable(source="customers.csv", target="churned", drop=["id"])
     >>> table.drop, table.task
@@ -51,6 +54,7 @@ class OwnTable(BaseModel):
     sheet: str | None = None
     title: str | None = None
     credit: str = "a table from outside the catalogue"
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
 
 
 def tidy(name: object) -> str:
@@ -65,6 +69,23 @@ def folded(name: object) -> str:
     True
     """
     return tidy(name).casefold().replace(" ", "_")
+
+
+def paired_names(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
+    """Another table's name for each of our columns that it has. Exact matches come first.
+
+    >>> paired_names(["b", "B", "Age"], ["B", "age"])
+    {'B': 'B', 'Age': 'age'}
+    """
+    same = set(ours) & set(theirs)
+    left = [[name for name in names if name not in same] for names in (ours, theirs)]
+    counts = Counter(map(folded, left[0])), Counter(map(folded, left[1]))
+    spelling = {folded(name): name for name in left[1]}
+    return {name: name for name in ours if name in same} | {
+        name: spelling[folded(name)]
+        for name in left[0]
+        if counts[0][folded(name)] == counts[1][folded(name)] == 1
+    }
 
 
 def check_limits(subject: str, fix: str = "", **counts: int) -> None:

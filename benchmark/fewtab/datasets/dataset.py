@@ -3,8 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fewtab.config.tables import folded
 from fewtab.core.table import Target
 from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
@@ -45,6 +44,7 @@ class Dataset:
         warnings: What a reader of its scores should know, such as a column that leaks the target.
         own: It is from outside the catalogue.
         folds: The official splits of an OpenML task. Repeat r takes fold r.
+        units: The unit or currency that stood around the numbers of each column that had one.
 
     >>> labels = pd.Series(["yes", "no", "yes"], dtype="category", name="sold")
     >>> dataset = Dataset("houses", pd.DataFrame({"rooms": [2.0, 5.0, 3.0]}), labels)
@@ -62,6 +62,7 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     own: bool = False
     folds: tuple[Fold, ...] = ()
+    units: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def target(self) -> Target:
@@ -115,7 +116,10 @@ def normalise(
     name: str, frame: pd.DataFrame, target: str, categorical: Collection[str]
 ) -> tuple[pd.DataFrame, "pd.Series[Any]"]:
     """The features and labels of a raw table. `categorical` names the target too, if it is."""
-    columns = normal_columns(name, frame, categorical)
+    columns = {
+        str(key): as_categories(column) if key in categorical else as_numbers(name, column)
+        for key, column in frame.items()
+    }
     labels = columns.pop(target).rename(target)
     if labels.isna().any():
         raise InputError(f"{name}: {target} is missing in data row {labels.isna().argmax() + 1}.")
@@ -124,21 +128,9 @@ def normalise(
     return pd.DataFrame(columns), labels
 
 
-def normal_columns(
-    name: str, frame: pd.DataFrame, categorical: Collection[str]
-) -> dict[str, "pd.Series[Any]"]:
-    return {
-        str(key): _categories(column) if key in categorical else _numbers(name, column)
-        for key, column in frame.items()
-    }
-
-
-def spelt_as(dataset: Dataset, model: Dataset) -> Dataset:
-    """With `model`'s spelling for each column whose name differs from it only in letter case."""
-    names = {folded(name): str(name) for name in (*model.features.columns, model.labels.name)}
-    features = dataset.features.rename(columns=lambda name: names.get(folded(name), name))
-    target = names.get(folded(dataset.labels.name), str(dataset.labels.name))
-    return replace(dataset, features=features, labels=dataset.labels.rename(target))
+def declared_levels(column: "pd.Series[Any]") -> set[str]:
+    """The levels that a raw column's type lists. They are no missing values, even if called NA."""
+    return {str(level).strip() for level in levels_of(column)} - {"", "?"}
 
 
 def similar_level_warnings(dataset: Dataset) -> Iterator[str]:
@@ -154,11 +146,14 @@ def similar_level_warnings(dataset: Dataset) -> Iterator[str]:
                 break
 
 
-def _text(value: object) -> str | None:
-    """One spelling for a level: 5, 5.0 and ' 5' are the same, and a blank is missing."""
+def level_text(value: object, keep: Collection[str] = ()) -> str | None:
+    """One spelling for a level: 5, 5.0 and ' 5' are the same, and a blank is missing.
+
+    `keep` has the words, such as `NA`, that are levels in this column.
+    """
     text = unicodedata.normalize("NFKC", str(value)).strip()
     text = re.sub(r"^'(.*)'$", r"\1", text)  # OpenML keeps some of ARFF's quotes
-    if text in BLANKS:
+    if text in BLANKS and (text not in keep or not text):
         return None
     if text.lower() in ("true", "false"):  # each program has its own spelling
         return text.capitalize()
@@ -172,9 +167,14 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def _categories(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def as_categories(column: "pd.Series[Any]", keep: Collection[str] = ()) -> "pd.Series[Any]":
     codes, raw = pd.factorize(column)
-    texts = [_text(value) for value in raw]
+    words = BLANKS.intersection(keep)
+    return categories_of(codes, [level_text(value, words) for value in raw])
+
+
+def categories_of(codes: NDArray[Any], texts: Sequence[str | None]) -> "pd.Series[Any]":
+    """A column in normal form, from positions among `texts`. None and -1 are missing values."""
     levels = sorted(
         {text for text in texts if text is not None},
         key=lambda text: (_number(text) if math.isfinite(_number(text)) else math.inf, text),
@@ -184,13 +184,13 @@ def _categories(column: "pd.Series[Any]") -> "pd.Series[Any]":
     return pd.Series(pd.Categorical.from_codes(recode[codes], pd.Index(levels)))
 
 
-def _numbers(name: str, column: "pd.Series[Any]") -> "pd.Series[Any]":
+def as_numbers(name: str, column: "pd.Series[Any]") -> "pd.Series[Any]":
     if pd.api.types.is_numeric_dtype(column):
         values = column.to_numpy(np.float64, na_value=np.nan)
     else:
         codes, raw = pd.factorize(column)
         parsed = []
-        for code, text in enumerate(map(_text, raw)):
+        for code, text in enumerate(map(level_text, raw)):
             try:
                 parsed.append(math.nan if text is None else float(text))
             except ValueError:

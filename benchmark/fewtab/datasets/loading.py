@@ -20,6 +20,7 @@ from fewtab.datasets.openml_names import parse_openml
 from fewtab.datasets.raw import RawTable
 from fewtab.datasets.tasks.building import column_names, task_dataset
 from fewtab.datasets.user import reading
+from fewtab.datasets.user.frames import as_pandas, is_table, with_tidy_names
 from fewtab.datasets.user.inference import describe, infer
 from fewtab.plugins import entry_points
 from fewtab.utils.errors import InputError, Unavailable, unknown
@@ -105,9 +106,12 @@ class Loader:
             dataset = task_dataset(name, task, raw, options)
         else:
             raw = self._snapshot(lookup(options.source)) if remote else _read(name, options)
-            self._columns.update(map(folded, raw.frame.columns))
+            tidied, _ = with_tidy_names(name, raw.frame[:0])
+            self._columns.update(map(folded, [*raw.frame.columns, *tidied.columns]))
             dataset = infer(name, raw, _with_default_target(options, raw))
         log.info("%s", describe(dataset))
+        if dataset.target.name in options.drop:
+            log.warning("%s keeps %s in spite of --drop, as its target.", name, dataset.target.name)
         return dataset
 
     def _load(self, entry: Entry) -> Dataset:
@@ -168,9 +172,9 @@ def _read(name: str, options: OwnTable) -> RawTable:
     if isinstance(options.source, str | Path):
         return reading.read(Path(options.source), options)
     frame = options.source() if callable(options.source) else options.source
-    if not isinstance(frame, pd.DataFrame):
+    if not is_table(frame):
         raise InputError(f"{name} must be a path or a DataFrame, not {type(frame).__name__}.")
-    return RawTable(frame)
+    return RawTable(as_pandas(frame))
 
 
 def _with_default_target(options: OwnTable, raw: RawTable) -> OwnTable:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from fewtab.config.experiment import Experiment
 from fewtab.config.options import Request
-from fewtab.datasets.dataset import Dataset, spelt_as
+from fewtab.datasets.dataset import Dataset
 from fewtab.datasets.loading import Loader
+from fewtab.datasets.user.upstream import spelt_as
 from fewtab.planning.settings import ResolvedSetting
 from fewtab.protocols.base import Split, SplitOptions, TooSmall
 from fewtab.results.runs import Status

@@ -1,5 +1,6 @@
 """Users' own tables in a request: their names in results, and how each is read."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,8 @@ def user_tables(experiment: Experiment, request: Request, home: Path, loader: Lo
             raise invalid(label, error) from error
         if isinstance(source, str | Path) and not str(source).startswith("openml:"):
             path = Path(source).expanduser()
-            table, label = table.model_copy(update={"source": path}), path.name
+            table = table.model_copy(update={"source": path})
+            label = os.fsencode(path.name).decode("utf-8", "backslashreplace")
         elif isinstance(source, str):
             label = source
         # With its target in its name, a second question of one file keeps the first's results.
@@ -67,7 +69,7 @@ def user_tables(experiment: Experiment, request: Request, home: Path, loader: Lo
     if (request.upstream_target or request.upstream_task) and upstream not in given:
         raise InputError("--upstream-target and --upstream-task need a file as --upstream.")
     if request.reading and not given:
-        option = f"--{next(iter(request.reading))}"
+        option = f"--{next(iter(request.reading))}".replace("_", "-")
         raise InputError(f"{option} is for a table of your own. Name a file or openml:ID with -d.")
     loader.user_tables |= tables | given
     return replace(request, datasets=datasets, upstream=upstream)

@@ -1,8 +1,6 @@
 """Any method as a scikit-learn classifier or regressor."""
 
 import copy
-import warnings
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -17,25 +15,30 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewtab.core import calling
 from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking
-from fewtab.core.table import Rows, Table, Target
-from fewtab.datasets.dataset import Dataset
-from fewtab.datasets.user.inference import matching_columns
+from fewtab.core.table import Index, Rows, Table, Target
+from fewtab.datasets.dataset import Dataset, similar_level_warnings
+from fewtab.datasets.user.frames import is_table
+from fewtab.datasets.user.labels import blank
+from fewtab.datasets.user.levels import matching_levels
 from fewtab.evaluation.predictions import checked
 from fewtab.plugins import specs
 from fewtab.plugins.registry import ready
 from fewtab.plugins.specs import Spec
-from fewtab.protocols.preprocessing import Encoding, columns_of, encode, learn
-from fewtab.protocols.sampling import hold_out
+from fewtab.protocols.preprocessing import Scale, columns_of, encode, learn
 from fewtab.protocols.shifts import shifts, unlike
-from fewtab.sklearn_api import frames
+from fewtab.sklearn_api import frames, stopping
 from fewtab.sklearn_api.pretraining import PretrainedModel
 from fewtab.utils.errors import InputError, Unsupported
 
-#: From this many rows on, a method that stops early gets a fifth of them for validation.
-MIN_ROWS_TO_VALIDATE = 500
 OTHER_TARGET_WARNING = (
     "y is taken for another target than pre-training's. If it is the same, set same_target=True."
 )
+OTHER_CLASSES_WARNING = (
+    "y is taken for another target than pre-training's, as its classes are {} and not {}. "
+    "If it is another, set same_target=False. If not, give every class, spelt as it was."
+)
+UNUSED_WARNING = "{} has no effect from {} rows on, where epochs and learning_rate apply."
+INNER = "parameters__"
 
 
 class Learner(BaseEstimator):  # type: ignore[misc]
@@ -62,7 +65,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         """Fit the method, with the preprocessing of the benchmark.
 
         Args:
-            X: A DataFrame, or an array of numbers, (rows, columns). Values may be missing.
+            X: A pandas, polars or pyarrow table, or an array, (rows, columns). It may have gaps.
             y: The labels, (rows,).
             unlabelled: More rows like those of X, (more rows, columns). They are used only to
                 learn the columns' scales and levels.
@@ -78,28 +81,34 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         source = self.method if isinstance(self.method, PretrainedModel) else None
         known = source.columns if source else {}
         with frames.value_errors():
-            method, frame = self._method(), frames.frame_of(X)
+            method = self._method()
             labels, classes = frames.labels_of(y, self._classifies)
-            more = [] if unlabelled is None else [_select(unlabelled, list(frame.columns))]
-            features, self._decimal = frames.features_of(
-                pd.concat([frame, *more]), known, self.categorical, self.numeric
+            learnt = source.forms if source else {}
+            (features, forms, _), count = frames.features_to_fit(
+                X, self.categorical, self.numeric, unlabelled, known, learnt
             )
+            self._forms = learnt | forms
             # Of a column with no value, not even the type is known.
             self._empty = [
                 n for n in features.columns if n not in known and features[n].isna().all()
             ]
-            dataset = frames.dataset_of(features[: len(frame)], labels)
-            rows, validation_rows = np.arange(len(frame)), None
-            if method.stops_early and len(rows) >= MIN_ROWS_TO_VALIDATE:
-                validation_rows, rows = hold_out(dataset, rows, 0.2, "validation")
-            seen = np.concatenate([rows, np.arange(len(frame), len(features))])
+            dataset = frames.dataset_of(features[:count], labels)
+            method, rows, validation_rows = stopping.plan(method, dataset, source is not None)
+            given = set(self.parameters or ()) if source else method.model_fields_set
+            if validation_rows is not None and (unused := given & stopping.FOR_SUPPORT_SETS):
+                frames.warn([UNUSED_WARNING.format(min(unused), stopping.MANY_ROWS)])
+            seen = np.concatenate([rows, np.arange(count, len(features))])
             self.columns_ = learn(frames.dataset_of(features), features.columns, seen, known)
             self.shared_ = tuple(name for name in self.columns_ if name in known)
 
             target = self._target(dataset, source) if source else dataset.target
-            _warn(shifts(features, known))
+            self._order = np.arange(len(classes))
+            if source and self.same_target_ and target.classes:
+                dataset, self._order = _with_classes_of(dataset, target)
+            frames.warn(similar_level_warnings(frames.dataset_of(features)))
+            frames.warn(shifts(features, {k: v for k, v in known.items() if isinstance(v, Scale)}))
             if source and not self.shared_:
-                _warn(["No column is shared with pre-training."])
+                frames.warn(["No column is shared with pre-training."])
             train, validation = replace(encode(dataset, self.columns_, rows), target=target), None
             if validation_rows is not None:
                 validation = replace(encode(dataset, self.columns_, validation_rows), target=target)
@@ -109,21 +118,44 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             self.classes_ = classes
         return self
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, as in scikit-learn. `parameters__C` sets the method's parameter `C`.
+
+        Args:
+            **params: Values, by the names of the parameters.
+
+        Returns:
+            The estimator itself.
+        """
+        inner = {k.removeprefix(INNER): params.pop(k) for k in [*params] if k.startswith(INNER)}
+        if nested := [key for key in params if "__" in key]:
+            name = nested[0].partition("__")[2]
+            raise ValueError(f"Invalid parameter {nested[0]!r}. Did you mean {INNER}{name}?")
+        super().set_params(**params)
+        if inner:
+            self.parameters = (self.parameters or {}) | inner
+        return self
+
     def _target(self, dataset: Dataset, source: PretrainedModel) -> Target:
         """A method takes a target that equals the upstream one for the same task."""
         new, old = dataset.target, source.target
-        if self.same_target and new.classes != old.classes:
+        matched = matching_levels(new.classes, old.classes)
+        same_classes = len(matched) == len(new.classes) == len(old.classes)
+        if self.same_target and not same_classes:
             raise InputError(f"same_target is set, but pre-training had the classes {old.classes}.")
         unnamed = frames.UNNAMED in (new.name, old.name)
-        if self.same_target is not None or new.classes != old.classes:
+        if self.same_target is not None:
             self.same_target_ = bool(self.same_target)
+        elif not (unnamed or new.name == old.name) or bool(new.classes) != bool(old.classes):
+            self.same_target_ = False
         elif new.classes:
-            self.same_target_ = unnamed or new.name == old.name
+            self.same_target_ = same_classes
+            if not same_classes:
+                frames.warn([OTHER_CLASSES_WARNING.format(new.classes[:9], old.classes[:9])])
         else:
-            alike = not unlike(dataset.labels, source.target_scale)
-            self.same_target_ = alike and new == old and not unnamed
-            if not self.same_target_ and (unnamed or new == old):
-                _warn([OTHER_TARGET_WARNING])
+            self.same_target_ = not unnamed and not unlike(dataset.labels, source.target_scale)
+            if not self.same_target_:
+                frames.warn([OTHER_TARGET_WARNING])
         return old if self.same_target_ else replace(new, name=f"not {old.name}")
 
     def _method(self) -> Method:
@@ -153,17 +185,15 @@ class Learner(BaseEstimator):  # type: ignore[misc]
     def _predict(self, X: Any) -> tuple[Prediction, int]:
         check_is_fitted(self, "_predictor")
         with frames.value_errors():
-            if not isinstance(X, pd.DataFrame):
+            if not is_table(X):
                 X = frames.frame_of(X)
                 validate_data(self, X.to_numpy(), reset=False, skip_check_array=True)
                 X = X.set_axis(list(self.columns_), axis=1)
-            frame = _select(X, list(self.columns_)).assign(**dict.fromkeys(self._empty, np.nan))
-            features = frames.features_of(frame, self.columns_, decimal=self._decimal).frame
-        # A few fitted rows say little of the range of numbers, so only levels are checked here.
-        levels: Encoding = {
-            name: rule for name, rule in self.columns_.items() if isinstance(rule, tuple)
-        }
-        _warn(shifts(features, levels))
+            frame = frames.select(X, list(self.columns_))
+            if filled := [name for name in self._empty if not blank(frame[name]).all()]:
+                frames.warn([f"X: the column {filled[0]} was empty in fitting, so it is ignored."])
+            frame[self._empty] = np.nan
+            features = frames.features_of(frame, self.columns_, self._forms).frame
         rows = encode(frames.dataset_of(features), self.columns_, np.arange(len(features)))
         return self._predictor(_unlabelled(rows)), len(rows)
 
@@ -192,7 +222,7 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         method: A method as on the command line, such as `"svm[C=2]"`, or a `PretrainedModel`.
         parameters: More of its parameters. For a `PretrainedModel`, only those that pre-training
             ignores.
-        categorical: Columns to read as categories, even if they hold numbers.
+        categorical: Columns, by name or position, to read as categories, even if they hold numbers.
         numeric: Columns to read as numbers, even if they hold text around them.
         same_target: Whether `y` is the target of pre-training. By default the classes must
             agree, and the names too if both targets have one.
@@ -222,7 +252,7 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
             Values from `classes_`, (rows,).
         """
         indices = checked(*self._predict(X), len(self.classes_)).labels
-        return np.asarray(self.classes_[indices])
+        return np.asarray(self.classes_[np.argsort(self._order)[indices]])
 
     def _has_probabilities(self) -> bool:
         return not (self._only_ranks if hasattr(self, "_predictor") else self._method().only_ranks)
@@ -237,7 +267,7 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         Returns:
             Probabilities in the order of `classes_`, (rows, classes).
         """
-        return checked(*self._predict(X), len(self.classes_)).values
+        return checked(*self._predict(X), len(self.classes_)).values[:, self._order]
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Score each class, higher for a likelier one.
@@ -248,7 +278,7 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         Returns:
             Scores, (rows, classes). For two classes, the second's minus the first's, (rows,).
         """
-        scores = checked(*self._predict(X), len(self.classes_)).values
+        scores = checked(*self._predict(X), len(self.classes_)).values[:, self._order]
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else np.array(scores)
 
 
@@ -259,7 +289,7 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         method: A method as on the command line, such as `"svm[C=2]"`, or a `PretrainedModel`.
         parameters: More of its parameters. For a `PretrainedModel`, only those that pre-training
             ignores.
-        categorical: Columns to read as categories, even if they hold numbers.
+        categorical: Columns, by name or position, to read as categories, even if they hold numbers.
         numeric: Columns to read as numbers, even if they hold text around them.
         same_target: Whether `y` is the target of pre-training. By default both must have the
             same name and a similar scale.
@@ -290,18 +320,12 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         return checked(*self._predict(X), classes=0).values
 
 
-def _select(x: Any, names: list[str]) -> pd.DataFrame:
-    """These columns, found by name. Any other is ignored."""
-    frame = frames.frame_of(x)
-    found = [matching_columns(frame, [name]) for name in names]
-    if absent := [name for name, matches in zip(names, found, strict=True) if not matches]:
-        raise InputError(f"These columns were fitted on, and are missing: {', '.join(absent)}.")
-    return frame[[matches.pop() for matches in found]].set_axis(names, axis=1)
-
-
-def _warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        warnings.warn(message, stacklevel=3)
+def _with_classes_of(dataset: Dataset, target: Target) -> tuple[Dataset, Index]:
+    """With the classes in `target`'s spelling and order, and the position that each now has."""
+    matched = matching_levels(dataset.target.classes, target.classes)
+    order = np.array([target.classes.index(matched[name]) for name in dataset.target.classes])
+    labels = pd.Categorical.from_codes(order[dataset.y], pd.Index(target.classes))
+    return replace(dataset, labels=pd.Series(labels, name=target.name)), order
 
 
 def _pretrained(source: PretrainedModel | None) -> Pretrained | None:

@@ -1,25 +1,37 @@
 """DataFrames and arrays as datasets."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
-from fewtab.config.tables import check_limits, folded
-from fewtab.datasets.dataset import Dataset, levels_of, normal_columns
-from fewtab.datasets.user.inference import matching_columns, with_tidy_names
-from fewtab.datasets.user.parsing import ParsedTable, parse_columns
-from fewtab.protocols.preprocessing import Levels, Scale
+from fewtab.config.tables import folded, paired_names
+from fewtab.datasets.dataset import Dataset, is_categorical
+from fewtab.datasets.user.columns import Cause, Form, Hints, Typed, report, type_columns
+from fewtab.datasets.user.frames import as_pandas, is_table, matching_columns, with_tidy_names
+from fewtab.protocols.preprocessing import Encoding, Scale
 from fewtab.utils.errors import InputError, Unsupported, unknown
 
 UNNAMED = ""
+REMEDIES: dict[Cause, str] = {
+    "mixed": "Fix the value, or confirm by naming the column in `categorical`.",
+    "unreadable": "Fix the value, or make it missing.",
+    "decimal": "Convert it to numbers, as `pandas.read_csv` does with `decimal` and `thousands`.",
+    "order": "Convert it with `pandas.to_datetime` and its `format`.",
+    "year": "If that is wrong, convert it with `pandas.to_datetime` and its `format`.",
+    "unusable": "Leave it out.",
+    "changed": "Give it as it was learnt.",
+}
 
-Names = str | Sequence[str]
+#: Columns by name or by position.
+Names = str | int | Sequence[str | int]
 
 
 @contextmanager
@@ -33,50 +45,95 @@ def value_errors() -> Iterator[None]:
         raise ValueError(f"The method cannot be used here: {error}.") from None
 
 
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)
+
+
 def frame_of(x: Any) -> pd.DataFrame:
-    """An array's columns are numeric, and named x0, x1 and so on."""
-    if isinstance(x, pd.DataFrame):
-        return with_tidy_names("X", x)
-    return pd.DataFrame(check_array(x, ensure_all_finite="allow-nan")).add_prefix("x")
+    """A table of any kind as pandas'. An array's columns are named x0, x1 and so on."""
+    if is_table(x):
+        return as_pandas(x)
+    try:
+        values = check_array(x, ensure_all_finite="allow-nan")
+    except ValueError:
+        cells = np.asarray(x, object)
+        if cells.ndim != 2 or not any(isinstance(cell, str) for cell in cells.flat):
+            raise
+        values = cells
+    return pd.DataFrame(values).infer_objects().add_prefix("x")
+
+
+def select(x: Any, names: Sequence[str]) -> pd.DataFrame:
+    """These columns, found by name. Any other is ignored."""
+    frame, _ = with_tidy_names("X", frame_of(x))
+    found = paired_names(names, list(frame.columns))
+    if absent := [name for name in names if name not in found]:
+        raise InputError(f"These columns were fitted on, and are missing: {', '.join(absent)}.")
+    return frame[[found[name] for name in names]].set_axis(list(names), axis=1)
+
+
+def features_to_fit(
+    x: Any,
+    categorical: Names,
+    numeric: Names,
+    unlabelled: Any = None,
+    known: Encoding | None = None,
+    forms: Mapping[str, Form] | None = None,
+) -> tuple[Typed, int]:
+    """The typed rows of `x` and then `unlabelled`, and how many are of `x`.
+
+    A `known` column, of pre-training, keeps its spelling and its type.
+    """
+    raw, known = frame_of(x), known or {}
+    frame, messages = with_tidy_names("X", raw)
+    warn(messages)
+    levels, numbers = (_named(raw, frame, names) for names in (categorical, numeric))
+    rows = len(frame)
+    if unlabelled is not None:  # joining loses a categorical type, unless the levels agree
+        levels |= {str(k) for k, column in frame.items() if is_categorical(column)} - numbers
+        frame = pd.concat([frame, select(unlabelled, list(frame.columns))], ignore_index=True)
+    names = paired_names(list(frame.columns), known)
+    levels, numbers = ({names.get(name, name) for name in part} for part in (levels, numbers))
+    return features_of(frame.rename(columns=names), known, forms or {}, levels, numbers), rows
 
 
 def features_of(
     frame: pd.DataFrame,
-    known: Mapping[str, Scale | Levels],
-    categorical: Names = (),
-    numeric: Names = (),
-    decimal: str | None = None,
-) -> ParsedTable:
-    """In normal form, with the decimal mark. A `known` column keeps its spelling and its type."""
-    spellings = {folded(name): name for name in known}
-    frame = frame.rename(columns=lambda name: spellings.get(folded(name), name))
-    categorical, numeric = (
-        [names] if isinstance(names, str) else names for names in (categorical, numeric)
-    )
-    for name in (*categorical, *numeric):
-        if not matching_columns(frame, [name]):
-            raise unknown("column", name, frame.columns)
-    scaled = {name for name, rule in known.items() if isinstance(rule, Scale)}
-    numbers = matching_columns(frame, [*numeric, *scaled])
-    levels = matching_columns(frame, [*categorical, *known.keys() - scaled])
+    known: Encoding,
+    forms: Mapping[str, Form],
+    categorical: Iterable[str] = (),
+    numeric: Iterable[str] = (),
+) -> Typed:
+    """Type the columns, and hold those that are `known` to what was learnt of them."""
+    learnt = {name: rule for name, rule in known.items() if not isinstance(rule, Scale)}
+    levels, numbers = {*categorical, *learnt}, {*numeric, *(known.keys() - learnt.keys())}
     if both := levels & numbers:
         raise InputError(
             f"The column {min(both)} cannot be both numeric and categorical. "
             "A pre-trained column keeps its type."
         )
-    frame, decimal = parse_columns("X", frame, levels, numbers, decimal)
-    levels |= {str(name) for name, column in frame.items() if column.dtype != np.float64}
-    features = pd.DataFrame(normal_columns("X", frame, levels))
-    for key, column in features.items():
-        check_limits(f"The column {key}", "Leave it out.", categories=len(levels_of(column)))
-    return ParsedTable(features, decimal)
+    typed = type_columns(frame, Hints(levels, numbers, levels=learnt, forms=forms))
+    warn(report("X", typed.findings, REMEDIES))
+    return typed
+
+
+def values_and_name(y: Any) -> tuple[NDArray[Any], str]:
+    """A column of any kind as an array, in which booleans and whole numbers keep their type."""
+    if is_table(y) and (table := as_pandas(y)).shape[1] == 1:
+        y = table.iloc[:, 0]
+    elif isinstance(series := nw.from_native(y, allow_series=True, pass_through=True), nw.Series):
+        y = series.to_pandas()
+    if not isinstance(y, pd.Series):
+        return column_or_1d(y, warn=True), UNNAMED
+    if y.dtype == object or not isinstance(y.dtype, np.dtype):
+        y = y.astype(object).infer_objects()
+    return y.to_numpy(), UNNAMED if y.name is None else folded(y.name)
 
 
 def labels_of(y: Any, classes: bool) -> tuple["pd.Series[Any]", NDArray[Any]]:
     """The labels in normal form, and the classes as the user gave them."""
-    name = y.columns[0] if isinstance(y, pd.DataFrame) else getattr(y, "name", None)
-    name = UNNAMED if name is None else folded(name)
-    values = column_or_1d(y, warn=True)
+    values, name = values_and_name(y)
     if pd.isna(values).any():
         raise InputError("y holds NaN. Leave out the rows that have no label.")
     if not classes:
@@ -102,3 +159,18 @@ def dataset_of(features: pd.DataFrame, labels: "pd.Series[Any] | None" = None) -
     if len(labels) != len(features):
         raise InputError(f"X has {len(features)} rows and y has {len(labels)}.")
     return Dataset("X", features, labels)
+
+
+def _named(raw: pd.DataFrame, frame: pd.DataFrame, names: Any) -> set[str]:
+    """The columns of `frame` that these names, positions in `raw` or booleans pick."""
+    names = list(names) if pd.api.types.is_list_like(names) else [] if names is None else [names]
+    if len(names) == raw.shape[1] and all(map(pd.api.types.is_bool, names)):
+        names = list(raw.columns[names])
+    found = set()
+    for name in names:
+        if pd.api.types.is_integer(name) and name not in raw and abs(name + 0.5) < raw.shape[1]:
+            name = raw.columns[int(name)]
+        if not (matches := matching_columns(frame, [name])):
+            raise unknown("column", str(name), frame.columns)
+        found |= matches
+    return found

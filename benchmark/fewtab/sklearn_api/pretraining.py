@@ -17,7 +17,9 @@ from fewtab.core import calling
 from fewtab.core.method import Context, State, pretrains
 from fewtab.core.scaling import scale_of
 from fewtab.core.table import Target
-from fewtab.datasets.user.inference import are_classes, matching_columns
+from fewtab.datasets.user.columns import Form
+from fewtab.datasets.user.frames import matching_columns
+from fewtab.datasets.user.labels import are_classes
 from fewtab.plugins import registry, specs
 from fewtab.protocols.preprocessing import Encoding, Scale, encode, learn
 from fewtab.protocols.sampling import hold_out
@@ -42,6 +44,8 @@ class Description(BaseModel):
     target: Target
     target_scale: Scale
     checksum: str
+    #: Absent from the files of fewtab 0.1, which ignores it.
+    forms: dict[str, Form] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,7 @@ class PretrainedModel:
         target: The name and the classes of the target of pre-training.
         target_scale: That target's mean and deviation.
         state: The named arrays that the method's `pretrain` returned.
+        forms: Whether each numeric column held numbers, dates or times, and in which unit.
     """
 
     method: str
@@ -63,6 +68,7 @@ class PretrainedModel:
     target: Target
     target_scale: Scale = field(repr=False)
     state: State = field(repr=False)
+    forms: dict[str, Form] = field(default_factory=dict, repr=False)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one safetensors file, whose metadata describes the method and the columns.
@@ -78,8 +84,10 @@ class PretrainedModel:
             target=self.target,
             target_scale=self.target_scale,
             checksum=digest(self.state),
+            forms=self.forms,
         )
-        content = safetensors.numpy.save(self.state, {"fewtab": description.model_dump_json()})
+        text = description.model_dump_json(exclude=None if self.forms else {"forms"})
+        content = safetensors.numpy.save(self.state, {"fewtab": text})
         write_atomically(Path(path), content)
 
     @classmethod
@@ -115,7 +123,8 @@ class PretrainedModel:
                 f"{path} needs {saved.method}, which is not installed. To use it, give `method`."
             )
         method = method or saved.method
-        return cls(method, saved.parameters, saved.columns, saved.target, saved.target_scale, state)
+        learnt = saved.columns, saved.target, saved.target_scale
+        return cls(method, saved.parameters, *learnt, state, saved.forms)
 
 
 def pretrain(
@@ -134,10 +143,10 @@ def pretrain(
 
     Args:
         method: A transfer method as on the command line, such as `"tabtoken[epochs=30]"`.
-        X: A DataFrame, or an array of numbers, (rows, columns). Values may be missing.
+        X: A pandas, polars or pyarrow table, or an array, (rows, columns). Values may be missing.
         y: The labels, (rows,).
         task: By default, classification for text, two values or up to 20 whole numbers.
-        categorical: Columns to read as categories, even if they hold numbers.
+        categorical: Columns, by name or position, to read as categories, even if they hold numbers.
         numeric: Columns to read as numbers, even if they hold text around them.
         shared: The columns that the next table will have too, for a method that must know them.
         random_state: The seed.
@@ -164,11 +173,11 @@ def pretrain(
             raise InputError(f"{spec.base} does not pre-train. Fit it as it is.")
         if task not in (None, "classification", "regression"):
             raise InputError("task must be 'classification' or 'regression'.")
-        values = np.asarray(y)
+        values, _ = frames.values_and_name(y)
         classes = task != "regression" and bool(
             task or values.dtype.kind not in "iuf" or are_classes(values)
         )
-        features = frames.features_of(frames.frame_of(X), {}, categorical, numeric).frame
+        (features, forms, _), _ = frames.features_to_fit(X, categorical, numeric)
         dataset = frames.dataset_of(features, frames.labels_of(y, classes)[0])
         shared = tuple(sorted(matching_columns(features, shared))) if instance.knows_shared else ()
         if instance.knows_shared and not shared:
@@ -183,4 +192,8 @@ def pretrain(
         with calling.generators_restored():
             state = calling.pretrain(instance, upstream, context)
     parameters, target_scale = instance.model_dump(mode="json"), Scale(*scale_of(upstream))
-    return PretrainedModel(spec.target, parameters, columns, dataset.target, target_scale, state)
+    # The next table comes from elsewhere, and may have another decimal mark or date order.
+    forms = {name: Form(form.kind, form.unit) for name, form in forms.items()}
+    return PretrainedModel(
+        spec.target, parameters, columns, dataset.target, target_scale, state, forms
+    )

@@ -1,7 +1,6 @@
 """Users' own files: each way of saving one table gives the same dataset, or names its fault."""
 
 import gzip
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,10 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fewtab import InputError, OwnTable
+from fewtab import InputError
 from fewtab.config import tables
-from fewtab.datasets.loading import Loader
-from fewtab.datasets.user.parsing import parse_columns
+from tests.benchmark.datasets.own import column, load
 
 CLEAN = "Größe,price,town,label\n1.5,1200.25,Köln,yes\n-0.25,3,Añon,no\n,7,Köln,yes\n"
 GERMAN = "Größe;price;town;label\n1,5;1.200,25;Köln;yes\n-0,25;3;Añon;no\n;7;Köln;yes\n"
@@ -24,21 +22,6 @@ TABLE = pd.DataFrame(
         "label": ["yes", "no", "yes"],
     }
 )
-
-
-def load(content, name="t.csv", **options):
-    if isinstance(content, str | bytes):
-        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    source = content if isinstance(content, pd.DataFrame) else Path(name)
-    loader = Loader(user_tables={"t": OwnTable(source=source, **{"target": "label"} | options)})
-    dataset = loader.load("t")
-    loader.refuse_unknown_columns()
-    return dataset
-
-
-def column(*values, **options):
-    lines = [f'"{value}",{"ab"[i % 2]}' for i, value in enumerate(values)]
-    return load("\n".join(["x,label", *lines]), **options).features["x"]
 
 
 def assert_is_the_table(dataset):
@@ -60,6 +43,7 @@ SAVED = {
     "Excel's separator line": "sep=;\n" + GERMAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "stray spaces": CLEAN.replace(",", " , ").replace("\n", " \n"),
+    "spaces around quotes": CLEAN.replace(",Köln,", ', "Köln" ,'),
     "letter case": CLEAN.replace("label", "LABEL").replace("price", "Price"),
     "a trailing comma": CLEAN.replace("\n", ",\n"),
     "a trailing comma below the header": CLEAN.replace("s\n", "s,\n").replace("o\n", "o,\n"),
@@ -104,24 +88,20 @@ def test_two_sheets_with_the_target_need_a_choice():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace("3,", "3x,"), r"price looks numeric, but '3x' in data row 2"),
         (CLEAN.replace("3,Añon", "3"), "data row 2 .* fewer fields"),
         (CLEAN.replace("-0.25", "-0,25"), "data row 2 .* more fields"),
-        (CLEAN.replace("-0.25,3", "-0,25,3,5"), "line 3 has more fields"),
+        (CLEAN.replace("-0.25,3", "-0,25,3,5"), "data row 2 .* more fields"),
         (CLEAN.replace("no\n", '"no\n'), "quote that is not closed"),
         (CLEAN.replace("-0.25", '"-0.25'), "quote that is not closed"),
-        (CLEAN.replace("price", "TOWN"), "more than one column named 'town'"),
-        (CLEAN.replace("town", ""), "column 3 has values but no name"),
+        (CLEAN.replace("price", "label"), "more than one column named 'label'"),
+        ("x,label\n1\n2,a\n3,b,c\n", "2 of 3 rows .*row 1 .* fewer.*row 3 .* more"),
+        ('"x","label"\n"r1",1,"a"\n"r2",2,"b"\n', "put ',' before the header"),
         (CLEAN.replace("label", "lable"), "Did you mean lable"),
         (CLEAN.partition("\n")[2], "Unknown column of t 'label'"),
         (CLEAN.partition("\n")[0], "no row with a value of label"),
-        ("town,label\nKöln,1\nAñon,2.5\nTotal,3.5\n", "last row looks like a total"),
-        ("x;label\n1.234;a\n2.500;b\n", "'1.234' in the column x can be read two ways"),
+        ("x;label\n1.234;a\n2.500;b\n", "x can be read two ways, as in '1.234' in data row 1"),
         ('x,label\n"1,234",a\n7,b\n', "two ways.*--decimal"),
-        ("x,label\n01/02/2024,a\n03/02/2024,b\n", "'01/02/2024'.*2024-01-31"),
-        ("x,label\n1 Jan 2024,a\n3 Feb 2024,b\n", "'1 Jan 2024'.*2024-01-31"),
-        ("x,label\n5,a\n10²,b\n", "'10²'"),
-        ("x,label\n$5,a\n€6,b\n", "looks numeric"),
+        ("x,label\n01/02/2024,a\n03/02/2024,b\n", "'01/02/2024'.*--date-order dmy"),
         ("", "no header"),
         (b"PK\x03\x04\x00\x00\x81", "not text"),
         (None, "No such file"),
@@ -174,8 +154,7 @@ def test_another_column_settles_the_decimal_mark():
 @given(st.lists(st.integers(-(10**9), 10**9), min_size=1), st.sampled_from([",.", ".,", " ,"]))
 def test_any_amounts_in_any_convention_are_read_exactly(cents, marks):
     texts = [f"{amount / 100:,.2f}".translate(str.maketrans(",.", marks)) for amount in cents]
-    frame, decimal = parse_columns("t", pd.DataFrame({"x": texts}), (), ())
-    assert (frame["x"].tolist(), decimal) == ([c / 100 for c in cents], marks[1])
+    assert column(*texts, texts[0]).tolist() == [c / 100 for c in [*cents, cents[0]]]
 
 
 @pytest.mark.parametrize(
@@ -186,7 +165,7 @@ def test_any_amounts_in_any_convention_are_read_exactly(cents, marks):
         ([1, 2, 3], {}, "multiclass"),
         ([1, 2, 3], {"task": "regression"}, "regression"),
         ([1, 2, 3.5], {}, "regression"),
-        (["0", "0.00", "1", "-"], {"task": "classification"}, "binary"),
+        (["0.00", "1.00", "NA"], {"task": "classification"}, "binary"),
         (["1", "2", "3+"], {"task": "classification"}, "multiclass"),
         (range(30), {}, "regression"),
         (range(30), {"task": "classification"}, "multiclass"),
@@ -206,7 +185,8 @@ def test_types_can_be_overridden_and_a_misspelt_override_is_refused():
 def test_rows_without_a_label_are_counted_and_empty_rows_are_not():
     dataset = load(CLEAN + "1,2,Bonn,\n,,,\noops,2,Bonn,?\n")
     assert_is_the_table(dataset)
-    assert dataset.warnings == ("t: 2 of 5 rows have no label, and are left out.",)
+    (warning,) = dataset.warnings
+    assert warning.startswith("t: 2 of 5 rows have no label, and are left out. If '?' is a class")
 
 
 @pytest.mark.parametrize("classes", [True, False])

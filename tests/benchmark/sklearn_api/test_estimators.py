@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import safetensors.numpy
+from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -158,6 +159,41 @@ def test_a_numeric_target_is_the_upstream_one_only_by_name_and_scale():
 def test_predict_reads_columns_as_fit_did():
     x = pd.DataFrame({"a": ["1.200,5", "2.300,5", "8.100,5", "9.000,5"], "note": None})
     fitted = Regressor().fit(x, [1, 2, 8, 9])
-    assert fitted.predict(pd.DataFrame({"a": ["8.500"], "note": ["new"]}))[0] > 7
+    with pytest.warns(UserWarning, match="note was empty in fitting"):
+        assert fitted.predict(pd.DataFrame({"a": ["8.500"], "note": ["new"]}))[0] > 7
     with pytest.warns(UserWarning, match="c1 are unlike"):
         Classifier().fit(*parts(NEW)).predict(NEW.assign(c1=NEW["c1"].str.upper()))
+
+
+@pytest.mark.parametrize("named", [[1], 1, [-1], np.array([1]), ["x1"], [False, True]])
+def test_an_arrays_columns_can_be_named_by_position(named):
+    for level in (7, "7"):
+        x = np.array([[0.5, level], [1.5, 9]], object)
+        assert Classifier(categorical=named).fit(x, [0, 1]).columns_["x1"] == ("7", "9")
+    with pytest.raises(ValueError, match="Unknown column '2'"):
+        Classifier(categorical=[2]).fit(x, [0, 1])
+
+
+def test_a_grid_reaches_the_methods_parameters():
+    x, y = parts(frame("nn", rows=60))
+    start = Classifier("linear", {})
+    search = GridSearchCV(start, {"parameters__C": [1e-6, 1]}, scoring="neg_log_loss").fit(x, y)
+    assert (search.best_estimator_.parameters, start.parameters) == ({"C": 1}, {})
+    assert search.cv_results_["mean_test_score"][0] == pytest.approx(-np.log(2), abs=1e-3)
+    with pytest.raises(ValueError, match="Did you mean parameters__C"):
+        start.set_params(method__C=1)
+
+
+@pytest.mark.parametrize("rows", [30, 60, 499, 500])
+def test_a_network_learns_from_any_number_of_rows_even_of_unequal_classes(rows):
+    options = {"n_clusters_per_class": 1, "weights": [0.8], "class_sep": 2, "flip_y": 0}
+    x, y = make_classification(1000, 4, random_state=0, **options)
+    fitted = Classifier("mlp[hidden=32]").fit(x[:rows], y[:rows])
+    assert fitted.score(x[500:], y[500:]) > 0.93
+
+
+def test_a_support_sets_schedule_is_obeyed_where_it_is_asked_for():
+    fitted = Classifier("mlp[hidden=32,fit_epochs=0]").fit(*parts(NEW))
+    assert np.abs(fitted.predict_proba(NEW) - 0.5).max() < 0.2
+    with pytest.warns(UserWarning, match="fit_epochs has no effect from 500 rows"):
+        Classifier("mlp[hidden=8,epochs=1,fit_epochs=0]").fit(*parts(frame(rows=500)))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from fewtab.datasets.catalogue.entries import Entry
-from fewtab.datasets.user.reading import arff_table
+from fewtab.datasets.user.arff_files import arff_table
 from fewtab.utils.disk import data_folder
 from fewtab.utils.errors import InputError
 
@@ -61,7 +61,7 @@ def _csv(entry: Entry, path: Path) -> pd.DataFrame:
 
 def _arff(entry: Entry, path: Path) -> pd.DataFrame:
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-        return arff_table(file.read())
+        return arff_table(file)
 
 
 def _clave(entry: Entry, path: Path) -> pd.DataFrame:

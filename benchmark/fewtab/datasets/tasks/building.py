@@ -10,8 +10,9 @@ from fewtab.config.tables import OwnTable, check_limits, folded, tidy
 from fewtab.datasets.dataset import Dataset, Fold
 from fewtab.datasets.raw import RawTable
 from fewtab.datasets.tasks.task import OfficialTask
-from fewtab.datasets.user.inference import labelled_rows, matching_columns, to_dataset
-from fewtab.datasets.user.parsing import parse_columns
+from fewtab.datasets.user.columns import Hints, type_columns
+from fewtab.datasets.user.frames import matching_columns
+from fewtab.datasets.user.inference import to_dataset
 from fewtab.utils.errors import InputError
 
 
@@ -28,11 +29,8 @@ def task_dataset(name: str, task: OfficialTask, raw: RawTable, options: OwnTable
     options = options.model_copy(
         update={"target": task.target, "task": task.kind, "decimal": options.decimal or "."}
     )
-    labelled = labelled_rows(name, frame, options)
-    categorical = (*options.categorical, *_unparsable(labelled.frame, options))
-    dataset, kept = to_dataset(
-        name, labelled, options.model_copy(update={"categorical": categorical})
-    )
+    categorical = (*options.categorical, *_unclear(frame, options))
+    dataset, kept = to_dataset(name, frame, options.model_copy(update={"categorical": categorical}))
     return replace(
         dataset,
         folds=_renumbered(name, task.folds, kept, len(frame)),
@@ -68,17 +66,12 @@ def _refuse_disagreement(options: OwnTable, task: OfficialTask) -> None:
         )
 
 
-def _unparsable(frame: pd.DataFrame, options: OwnTable) -> list[str]:
-    """The text columns that look numeric, but that cannot be read as numbers or dates."""
+def _unclear(frame: pd.DataFrame, options: OwnTable) -> list[str]:
+    """The columns whose dates can be read two ways. A suite must run without options."""
     declared = matching_columns(frame, [*options.categorical, *options.numeric, options.target])
-    found = []
-    for column in frame.select_dtypes(exclude=["number", "category"]).columns:
-        try:
-            if column not in declared:
-                parse_columns("", frame[[column]], (), (), options.decimal)
-        except InputError:
-            found.append(column)
-    return found
+    text = frame.drop(columns=list(declared)).select_dtypes(exclude=["number", "category"])
+    hints = Hints(decimal=options.decimal, date_order=options.date_order)
+    return [one.column for one in type_columns(text, hints).findings if one.cause == "order"]
 
 
 def _renumbered(

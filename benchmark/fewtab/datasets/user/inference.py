@@ -1,128 +1,87 @@
 """Making a user's raw table into a dataset: its columns, its labelled rows and its task."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from fewtab.config.tables import OwnTable, check_limits, folded, tidy
-from fewtab.datasets.dataset import (
-    BLANKS,
-    Dataset,
-    is_categorical,
-    levels_of,
-    normalise,
-    similar_level_warnings,
-)
+from fewtab.config.tables import LIMITS, OwnTable, check_limits, folded
+from fewtab.datasets.dataset import Dataset, is_categorical, levels_of, similar_level_warnings
 from fewtab.datasets.raw import RawTable
+from fewtab.datasets.user import labels
+from fewtab.datasets.user.columns import REMEDIES, Finding, Hints, report, type_columns
+from fewtab.datasets.user.frames import matching_columns, with_tidy_names
 from fewtab.datasets.user.leakage import leakage_warnings
-from fewtab.datasets.user.parsing import parse_columns
 from fewtab.utils.errors import InputError, unknown
 
-#: A target of whole numbers is taken for classes up to so many.
-MOST_NUMBERED_CLASSES = 20
 TOTAL = re.compile(r"((grand_|sub)?totals?|sum|average|mean)(\W.*|_.*)?")
-
-
-class LabelledRows(NamedTuple):
-    """The rows that have a label. The frame's index holds their positions in the raw table."""
-
-    frame: pd.DataFrame
-    target: str
-    #: The rows of the raw table that are not empty, with or without a label.
-    total: int
 
 
 def infer(name: str, raw: RawTable, options: OwnTable) -> Dataset:
     check_limits(name, rows=len(raw.frame), columns=raw.frame.shape[1], values=raw.frame.size)
-    labelled = labelled_rows(name, with_tidy_names(name, raw.frame), options)
-    _refuse_totals(name, labelled.frame)
-    dataset, _ = to_dataset(name, labelled, options, raw.delimiter)
-    return replace(dataset, warnings=(*raw.warnings, *dataset.warnings))
-
-
-def labelled_rows(name: str, frame: pd.DataFrame, options: OwnTable) -> LabelledRows:
-    """Find the target, and leave out the dropped columns and the rows without a label."""
-    if options.target is None:
-        raise InputError(f"Name the target of {name} with --target: {_listed(frame.columns)}.")
-    if not (found := matching_columns(frame, [options.target])):
-        raise unknown(f"column of {name}", options.target, frame.columns)
-    (target,) = found
-    if both := matching_columns(frame, options.numeric) & matching_columns(
-        frame, options.categorical
-    ):
-        raise InputError(f"The column {min(both)} is named as both numeric and categorical.")
-    frame = frame.drop(columns=list(matching_columns(frame, options.drop) - {target}))
-
-    unlabelled = _blank(frame[target])
-    if unlabelled.all():
-        raise InputError(f"{name} has no row with a value of {target}.")
-    empty = np.all([_blank(column[unlabelled]) for _, column in frame.items()], axis=0)
-    total = len(frame) - int(empty.sum())
-    return LabelledRows(frame[~unlabelled] if unlabelled.any() else frame, target, total)
+    frame, warnings = with_tidy_names(name, raw.frame, options.target)
+    dataset, kept = to_dataset(name, frame, options, raw.delimiter)
+    warnings += _totals(name, frame, kept[-1])
+    return replace(dataset, warnings=(*raw.warnings, *warnings, *dataset.warnings))
 
 
 def to_dataset(
-    name: str, labelled: LabelledRows, options: OwnTable, delimiter: str | None = None
+    name: str, frame: pd.DataFrame, options: OwnTable, delimiter: str | None = None
 ) -> tuple[Dataset, NDArray[np.int64]]:
-    """Type the columns. Returns the dataset, and the position of each row in the raw table."""
-    frame, target, total = labelled
-    categorical, numeric = (
-        matching_columns(frame, options.categorical),
-        matching_columns(frame, options.numeric),
+    """The labelled rows with typed columns, and the position of each in `frame`."""
+    target = _target(name, frame, options)
+    categorical, numeric, drop = (
+        matching_columns(frame, names)
+        for names in (options.categorical, options.numeric, options.drop)
     )
+    if both := categorical & numeric:
+        raise InputError(f"The column {min(both)} is named as both numeric and categorical.")
+    frame = whole = frame.drop(columns=list(drop - {target}))
     if options.task == "regression":
         categorical, numeric = categorical - {target}, numeric | {target}
-    elif options.task == "classification":
-        try:  # so that 1 and 1.00 are one class, though 1, 2 and 3+ are classes too
-            parse_columns(name, frame[[target]], categorical, numeric, options.decimal, delimiter)
-        except InputError:
-            categorical.add(target)
-    frame = parse_columns(name, frame, categorical, numeric, options.decimal, delimiter).frame
+    no_label = labels.blank(
+        frame[target], labels.words_for_no_label(frame[target], target in categorical)
+    )
+    if no_label.all():
+        raise InputError(f"{name} has no row with a value of {target}.")
+    frame = frame[~no_label] if no_label.any() else frame
+    if options.task == "classification" and not pd.api.types.is_float_dtype(frame[target]):
+        categorical.add(target)
 
-    categorical |= {str(key) for key, column in frame.items() if column.dtype != np.float64}
-    if frame[target].dtype == np.float64:
-        finite = np.isfinite(frame[target])
-        frame = frame if finite.all() else frame[finite]
-        if options.task == "classification" or (
-            target not in numeric and are_classes(frame[target])
+    hints = Hints(categorical, numeric, options.decimal, options.date_order, delimiter)
+    features, forms, found = type_columns(frame, hints)
+    findings = [_of_target(one) if one.column == target else one for one in found]
+    if target in features:
+        y = features.pop(target)
+        if (
+            options.task == "classification"
+            or is_categorical(y)
+            or (target not in numeric and labels.are_classes(y.dropna()))
         ):
-            categorical.add(target)
-    dataset = Dataset(name, *normalise(name, frame, target, categorical), own=True)
-    check_limits(f"{target} in {name}", "Is it --task regression?", classes=dataset.target.outputs)
-    for key, column in dataset.features.items():
-        check_limits(f"{key} in {name}", "Leave it out: --drop.", categories=len(levels_of(column)))
+            written = frame[target]
+            written = written[y.notna()] if pd.api.types.is_float_dtype(written) else written
+            y = labels.as_classes(written).set_axis(written.index)
+            findings += _class_findings(target, written, y, findings)
+    warnings = report(name, findings, REMEDIES)
 
-    warnings = [*similar_level_warnings(dataset), *leakage_warnings(dataset)]
-    if lost := total - len(frame):
-        warnings.append(f"{name}: {lost:,} of {total:,} rows have no {target}, and are left out.")
-    return replace(dataset, warnings=tuple(warnings)), frame.index.to_numpy(np.int64)
-
-
-def with_tidy_names(subject: str, raw: pd.DataFrame) -> pd.DataFrame:
-    """With tidy names, and without the nameless columns that are empty or only count the rows."""
-    names = [tidy(name) for name in raw.columns]
-    kept: dict[str, int] = {}
-    for position, name in enumerate(names):
-        if not name or name.startswith("Unnamed: "):
-            values = raw.iloc[:, position][~_blank(raw.iloc[:, position])]
-            if values.astype(str).str.fullmatch(r"\s*\d+(\.0)?\s*").all() and values.is_unique:
-                continue
-            raise InputError(f"{subject}: column {position + 1} has values but no name.")
-        if kept.setdefault(folded(name), position) != position:
-            raise InputError(f"{subject} has more than one column named {name!r}.")
-    frame = raw.iloc[:, list(kept.values())].set_axis([names[i] for i in kept.values()], axis=1)
-    return frame.reset_index(drop=True)
-
-
-def matching_columns(frame: pd.DataFrame, names: Iterable[object]) -> set[str]:
-    """The columns of these names, as the table spells them."""
-    wanted = set(map(folded, names))
-    return {name for name in frame.columns if folded(name) in wanted}
+    y = y.dropna().rename(target)
+    if features.empty or y.nunique() < (2 if is_categorical(y) else 1):
+        raise InputError(f"{name} needs a feature, a row, and two classes for classification.")
+    if len(y) < len(features):
+        features = features.loc[y.index]
+        for key in features.select_dtypes("category"):
+            features[key] = features[key].cat.remove_unused_categories()
+    units = {key: form.unit for key, form in forms.items() if form.unit}
+    dataset = Dataset(
+        name, features.reset_index(drop=True), y.reset_index(drop=True), own=True, units=units
+    )
+    warnings += [*similar_level_warnings(dataset), *leakage_warnings(dataset)]
+    warnings += _lost_rows(name, whole.drop(index=y.index), dataset)
+    return replace(dataset, warnings=tuple(warnings)), y.index.to_numpy(np.int64)
 
 
 def describe(dataset: Dataset) -> str:
@@ -144,25 +103,54 @@ def describe(dataset: Dataset) -> str:
     )
 
 
+def _target(name: str, frame: pd.DataFrame, options: OwnTable) -> str:
+    if options.target is None:
+        raise InputError(f"Name the target of {name} with --target: {_listed(frame.columns)}.")
+    if not (found := matching_columns(frame, [options.target])):
+        raise unknown(f"column of {name}", options.target, frame.columns)
+    return found.pop()
+
+
+def _of_target(finding: Finding) -> Finding:
+    """A target cannot be dropped, and whether it holds classes or numbers is not ours to guess."""
+    if finding.cause in ("mixed", "unreadable"):
+        text = finding.text.replace("is taken for categories, as", "looks numeric, but")
+        return Finding(finding.column, text, "class", True)
+    return finding._replace(cause="target") if finding.cause == "unusable" else finding
+
+
+def _class_findings(
+    target: str, written: "pd.Series[Any]", y: "pd.Series[Any]", found: list[Finding]
+) -> list[Finding]:
+    if any(one.column == target and one.fatal for one in found):
+        return []
+    if len(levels_of(y)) > (limit := LIMITS["classes"]):
+        return [Finding(target, f"has more than {limit:,} classes, the limit.", "target", True)]
+    return labels.doubtful_classes(target, written, y)
+
+
+def _lost_rows(name: str, rows: pd.DataFrame, dataset: Dataset) -> Iterator[str]:
+    """A warning for the rows that were left out, not counting empty ones."""
+    target = dataset.target
+    rows = rows[~np.all([labels.blank(column) for _, column in rows.items()], axis=0)]
+    if lost := len(rows):
+        text = (
+            f"{lost:,} of {lost + len(dataset.y):,} rows have no {target.name}, and are left out."
+        )
+        words = rows[target.name][~labels.blank(rows[target.name], [""])]
+        if target.classes and len(words) and isinstance(words.iloc[0], str):
+            text += f" If {words.iloc[0].strip()!r} is a class, give --categorical {target.name}."
+        yield f"{name}: {text}"
+
+
+def _totals(name: str, frame: pd.DataFrame, row: int) -> list[str]:
+    return [
+        f"{name}: the last row looks like a total ({last!r}). If it is one, remove it."
+        for _, column in frame.items()
+        if TOTAL.fullmatch(folded(last := column.iloc[row])) and (column == last).sum() == 1
+    ][:1]
+
+
 def _listed(names: Iterable[str], most: int = 40) -> str:
     names = list(names)
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
-
-
-def _blank(column: "pd.Series[Any]") -> "pd.Series[bool]":
-    if pd.api.types.is_numeric_dtype(column):
-        return column.isna()
-    return column.isna() | column.astype("string[pyarrow]").str.strip().isin(BLANKS)
-
-
-def are_classes(numbers: ArrayLike) -> bool:
-    distinct = np.unique(numbers)
-    whole = bool((distinct == distinct.round()).all())
-    return len(distinct) == 2 or (whole and 2 < len(distinct) <= MOST_NUMBERED_CLASSES)
-
-
-def _refuse_totals(name: str, frame: pd.DataFrame) -> None:
-    for _, column in frame.items():
-        last = column.iloc[-1]
-        if TOTAL.fullmatch(folded(last)) and (column == last).sum() == 1:
-            raise InputError(f"{name}: the last row looks like a total ({last!r}). Remove it.")

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fewtab.datasets.dataset import Dataset, is_categorical, levels_of, values_of
-from fewtab.datasets.user.parsing import may_be_numbers
+from fewtab.datasets.user.numbers import may_be_numbers
 from fewtab.utils.hashing import lowest, shuffled
 
 SAMPLE_ROWS = 20_000

@@ -1,25 +1,30 @@
 """Users' files, as raw tables under their headers."""
 
 import csv
-import gzip
+import io
 import re
-import tempfile
-import zlib
-from collections.abc import Iterable, Sequence
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+from zlib_ng import gzip_ng, zlib_ng
 
-from fewtab.config.tables import LIMITS, OwnTable, check_limits, folded
+from fewtab.config.tables import OwnTable, check_limits, folded
 from fewtab.datasets.raw import RawTable
+from fewtab.datasets.user import sizes
+from fewtab.datasets.user.arff_files import arff_table
 from fewtab.utils.errors import InputError
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 100  # rows
-#: Our own last line. DuckDB drops all that follows an unclosed quote, and so would drop this.
-END = "end of the table"
+FIELDS_AT_ONCE = 500_000
+GzipError = cast(type[Exception], zlib_ng.error)
 
 
 class Header(NamedTuple):
@@ -30,27 +35,33 @@ class Header(NamedTuple):
 def read(path: Path, options: OwnTable) -> RawTable:
     """The index counts data rows from 0."""
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
+    field_limit = csv.field_size_limit(2**31 - 1)
     try:
         check_limits(path.name, bytes=path.stat().st_size)
         return READERS.get(kind, _delimited)(path, options)
-    except (OSError, ValueError, EOFError, csv.Error, zlib.error) as error:
+    except (OSError, ValueError, EOFError, csv.Error, GzipError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {str(cause).rstrip('.')}.") from error
+    finally:
+        csv.field_size_limit(field_limit)
 
 
-def _text(path: Path) -> str:
+def _text(path: Path) -> IO[str]:
     import charset_normalizer
 
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        content = file.read(LIMITS["bytes"] + 1)
-    check_limits(path.name, bytes=len(content))
+    # zlib-ng finds a gzip that expands past the limit many times sooner than zlib does.
+    opener: Any = gzip_ng.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rb") as file:
+        sizes.check_text(path.name, file, DELIMITERS)
+    with opener(path, "rb") as file:
+        content = file.read()
     encodings = ["utf_8", "utf_16", "cp1252"]
     matches = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=9)
     # Its own ranking can prefer Windows-1252 for valid UTF-8 that holds many symbols.
     match = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8")
-    return str(match)
+    return io.TextIOWrapper(io.BytesIO(content), match.encoding.replace("utf_8", "utf_8_sig"))
 
 
 def _header(rows: Iterable[Sequence[Any]], target: str | None) -> Header | None:
@@ -67,70 +78,78 @@ def _header(rows: Iterable[Sequence[Any]], target: str | None) -> Header | None:
 
 
 def _delimited(path: Path, options: OwnTable) -> RawTable:
-    with tempfile.TemporaryDirectory(prefix="fewtab-") as folder:
-        plain = Path(folder, "table.csv")
-        with plain.open("w", encoding="utf-8", newline="") as file:
-            file.writelines([_text(path).replace("\r\n", "\n").replace("\r", "\n"), f"\n{END}\n"])
-        with plain.open(encoding="utf-8") as file:
-            head = list(islice(file, HEADER_WITHIN))
-        # DuckDB's sniffer takes decimal commas for delimiters once a title stands above them.
-        tries = {d: list(csv.reader(head, delimiter=d, skipinitialspace=True)) for d in DELIMITERS}
-        for target in (options.target, None):  # without the target, a later error lists the columns
-            if found := {d: at for d in tries if (at := _header(tries[d], target))}:
-                break
-        else:
-            raise ValueError("it has no header with commas, semicolons, tabs or bars in it")
-        delimiter = max(found, key=lambda d: found[d].filled if target else -found[d].row)
-        names = tries[delimiter][row := found[delimiter].row]
-        check_limits(path.name, columns=len(names))
-        if target is None and options.target:
-            return RawTable(pd.DataFrame(columns=names))
-        frame = _fields(plain, delimiter, row + 1, len(names)).set_axis(names, axis=1)
-    return RawTable(frame, delimiter)
+    file = _text(path)
+    head = list(islice(file, HEADER_WITHIN))
+    # Sniffers take decimal commas for delimiters once a title stands above them.
+    tries = {d: list(csv.reader(head, delimiter=d, skipinitialspace=True)) for d in DELIMITERS}
+    for target in (options.target, None):  # without the target, a later error lists the columns
+        if found := {d: at for d in tries if (at := _header(tries[d], target))}:
+            break
+    else:
+        raise ValueError("it has no header with commas, semicolons, tabs or bars in it")
+    delimiter = max(found, key=lambda d: found[d].filled if target else -found[d].row)
+    file.seek(0)
+    rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+    names = next(islice(rows, found[delimiter].row, None))
+    check_limits(path.name, columns=len(names))
+    if target is None and options.target:
+        return RawTable(pd.DataFrame(columns=names))
+    return RawTable(_fields(_rows(file, delimiter), names, delimiter), delimiter)
 
 
-def _fields(path: Path, delimiter: str, skip: int, count: int) -> pd.DataFrame:
-    """Every field as text. One that its row lacks is null, and a spare one takes what is over."""
-    import duckdb
-
-    query = """from read_csv(?, delim = ?, skip = ?, columns = ?, auto_detect = false,
-        header = false, quote = '"', escape = '"', nullstr = chr(1), null_padding = true,
-        parallel = false) limit ?"""
-    columns = {f"c{i}": "VARCHAR" for i in range(count + 1)}
-    most = min(LIMITS["rows"], LIMITS["values"] // count) + 2
+def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    padded, count = re.compile(f'" +(?=[{delimiter}]|$)'), 0
+    lines = (padded.sub('"', line) if '" ' in line else line for line in lines)
     try:
-        with duckdb.connect() as database:
-            rows = database.sql(query, params=[str(path), delimiter, skip, columns, most])
-            frame = rows.to_arrow_reader(50_000).read_all().to_pandas(types_mapper=pd.ArrowDtype)
-    except (duckdb.Error, OSError) as error:
-        line = re.search(r"Line: (\d+)", str(error))
+        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
+            if row:
+                count += 1
+                yield row
+    except csv.Error as error:
         raise ValueError(
-            f"line {line[1]} has more fields than the header, or a quote that is not closed"
-            if line
-            else str(error).splitlines()[0]
+            f"data row {count + 1} has a quote that is not closed, or text after a closing quote"
         ) from error
-    check_limits("The file", rows=len(frame) - 1, values=(len(frame) - 1) * count)
-    if frame["c0"].iloc[-1:].tolist() != [END]:
-        raise ValueError(f"data row {len(frame)} or the next has a quote that is not closed")
-    frame = frame[:-1]
-    over = frame.pop(f"c{count}").fillna("").str.strip() != ""
-    short = frame[frame.iloc[:, -1].isna()].fillna("")
-    short = short[[bool("".join(row).strip()) for row in short.to_numpy()]] if len(short) else short
-    if over.any() or len(short):
-        row, how = (over.idxmax(), "more") if over.any() else (short.index[0], "fewer")
-        start = delimiter.join(frame.loc[row].dropna())[:60]
-        raise ValueError(f"data row {row + 1} ({start!r}) has {how} fields than the header")
-    return pd.DataFrame(frame)
+
+
+def _fields(rows: Iterator[list[str]], names: list[str], delimiter: str) -> pd.DataFrame:
+    """Every field as text. Empty fields may stand beyond the header's, and make up a short row."""
+    width, batches, faults, done = len(names), [], [], 0
+    while batch := list(islice(rows, FIELDS_AT_ONCE // width)):
+        for i, row in enumerate(batch):
+            if len(row) != width:
+                batch[i] = (row + [""] * width)[:width]
+                if "".join(row[width:] if row[width:] else row).strip():
+                    how = "more" if row[width:] else "fewer"
+                    faults.append(
+                        f"data row {done + i + 1} ({delimiter.join(row)[:60]!r}) has {how}"
+                    )
+        fields, starts = pa.array(batch).flatten(), np.arange(len(batch)) * width
+        batches.append(pa.record_batch({str(i): fields.take(starts + i) for i in range(width)}))
+        done += len(batch)
+    if faults:
+        text = "; ".join(f"{fault} fields than the header" for fault in faults[:5])
+        if len(faults) == done and faults[0].endswith("more"):
+            text += (
+                f". If rows start with their names, as from R, put {delimiter!r} before the header"
+            )
+        raise ValueError(f"{len(faults):,} of {done:,} rows do not fit: {text}")
+    if not batches:
+        return pd.DataFrame(columns=names)
+    frame: pd.DataFrame = pa.Table.from_batches(batches).to_pandas(types_mapper=pd.ArrowDtype)
+    return frame.set_axis(names, axis=1)
 
 
 def _workbook(path: Path, options: OwnTable) -> RawTable:
     from python_calamine import CalamineError
 
     try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                check_limits(path.name, bytes=sum(part.file_size for part in archive.infolist()))
         sheets = pd.read_excel(
             path, None, engine="calamine", header=None, dtype=object, keep_default_na=False
         )
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"it is not a valid workbook ({error})") from error
     if options.sheet is not None and options.sheet not in sheets:
         raise ValueError(f"it has no sheet {options.sheet!r}, only {', '.join(sheets)}")
@@ -152,25 +171,14 @@ def _workbook(path: Path, options: OwnTable) -> RawTable:
 
 
 def _parquet(path: Path, options: OwnTable) -> RawTable:
-    from pyarrow import parquet
-
-    shape = parquet.read_metadata(path)
-    rows, columns = shape.num_rows, shape.num_columns
-    check_limits(path.name, rows=rows, columns=columns, values=rows * columns)
-    frame = pd.read_parquet(path)
+    with path.open("rb") as file:
+        sizes.check_parquet(path, file)
+        try:
+            frame = pd.read_parquet(file)
+        except TypeError:  # pandas cannot read back its own names for some of Arrow's types
+            frame = parquet.read_table(file).replace_schema_metadata().to_pandas()
+            frame = frame.drop(columns=frame.filter(like="__index_level_").columns)
     return RawTable(frame.reset_index(drop=None in frame.index.names))
-
-
-def arff_table(text: str) -> pd.DataFrame:
-    """Nominal attributes are categorical."""
-    import arff
-
-    try:
-        content = arff.loads(text)
-    except arff.ArffException as error:
-        raise ValueError(str(error)) from error
-    frame = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
-    return frame.astype({n: "category" for n, kind in content["attributes"] if type(kind) is list})
 
 
 READERS = {

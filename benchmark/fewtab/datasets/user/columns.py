@@ -1,0 +1,194 @@
+"""Typing a user's columns: of files and DataFrames, when fitting and when predicting."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fewtab.config.tables import LIMITS
+from fewtab.datasets.dataset import as_categories, as_numbers, declared_levels, levels_of
+from fewtab.datasets.user.levels import in_learnt_spelling
+from fewtab.datasets.user.numbers import Floats
+from fewtab.datasets.user.parsing import Kind, Parsed, parse
+from fewtab.utils.errors import InputError
+
+Cause = Literal[
+    "mixed", "unreadable", "decimal", "order", "year", "unusable", "changed", "class", "target"
+]
+#: What to do about each cause, in the words of the command line.
+REMEDIES: dict[Cause, str] = {
+    "mixed": "Fix the value, or confirm with --categorical, or leave the column out with --drop.",
+    "unreadable": "Fix the value, or leave out --numeric.",
+    "decimal": "Give the decimal mark: --decimal . or --decimal ,",
+    "order": "Give --date-order dmy or --date-order mdy, or --categorical if these are no dates.",
+    "year": "If that is wrong, give --date-order, or write the years in full.",
+    "unusable": "Leave it out with --drop.",
+    "class": "If its values are classes, give --task classification. Otherwise fix the value.",
+    "target": "Name another --target, or give --task regression if it holds numbers.",
+}
+
+
+class Finding(NamedTuple):
+    """Something to tell the user of a column. A fatal one leaves no safe way to read it."""
+
+    column: str
+    text: str
+    cause: Cause | None = None
+    fatal: bool = False
+
+
+@dataclass(frozen=True)
+class Form:
+    """How a numeric column was written. `convention` is its decimal mark or its date order."""
+
+    kind: Kind = "numbers"
+    unit: str = ""
+    convention: str = ""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known of a table besides its values. Columns are named as the table names them."""
+
+    categorical: Collection[str] = ()
+    numeric: Collection[str] = ()
+    decimal: str | None = None
+    date_order: str | None = None
+    delimiter: str | None = None
+    #: What was learnt of the same columns before, in fitting or in pre-training.
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    forms: Mapping[str, Form] = field(default_factory=dict)
+
+
+class Typed(NamedTuple):
+    frame: pd.DataFrame
+    forms: dict[str, Form]
+    findings: list[Finding]
+
+
+def type_columns(frame: pd.DataFrame, hints: Hints) -> Typed:
+    """Every column in normal form, with all that was found. After a fatal finding, use neither."""
+    findings = [
+        Finding(str(name), "holds lists or binary data.", "unusable", True)
+        for name, column in frame.items()
+        if column.dtype == object and any(map(_unusable, column))
+    ]
+    frame = frame.drop(columns=[finding.column for finding in findings])
+    parsed = {
+        str(name): Parsed({}) if name in hints.categorical else parse(column, name in hints.numeric)
+        for name, column in frame.items()
+    }
+    marks = {
+        mark
+        for name, one in parsed.items()
+        for mark in one.readings
+        if len(one.readings) == 1
+        and mark in ".,"
+        and mark != hints.forms.get(name, Form()).convention
+    } - {""}
+    columns, forms = {}, {}
+    for name, one in parsed.items():
+        column = frame[name]
+        if one.readings:
+            convention, values, found = _choose(column, one, hints, marks)
+            columns[name] = as_numbers(name, pd.Series(values))
+            if columns[name].notna().any():
+                forms[name] = Form(one.kind, one.unit, convention)
+                found += _changes(name, hints.forms.get(name), forms[name])
+        else:
+            columns[name], found = _levels(column, one, hints)
+        findings += found
+    return Typed(pd.DataFrame(columns, copy=False).set_axis(frame.index), forms, findings)
+
+
+def report(subject: str, findings: list[Finding], remedies: Mapping[Cause, str]) -> list[str]:
+    """The findings as warnings. If any is fatal, one error that tells all of them."""
+    texts = [
+        f"the column {one.column} {one.text} {remedies.get(one.cause, '') if one.cause else ''}"
+        for one in sorted(findings, key=lambda one: not one.fatal)
+    ]
+    messages = [f"{subject}: {text.strip()}" for text in texts]
+    if fatal := sum(finding.fatal for finding in findings):
+        raise InputError("\n".join([*messages[:fatal], *(f"Also, {m}" for m in messages[fatal:])]))
+    return messages
+
+
+def _choose(
+    column: "pd.Series[Any]", parsed: Parsed, hints: Hints, marks: set[str]
+) -> tuple[str, Floats, list[Finding]]:
+    """One convention and its reading. `marks` are the decimal marks that other columns show."""
+    name, readings, is_date = str(column.name), dict(parsed.readings), parsed.kind == "dates"
+    learnt = {hints.forms.get(name, Form()).convention} - {""}
+    given = hints.date_order if is_date else hints.decimal
+    wanted = ({given} if given else learnt if is_date else learnt | marks) & readings.keys()
+    if len(wanted) == 1:
+        readings = {key: readings[key] for key in wanted}
+    elif len(readings) > 1:
+        readings.pop("ymd", None)  # which nearly every column of two-digit years would fit
+    (key, values), *others = readings.items()
+    if others and (differs := (values != others[0][1]) & ~np.isnan(values)).any():
+        # Only 1.234, in a file that is not split by semicolons, may be read without evidence.
+        usual = not (is_date or wanted or hints.delimiter == ";")
+        if not usual or column.astype(str).str.contains(",").any():
+            text = f"can be read two ways, as in {_example(column, int(differs.argmax()))}."
+            return "", values, [Finding(name, text, "order" if is_date else "decimal", True)]
+    elif others:
+        key = ""
+    if is_date and "" not in readings and not wanted:
+        short = ~column.astype(str).str.contains(r"\d{4}").to_numpy(bool) & ~np.isnan(values)
+        if short.any():
+            day = np.datetime64(int(values[row := int(short.argmax())] // 1), "D")
+            text = f"has two-digit years: {_example(column, row)} is read as {day}."
+            return key, values, [Finding(name, text, "year")]
+    return key, values, []
+
+
+def _levels(
+    column: "pd.Series[Any]", parsed: Parsed, hints: Hints
+) -> tuple["pd.Series[Any]", list[Finding]]:
+    name, findings = str(column.name), []
+    learnt = hints.levels.get(name)
+    typed = as_categories(column, declared_levels(column) if learnt is None else learnt)
+    if parsed.odd is not None:
+        odd = f"{_example(column, parsed.odd)} does not fit a column of {parsed.kind}."
+        if name in hints.numeric:
+            return typed, [Finding(name, f"looks numeric, but {odd}", "unreadable", True)]
+        findings.append(Finding(name, f"is taken for categories, as {odd}", "mixed"))
+    if learnt is not None:
+        typed, respelt = in_learnt_spelling(typed, learnt)
+        if respelt and not pd.api.types.is_numeric_dtype(column):  # a number has no spelling
+            findings.append(Finding(name, "has {!r}, which is taken for {!r}.".format(*respelt[0])))
+        if len(new := typed[typed.notna() & ~typed.isin(learnt)]):
+            text = (
+                f"has a new level in {len(new):,} of {len(typed):,} rows, such as {new.iloc[0]!r}. "
+                f"These values of {name} are unlike those that were learnt: check their spelling."
+            )
+            findings.append(Finding(name, text))
+    elif len(levels_of(typed)) > (limit := LIMITS["categories"]):
+        text = f"has more than {limit:,} categories, the limit."
+        findings.append(Finding(name, text, "unusable", True))
+    return typed, findings
+
+
+def _changes(name: str, before: Form | None, now: Form) -> Iterator[Finding]:
+    if before and before.kind != now.kind:
+        text = f"was learnt as {before.kind}, and now holds {now.kind}."
+        yield Finding(name, text, "changed", True)
+    elif before and before.unit != now.unit:
+        old, new = (
+            f"in {form.unit!r}" if form.unit else "without a unit" for form in (before, now)
+        )
+        text = f"was learnt {old}, and is now given {new}."
+        yield Finding(name, text, "changed", bool(before.unit and now.unit))
+
+
+def _unusable(value: object) -> bool:
+    if isinstance(value, bytes):
+        return value.decode(errors="ignore").encode() != value
+    return pd.api.types.is_list_like(value)
+
+
+def _example(column: "pd.Series[Any]", position: int) -> str:
+    return f"{str(column.iloc[position]).strip()!r} in data row {column.index[position] + 1}"

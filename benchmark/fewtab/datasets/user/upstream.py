@@ -1,0 +1,44 @@
+"""Writing an upstream table as the downstream one is written, so that what they share matches."""
+
+import logging
+from dataclasses import replace
+
+import pandas as pd
+
+from fewtab.config.tables import paired_names
+from fewtab.datasets.dataset import Dataset, is_categorical, levels_of
+from fewtab.datasets.user.levels import in_learnt_spelling
+from fewtab.utils.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def spelt_as(upstream: Dataset, dataset: Dataset) -> Dataset:
+    """With `dataset`'s spelling of names that differ in case, and of levels such as 02139."""
+    old, new = (
+        {str(name): column for name, column in (*d.features.items(), (d.labels.name, d.labels))}
+        for d in (upstream, dataset)
+    )
+    names = paired_names(old, new)
+    clashes, warnings = [], list(upstream.warnings)
+    for name, other in names.items():
+        units = upstream.units.get(name), dataset.units.get(other)
+        if all(units) and units[0] != units[1]:
+            clashes.append(
+                f"The column {other} is in {units[0]!r} in {upstream.name}, and in {units[1]!r} in "
+                f"{dataset.name}. Convert one, or rename one so that it is not shared."
+            )
+        if (upstream.own or dataset.own) and is_categorical(old[name]):
+            old[name], respelt = in_learnt_spelling(old[name], levels_of(new[other]))
+            for before, after in respelt[:1]:
+                warnings.append(
+                    f"{upstream.name}: {before!r} in the column {name} is taken for {after!r}, "
+                    f"as {dataset.name} has it."
+                )
+                log.warning("%s", warnings[-1])
+    if clashes:
+        raise InputError("\n".join(clashes))
+    target = str(upstream.labels.name)
+    labels = old.pop(target).rename(names.get(target, target))
+    features = pd.DataFrame(old, copy=False).rename(columns=names)
+    return replace(upstream, features=features, labels=labels, warnings=tuple(warnings))

@@ -1,0 +1,45 @@
+"""How an estimator knows when a network has learnt, whatever the number of rows."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from fewtab.core.method import Method
+from fewtab.core.table import Index
+from fewtab.datasets.dataset import Dataset
+from fewtab.nn.method import NeuralMethod
+from fewtab.protocols.sampling import hold_out
+from fewtab.utils.errors import InputError
+
+#: From this many rows on, they are no support set, and every method that can stops early.
+MANY_ROWS = 500
+#: Fewer validation rows than these choose an epoch worse than the training rows do.
+MIN_VALIDATION_ROWS = 10
+FOR_SUPPORT_SETS = {"fit_epochs", "fit_learning_rate"}
+
+
+def plan(method: Method, dataset: Dataset, pretrained: bool) -> tuple[Method, Index, Index | None]:
+    """The method to fit, its training rows, and any rows that choose its best epoch.
+
+    A network's few epochs on a support set are made for fine-tuning. From scratch they learn
+    little, so there they apply only where the user asks for them.
+    """
+    rows, given = np.arange(len(dataset.y)), method.model_fields_set
+    many = len(rows) >= MANY_ROWS
+    fixed = pretrained or (not many and bool(given & FOR_SUPPORT_SETS))
+    if not method.stops_early:
+        return method, rows, None
+    if fixed or not isinstance(method, NeuralMethod):
+        validation, rows = hold_out(dataset, rows, 0.2, "validation") if many else (None, rows)
+        return method, rows, validation
+    with suppress(InputError):  # no class has a row to spare
+        validation, rest = hold_out(dataset, rows, 0.2, "validation")
+        if len(validation) >= MIN_VALIDATION_ROWS:
+            # Accuracy stays flat while a network still predicts the largest class.
+            if "select" not in given and method.select == "accuracy":
+                method = method.model_copy(update={"select": "log_loss"})
+            return method, rest, validation
+    # The first epoch that fits the training rows best, as later ones only grow overconfident.
+    if "patience" not in given:
+        method = method.model_copy(update={"patience": method.epochs})
+    return method, rows, rows

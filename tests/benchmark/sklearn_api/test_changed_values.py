@@ -1,0 +1,127 @@
+"""A value that changes form after fitting is matched or named. It never becomes another."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from fewtab import Classifier, PretrainedModel, Regressor, pretrain
+from tests.helpers import TINY, frame
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+KINDS = [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas]
+X = frame("ncn", rows=60).drop(columns="y")
+Y = pd.Series(np.arange(60) % 2, name="y")
+WEIGHTS = pd.DataFrame({"x": [f"{i} kg" for i in range(20)]})
+
+
+def one(*values):
+    return pd.DataFrame({"x": values})
+
+
+@pytest.mark.parametrize("fitted_on", KINDS)
+@pytest.mark.parametrize("given", KINDS)
+def test_any_kind_of_table_is_matched_by_name(fitted_on, given):
+    expected = Classifier().fit(X, Y).predict_proba(X)
+    fitted = Classifier().fit(fitted_on(X), Y)
+    np.testing.assert_array_equal(fitted.predict_proba(given(X.iloc[:, ::-1])), expected)
+
+
+def test_names_that_differ_in_case_are_not_mixed_up():
+    x = pd.DataFrame({"b": [1, 2, 3, 4], "B": [0, 1, 0, 1]})
+    fitted = Regressor().fit(x, [1, 2, 3, 4])
+    assert fitted.predict(x[["B", "b"]]).tolist() == fitted.predict(x).tolist()
+    with pytest.raises(ValueError, match="missing: B"):
+        fitted.predict(x[["b"]])
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        (Y == 1).convert_dtypes(),
+        (Y == 1).astype("bool[pyarrow]"),
+        (Y == 1).astype(object),
+        (Y == 1).astype("category"),
+        pl.Series("y", Y == 1),
+        pa.chunked_array([Y == 1]),
+        pl.DataFrame({"y": Y == 1}),
+    ],
+    ids=["nullable", "arrow", "object", "category", "polars", "pyarrow", "table"],
+)
+def test_a_boolean_target_of_any_type_is_the_pretrained_task(y):
+    model = pretrain("lr-transfer", X, Y == 1)
+    assert pretrain("lr-transfer", X, y).target.classes == ("False", "True")
+    fitted = Classifier(model).fit(X, y)
+    assert fitted.same_target_ and fitted.predict(X).dtype == bool
+
+
+def test_classes_in_another_spelling_and_order_are_the_pretrained_ones():
+    x, y = frame("nnn", 3, 90).drop(columns="y"), pd.Series([2, 10, 1] * 30, name="y")
+    model = pretrain("lr-transfer", x, y)
+    numbers, texts = (Classifier(model).fit(x[:6], v[:6]) for v in (y, y.astype(str)))
+    assert texts.same_target_ and texts.classes_.tolist() == ["1", "10", "2"]
+    assert texts.predict(x).tolist() == numbers.predict(x).astype(str).tolist()
+    np.testing.assert_array_equal(texts.predict_proba(x), numbers.predict_proba(x)[:, [0, 2, 1]])
+    with pytest.warns(UserWarning, match="another target .* classes"):
+        assert not Classifier(pretrain(TINY[6], x, y)).fit(x[:6], y[:6] + 1).same_target_
+
+
+@pytest.mark.parametrize(
+    ("learnt", "given"),
+    [
+        (["02139", "10001"], 2139),
+        (["02139", "10001"], 2139.0),
+        (["1.50", "2.50"], 1.5),
+        ([True, False], 1),
+        (pd.Categorical(["NA", "EU"]), "NA"),
+    ],
+)
+def test_a_level_is_found_under_another_spelling(learnt, given):
+    x = pd.DataFrame({"x": learnt})
+    fitted = Regressor(categorical="x").fit(x, [5, 0])
+    assert fitted.predict(one(given)).tolist() == fitted.predict(x[:1]).tolist()
+
+
+def test_text_that_is_matched_by_its_number_is_named():
+    fitted = Regressor(categorical="x").fit(one(2139, 10001), [5, 0])
+    with pytest.warns(UserWarning, match="'02139', which is taken for '2139'"):
+        assert fitted.predict(one("02139")) == fitted.predict(one(2139))
+
+
+@pytest.mark.parametrize(("learnt", "given"), [(["07", "007"], 7), (["Yes", "No"], "YES")])
+def test_a_single_level_that_was_not_learnt_is_named(learnt, given):
+    fitted = Regressor(categorical="x").fit(one(*learnt), [5, 0])
+    with pytest.warns(UserWarning, match=f"x has a new level .* 1 of 100 rows, such as '{given}'"):
+        fitted.predict(one(*[learnt[0]] * 99, given))
+
+
+def test_a_unit_must_stay_the_same():
+    fitted = Regressor().fit(WEIGHTS, range(20))
+    assert fitted.predict(one("7kg")) == fitted.predict(WEIGHTS[7:8])
+    with pytest.raises(ValueError, match="learnt in 'kg', and is now given in 'g'"):
+        fitted.predict(one("500 g"))
+    with pytest.warns(UserWarning, match="now given without a unit"):
+        fitted.predict(one(500))
+
+
+def test_a_saved_model_remembers_its_units():
+    pretrain("lr-transfer", WEIGHTS, [0, 1] * 10).save("m")
+    with pytest.raises(ValueError, match="learnt in 'kg', and is now given in 'lb'"):
+        Classifier(PretrainedModel.load("m")).fit(one("3 lb", "9 lb"), [0, 1])
+
+
+def test_dates_keep_their_order_and_do_not_turn_into_numbers():
+    fitted = Regressor().fit(one("01/02/2024", "25/12/2024"), [0, 1])
+    assert fitted.predict(one("03/04/2024")) == fitted.predict(one(pd.Timestamp(2024, 4, 3)))
+    with pytest.raises(ValueError, match="learnt as dates, and now holds numbers"):
+        fitted.predict(one(20240403))
+    fitted = Regressor().fit(one("2024-02-01", "2024-12-25"), [0, 1])
+    with pytest.raises(ValueError, match=r"two ways.*pandas\.to_datetime"):
+        fitted.predict(one("03/04/2024"))
+
+
+def test_a_decimal_mark_that_changed_is_not_applied_in_silence():
+    fitted = Regressor().fit(pd.DataFrame({"a": ["1,5", "2,5"], "b": ["0,5", "9,5"]}), [0, 1])
+    with pytest.raises(ValueError, match="a can be read two ways"):
+        fitted.predict(pd.DataFrame({"a": ["1.250"], "b": ["0.5"]}))
