@@ -13,6 +13,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fewtab.config.tables import paired_names
 from fewtab.core import calling
 from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking
 from fewtab.core.table import Index, Rows, Table, Target
@@ -38,6 +39,7 @@ OTHER_CLASSES_WARNING = (
     "If it is another, set same_target=False. If not, give every class, spelt as it was."
 )
 UNUSED_WARNING = "{} has no effect from {} rows on, where epochs and learning_rate apply."
+POSITION_WARNING = "The fitted columns had no names, so those of X are matched by position."
 INNER = "parameters__"
 
 
@@ -88,13 +90,14 @@ class Learner(BaseEstimator):  # type: ignore[misc]
                 X, self.categorical, self.numeric, unlabelled, known, learnt
             )
             self._forms = learnt | forms
+            self._by_position = not is_table(X)
             # Of a column with no value, not even the type is known.
             self._empty = [
                 n for n in features.columns if n not in known and features[n].isna().all()
             ]
             dataset = frames.dataset_of(features[:count], labels)
-            method, rows, validation_rows = stopping.plan(method, dataset, source is not None)
-            given = set(self.parameters or ()) if source else method.model_fields_set
+            given = stopping.chosen(method, self.parameters) if source else method.model_fields_set
+            method, rows, validation_rows = stopping.plan(method, dataset, given, bool(source))
             if validation_rows is not None and (unused := given & stopping.FOR_SUPPORT_SETS):
                 frames.warn([UNUSED_WARNING.format(min(unused), stopping.MANY_ROWS)])
             seen = np.concatenate([rows, np.arange(count, len(features))])
@@ -185,6 +188,11 @@ class Learner(BaseEstimator):  # type: ignore[misc]
     def _predict(self, X: Any) -> tuple[Prediction, int]:
         check_is_fitted(self, "_predictor")
         with frames.value_errors():
+            if is_table(X) and self._by_position:
+                X = frames.frame_of(X)
+                if not paired_names(self.columns_, list(map(str, X.columns))):
+                    frames.warn([POSITION_WARNING])
+                    X = X.to_numpy()
             if not is_table(X):
                 X = frames.frame_of(X)
                 validate_data(self, X.to_numpy(), reset=False, skip_check_array=True)

@@ -1,5 +1,6 @@
 """How an estimator knows when a network has learnt, whatever the number of rows."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -16,17 +17,28 @@ MANY_ROWS = 500
 #: Fewer validation rows than these choose an epoch worse than the training rows do.
 MIN_VALIDATION_ROWS = 10
 FOR_SUPPORT_SETS = {"fit_epochs", "fit_learning_rate"}
+#: Up to this many rows a class are a support set. A regression counts as two classes.
+FEW_SHOTS = 25
 
 
-def plan(method: Method, dataset: Dataset, pretrained: bool) -> tuple[Method, Index, Index | None]:
+def chosen(method: Method, overrides: Iterable[str] | None) -> set[str]:
+    """The parameters that a user gave a pre-trained method. Its model lists the others too."""
+    fields = type(method).model_fields
+    return {*(overrides or ()), *(k for k in fields if getattr(method, k) != fields[k].default)}
+
+
+def plan(
+    method: Method, dataset: Dataset, given: set[str], pretrained: bool
+) -> tuple[Method, Index, Index | None]:
     """The method to fit, its training rows, and any rows that choose its best epoch.
 
-    A network's few epochs on a support set are made for fine-tuning. From scratch they learn
-    little, so there they apply only where the user asks for them.
+    A network's few epochs on a support set are made for fine-tuning on a few shots. Elsewhere
+    they learn little, and apply only where they are among the parameters `given` by the user.
     """
-    rows, given = np.arange(len(dataset.y)), method.model_fields_set
+    rows = np.arange(len(dataset.y))
     many = len(rows) >= MANY_ROWS
-    fixed = pretrained or (not many and bool(given & FOR_SUPPORT_SETS))
+    few = len(rows) <= FEW_SHOTS * max(2, len(dataset.target.classes))
+    fixed = not many and ((pretrained and few) or bool(given & FOR_SUPPORT_SETS))
     if not method.stops_early:
         return method, rows, None
     if fixed or not isinstance(method, NeuralMethod):

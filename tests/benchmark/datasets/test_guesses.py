@@ -61,7 +61,7 @@ def test_a_two_digit_year_is_taken_to_come_last_and_that_is_said(values):
     [
         (["113803", "A/5 21171", "373450"], "'A/5 21171' in data row 2"),
         (["5", "10²"], "'10²' in data row 2"),
-        (["$5", "€6"], "'$5' in data row 1"),
+        (["$5", "€6"], "'€6' in data row 2"),
         (["750-67-8428", "226-31-3081"], "'750-67-8428' in data row 1"),
         (["13/01/2024", "01/13/2024"], "'01/13/2024' in data row 2"),
         (["2024-01-31", "2024-02-31"], "'2024-02-31' in data row 2"),
@@ -171,3 +171,39 @@ def test_an_upstream_table_is_matched_by_names_levels_and_units():
     assert (old.target, old.y.tolist()) == (new.target, [1, 0])
     with pytest.raises(InputError, match=r"w is in 'g' .* 'kg'"):
         spelt_as(load(text.replace("kg", "g"), **options), new)
+
+
+def with_labels(*labels, **options):
+    return load("\n".join(["x,label", *(f"{i},{v}" for i, v in enumerate(labels))]), **options)
+
+
+def test_na_beside_yes_and_no_is_no_label():
+    dataset = with_labels("YES", "NO", "NA")
+    assert dataset.target.classes == ("NO", "YES")
+    assert "1 of 3 rows have no label" in dataset.warnings[0]
+
+
+def test_infinity_among_numbered_classes_is_named():
+    assert "has the class 'inf'" in with_labels("0", "1", "inf").warnings[0]
+
+
+@pytest.mark.parametrize("task", [None, "classification"])
+def test_classes_can_show_the_decimal_mark(task):
+    dataset = load("x;label\n1.234;0,5\n2.345;1,5", task=task)
+    assert dataset.features["x"].tolist() == [1234, 2345]
+
+
+@pytest.mark.parametrize("odd", ["500 g", "7", "heavy"])
+def test_the_value_whose_unit_differs_is_the_one_that_is_named(odd):
+    dataset = with_values(*(f"{i} kg" for i in range(15)), odd)
+    assert f"{odd!r} in data row 16" in dataset.warnings[0]
+
+
+def test_only_spaces_after_a_closing_quote_are_stray():
+    dataset = load('x,label\n"a ""b"" , c" ,a\n"d\n""e"" , f" ,"b" \n"" ,a')
+    assert list(dataset.features["x"].cat.categories) == ['a "b" , c', 'd\n"e" , f']
+
+
+def test_a_sheet_of_a_text_file_is_not_ignored_in_silence(caplog):
+    with_values(1, 2, sheet="Data")
+    assert "--sheet does not apply" in caplog.text

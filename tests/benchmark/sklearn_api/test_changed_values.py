@@ -125,3 +125,30 @@ def test_a_decimal_mark_that_changed_is_not_applied_in_silence():
     fitted = Regressor().fit(pd.DataFrame({"a": ["1,5", "2,5"], "b": ["0,5", "9,5"]}), [0, 1])
     with pytest.raises(ValueError, match="a can be read two ways"):
         fitted.predict(pd.DataFrame({"a": ["1.250"], "b": ["0.5"]}))
+
+
+@pytest.mark.parametrize(("text", "number"), [("1.234", 1234), ("1,234", 1.234)])
+def test_the_decimal_mark_of_fitting_holds_for_every_column(text, number):
+    x = pd.DataFrame({"x": ["1", "2", "3"], "z": ["1,5", "2,5", "3"]})
+    fitted = Regressor().fit(x, [1, 2, 3])
+    assert fitted.predict(one(text).assign(z="2")) == fitted.predict(one(number).assign(z=2))
+
+
+def test_another_date_order_is_named():
+    fitted = Regressor().fit(one("13/01/2024", "01/02/2024"), [1, 2])
+    with pytest.warns(UserWarning, match="order dmy, and now fits only mdy"):
+        fitted.predict(one("01/02/2024", "01/14/2024"))
+
+
+def test_a_unit_in_another_letter_case_is_named_and_not_refused():
+    fitted = Regressor().fit(WEIGHTS, range(20))
+    with pytest.warns(UserWarning, match="given in 'KG'"):
+        assert fitted.predict(one("5 KG")) == fitted.predict(one("5 kg"))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_after_fitting_on_an_array_a_table_is_matched_by_position(kind):
+    x = pd.DataFrame({"b": [1.0, 2, 3], "a": [5.0, 3, 9]})
+    fitted = Regressor().fit(x.to_numpy(), [1, 2, 3])
+    with pytest.warns(UserWarning, match="matched by position"):
+        assert fitted.predict(kind(x)).tolist() == fitted.predict(x.to_numpy()).tolist()

@@ -193,6 +193,18 @@ def test_a_network_learns_from_any_number_of_rows_even_of_unequal_classes(rows):
     assert fitted.score(x[500:], y[500:]) > 0.93
 
 
+def test_a_pretrained_network_learns_from_more_than_a_few_shots():
+    options = {"n_clusters_per_class": 1, "weights": [0.7], "class_sep": 2, "flip_y": 0}
+    x, y = make_classification(1000, 4, random_state=0, **options)
+    method = "tabtoken[width=16,layers=1,epochs=40,learning_rate=0.01]"
+    model = pretrain(method, x[:100], y[:100])
+    for rows in (60, 499, 500):
+        assert Classifier(model).fit(x[:rows], y[:rows]).score(x[500:], y[500:]) > 0.93
+    asked = Classifier(model, {"fit_epochs": 10}).fit(x[:50], y[:50]).predict_proba(x)
+    np.testing.assert_array_equal(Classifier(model).fit(x[:50], y[:50]).predict_proba(x), asked)
+    assert Classifier(model, {"fit_epochs": 0}).fit(x[:60], y[:60]).score(x, y) < 0.8
+
+
 def test_a_support_sets_schedule_is_obeyed_where_it_is_asked_for():
     fitted = Classifier("mlp[hidden=32,fit_epochs=0]").fit(*parts(NEW))
     assert np.abs(fitted.predict_proba(NEW) - 0.5).max() < 0.2

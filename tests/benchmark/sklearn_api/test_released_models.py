@@ -34,7 +34,9 @@ def test_a_released_model_predicts_what_it_did(name):
 def test_saving_a_released_model_again_keeps_its_format(name):
     def description(path):
         with safe_open(path, "numpy") as file:
-            return json.loads(file.metadata()["fewtab"]) | {"fewtab": "any version"}
+            content = json.loads(file.metadata()["fewtab"])
+        content.pop("layout_checksum", None)  # which fewtab 0.1 ignores
+        return content | {"fewtab": "any version"}
 
     released = FOLDER / f"{name}.safetensors"
     PretrainedModel.load(released).save("again.safetensors")

@@ -88,6 +88,7 @@ def type_columns(frame: pd.DataFrame, hints: Hints) -> Typed:
         and mark in ".,"
         and mark != hints.forms.get(name, Form()).convention
     } - {""}
+    shown = min(marks) if len(marks) == 1 else ""
     columns, forms = {}, {}
     for name, one in parsed.items():
         column = frame[name]
@@ -95,6 +96,7 @@ def type_columns(frame: pd.DataFrame, hints: Hints) -> Typed:
             convention, values, found = _choose(column, one, hints, marks)
             columns[name] = as_numbers(name, pd.Series(values))
             if columns[name].notna().any():
+                convention = convention or (shown if one.kind == "numbers" else "")
                 forms[name] = Form(one.kind, one.unit, convention)
                 found += _changes(name, hints.forms.get(name), forms[name])
         else:
@@ -181,7 +183,11 @@ def _changes(name: str, before: Form | None, now: Form) -> Iterator[Finding]:
             f"in {form.unit!r}" if form.unit else "without a unit" for form in (before, now)
         )
         text = f"was learnt {old}, and is now given {new}."
-        yield Finding(name, text, "changed", bool(before.unit and now.unit))
+        other = before.unit.casefold() != now.unit.casefold()
+        yield Finding(name, text, "changed", bool(before.unit and now.unit and other))
+    elif before and now.kind == "dates" and len({before.convention, now.convention} - {""}) > 1:
+        text = f"was learnt in the order {before.convention}, and now fits only {now.convention}."
+        yield Finding(name, text, "changed")
 
 
 def _unusable(value: object) -> bool:

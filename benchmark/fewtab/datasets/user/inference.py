@@ -16,6 +16,7 @@ from fewtab.datasets.user import labels
 from fewtab.datasets.user.columns import REMEDIES, Finding, Hints, report, type_columns
 from fewtab.datasets.user.frames import matching_columns, with_tidy_names
 from fewtab.datasets.user.leakage import leakage_warnings
+from fewtab.datasets.user.parsing import parse
 from fewtab.utils.errors import InputError, unknown
 
 TOTAL = re.compile(r"((grand_|sub)?totals?|sum|average|mean)(\W.*|_.*)?")
@@ -49,7 +50,8 @@ def to_dataset(
     if no_label.all():
         raise InputError(f"{name} has no row with a value of {target}.")
     frame = frame[~no_label] if no_label.any() else frame
-    if options.task == "classification" and not pd.api.types.is_float_dtype(frame[target]):
+    # Classes need not be numbers. Those that are, in one way, may show the table's decimal mark.
+    if options.task == "classification" and not _plain_numbers(frame[target]):
         categorical.add(target)
 
     hints = Hints(categorical, numeric, options.decimal, options.date_order, delimiter)
@@ -109,6 +111,11 @@ def _target(name: str, frame: pd.DataFrame, options: OwnTable) -> str:
     if not (found := matching_columns(frame, [options.target])):
         raise unknown(f"column of {name}", options.target, frame.columns)
     return found.pop()
+
+
+def _plain_numbers(column: "pd.Series[Any]") -> bool:
+    parsed = parse(column)
+    return parsed.kind == "numbers" and len(parsed.readings) == 1
 
 
 def _of_target(finding: Finding) -> Finding:

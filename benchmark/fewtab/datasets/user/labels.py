@@ -22,6 +22,8 @@ from fewtab.datasets.user.parsing import NO_NUMBER, parse
 
 #: A target of whole numbers is taken for classes up to so many.
 MOST_NUMBERED_CLASSES = 20
+#: Short words in capitals that are no codes.
+ANSWERS = {"YES", "NO", "POS", "NEG", "PASS", "FAIL", "GOOD", "BAD", "HIGH", "LOW", "UP", "DOWN"}
 
 
 def are_classes(numbers: ArrayLike) -> bool:
@@ -40,8 +42,8 @@ def words_for_no_label(column: "pd.Series[Any]", as_written: bool) -> set[str]:
     """`NA` is a class where the file or the user says so, and among codes such as EU and AS."""
     if as_written:
         return {""}
-    others = (str(value).strip() for value in column[~blank(column)].unique())
-    among_codes = all(re.fullmatch("[A-Z]{2,4}", value) for value in others)
+    others = {str(value).strip() for value in column[~blank(column)].unique()}
+    among_codes = all(re.fullmatch("[A-Z]{2,4}", value) for value in others) and others - ANSWERS
     return BLANKS - declared_levels(column) - ({"NA"} if among_codes else set())
 
 
@@ -61,7 +63,9 @@ def doubtful_classes(
     """For classes that may stand for no label, and for one number that is written in two ways."""
     levels, findings = levels_of(classes), []
     numbers = parse(pd.Series(levels, dtype=object)).readings
-    words = (NO_NUMBER if numbers else BLANKS) - declared_levels(column)
+    words = (NO_NUMBER | {"inf", "-inf", "Inf", "-Inf"} if numbers else BLANKS) - declared_levels(
+        column
+    )
     if doubtful := [level for level in levels if level in words]:
         text = f"has the class {doubtful[0]!r}. If that means no label, empty those fields."
         findings.append(Finding(name, text))

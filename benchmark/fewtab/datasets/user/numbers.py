@@ -1,6 +1,7 @@
 """Numbers as people write them: with a decimal mark, grouped digits, and a unit or currency."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -51,10 +52,15 @@ def may_be_numbers(levels: Sequence[str]) -> bool:
 
 
 def _without_unit(values: "pd.Series[str]") -> tuple["pd.Series[str]", str]:
-    """Without the text that stands around every number, and with (5) as -5. Then that text."""
+    """Without the text around most numbers, and with (5) as -5. Then that text.
+
+    Where there is such text, a value that lacks it becomes empty.
+    """
     values = values.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
     parts = values.str.extract(rf"^([-+]?)(\D*?) ?({NUMBER}) ?(\D.*|)$")
-    if parts[2].isna().any() or parts[1].nunique() > 1 or parts[3].nunique() > 1:
+    texts = Counter(parts[[1, 3]].dropna().itertuples(index=False, name=None))
+    before, after = max(texts, key=texts.__getitem__, default=("", ""))
+    if not before + after or re.match(r"[-:/.,]", after):
         return values, ""
-    _, before, _, after = parts.iloc[0]
-    return (values, "") if re.match(r"[-:/.,]", after) else (parts[0] + parts[2], before + after)
+    bare = (parts[0] + parts[2]).where((parts[1] == before) & (parts[3] == after), "")
+    return bare.fillna(""), before + after

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,6 +22,8 @@ from fewtab.datasets.user import sizes
 from fewtab.datasets.user.arff_files import arff_table
 from fewtab.utils.errors import InputError
 
+log = logging.getLogger(__name__)
+
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 100  # rows
 FIELDS_AT_ONCE = 500_000
@@ -38,7 +41,10 @@ def read(path: Path, options: OwnTable) -> RawTable:
     field_limit = csv.field_size_limit(2**31 - 1)
     try:
         check_limits(path.name, bytes=path.stat().st_size)
-        return READERS.get(kind, _delimited)(path, options)
+        reader = READERS.get(kind, _delimited)
+        if options.sheet is not None and reader is not _workbook:
+            log.warning("%s is no workbook, so --sheet does not apply to it.", path.name)
+        return reader(path, options)
     except (OSError, ValueError, EOFError, csv.Error, GzipError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {str(cause).rstrip('.')}.") from error
@@ -98,10 +104,21 @@ def _delimited(path: Path, options: OwnTable) -> RawTable:
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
-    padded, count = re.compile(f'" +(?=[{delimiter}]|$)'), 0
-    lines = (padded.sub('"', line) if '" ' in line else line for line in lines)
+    quoted = re.compile(f'(?<![^{delimiter}]) *("(?:[^"]|"")*+"?) *')
+    count, opening = 0, ""  # a row's later lines start within a quote
+
+    def unpadded() -> Iterator[str]:
+        """Without spaces after a closing quote, which a strict reader refuses."""
+        nonlocal opening
+        for line in lines:
+            if '" ' in line:
+                line = quoted.sub(r"\1", opening + line).removeprefix(opening)
+            opening = '"'
+            yield line
+
     try:
-        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
+        for row in csv.reader(unpadded(), delimiter=delimiter, skipinitialspace=True, strict=True):
+            opening = ""
             if row:
                 count += 1
                 yield row
