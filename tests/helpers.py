@@ -48,13 +48,16 @@ FURTHER = [
 
 
 class InlineWorkers:
-    running = 0
+    running, queues = 0, False
 
     def __init__(self, devices):
         self.devices, self.capacity = devices, len(devices)
 
+    def has_room(self, cuda):
+        return True
+
     def submit(self, job, then):
-        then(pickle.loads(pickle.dumps(job))(self.devices[0]))
+        then(pickle.loads(pickle.dumps(job))(self.devices[-1]))
 
     def collect(self, timeout):
         pass

@@ -6,7 +6,9 @@ from pydantic import PositiveInt
 
 from fewtab import Context, Method, Predictor, Rows, Table, Weights, fit_estimator
 
-FILES = {"clf": "tabpfn-v2-classifier-finetuned-zk73skhh.ckpt", "reg": "tabpfn-v2-regressor.ckpt"}
+#: Trained on synthetic tables only. The package's default classifier was then fine-tuned on real
+#: ones, which may include those that we test on.
+FILES = {"clf": "tabpfn-v2-classifier.ckpt", "reg": "tabpfn-v2-regressor.ckpt"}
 
 
 class TabPFN(Method):
@@ -22,6 +24,7 @@ class TabPFN(Method):
     reads = ()
     quick: ClassVar = {"n_estimators": 1}
     rowwise = False  # its preprocessing looks at all the rows of a call
+    slow = True
     max_classes = 10
     max_columns = 500
     max_rows = 10_000
@@ -41,6 +44,7 @@ class TabPFN(Method):
         Returns:
             A function from `Rows` to probabilities (rows, classes), or to numbers (rows,).
         """
+        import torch
         from tabpfn import TabPFNClassifier, TabPFNRegressor
 
         regression = not train.target.classes
@@ -52,6 +56,7 @@ class TabPFN(Method):
             categorical_features_indices=list(range(train.numbers.shape[1], len(train.columns))),
             ignore_pretraining_limits=True,  # ours are above; the package's are lower on a CPU
             device=context.device,
+            inference_precision=torch.float32,  # by default it depends on the hardware
             random_state=context.seed,
             **self.model_dump(exclude_none=True),
         )

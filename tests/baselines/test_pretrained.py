@@ -140,6 +140,7 @@ def test_tabpfn_is_the_package_on_our_file_with_category_codes(tiny_weights):
         random_state=3,
         categorical_features_indices=[2],
         device="cpu",
+        inference_precision=torch.float32,
     ).fit(train.with_codes(), train.y)
     ours = TabPFN(n_estimators=1).fit(train, Context(3))(test)
     assert np.array_equal(ours, direct.predict_proba(test.with_codes()))

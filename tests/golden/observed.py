@@ -20,6 +20,7 @@ from fewtab.datasets.dataset import Dataset, normalise
 from fewtab.evaluation.metrics import RMSE
 from fewtab.evaluation.predictions import TestRows
 from fewtab.evaluation.scoring import score
+from fewtab.execution.batches import batches
 from fewtab.execution.tuning import Search
 from fewtab.planning import seeding
 from fewtab.planning.plan import plan
@@ -127,17 +128,22 @@ class Draws(Method):
         return [context.seed, random.randrange(999), np.random.randint(999), torch.initial_seed()]
 
 
+def given_seeds(planned):
+    jobs = (batch.job({}) for batch in batches(planned))
+    return [[*run, seed] for job in jobs for run, seed in job.seeds.items()]
+
+
 def seeds():
     found = {}
     for profile, base_seed in [("laptop", 0), ("paper", 3)]:
         counts = {"repeats": 2, "seeds": 2, "subsets": 2}
         request = Request("fewshot", ("iris",), ("tabtoken",), (), profile, **counts)
         planned = plan(replace(request, base_seed=base_seed)).cells[0]
-        found[f"{profile} runs"] = [[*run.id, run.context_seed] for run in planned.runs]
+        found[f"{profile} runs"] = given_seeds(planned)
         found[f"{profile} pre-training"] = list(planned.pretrainings.values())
         found[f"{profile} tuning"] = [seeding.for_tuning(planned.recipe, r) for r in (0, 1)]
     own_table = plan(Request("fewshot", (dataset(0).features,), ("svm",), reading={"target": "n3"}))
-    found["a user's table"] = own_table.cells[0].runs[0].context_seed
+    found["a user's table"] = given_seeds(own_table.cells[0])[0][-1]
     with calling.generators_restored():
         found["fit"] = list(calling.fit(Draws(), [table(2)] * 2, [Context(5), Context(6)]))
         found["pretrain"] = calling.pretrain(Draws(), table(2), Context(7))["draws"].tolist()

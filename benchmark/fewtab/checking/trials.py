@@ -11,7 +11,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from fewtab.core import calling
-from fewtab.core.method import Context, Method, Predictor, Pretrained, pretrains
+from fewtab.core.method import Context, Method, Predictor, Pretrained, pretrains, reads_of
 from fewtab.core.table import Rows, Table, Task
 from fewtab.datasets.dataset import Dataset, normalise
 from fewtab.evaluation.predictions import checked
@@ -98,7 +98,7 @@ class Trial:
         return checked(prediction, len(rows), len(test.target.classes)).values
 
     def _context(self, seed: int) -> Context:
-        split, reads = self.split, self.method.reads
+        split, reads = self.split, reads_of(self.method)
         return Context(
             seed,
             validation=self.data.validation,

@@ -1,26 +1,53 @@
 """The one place that calls a method: for runs, for `fewtab check` and for the estimators."""
 
-import random
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
-from fewtab.core.method import Context, Method, Predictor, State, pretrains
-from fewtab.core.table import Table
+from fewtab.core.generators import generators_restored as generators_restored
+from fewtab.core.generators import seed_globals
+from fewtab.core.method import Context, Method, Prediction, Predictor, State, pretrains, reads_of
+from fewtab.core.table import Rows, Table
+
+#: Idle cores that a network may use besides its own. They change no result.
+SPARE_THREADS = ContextVar("spare_threads", default=0)
+
+Answer = tuple[Predictor, Prediction]
+
+
+@contextmanager
+def spare_threads(count: int) -> Iterator[None]:
+    token = SPARE_THREADS.set(count)
+    try:
+        yield
+    finally:
+        SPARE_THREADS.reset(token)
 
 
 def pretrain(method: Method, upstream: Table, context: Context) -> State:
+    return pretrain_many(method, [upstream], [context])[0]
+
+
+def pretrain_many(
+    method: Method, upstreams: Sequence[Table], contexts: Sequence[Context]
+) -> list[State]:
     """Pre-train with the global generators seeded, showing the method only what it may know."""
-    shown = replace(context, shared=context.shared if method.knows_shared else ())
-    _seed_globals(context.seed)
-    state = method.pretrain(upstream, shown)
-    if not isinstance(state, Mapping):
-        raise TypeError(f"pretrain must return a dictionary of numeric arrays, not {type(state)}")
-    # safetensors writes an array's memory as it lies, whatever its strides.
-    return {name: np.asarray(array, order="C") for name, array in state.items()}
+
+    def call(upstream: Table, context: Context) -> State:
+        seed_globals(context.seed, context.device)
+        state = method.pretrain(upstream, context)
+        if not isinstance(state, Mapping):
+            kind = type(state)
+            raise TypeError(f"pretrain must return a dictionary of numeric arrays, not {kind}")
+        # safetensors writes an array's memory as it lies, whatever its strides.
+        return {name: np.asarray(array, order="C") for name, array in state.items()}
+
+    shown = [replace(c, shared=c.shared if method.knows_shared else ()) for c in contexts]
+    return method._pretrain_each(call, upstreams, shown)
 
 
 def fit(
@@ -30,33 +57,63 @@ def fit(
 
     The global generators are seeded, and the method gets only the data that it says it reads.
     """
-    shown = [
-        replace(
-            context,
-            upstream=context.upstream if "upstream" in method.reads else None,
-            unlabelled=context.unlabelled if "unlabelled" in method.reads else None,
-        )
-        for context in contexts
-    ]
-    _seed_globals(contexts[0].seed)
+    shown = _started(method, contexts)
     yield from method.fit_many(trains, shown) if stacked else map(method.fit, trains, shown)
 
 
-@contextmanager
-def generators_restored() -> Iterator[None]:
-    """For calls in a user's process, whose global generators must stay as they were."""
-    states, torch = (random.getstate(), np.random.get_state()), sys.modules.get("torch")
-    with torch.random.fork_rng(devices=[]) if torch else nullcontext():
-        try:
-            yield
-        finally:
-            random.setstate(states[0])
-            np.random.set_state(states[1])
+def fit_variants(
+    methods: Sequence[Method], trains: Sequence[Table], contexts: Sequence[Context]
+) -> Iterator[Predictor]:
+    """As `fit`, with a method for each table. They are one and the same, or of one shape."""
+    if all(method is methods[0] for method in methods):
+        yield from fit(methods[0], trains, contexts)
+    else:
+        yield from methods[0]._fit_variants(methods, trains, _started(methods[0], contexts))
+
+
+def predict(predictors: Iterator[Predictor], rows: Sequence[Rows]) -> Iterator[Answer]:
+    """Each predictor with its prediction, for its own copy of its rows.
+
+    The models of a stack on a GPU predict together. Their answers are held back until the next
+    stack has been started, so that the host's work on either overlaps with the GPU's on the other.
+    """
+    unasked, started = iter(rows), list[Callable[[], Iterator[Answer]]]()
+    for first in predictors:
+        size = first.together if hasattr(first, "start_together") else 0  # type: ignore[attr-defined]
+        members = [first, *islice(predictors, max(size - 1, 0))]
+        started.append(_start(members, list(islice(unasked, len(members))), size > 0))
+        while len(started) > (1 if size else 0):
+            yield from started.pop(0)()
+    for finish in started:
+        yield from finish()
+
+
+def _start(
+    members: list[Predictor], rows: list[Rows], together: bool
+) -> Callable[[], Iterator[Answer]]:
+    if len(rows) < len(members):
+        raise ValueError("fit_many must give one predictor for each table, and gave more")
+    if together and (wait := members[0].start_together(members, rows)):  # type: ignore[attr-defined]
+        return lambda: zip(members, wait(), strict=True)
+    pairs = zip(members, rows, strict=True)
+    return lambda: ((member, member(r.take(np.arange(len(r))))) for member, r in pairs)
+
+
+def _started(method: Method, contexts: Sequence[Context]) -> list[Context]:
+    seed_globals(contexts[0].seed, contexts[0].device)
+    return [
+        replace(
+            context,
+            upstream=context.upstream if "upstream" in reads_of(method) else None,
+            unlabelled=context.unlabelled if "unlabelled" in reads_of(method) else None,
+        )
+        for context in contexts
+    ]
 
 
 def nothing_to_learn(method: Method, train: Table) -> str | None:
     """Why `prior` stands in for the method, as some libraries refuse such a table."""
-    if pretrains(method) or "upstream" in method.reads:
+    if pretrains(method) or "upstream" in reads_of(method):
         return None
     if train.y.min() == train.y.max():
         return "The training target is constant, so the prior was predicted."
@@ -72,11 +129,3 @@ def nothing_to_learn(method: Method, train: Table) -> str | None:
 def prior(train: Table) -> Predictor:
     values = train.prior()
     return lambda rows: np.broadcast_to(values, (len(rows), *values.shape))
-
-
-def _seed_globals(seed: int) -> None:
-    """For methods that draw from a global generator. Import torch first if the method uses it."""
-    random.seed(seed)
-    np.random.seed(seed)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)

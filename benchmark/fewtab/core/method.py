@@ -1,11 +1,11 @@
 """The contract between the harness and a method."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict
@@ -240,6 +240,30 @@ class Method(BaseModel):
                 return f"it takes at most {limit} {things}, and this table has {count}"
         return None
 
+    # The harness's own hooks, through which `NeuralMethod` stacks more than support sets.
+
+    def _pretrain_each(
+        self,
+        call: Callable[[Table, Context], State],
+        upstreams: Sequence[Table],
+        contexts: Sequence[Context],
+    ) -> list[State]:
+        """`call` makes one pre-training."""
+        return list(map(call, upstreams, contexts))
+
+    def _shape(self) -> Hashable:
+        """Variants with equal results can be fitted at once, whatever split each run is on.
+
+        With None, `fit_many` gets one variant's runs on one split.
+        """
+        return None
+
+    def _fit_variants(
+        self, methods: Sequence[Self], trains: Sequence[Table], contexts: Sequence[Context]
+    ) -> Iterable[Predictor]:
+        """As `fit_many`, with a variant for each table."""
+        return map(type(self).fit, methods, trains, contexts)
+
 
 def _is_installed(module: str) -> bool:
     try:
@@ -250,6 +274,15 @@ def _is_installed(module: str) -> bool:
 
 def pretrains(method: Method) -> bool:
     return type(method).pretrain is not Method.pretrain
+
+
+def reads_of(method: Method) -> tuple[ExtraData, ...]:
+    """A method from before these declarations may have a parameter of the same name."""
+    return () if "reads" in type(method).model_fields else tuple(method.reads)
+
+
+def devices_of(method: Method) -> tuple[Device, ...] | None:
+    return None if "devices" in type(method).model_fields else method.devices
 
 
 def fits_stacks(method: Method) -> bool:

@@ -58,7 +58,8 @@ class Predictions:
         values, labels = self.values, self.ranked_labels
         if labels is not None and (labels != labels[0]).any():
             return False
-        return all(np.allclose(part, values[0], 1e-12, 0) for part in (values[-1], values))
+        first, tolerance = values[0], 1e-12 * abs(values[0])
+        return all((abs(part - first) <= tolerance).all() for part in (values[-1], values))
 
     @cached_property
     def labels(self) -> NDArray[Any]:
@@ -74,14 +75,16 @@ class TestRows:
     __test__ = False  # despite its name, pytest must not collect it
 
     def __init__(self, test: Table, rowwise: bool = True) -> None:
-        self._shown, group = _distinct(test) if rowwise else (np.arange(len(test)),) * 2
-        self._rows = Rows(test.numbers, test.codes, test.columns)
+        shown, group = _distinct(test) if rowwise else (np.arange(len(test)),) * 2
+        self.rows = Rows(test.numbers, test.codes, test.columns).take(shown)
         self.truth = Truth(test.y, group, test.target.classes)
         self.rows_differ = any((part != part[:1]).any() for part in (test.numbers, test.codes))
 
     def predict(self, predictor: Predictor) -> Predictions:
-        prediction = predictor(self._rows.take(self._shown))
-        return checked(prediction, len(self._shown), len(self.truth.classes))
+        return self.checked(predictor(self.rows.take(np.arange(len(self.rows)))))
+
+    def checked(self, prediction: Prediction) -> Predictions:
+        return checked(prediction, len(self.rows), len(self.truth.classes))
 
 
 def checked(prediction: Prediction, rows: int, classes: int) -> Predictions:

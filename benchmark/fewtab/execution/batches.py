@@ -1,17 +1,20 @@
 """Dividing a cell's runs among jobs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 
-from fewtab.core.method import fits_stacks
+from fewtab.core.method import fits_stacks, reads_of
 from fewtab.execution.jobs import FitJob
+from fewtab.planning import seeding
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.seeding import PlannedRun
 from fewtab.results.runs import Checkpoint
 
 RUNS_PER_JOB = 30
 RUNS_PER_GPU_JOB = 300
+#: Jobs that go to a GPU together hold at most about this many of a dataset's values.
+VALUES_PER_GPU_JOB = 10**8
 MOST_JOBS = 16  # for one seed of a cell, as a worker idles between jobs
 
 
@@ -38,18 +41,19 @@ class RunBatch:
         """Raises `Unsupported` where the split lacks the rows that the method trains on."""
         planned, split = self.planned, self.planned.splits[self.repeat]
         method, subsets = planned.loaded.method, [run.id.subset for run in self.runs]
-        reads_upstream = "upstream" in method.reads and split.upstream_key
+        reads_upstream = "upstream" in reads_of(method) and split.upstream_key
         return FitJob(
             planned.method.spec.with_parameters(planned.cell.repeats[self.repeat].chosen),
             planned.loaded.code,
             split.shared,
             self.runs,
+            {run.id: seeding.for_run(planned.recipe, run.id) for run in self.runs},
             split.data(method.trains_on, self.runs[0].id.seed, subsets, method.stops_early),
             split.test,
             {key: checkpoint.content for key, checkpoint in checkpoints.items()},
             split.upstream_layout() if checkpoints else None,
             split.upstream()[0] if reads_upstream else None,
-            split.unlabelled() if "unlabelled" in method.reads else None,
+            split.unlabelled() if "unlabelled" in reads_of(method) else None,
             planned.diagnostics,
         )
 
@@ -59,10 +63,9 @@ def batches(planned: PlannedCell) -> list[RunBatch]:
     found = []
     for repeat, of_repeat in groupby(planned.todo, lambda run: run.id.repeat):
         todo, method = list(of_repeat), planned.loaded.method
-        on_gpu = planned.recipe.device == "cuda"
         if method.slow:
             groups, size = [todo], 1
-        elif on_gpu and fits_stacks(method) and planned.splits[repeat].upstream_key:
+        elif planned.on_gpu and fits_stacks(method) and planned.splits[repeat].upstream_key:
             groups, size = [todo], RUNS_PER_GPU_JOB
         else:
             groups = [list(group) for _, group in groupby(todo, lambda run: run.id.seed)]
@@ -70,3 +73,25 @@ def batches(planned: PlannedCell) -> list[RunBatch]:
         for group in groups:
             found += [RunBatch(planned, group[i : i + size]) for i in range(0, len(group), size)]
     return found
+
+
+def jobs_together(planned: PlannedCell) -> int:
+    """How many of a cell's jobs a worker may take at once, across seeds and repeats."""
+    method = planned.loaded.method
+    if not planned.on_gpu or method.slow or method._shape() is None or reads_of(method):
+        return 1
+    values = planned.splits[0].dataset.features.size
+    return max(min(VALUES_PER_GPU_JOB // max(values, 1), RUNS_PER_GPU_JOB), 1)
+
+
+def with_companions(first: RunBatch, ready: Iterable[RunBatch]) -> list[RunBatch]:
+    """`first`, and those that go to its worker with it. After a death, a batch goes alone."""
+    taken, most = [first], 1 if first.deaths else jobs_together(first.planned)
+    runs = len(first.runs)
+    for batch in ready if most > 1 else ():
+        if batch.planned is first.planned and not batch.deaths:
+            runs += len(batch.runs)
+            if len(taken) == most or runs > RUNS_PER_GPU_JOB:
+                break
+            taken.append(batch)
+    return taken

@@ -64,7 +64,9 @@ def agreeing(made: list[Sample]) -> tuple[list[Cell], int]:
 
 def _is_stale(old: Cell, planned: PlannedCell) -> bool:
     new = planned.cell
-    if not (old.recipe and new.recipe and same_method(old, new)) or old.key == new.key:
+    if not (old.recipe and new.recipe) or old.key == new.key:
+        return False
+    if not same_method(old, planned.with_origin()):
         return False
     before, now = old.provenance.parameters, new.provenance.parameters
     return (

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fewtab.config.options import Request
 from fewtab.evaluation.metrics import Metric
 from fewtab.execution import revalidation
-from fewtab.execution.devices import devices_for
+from fewtab.execution.devices import Devices, devices_for
 from fewtab.execution.executors.base import Executor
 from fewtab.execution.executors.ray import Cluster
 from fewtab.execution.recording import Recorder
@@ -19,6 +19,8 @@ from fewtab.nn.native import building
 from fewtab.planning import resume
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.plan import Plan, plan
+from fewtab.results.merging import contradict
+from fewtab.results.rescoring import with_loaded_metrics
 from fewtab.results.schema import Results
 from fewtab.results.store import Store
 from fewtab.utils.errors import InputError
@@ -38,7 +40,7 @@ class Outcome(NamedTuple):
 class Prepared(NamedTuple):
     plan: Plan
     store: Store
-    devices: list[str]
+    devices: Devices
     #: For each user's metric that raised, the traceback.
     errors: dict[str, str]
 
@@ -48,7 +50,7 @@ def prepare(request: Request, offline: bool = False) -> Prepared:
     if request.revalidate and (request.fresh or request.replace):
         raise InputError("--revalidate keeps stored runs. Leave out --fresh and --replace.")
     devices = devices_for(request)
-    planned = plan(request, "cpu" if devices == ["cpu"] else "cuda", offline)
+    planned = plan(request, "cpu" if devices.names == ["cpu"] else "cuda", offline)
     store = Store(request.results, planned.manifest.experiment, request.profile)
     prepared = Prepared(planned, store, devices, {})
     stored = store.read()  # a damaged file shows before any work
@@ -75,16 +77,22 @@ def run(request: Request) -> Outcome:
     def save() -> Results:
         carried = [cell.carried for cell in planned.cells if cell.carried]
         cells = [*carried, *(cell.so_far() for cell in planned.cells)]
-        return store.add(planned.results(cells), replaced)
+        return store.add(planned.results(cells), replaced, request.fresh)
 
     results = save()  # a folder that cannot be written shows before any work
-    todo = sum(len(cell.todo) for cell in planned.cells)
+    unfinished = [cell for cell in planned.cells if cell.todo]
+    todo = sum(len(cell.todo) for cell in unfinished)
     log.info("%d runs to make.", todo)
     if todo:
         try:
             _compute(prepared, request, Recorder(errors), save)
         finally:
             results = save()
+    if not request.fresh:
+        _log_new_versions(unfinished, results)
+    # Other methods in the table get the call's metrics too, from their predictions.
+    asked_for = {results.key_of(metric.name): metric for metric in planned.metrics}
+    results = with_loaded_metrics(results, asked_for, errors)
     for name, text in errors.items():
         log.error("The metric %s failed:\n%s", name, text)
     asked = planned.results([cell.so_far() for cell in planned.cells])
@@ -136,10 +144,22 @@ def _executor(prepared: Prepared, request: Request) -> Executor:
         return Cluster([cell.method for cell in cells], request.jobs)
     if any(cell.loaded.code.uses_nn and cell.recipe.device == "cpu" for cell in cells):
         building.library()  # here, so that it is built once and a missing compiler is said once
-    count = request.jobs or (
-        loky.cpu_count(only_physical_cores=True) if devices == ["cpu"] else len(devices)
-    )
-    return Workers([devices[i % len(devices)] for i in range(count)])
+    if devices.remark and any("cuda" in cell.loaded.code.devices for cell in cells):
+        log.info("%s", devices.remark)
+    cores = request.jobs or loky.cpu_count(only_physical_cores=True)
+    return Workers(["cpu"] * cores + [name for name in devices.names if name != "cpu"])
+
+
+def _log_new_versions(made: list[PlannedCell], results: Results) -> None:
+    finished = {p.cell.address: (p.cell.key, p.finished.values()) for p in made}
+    for old in results.cells:
+        key, runs = finished.get(old.address, ("", ()))
+        if key and key == old.key and contradict(old.runs, runs):
+            log.warning(
+                "%s on %s (%s) was run again, and scored differently, as it may on another "
+                "processor. Both results are kept.",
+                *(old.method, old.dataset, old.setting),
+            )
 
 
 def _log_failures(planned: PlannedCell) -> int:

@@ -6,11 +6,14 @@ Earlier repeats go first, so that a study which is cut short is balanced where i
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fewtab.config.options import Request
-from fewtab.execution.batches import RunBatch, batches
+from fewtab.execution.batches import RunBatch, batches, jobs_together, with_companions
 from fewtab.execution.executors.base import Executor, JobResult, TimedJob
 from fewtab.execution.jobs import Failure, FitJob, PretrainJob, failure
 from fewtab.execution.progress import Kind, Progress
@@ -27,8 +30,16 @@ from fewtab.utils.errors import Unsupported
 DIED = Failure("failed", "The worker died: it crashed, was killed, or ran out of memory.")
 #: Every job gets a second try. A cell gets this many more, to find a run that kills its worker.
 FURTHER_TRIES = 8
+#: More threads on one pre-training would mostly wait for the interpreter.
+MOST_SPARE_THREADS = 3
 
-Then = Callable[[JobResult], None]
+
+class Task(NamedTuple):
+    job: PretrainJob | FitJob
+    #: Given its result, and the seconds that it took.
+    then: Callable[[JobResult, float], None]
+    #: Without it, the death of its worker is left to `then`.
+    retry: bool = True
 
 
 class Scheduler:
@@ -36,6 +47,9 @@ class Scheduler:
         self.workers, self.recorder = workers, recorder
         self.time_limit, self.calibrate = request.time_limit, plan.calibrate
         self.further_tries: Counter[PlannedCell] = Counter()
+        self.retries: list[tuple[PlannedCell, Task]] = []
+        #: Finished runs are recorded once their worker has its next job.
+        self.unrecorded: list[tuple[RunBatch, JobResult, dict[str, Checkpoint]]] = []
         # The first batch of every cell goes first, so that the time left is soon well known.
         ranked = [pair for planned in plan.cells for pair in enumerate(batches(planned))]
         ranked.sort(key=lambda pair: (pair[1].repeat, pair[0] > 0))
@@ -59,101 +73,147 @@ class Scheduler:
         self.progress = Progress(sizes, workers.capacity)
 
     def run(self, now_and_then: Callable[[], None]) -> None:
-        with self.progress.bar:
-            while self.batches or self.workers.running:
-                while self.workers.running < self.workers.capacity and self._start_one():
-                    pass
-                self.workers.collect(timeout=1)
+        with self.progress.bar, ExitStack() as at_the_end:
+            at_the_end.callback(self._record)
+            while self.batches or self.retries or self.workers.running:
                 self.progress.workers = self.workers.capacity
+                self._start_all()
+                self._record()
                 now_and_then()
+                self.workers.collect(timeout=1)
 
-    def _start_one(self) -> bool:
-        """Within a repeat, pre-training goes before searches, and those before runs."""
-        ready = next((batch for batch in self.batches if self._is_ready(batch)), None)
-        search = min(self.searches, key=lambda entry: entry[1], default=None)
-        earliest = min(ready.repeat if ready else np.inf, search[1] if search else np.inf)
-        if self.pretrainings and self.pretrainings[0][1].repeat <= earliest:
-            key, batch = self.pretrainings.pop(0)
-            self._pretrain(key, batch.planned)
-        elif search and search[1] == earliest:
-            self.searches.remove(search)
-            self._try(*search)
-        elif ready:
-            self.batches.remove(ready)
-            self._fit(ready)
+    def _start_all(self) -> None:
+        for cuda in (True, False):
+            while self.workers.has_room(cuda) and self._start_one(cuda):
+                pass
+
+    def _record(self) -> None:
+        while self.unrecorded:
+            self.recorder.batch(*self.unrecorded.pop(0))
+
+    def _start_one(self, cuda: bool) -> bool:
+        """Within a repeat, pre-training goes before searches, and those before runs.
+
+        A GPU takes, with the first job, the same cell's others that are ready.
+        """
+        if retry := next((pair for pair in self.retries if pair[0].on_gpu == cuda), None):
+            self.retries = [pair for pair in self.retries if pair is not retry]
+            self._submit(retry[0], [retry[1]], first=False)
+            return True
+        pretrainings = [pair for pair in self.pretrainings if pair[1].planned.on_gpu == cuda]
+        searches = sorted((s for s in self.searches if s[0].on_gpu == cuda), key=lambda s: s[1])
+        ready = (b for b in self.batches if b.planned.on_gpu == cuda and self._is_ready(b))
+        first = next(ready, None)
+        earliest = min(first.repeat if first else np.inf, searches[0][1] if searches else np.inf)
+        tasks: list[Task] = []
+        if pretrainings and pretrainings[0][1].repeat <= earliest:
+            planned = pretrainings[0][1].planned
+            for pair in [p for p in pretrainings if p[1].planned is planned][
+                : jobs_together(planned)
+            ]:
+                self.pretrainings.remove(pair)
+                tasks += self._pretrain(pair[0], planned)
+        elif searches and searches[0][1] == earliest:
+            planned = searches[0][0]
+            for entry in searches:
+                if entry[0] is planned and (room := jobs_together(planned) - len(tasks)) > 0:
+                    self.searches.remove(entry)
+                    tasks += self._try(*entry, room)
+        elif first:
+            planned = first.planned
+            for batch in with_companions(first, ready):
+                self.batches.remove(batch)
+                tasks += self._fit(batch)
         else:
             return False
+        if tasks:
+            self._submit(planned, tasks)
         return True
 
     def _is_ready(self, batch: RunBatch) -> bool:
         searching = self.untuned.get((batch.planned, batch.repeat), False) is None
         return not searching and batch.checkpoints <= self.checkpoints.keys()
 
-    def _submit(
-        self, planned: PlannedCell, job: PretrainJob | FitJob, then: Then, retry: bool = True
-    ) -> None:
-        """Without `retry`, a death is left to `then`."""
-        timed = TimedJob(job, planned.recipe.device == "cuda", self.time_limit, self.calibrate)
+    def _submit(self, planned: PlannedCell, tasks: list[Task], first: bool = True) -> None:
+        """Jobs that pass the time limit together are tried again one by one."""
+        jobs: list[Any] = [task.job for task in tasks]
+        limit, started = self.time_limit, time.monotonic()
         overdue = f"The job passed its time limit of {self.time_limit} s. See --time-limit."
 
-        def attempt(first: bool) -> None:
-            started = time.monotonic()
+        def finished(done: JobResult | None) -> None:
+            seconds = time.monotonic() - started
+            late = seconds >= limit
+            # Where jobs queue, a late death may be no time-out.
+            again = (self.workers.queues or len(tasks) > 1) if late else tasks[0].retry
+            if not done and first and again:
+                self.retries += [(planned, task) for task in tasks]
+                return
+            done = done or JobResult(Failure("failed", overdue) if late else DIED)
+            each = done.result if isinstance(done.result, list) else [done.result] * len(tasks)
+            for task, result in zip(tasks, each, strict=True):
+                task.then(done._replace(result=result), seconds / len(tasks))
 
-            def finished(done: JobResult | None) -> None:
-                late = time.monotonic() - started >= self.time_limit
-                # Where jobs queue, a late death may be no time-out.
-                if not done and first and (self.workers.queues if late else retry):
-                    attempt(first=False)
-                else:
-                    then(done or JobResult(Failure("failed", overdue) if late else DIED))
+        self.workers.submit(TimedJob(jobs, planned.on_gpu, limit, self.calibrate), finished)
 
-            self.workers.submit(timed, finished)
-
-        attempt(first=True)
-
-    def _pretrain(self, key: str, planned: PlannedCell) -> None:
-        started = time.monotonic()
-
-        def then(done: JobResult) -> None:
+    def _pretrain(self, key: str, planned: PlannedCell) -> list[Task]:
+        def then(done: JobResult, seconds: float) -> None:
             self.checkpoints[key] = done.result
             if isinstance(done.result, Checkpoint):
                 self.recorder.pretraining(key, done.result, done.calibration)
-            self.progress.advance(_kind("pretrain", planned), 1, time.monotonic() - started)
+            self.progress.advance(_kind("pretrain", planned), 1, seconds)
 
         repeat, _, seed = planned.pretrainings[key]
         split, loaded = planned.splits[repeat], planned.loaded
         if reason := loaded.method.unsupported(split.data("train", 0, [0]).trains[0]):
-            return then(JobResult(Failure("unsupported", reason)))
-        job = PretrainJob(planned.method.spec, loaded.code, split.shared, *split.upstream(), seed)
-        return self._submit(planned, job, then)
+            then(JobResult(Failure("unsupported", reason)), 0)
+            return []
+        method = planned.method.spec, loaded.code, split.shared
+        return [Task(PretrainJob(*method, *split.upstream(), seed, self._spare_threads()), then)]
 
-    def _try(self, planned: PlannedCell, repeat: int, search: Search) -> None:
-        """Start a search's next trial, or end the search."""
-        started, before, parameters = time.monotonic(), len(search.trials), search.ask()
+    def _spare_threads(self) -> int:
+        """The idle workers' share for a pre-training that starts now. Reference rows are quick."""
+        if self.calibrate or self.workers.queues:
+            return 0
+        ready = sum(self._is_ready(b) and not b.planned.cell.reference for b in self.batches)
+        jobs = 1 + self.workers.running + len(self.pretrainings) + len(self.searches) + ready
+        return min(max(self.workers.capacity // jobs - 1, 0), MOST_SPARE_THREADS)
+
+    def _try(self, planned: PlannedCell, repeat: int, search: Search, most: int) -> list[Task]:
+        """A search's next trials, as far as they do not depend on each other, or else its end."""
+        before, parameters = len(search.trials), search.ask()
         self.progress.skip(_kind("fit", planned), len(search.trials) - before)
         if parameters is None:
-            return self._end_search(planned, repeat, search)
+            self._end_search(planned, repeat, search)
+            return []
+        trials = (search.foreseen()[:most] if most > 1 else []) or [parameters]
+        finished: dict[int, Trial] = {}
 
-        def then(done: JobResult) -> None:
+        def then(number: int, done: JobResult, seconds: float) -> None:
             result = done.result
-            self.progress.advance(_kind("fit", planned), 1, time.monotonic() - started)
+            if not number:  # the search counts the others as it replays them
+                self.progress.advance(_kind("fit", planned), 1, seconds)
             if not isinstance(result, Failure) and result.runs[0].status == "unsupported":
                 result = Failure("unsupported", result.runs[0].message)
             if isinstance(result, Failure):  # the parameters are not to blame, so this is no trial
                 self.untuned[planned, repeat] = result
                 return
-            (run,) = self.recorder.with_metrics(result, {search.key: search.metric})
-            error = "" if run.status == "ok" else run.message
-            trial = Trial(parameters, run.scores.get(search.key), run.seconds, error)
-            search.tell(trial)
-            if trial.score is not None:
-                cached.keep_trial(planned.cell, repeat, trial)
-            self.searches.append((planned, repeat, search))
+            (made,) = self.recorder.with_metrics(result, {search.key: search.metric})
+            error = "" if made.status == "ok" else made.message
+            finished[number] = Trial(
+                trials[number], made.scores.get(search.key), made.seconds, error
+            )
+            if finished[number].score is not None:
+                cached.keep_trial(planned.cell, repeat, finished[number])
+            if len(finished) == len(trials):
+                search.tell(finished.pop(0))
+                search.known += finished.values()
+                self.searches.append((planned, repeat, search))
 
         data = planned.splits[repeat].tuning_data()
-        runs = [PlannedRun(RunId(repeat, 0, 0), search.seed, None)]
-        spec, rows = planned.method.spec.with_parameters(parameters), np.arange(len(data.test))
-        return self._submit(planned, FitJob(spec, planned.loaded.code, (), runs, data, rows), then)
+        run, rows = PlannedRun(RunId(repeat, 0, 0), None), np.arange(len(data.test))
+        given = planned.loaded.code, (), [run], {run.id: search.seed}, data, rows
+        specs = map(planned.method.spec.with_parameters, trials)
+        return [Task(FitJob(spec, *given), partial(then, i)) for i, spec in enumerate(specs)]
 
     def _end_search(self, planned: PlannedCell, repeat: int, search: Search) -> None:
         stored = planned.cell.repeats[repeat]
@@ -165,27 +225,27 @@ class Scheduler:
             undefined = f"No trial has a score in {search.metric.name}. Tune on another metric."
             self.untuned[planned, repeat] = Failure("failed", search.trials[0].message or undefined)
 
-    def _fit(self, batch: RunBatch) -> None:
-        started, planned = time.monotonic(), batch.planned
+    def _fit(self, batch: RunBatch) -> list[Task]:
+        planned = batch.planned
         needed = {key: self.checkpoints[key] for key in batch.checkpoints}
         usable = {key: found for key, found in needed.items() if isinstance(found, Checkpoint)}
 
-        def then(done: JobResult) -> None:
+        def then(done: JobResult, seconds: float) -> None:
             if done.result is DIED and self._may_try_again(batch):
                 self.batches[:0] = batch.after_a_death()
                 return
-            self.recorder.batch(batch, done, usable)
-            seconds = time.monotonic() - started
+            self.unrecorded.append((batch, done, usable))
             self.progress.advance(_kind("fit", planned), len(batch.runs), seconds)
 
         for earlier in (*needed.values(), self.untuned.get((planned, batch.repeat))):
             if isinstance(earlier, Failure):
-                return then(JobResult(Failure(*earlier)))  # a copy: this batch killed no worker
+                then(JobResult(Failure(*earlier)), 0)  # a copy: this batch killed no worker
+                return []
         try:
-            job = batch.job(usable)
+            return [Task(batch.job(usable), then, retry=False)]
         except Unsupported as error:
-            return then(JobResult(failure(error)))
-        return self._submit(planned, job, then, retry=False)
+            then(JobResult(failure(error)), 0)
+            return []
 
     def _may_try_again(self, batch: RunBatch) -> bool:
         if batch.deaths and len(batch.runs) > 1:

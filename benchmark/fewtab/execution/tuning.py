@@ -6,6 +6,9 @@ from typing import Any
 from fewtab.evaluation.metrics import Metric
 from fewtab.results.cell import Trial, Tuning
 
+#: The sampler draws this many trials at random, whatever the earlier ones scored.
+RANDOM_TRIALS = 10
+
 
 class Search:
     """Trials come one after another from a seeded sampler, so replaying `known` ones resumes it."""
@@ -14,10 +17,10 @@ class Search:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self.space, self.budget = tuning.space, tuning.trials
+        self.tuning, self.space, self.budget = tuning, tuning.space, tuning.trials
         self.key, self.metric, self.sign, self.seed = tuning.metric, metric, metric.sign, seed
         self.known, self.trials = list(known), list[Trial]()
-        sampler = optuna.samplers.TPESampler(seed=seed)
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS)
         self._study = optuna.create_study(direction="maximize", sampler=sampler)
 
     def ask(self) -> dict[str, Any] | None:
@@ -32,6 +35,14 @@ class Search:
                 return parameters
             self.tell(seen[0])
         return None
+
+    def foreseen(self) -> list[dict[str, Any]]:
+        """The parameters that `ask` has just given, and will give next whatever they score."""
+        twin, found = Search(self.tuning, self.metric, self.seed, self.trials + self.known), []
+        while (parameters := twin.ask()) is not None and len(twin.trials) < RANDOM_TRIALS:
+            found.append(parameters)
+            twin.tell(Trial(parameters, 0.0, 0.0, ""))
+        return found
 
     def tell(self, trial: Trial) -> None:
         import optuna

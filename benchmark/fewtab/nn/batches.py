@@ -9,6 +9,7 @@ from torch import Tensor
 
 from fewtab.core.scaling import TargetScale
 from fewtab.core.table import Table
+from fewtab.nn.copies import upload
 
 
 class Batch(NamedTuple):
@@ -79,4 +80,4 @@ def as_batch(tables: Sequence[Table], scales: Sequence[TargetScale], device: tor
         y,
         (groups[..., None] == np.arange(classes or 2)).astype(np.float32),
     )
-    return Batch(*(torch.from_numpy(array).to(device) for array in arrays))
+    return Batch(*(upload(array, device) for array in arrays))

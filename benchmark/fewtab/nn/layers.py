@@ -49,13 +49,12 @@ class Linear(nn.Module):
         Returns:
             The outputs, (S, ..., outputs).
         """
-        if native.usable(x, self.weight):
-            return native.linear(x, self.weight, self.bias)
+        weight, bias = self.weight, self.bias
+        wide = x.shape[-1] >= native.MIN_INPUTS
+        if wide and native.fits(x, [(weight, bias)], [(x.shape[-1], weight.shape[-1])]):
+            return native.linear(x, (weight, bias), weight.shape[-1])
         rows = x.flatten(1, -2)
-        if self.bias is None:
-            y = torch.bmm(rows, self.weight)
-        else:
-            y = torch.baddbmm(self.bias[:, None], rows, self.weight)
+        y = torch.bmm(rows, weight) if bias is None else torch.baddbmm(bias[:, None], rows, weight)
         return y.view(*x.shape[:-1], y.shape[-1])
 
 
@@ -81,8 +80,8 @@ class LayerNorm(nn.Module):
         Returns:
             The outputs, of the same shape.
         """
-        if native.usable(x, self.weight):
-            return native.layer_norm(x, self.weight, self.bias)
+        if native.fits(x, [pair := (self.weight, self.bias)], [x.shape[-1:]]):
+            return native.layer_norm(x, pair)
         normal = F.layer_norm(x, x.shape[-1:]).flatten(1, -2)
         return torch.addcmul(self.bias[:, None], normal, self.weight[:, None]).view(x.shape)
 
@@ -112,6 +111,12 @@ class Dropout(nn.Module):
         if not (self.training and self.rate):
             return None
         return self.stack.mask(shape, self.rate, per_row or prod(shape[1:]))
+
+    def _window(self, size: int, per_row: int) -> native.Window | None:
+        """The same draw as `mask`, for a kernel that reads the factors where they lie."""
+        if not (self.training and self.rate):
+            return None
+        return self.stack._window(size, self.rate, per_row)
 
     def forward(self, x: Tensor) -> Tensor:
         """Drop values in training, and change nothing in evaluation.

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from fewtab.core.method import Context, Device, ExtraData, Method, Predictor
+from fewtab.core.method import Context, Device, ExtraData, Method, Predictor, State
 from fewtab.core.scaling import TargetScale, scale_of
 from fewtab.core.table import Table
+from fewtab.nn import variants
 from fewtab.nn.schedule import Schedule
 
 if TYPE_CHECKING:
@@ -23,9 +24,10 @@ if TYPE_CHECKING:
 class NeuralMethod(Method):
     """A method that trains a network. Subclass it and write `network`.
 
-    It trains with AdamW, stops early where there are validation rows, and otherwise fits many
-    support sets as one stack. A network whose models might not be independent, such as one with
-    ordinary torch layers, is fitted one model at a time. The defaults are TabToken's Appendix F.
+    It trains with AdamW, and stops early where there are validation rows. Many support sets are
+    fitted as one stack, and on a GPU so are pre-trainings, supervised runs and tuning trials. A
+    network whose models might not be independent, such as one with ordinary torch layers, is fitted
+    one model at a time. The defaults are TabToken's Appendix F.
 
     Args:
         epochs: The most epochs with validation rows: in pre-training, and in supervised runs.
@@ -175,7 +177,7 @@ class NeuralMethod(Method):
         """
         from fewtab.nn.fitting import fit_in_stacks
 
-        return fit_in_stacks(self, trains, contexts)
+        return fit_in_stacks([self] * len(trains), trains, contexts)
 
     def train_network(self, train: Table, context: Context) -> tuple[nn.Module, list[float]]:
         """Train one model and return its network, for `pretrain` to keep with `state_of`.
@@ -188,7 +190,27 @@ class NeuralMethod(Method):
             A stack of one at its best epoch, and the validation score after each epoch. Without
             validation rows, the last epoch and an empty list.
         """
-        from fewtab.nn.fitting import fit_stack
+        from fewtab.nn.pretraining import train_network
 
-        fitted = fit_stack(self, [train], [context])
-        return fitted.network, fitted.history
+        return train_network(self, train, context)
+
+    def _pretrain_each(
+        self,
+        call: Callable[[Table, Context], State],
+        upstreams: Sequence[Table],
+        contexts: Sequence[Context],
+    ) -> list[State]:
+        from fewtab.nn.pretraining import pretrain_each
+
+        return pretrain_each(self, call, upstreams, contexts)
+
+    def _shape(self) -> Hashable:
+        plain = type(self).fit_many is NeuralMethod.fit_many
+        return variants.shape_of(self) if plain and self.stacks else None
+
+    def _fit_variants(
+        self, methods: Sequence[Self], trains: Sequence[Table], contexts: Sequence[Context]
+    ) -> Iterable[Predictor]:
+        from fewtab.nn.fitting import fit_in_stacks
+
+        return fit_in_stacks(methods, trains, contexts)

@@ -17,7 +17,7 @@ class Schedule:
         decay_epochs: The epochs between two decays.
         warmup: The epochs over which the learning rate rises from zero.
         cosine: Whether it then falls along a half cosine.
-        clip: A limit on the gradient's norm. It needs a stack of one.
+        clip: A limit on the norm of each model's gradient.
 
     >>> warm = Schedule(4, 32, 1.0, 0, warmup=2, cosine=True)
     >>> [round(warm.rate(epoch, 1), 2) for epoch in range(4)]

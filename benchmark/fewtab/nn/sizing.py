@@ -1,6 +1,8 @@
 """How many rows a forward pass takes, and how many models a stack holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 import psutil
@@ -15,8 +17,28 @@ from fewtab.nn.transformer import Attention
 CPU_PASS_FLOATS, CPU_STACK_FLOATS = 2**21, 2**24
 #: Passes are cut at multiples of this, where a block of attention's dropout mask begins.
 ROW_STEP = 16
+ANY_ROWS = 2**40
+#: What torch and CUDA's libraries say where the error is not `torch.OutOfMemoryError`.
+NO_MEMORY = ("can't allocate memory", "out of memory", "_ALLOC_FAILED")
 
 T = TypeVar("T")
+
+_most_rows = ContextVar("most_rows", default=ANY_ROWS)
+
+
+def prefers_stacks(device: torch.device) -> bool:
+    """A GPU's time goes into launching operations, so all models should share each one."""
+    return device.type != "cpu"
+
+
+@contextmanager
+def passes_of_at_most(rows: int) -> Iterator[None]:
+    """Within the block, `rows_per_pass` gives no more."""
+    token = _most_rows.set(rows)
+    try:
+        yield
+    finally:
+        _most_rows.reset(token)
 
 
 def row_floats(network: nn.Module, numbers: Tensor, codes: Tensor) -> int:
@@ -34,7 +56,7 @@ def row_floats(network: nn.Module, numbers: Tensor, codes: Tensor) -> int:
         for module in network.modules()
         if isinstance(module, Attention)
     ]
-    with torch.enable_grad():  # without gradients, fused layers would bypass the hooks
+    with torch.no_grad():
         network.eval()(numbers[:, :1], codes[:, :1])
     for hook in hooks:
         hook.remove()
@@ -44,23 +66,29 @@ def row_floats(network: nn.Module, numbers: Tensor, codes: Tensor) -> int:
 def rows_per_pass(floats: int, device: torch.device) -> int:
     """How many rows of this many activations a forward and backward pass should take."""
     budget = _budget(device, CPU_PASS_FLOATS * 8) // 8  # gradients and temporaries come on top
-    return max(budget // floats // ROW_STEP, 1) * ROW_STEP
+    return min(max(budget // floats // ROW_STEP, 1) * ROW_STEP, _most_rows.get())
 
 
-def models_per_stack(network: nn.Module, pass_floats: int, device: torch.device) -> int:
+def models_per_stack(
+    network: nn.Module, pass_floats: int, table_floats: int, device: torch.device
+) -> int:
     """How many copies of a one-model network fit, with their gradients and Adam's moments."""
     floats = 4 * sum(parameter.numel() for parameter in network.parameters()) + 3 * pass_floats
-    return max(_budget(device, CPU_STACK_FLOATS) // floats, 1)
+    return max(_budget(device, CPU_STACK_FLOATS) // (floats + table_floats), 1)
 
 
-def halving(attempt: Callable[[int], T], rows: int) -> T:
-    """Call `attempt` with a number of rows per pass, halving it whenever memory runs out."""
+def halving(attempt: Callable[[int], T], rows: int, needed: int) -> T:
+    """Call `attempt` with a number of rows per pass, halving it whenever memory runs out.
+
+    A pass has at most `needed` rows in any case, so halving starts from there.
+    """
     while True:
         try:
             return attempt(rows)
         except (MemoryError, RuntimeError) as error:
             out_of_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
-            if rows <= ROW_STEP or not (out_of_memory or "can't allocate memory" in str(error)):
+            rows = min(rows, needed)
+            if rows <= ROW_STEP or not (out_of_memory or any(s in str(error) for s in NO_MEMORY)):
                 raise
         rows = max(rows // ROW_STEP // 2, 1) * ROW_STEP
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from math import prod
+from threading import Lock, get_ident
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from fewtab.nn.copies import upload
+from fewtab.nn.variants import PerModel
+
 CYCLE = 1_048_573  # a prime, so that no two rows of a batch get the same dropout factors
 PREFETCHED_OFFSETS = 256
+
+_drawing = Lock()
 
 
 class Stack:
@@ -31,7 +37,8 @@ class Stack:
         self._generators = [np.random.default_rng(seed) for seed in seeds]
         self._prefetched: list[Tensor] = []
         self._batch_offsets: list[Tensor] = []
-        self._first_row = self._mask_index = 0
+        #: For each thread, its pass's first row and the number of masks that the pass has had.
+        self._passes: dict[int, tuple[int, int]] = {}
 
     def __len__(self) -> int:
         return len(self._generators)
@@ -48,8 +55,7 @@ class Stack:
         >>> Stack([0, 1]).draw(lambda rng: rng.permutation(5)).shape
         torch.Size([2, 5])
         """
-        values = torch.from_numpy(np.stack([sample(rng) for rng in self._generators]))
-        return values.to(self.device, non_blocking=True)
+        return upload(np.stack([sample(rng) for rng in self._generators]), self.device)
 
     def uniform(self, *shape: int, bound: float) -> nn.Parameter:
         """Make a parameter of uniform random values.
@@ -100,7 +106,7 @@ class Stack:
         Args:
             first_row: The position in the batch of the pass's first row.
         """
-        self._first_row, self._mask_index = first_row, 0
+        self._passes[get_ident()] = first_row, 0
 
     def mask(self, shape: Sequence[int], rate: float, per_row: int) -> Tensor:
         """Get the next dropout mask of this pass.
@@ -116,21 +122,48 @@ class Stack:
         Returns:
             Factors of 0 with probability `rate`, and else 1 / (1 - rate), (S, *shape).
         """
-        if self._mask_index == len(self._batch_offsets):
-            if not self._prefetched:
-                drawn = self.draw(lambda rng: rng.integers(CYCLE, size=PREFETCHED_OFFSETS))
-                self._prefetched = list(drawn.T.contiguous())
-            self._batch_offsets.append(self._prefetched.pop())
-        offsets = self._batch_offsets[self._mask_index]
-        if self._first_row:
-            offsets = (offsets + self._first_row * per_row) % CYCLE
-        self._mask_index += 1
         size = prod(shape)
-        windows = _factors(rate, size // CYCLE + 2, self.device).unfold(0, size, 1)
-        return windows.index_select(0, offsets).view(len(self), *shape)
+        offsets = self._offsets(per_row)
+        if not isinstance(rate, PerModel):
+            factors = _factors(rate, size // CYCLE + 2, self.device)
+            return factors.unfold(0, size, 1).index_select(0, offsets).view(len(self), *shape)
+        draws = _draws(size // CYCLE + 2, self.device).unfold(0, size, 1).index_select(0, offsets)
+        rates, scales = _rates_and_scales(rate.values, self.device)
+        return torch.mul(draws >= rates, scales).view(len(self), *shape)
+
+    def _window(self, size: int, rate: float, per_row: int) -> tuple[Tensor, Tensor]:
+        """The cycle of factors, and where each model's next mask starts in it."""
+        return _factors(rate, size // CYCLE + 2, self.device), self._offsets(per_row)
+
+    def _offsets(self, per_row: int) -> Tensor:
+        first_row, index = self._passes.get(get_ident(), (0, 0))
+        self._passes[get_ident()] = first_row, index + 1
+        with _drawing:
+            if index == len(self._batch_offsets):
+                if not self._prefetched:
+                    drawn = self.draw(lambda rng: rng.integers(CYCLE, size=PREFETCHED_OFFSETS))
+                    self._prefetched = list(drawn.T.contiguous())
+                self._batch_offsets.append(self._prefetched.pop())
+        offsets = self._batch_offsets[index]
+        return (offsets + first_row * per_row) % CYCLE if first_row else offsets
+
+    def _states(self) -> object:
+        """It changes with every draw."""
+        return [rng.bit_generator.state for rng in self._generators], len(self._prefetched)
+
+
+@lru_cache(maxsize=4)
+def _draws(cycles: int, device: torch.device) -> Tensor:
+    return upload(np.random.default_rng(0).random(CYCLE, np.float32), device).repeat(cycles)
 
 
 @lru_cache(maxsize=16)
 def _factors(rate: float, cycles: int, device: torch.device) -> Tensor:
-    kept = np.random.default_rng(0).random(CYCLE, np.float32) >= rate
-    return torch.from_numpy(kept * np.float32(1 / (1 - rate))).to(device).repeat(cycles)
+    rates, scales = _rates_and_scales((rate,), device)
+    return torch.mul(_draws(1, device) >= rates[0], scales[0]).repeat(cycles)
+
+
+@lru_cache(maxsize=16)
+def _rates_and_scales(rates: tuple[float, ...], device: torch.device) -> Tensor:
+    """(2, S, 1)"""
+    return upload(np.array([rates, 1 / (1 - np.array(rates))], np.float32)[..., None], device)

@@ -27,6 +27,7 @@ from fewtab.core.table import Table
 from fewtab.nn.batches import Batch, as_batch
 from fewtab.nn.hooks import Trainable
 from fewtab.nn.native import operations as native
+from fewtab.nn.sizing import ROW_STEP
 from fewtab.nn.stack import Stack
 
 TRIAL_ROWS = 8
@@ -63,13 +64,16 @@ def shared_names(
         raise NotStackable(f"a trial network raised {error!r}") from error
 
 
+def per_model_tensors(network: nn.Module, shared: Collection[str]) -> dict[str, Tensor]:
+    named = _attributes(network)
+    return {
+        name: value for name, value in named if isinstance(value, Tensor) and name not in shared
+    }
+
+
 def model_tensors(network: nn.Module, index: int, shared: Collection[str]) -> dict[str, Tensor]:
     """One model's slice of each per-model tensor, as a stack of one."""
-    return {
-        name: value[index : index + 1]
-        for name, value in _attributes(network)
-        if isinstance(value, Tensor) and name not in shared
-    }
+    return {name: x[index : index + 1] for name, x in per_model_tensors(network, shared).items()}
 
 
 def call_with(network: nn.Module, tensors: dict[str, Tensor], *inputs: Tensor) -> Tensor:
@@ -84,7 +88,7 @@ def guarded(network: nn.Module, models: int, shared: Collection[str]) -> Iterato
     before = _contents(network)
     snapshots = {name: _snapshot(value) for name, value in before.items() if name in shared}
     shapes = {name: np.shape(value) for name, value in before.items() if name not in shared}
-    with _no_global_draws():
+    with _no_global_draws(next((p.device for p in network.parameters() if p.is_cuda), None)):
         yield
     after = _contents(network)
     if names := before.keys() ^ after.keys():
@@ -116,10 +120,13 @@ def _compare_trials(
     samples = [table.take(np.arange(min(len(table), TRIAL_ROWS))) for table in tables]
     batch = as_batch(samples, [scale_of(table) for table in tables], pair_stack.device)
     with guarded(pair, len(pair_stack), shared):
-        _training_pass(method, pair, pair_stack, batch)
+        losses = _training_pass(method, pair, pair_stack, batch)
         for i, (single, stack) in enumerate(zip(singles, stacks, strict=True)):
             rows = Batch(*(tensor[i : i + 1] for tensor in batch))
-            _training_pass(method, single, stack, rows)
+            own_losses = _training_pass(method, single, stack, rows)
+            for both, one in zip(losses, own_losses, strict=True):
+                if both.shape[:1] != (2,) or not _close(both[i : i + 1], one):
+                    raise NotStackable("a loss differs from that of the model alone")
             with torch.no_grad():
                 tensors = model_tensors(pair, i, shared)
                 stacked = call_with(pair.eval(), tensors, rows.numbers, rows.codes)
@@ -150,19 +157,25 @@ def _classify(pair: nn.Module, singles: Sequence[nn.Module]) -> frozenset[str]:
     return frozenset(shared)
 
 
-def _training_pass(method: Trainable, network: nn.Module, stack: Stack, batch: Batch) -> None:
-    """Compute a batch's loss for its side effects, such as on running statistics."""
+def _training_pass(
+    method: Trainable, network: nn.Module, stack: Stack, batch: Batch
+) -> list[Tensor]:
+    """A batch's loss and any penalty, with their side effects, such as on running statistics."""
+    method.prepare(network, stack, batch, ROW_STEP)
     stack.start_batch()
-    method.row_loss(network.train(), batch.numbers, batch.codes, batch.y)
+    loss = method.row_loss(network.train(), batch.numbers, batch.codes, batch.y)
     stack.start_batch()
-    method.penalty(network, stack, batch)
+    return [x.detach() for x in (loss, method.penalty(network, stack, batch)) if x is not None]
 
 
 @contextmanager
-def _no_global_draws() -> Iterator[None]:
-    state = torch.get_rng_state()
+def _no_global_draws(gpu: torch.device | None = None) -> Iterator[None]:
+    def states() -> list[Tensor]:
+        return [torch.get_rng_state(), *([torch.cuda.get_rng_state(gpu)] if gpu else [])]
+
+    before = states()
     yield
-    if not torch.equal(state, torch.get_rng_state()):
+    if not all(map(torch.equal, before, states())):
         raise NotStackable("the network draws from torch's global random generator")
 
 

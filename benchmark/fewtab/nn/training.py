@@ -1,40 +1,14 @@
 """One training loop for pre-training, fine-tuning and learning from scratch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.optim.adamw import adamw
 
 from fewtab.nn.batches import Batch
+from fewtab.nn.optimiser import AdamW, clip_gradients
 from fewtab.nn.schedule import Schedule
 from fewtab.nn.stack import Stack
-
-
-class AdamW:
-    """torch's fused AdamW. Its class imports the compiler stack, which costs a worker seconds."""
-
-    def __init__(self, network: nn.Module, weight_decay: float) -> None:
-        self.weight_decay = weight_decay
-        self.states = [
-            (p, torch.zeros_like(p), torch.zeros_like(p), p.new_zeros((), dtype=torch.float32))
-            for p in network.parameters()
-            if p.requires_grad
-        ]
-
-    @torch.no_grad()
-    def step(self, rate: float) -> None:
-        """Use the gradients, and clear them."""
-        used = [(p, p.grad, *rest) for p, *rest in self.states if p.grad is not None]
-        weights, gradients, means, squares, steps = map(list, zip(*used, strict=True))
-        adamw(
-            weights, gradients, means, squares, [], steps, fused=True,
-            lr=rate, weight_decay=self.weight_decay, beta1=0.9, beta2=0.999, eps=1e-8,
-            amsgrad=False, maximize=False,
-        )  # fmt: skip
-        for weight in weights:
-            weight.grad = None
 
 
 def task_loss(outputs: Tensor, y: Tensor) -> Tensor:
@@ -47,6 +21,7 @@ def task_loss(outputs: Tensor, y: Tensor) -> Tensor:
     Returns:
         The losses, (S, N).
 
+    >>> import torch
     >>> task_loss(torch.tensor([[[1.0], [3.0]]]), torch.ones(1, 2))
     tensor([[0., 4.]])
     """
@@ -66,6 +41,7 @@ def passes(stack: Stack, chunk: int, *tensors: Tensor) -> Iterator[tuple[Tensor,
     Yields:
         Each tensor's next rows, (S, at most chunk, ...).
 
+    >>> import torch
     >>> [x.shape[1] for (x,) in passes(Stack([0]), 16, torch.ones(1, 40))]
     [16, 16, 8]
     """
@@ -106,20 +82,34 @@ def epochs(
         schedule: The epochs, batch size and learning rates.
         backward: Given a batch, leaves its gradients on the network.
 
-    Yields:
-        The number of the epoch that has just ended, from 0.
+    Returns:
+        An iterator over the number of the epoch that has just ended, from 0.
     """
-    optimiser = AdamW(network, schedule.weight_decay)
-    for epoch in range(schedule.epochs):
+    return epochs_of_each(network, stack, data, [schedule] * len(stack), backward)
+
+
+def epochs_of_each(
+    network: nn.Module,
+    stack: Stack,
+    data: Batch,
+    schedules: Sequence[Schedule],
+    backward: Callable[[Batch], object],
+) -> Iterator[int]:
+    """As `epochs`, where each model may have its own learning rates and weight decay."""
+    first, distinct = schedules[0], list(dict.fromkeys(schedules))
+    if len({(s.epochs, s.batch_size, s.clip) for s in distinct}) > 1:
+        raise ValueError("the models of a stack need the same epochs, batch size and clipping")
+    schedules = schedules if len(distinct) > 1 else distinct
+    optimiser = AdamW(network, [schedule.weight_decay for schedule in schedules])
+    for epoch in range(first.epochs):
         network.train()
-        batches = _batches(stack, data, schedule.batch_size)
+        batches = _batches(stack, data, first.batch_size)
         for step, batch in enumerate(batches, 1):
             stack.start_batch()
             backward(batch)
-            if schedule.clip:
-                assert len(stack) == 1, "clipping would couple the models"
-                nn.utils.clip_grad_norm_(network.parameters(), schedule.clip)
-            optimiser.step(schedule.rate(epoch, step / len(batches)))
+            if first.clip:
+                clip_gradients(network, len(stack), first.clip)
+            optimiser.step([schedule.rate(epoch, step / len(batches)) for schedule in schedules])
         yield epoch
 
 

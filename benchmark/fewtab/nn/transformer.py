@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass
 from math import ceil
+from numbers import Real
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
+from fewtab.nn import fusing
 from fewtab.nn.layers import ACTIVATIONS, Dropout, LayerNorm, Linear
 from fewtab.nn.native import operations as native
 from fewtab.nn.stack import Stack
+
+#: CUDA's limit on the axis of a grid that torch's fused attention gives to rows.
+MOST_FUSED_ROWS = 65_535
 
 
 @dataclass(frozen=True)
@@ -46,9 +52,9 @@ def attend(qkv: Tensor, mask: Tensor | None, heads: int) -> Tensor:
     Dropout's mask comes in blocks of 16 pairs of row and head, (S, blocks, T, T, 16), which is how
     the CPU's kernel reads it. So every device drops the same weights.
     """
-    if native.usable(qkv) and qkv.shape[-1] <= 3 * heads * native.MAX_HEAD_WIDTH:
-        return native.attend(qkv, mask, heads)
     q, k, v = qkv.unflatten(-1, (3, heads, -1)).permute(3, 0, 1, 4, 2, 5)
+    if mask is None and not torch.is_grad_enabled():
+        return _fused_attention(q, k, v).transpose(2, 3).flatten(-2)
     weights = (q @ k.mT * q.shape[-1] ** -0.5).softmax(dim=-1)
     if mask is not None:
         pairs = mask.movedim(-1, 2).flatten(1, 2)[:, : qkv.shape[1] * heads]
@@ -56,10 +62,15 @@ def attend(qkv: Tensor, mask: Tensor | None, heads: int) -> Tensor:
     return torch.matmul(weights, v).transpose(2, 3).flatten(-2)
 
 
+def _fused_attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    """torch's kernel, which never stores the weights. Each argument is (S, N, heads, T, d)."""
+    parts = zip(*(x.flatten(0, 1).split(MOST_FUSED_ROWS) for x in (q, k, v)), strict=True)
+    outputs = [F.scaled_dot_product_attention(*part) for part in parts]
+    return (torch.cat(outputs) if len(outputs) > 1 else outputs[0]).reshape(q.shape)
+
+
 def gated_unit(x: Tensor, mask: Tensor | None, gate: str) -> Tensor:
     """The first half of the last axis times the activation of the second, then dropout."""
-    if gate == "relu" and native.usable(x):
-        return native.reglu(x, mask)
     first, second = x.chunk(2, dim=-1)
     y = first * ACTIVATIONS[gate](second)
     return y if mask is None else y * mask
@@ -135,30 +146,40 @@ class Layer(nn.Module):
         Returns:
             The new tokens, of the same shape.
         """
-        if self._can_fuse(x):
-            sizes = self.layout.heads, self.layout.head_width, self.layout.hidden
-            return native.score_layer(x, sizes, self._parts())
+        if (fused := self._fused(x)) is not None:
+            return fused
         x = self.dropout.residual(x, self.attention(self.before(x)))
         x = self.dropout.residual(x, self.feed_forward(self.between(x)))
         y: Tensor = self.after(x)
         return y
 
-    def _can_fuse(self, x: Tensor) -> bool:
-        """The fused kernel takes one model at inference, with no submodule replaced."""
-        if len(x) > 1 or self.training or torch.is_grad_enabled() or not native.usable(x):
-            return False
-        if (type(self.attention), type(self.feed_forward)) != (Attention, FeedForward):
-            return False
-        supported = self.layout.gate == "relu" and self.layout.head_width <= native.MAX_HEAD_WIDTH
-        kinds = list(map(type, self._parts()))
-        norms, linears = set(kinds[::3]), set(kinds[1::3] + kinds[2::3])
-        standard = norms <= {LayerNorm, nn.Identity} and linears == {Linear}
-        return supported and standard and native.usable(self.attention.project.weight)
-
-    def _parts(self) -> list[nn.Module]:
-        attention, feed = self.attention, self.feed_forward
-        first = [self.before, attention.project, attention.output]
-        return [*first, self.between, feed.expand, feed.output, self.after]
+    def _fused(self, x: Tensor) -> Tensor | None:
+        """The whole layer as one CPU kernel. None where a submodule has been replaced."""
+        attention, feed, layout = self.attention, self.feed_forward, self.layout
+        standard = fusing.unchanged(attention, Attention) and fusing.unchanged(feed, FeedForward)
+        if not (standard and native.usable(x)) or layout.head_width > native.MAX_HEAD_WIDTH:
+            return None
+        heads, hidden, width = attention.heads, feed.layout.hidden, x.shape[-1]
+        inner, norm = heads * layout.head_width, (width,)
+        parts = [self.before, attention.project, attention.output]
+        parts += [self.between, feed.expand, feed.output, self.after]
+        shapes = [norm, (width, 3 * inner), (inner, width)]
+        shapes += [norm, (width, 2 * hidden), (hidden, width), norm]
+        pairs = fusing.parameters(x, parts, shapes)
+        gate = fusing.activation_name(ACTIVATIONS.get(feed.layout.gate))
+        dropouts = attention.dropout, self.dropout, feed.dropout, self.dropout
+        ours = all(fusing.unchanged(d, Dropout) and isinstance(d.rate, Real) for d in dropouts)
+        if not (pairs and gate and ours):
+            return None
+        if any(
+            d.training and (len(d.stack), d.stack.device) != (len(x), x.device) for d in dropouts
+        ):
+            return None
+        _, rows, tokens, _ = x.shape
+        per_row = heads * tokens**2, tokens * width, tokens * hidden, tokens * width
+        sizes = ceil(rows * heads / 16) * 16 * tokens**2, *(rows * n for n in per_row[1:])
+        windows = list(map(Dropout._window, dropouts, sizes, per_row))
+        return native.transformer_layer(x, (heads, layout.head_width, hidden), gate, pairs, windows)
 
 
 def encoder(stack: Stack, layout: Layout) -> nn.Sequential:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fewtab.config.experiment import Experiment
 from fewtab.config.figures import Diagnostic
 from fewtab.config.options import Request
-from fewtab.core.method import Device, Method, pretrains
+from fewtab.core.method import Device, Method, pretrains, reads_of
 from fewtab.evaluation.metrics import Metric
 from fewtab.planning import freshness, seeding
 from fewtab.planning.methods import ResolvedMethod
@@ -16,7 +16,7 @@ from fewtab.planning.metrics import PlannedMetrics
 from fewtab.planning.seeding import PlannedRun
 from fewtab.planning.settings import ResolvedSetting
 from fewtab.planning.splits import PlannedDataset
-from fewtab.plugins import sources
+from fewtab.plugins import loading, sources
 from fewtab.plugins.registry import Loaded
 from fewtab.protocols.base import Split
 from fewtab.results import provenance
@@ -51,6 +51,10 @@ class PlannedCell:
     carried: Cell | None = None
 
     @property
+    def on_gpu(self) -> bool:
+        return self.recipe.device == "cuda"
+
+    @property
     def todo(self) -> list[PlannedRun]:
         return [run for run in self.runs if run.id not in self.finished]
 
@@ -81,6 +85,12 @@ class PlannedCell:
             for run in self.runs
         ]
         return self.cell.model_copy(deep=True).model_copy(update={"runs": runs})
+
+    def with_origin(self) -> Cell:
+        """The cell as if it had been run here, to compare with stored ones."""
+        cell = self.cell.model_copy(deep=True)
+        cell.provenance.origins.append(self.origin(provenance.origin("cpu")))
+        return cell
 
     def origin(self, place: Origin) -> RunOrigin:
         libraries = dict(self.loaded.code.libraries)
@@ -125,7 +135,7 @@ class CellPlanner:
             cell.seedless = cell.reference or (loaded.method.deterministic and not seeds_draw_rows)
         ids = self._run_ids(cell, setting, data, method)
         if not (loaded and data.splits):
-            planned = PlannedCell(cell, method, [PlannedRun(run, 0, None) for run in ids])
+            planned = PlannedCell(cell, method, [PlannedRun(run, None) for run in ids])
             planned.finish(
                 unscored(r, data.status, data.missing or method.unavailable) for r in ids
             )
@@ -137,7 +147,7 @@ class CellPlanner:
             repeat: Repeat(split=split.key, test_fraction=len(split.test) / len(dataset.y))
             for repeat, split in enumerate(splits)
         }
-        cell.sizes, cell.facts, cell.reads = splits[0].sizes, dataset.facts, (*loaded.method.reads,)
+        cell.sizes, cell.facts, cell.reads = splits[0].sizes, dataset.facts, reads_of(loaded.method)
         cell.sample, cell.warnings, cell.table = data.sample, data.warnings, data.table
         cell.departures = list(method.departures)
         if setting.extra_shots and not cell.reference:
@@ -149,12 +159,10 @@ class CellPlanner:
             if isinstance(figure, Diagnostic) and figure.setting == setting.name:
                 planned.diagnostics[figure.key] = figure.arguments
         cell.recipe = self._recipe(planned, setting)
-        cell.provenance = freshness.provenance_of(loaded.method, method.spec, cell.recipe)
+        source = loading.described(method.spec.target, self.request.results.resolve().parent)
+        cell.provenance = freshness.provenance_of(loaded.method, source, cell.recipe)
         checkpoints = {place: _checkpoint(planned, *place) for place in _seeds_of(ids)}
-        planned.runs = [
-            PlannedRun(run, seeding.for_run(cell.recipe, run), checkpoints[run.repeat, run.seed])
-            for run in ids
-        ]
+        planned.runs = [PlannedRun(run, checkpoints[run.repeat, run.seed]) for run in ids]
         return planned
 
     def _run_ids(

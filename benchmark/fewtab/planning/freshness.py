@@ -1,14 +1,16 @@
 """What a method brings to the key of its cells and of its checkpoints."""
 
 import json
+from collections.abc import Set
 from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from fewtab.core.method import Method
 from fewtab.core.weights import sha256_of
 from fewtab.planning import versions
-from fewtab.plugins import loading, sources
+from fewtab.plugins import sources
 from fewtab.plugins.registry import Loaded
-from fewtab.plugins.specs import Spec
 from fewtab.results.cell import Provenance, Recipe, Tuning
 from fewtab.utils.hashing import digest
 from fewtab.utils.privacy import without_paths
@@ -31,9 +33,9 @@ def recipe_of(loaded: Loaded, tuning: Tuning | None, **conditions: Any) -> Recip
     )
 
 
-def provenance_of(method: Method, spec: Spec, recipe: Recipe) -> Provenance:
+def provenance_of(method: Method, source: str, recipe: Recipe) -> Provenance:
     return Provenance(
-        sources=[loading.described(spec.target)],
+        sources=[source],
         parameters=json.loads(without_paths(method.model_dump_json())),
         files=dict(zip((path.name for path in method.files()), recipe.files, strict=True)),
     )
@@ -48,4 +50,10 @@ def checkpoint_key(method: Method, recipe: Recipe, *upstream: object) -> str:
 
 def _parameters(method: Method) -> dict[str, Any]:
     parameters: dict[str, Any] = json.loads(method.model_dump_json())
+    # Pydantic leaves out an excluded field, and lists a set in an order that varies by process.
+    for name, value in method:
+        if name not in parameters or isinstance(value, Set):
+            parameters[name] = to_jsonable_python(value, fallback=repr)
+        if isinstance(value, Set):
+            parameters[name].sort(key=repr)
     return parameters

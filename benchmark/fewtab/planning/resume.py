@@ -9,7 +9,7 @@ from fewtab.planning.cells import PlannedCell
 from fewtab.results import migrations, predictions, provenance
 from fewtab.results.cell import Address, Cell, Provenance, Revalidation
 from fewtab.results.changes import changes
-from fewtab.results.merging import agree, merge_provenance, merge_repeats, same_method
+from fewtab.results.merging import agree, contradict, merge_provenance, merge_repeats, same_method
 from fewtab.results.rescoring import lacks, rescored
 from fewtab.results.runs import Run
 from fewtab.results.store import Store, stores
@@ -66,15 +66,13 @@ def explain(cells: list[PlannedCell], stored: list[Cell]) -> None:
 
 
 def _reason(planned: PlannedCell, stored: list[Cell]) -> str:
-    todo, cell = {run.id for run in planned.todo}, planned.cell
+    todo, cell = {run.id for run in planned.todo}, planned.with_origin() if stored else planned.cell
     scored = [old for old in stored if old.scored & todo and same_method(old, cell)]
     if not scored:
         return ""
     old = max(scored, key=lambda old: (old.key == cell.key, old.requested))
     if old.key != cell.key:
-        now = cell.model_copy(deep=True)
-        now.provenance.origins.append(planned.origin(provenance.origin("cpu")))
-        return "; ".join(changes(old, now))
+        return "; ".join(changes(old, cell))
     runs = [run for run in old.runs if run.id in todo and run.status == "ok"]
     names = [m.name for key, m in planned.metrics.items() if any(key not in r.scores for r in runs)]
     if names:
@@ -105,7 +103,7 @@ def _of_other_experiments(store: Store, splits: set[str]) -> Iterator[Cell]:
 
 def _take_from(cells: list[PlannedCell], stored: Iterable[Cell], errors: dict[str, str]) -> None:
     by_key = defaultdict(list)
-    for old in sorted(stored, key=lambda old: -old.requested):
+    for old in sorted(stored, key=lambda old: (-len(old.scored), -old.requested)):
         by_key[old.key].append(old)
     for planned in _unfinished(cells):
         address = planned.cell.address
@@ -115,6 +113,8 @@ def _take_from(cells: list[PlannedCell], stored: Iterable[Cell], errors: dict[st
 
 def _take(planned: PlannedCell, old: Cell, errors: dict[str, str]) -> None:
     """From a cell of the same key. A search's choice is taken even where no run is."""
+    if contradict(planned.finished.values(), old.runs):
+        return  # they are from two processors, whose checkpoints differ
     cell = planned.cell
     todo = {run.id for run in planned.todo}
     repeats = {run.repeat for run in todo} & old.repeats.keys()

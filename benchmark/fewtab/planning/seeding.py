@@ -9,7 +9,6 @@ from fewtab.utils.hashing import stream
 
 class PlannedRun(NamedTuple):
     id: RunId
-    context_seed: int
     checkpoint: str | None  # its key
 
 

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import Module, Sequential
 
 from fewtab import nn
+from fewtab.nn import fusing
 
 
 class SpatialGate(Module):
@@ -35,6 +36,10 @@ class GatedBlock(Module):
         self.v = nn.Linear(stack, 2 * width, width)
 
     def forward(self, x: Tensor) -> Tensor:
+        if fusing.unchanged(self.gate, SpatialGate):
+            parts = self.norm, self.u, self.gate.norm, self.gate.mix, self.v
+            if (fused := fusing.gmlp_block(x, parts, self.activation)) is not None:
+                return fused  # the formula below, as one CPU kernel
         y: Tensor = self.v(self.gate(self.activation(self.u(self.norm(x)))))
         return x + y
 

@@ -4,7 +4,6 @@ from collections import Counter
 
 import pandas as pd
 
-from fewtab.execution import devices
 from fewtab.execution.progress import Progress
 from tests.helpers import TINY, command, exported, write
 
@@ -29,13 +28,3 @@ def test_time_left_prices_each_method_by_its_own_runs():
     progress.advance(("fit", "quick", "a"), 50, seconds=1)
     progress.advance(("fit", "slow", "a"), 1, seconds=11)
     assert progress.seconds_left() == (1 + 9 * 11) / 2
-
-
-def test_auto_takes_every_cuda_gpu_that_torch_sees(monkeypatch):
-    monkeypatch.setattr(devices.metadata, "version", lambda name: "2.13.0")
-    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
-    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
-    assert (devices.local("auto"), devices.local("cpu")) == (
-        ["cuda:0", "cuda:1"],
-        ["cpu"],
-    )

@@ -1,5 +1,6 @@
 """Every kernel against the torch formula that it stands in for."""
 
+import platform
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from fewtab import nn
 from fewtab.nn.native import building
 from fewtab.nn.native import operations as native
 from fewtab.nn.transformer import Layer
+from fewtab_methods.gated_tabtransformer.gmlp import GatedBlock
 from tests.benchmark.nn.test_layers import randomised
 from tests.helpers import TINY, command
 
@@ -21,8 +23,9 @@ layouts = st.builds(
     nn.Layout,
     width=st.sampled_from([3, 8, 32, 64, 70]),
     heads=st.sampled_from([1, 3, 8, 12]),
-    head_width=st.sampled_from([2, 8, 16, 48]),
+    head_width=st.sampled_from([2, 8, 12, 16, 48]),
     hidden=st.sampled_from([1, 32, 85, 140]),
+    gate=st.sampled_from(native.ACTIVATIONS),
     attention_bias=st.booleans(),
     attention_dropout=st.sampled_from([0, 0.3]),
     hidden_dropout=st.sampled_from([0, 0.3]),
@@ -30,49 +33,78 @@ layouts = st.builds(
 norms = st.sets(st.sampled_from(["before", "between", "after"]))
 
 
-def outputs_and_gradients(layout, places, shape, dtype):
+def outputs_and_gradients(build, shape, dtype, frozen=()):
     """In float64 no kernel applies, so that gives the torch formula."""
-    layer = randomised(Layer(nn.Stack(range(shape[0])), layout, *places)).to(dtype).train()
-    x = (torch.randn(*shape, layout.width) / 4).to(dtype).requires_grad_()
-    y = layer(x)
+    module = randomised(build(nn.Stack(range(shape[0])))).to(dtype).train()
+    for i, parameter in enumerate(module.parameters()):
+        parameter.requires_grad_(i not in frozen)
+    x = (torch.randn(shape) / 4).to(dtype).requires_grad_()
+    y = module(x)
     y.backward(torch.randn(y.shape).to(dtype))
-    return [y, x.grad, *(parameter.grad for parameter in layer.parameters())]
-
-
-def assert_agree(found, expected):
-    assert (found - expected).norm() <= 2e-4 * expected.norm() + 1e-4
-
-
-@needs_compiler
-@given(layouts, norms, st.tuples(st.integers(1, 3), st.integers(1, 20), st.integers(1, 19)))
-def test_training_kernels_agree_with_torch_dropout_included(layout, places, shape):
-    assert native.usable(torch.ones(1))
-    ours, theirs = (
-        outputs_and_gradients(layout, places, shape, t) for t in (torch.float32, torch.float64)
-    )
-    for found, expected in zip(ours, theirs, strict=True):
-        assert_agree(found, expected)
-
-
-@needs_compiler
-@given(layouts, norms, st.integers(1, 100), st.integers(1, 45))
-def test_fused_scoring_agrees_with_the_layers_definition(layout, places, rows, tokens):
-    layer = randomised(Layer(nn.Stack([0]), layout, *places))
-    x = torch.randn(1, rows, tokens, layout.width) / 4
+    assert (y.grad_fn.name() == "KernelBackward") == (dtype == torch.float32)
     with torch.no_grad():
-        assert layer._can_fuse(x)
-        assert_agree(layer(x), layer.double()(x.double()))
+        scored = module.eval()(x)
+    return [y, scored, x.grad, *(p.grad for p in module.parameters() if p.requires_grad)]
+
+
+def assert_agree(build, shape, frozen=()):
+    both = (outputs_and_gradients(build, shape, t, frozen) for t in (torch.float32, torch.float64))
+    for found, expected in zip(*both, strict=True):
+        assert (found - expected).norm() <= 2e-4 * expected.norm() + 1e-4
+
+
+shapes = st.tuples(st.integers(1, 3), st.integers(1, 40), st.integers(1, 35))
+frozen_parameters = st.sets(st.integers(0, 13), max_size=4)
 
 
 @needs_compiler
-def test_a_build_for_narrower_registers_agrees_too(monkeypatch):
-    portable = building._load(["c++", *building.FLAGS.replace("-march=native", "").split()])
+@given(layouts, norms, shapes, frozen_parameters)
+def test_a_transformer_layer_agrees_with_torch_dropout_included(layout, places, shape, frozen):
+    assert_agree(lambda stack: Layer(stack, layout, *places), (*shape, layout.width), frozen)
+
+
+@needs_compiler
+@given(
+    st.tuples(st.integers(1, 2), st.integers(1, 20), st.sampled_from([1, 7, 33, 150, 270])),
+    st.sampled_from([3, 8, 36]),
+    st.sampled_from(native.ACTIVATIONS),
+    frozen_parameters,
+)
+def test_a_gmlp_block_agrees_with_torch(shape, width, activation, frozen):
+    assert_agree(
+        lambda stack: GatedBlock(stack, shape[2], width, activation), (*shape, width), frozen
+    )
+
+
+@needs_compiler
+@given(shapes, st.integers(native.MIN_INPUTS, 300), st.integers(1, 150), st.booleans())
+def test_a_linear_layer_and_a_norm_agree_with_torch(shape, inputs, outputs, bias):
+    assert_agree(lambda stack: nn.Linear(stack, inputs, outputs, bias), (*shape, inputs))
+    assert_agree(lambda stack: nn.LayerNorm(stack, inputs), (*shape, inputs))
+
+
+@needs_compiler
+@pytest.mark.parametrize("name", native.ACTIVATIONS)
+def test_an_activation_is_within_rounding_of_torchs_from_tail_to_tail(name):
+    """With its bias for an expansion and a gate of 1, a block adds the activation to its input."""
+    block, x = GatedBlock(nn.Stack([0] * 500), 1, 2, name), torch.zeros(500, 1, 1, 2)
+    values = torch.cat([torch.linspace(-9, 9, 996), torch.tensor([-1e30, -50, 50, 1e30])])
+    with torch.no_grad():
+        block.u.bias.zero_()[:, :2] = values.view(500, 2)
+        block.v.weight[:], block.v.bias[:] = torch.eye(4, 2), 0
+        expected = nn.ACTIVATIONS[name](values.double()).float()
+        torch.testing.assert_close(block(x).flatten(), expected, atol=6e-7, rtol=4e-7)
+
+
+@needs_compiler
+@pytest.mark.parametrize("target", ["", "-march=native -mno-avx512f"])
+def test_a_build_for_narrower_registers_agrees_too(monkeypatch, target):
+    if target and platform.machine() != "x86_64":
+        pytest.skip("this is not an x86 processor")
+    portable = building._load(["c++", *building.FLAGS.replace("-march=native", target).split()])
     monkeypatch.setattr(native, "library", lambda: portable)
-    arguments = nn.Layout(), ["after"], (2, 5, 7)
-    for pair in zip(
-        *(outputs_and_gradients(*arguments, t) for t in (torch.float32, torch.float64)), strict=True
-    ):
-        assert_agree(*pair)
+    assert_agree(lambda stack: Layer(stack, nn.Layout(), "after"), (2, 41, 7, 64))
+    assert_agree(lambda stack: GatedBlock(stack, 37, 7, "gelu"), (2, 5, 37, 7))
 
 
 def test_a_nan_is_never_hidden_and_stays_in_its_row():
@@ -86,6 +118,48 @@ def test_a_nan_is_never_hidden_and_stays_in_its_row():
 def test_inputs_of_the_wrong_shape_are_refused(shape):
     with pytest.raises((ValueError, RuntimeError)):
         nn.Linear(nn.Stack([0, 1]), 3, 2)(torch.ones(shape))
+
+
+def replaced(module, name, *shape):
+    owner, _, attribute = name.rpartition(".")
+    setattr(module.get_submodule(owner), attribute, torch.nn.Parameter(torch.randn(shape)))
+    return module
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("attention.output.bias", (2, 1)),
+        ("feed_forward.expand.bias", (1, 170)),
+        ("after.weight", (1, 64)),
+        ("after.bias", (2, 1)),
+    ],
+)
+def test_a_parameter_that_torch_broadcasts_gives_torchs_answer(name, shape):
+    layer = replaced(Layer(nn.Stack([0, 1]), nn.Layout(), "after"), name, *shape).eval()
+    x = torch.randn(2, 3, 4, 64)
+    torch.testing.assert_close(layer(x), layer.double()(x.double()).float(), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("fault", ["heads", "odd width", "short bias"])
+def test_what_torch_refuses_is_refused(fault):
+    stack = nn.Stack([0])
+    layer = Layer(stack, nn.Layout(), "after")
+    if fault == "heads":
+        layer.attention.heads = 7
+    elif fault == "odd width":
+        layer.feed_forward.expand = nn.Linear(stack, 64, 171)
+    else:
+        replaced(layer, "attention.project.bias", 1, 100)
+    with pytest.raises(RuntimeError):
+        layer(torch.ones(1, 3, 4, 64))
+
+
+def test_a_hook_inside_a_layer_is_called():
+    layer, seen = Layer(nn.Stack([0]), nn.Layout()), []
+    layer.feed_forward.expand.register_forward_hook(lambda _, __, y: seen.append(y.shape))
+    layer(torch.ones(1, 3, 4, 64))
+    assert seen == [(1, 3, 4, 170)]
 
 
 def test_without_a_compiler_networks_still_run_and_that_is_said_once(monkeypatch):

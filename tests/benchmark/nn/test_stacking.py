@@ -10,7 +10,7 @@ import torch
 from fewtab import Column, Context, Table, Target, nn
 from fewtab.nn import fitting
 from fewtab.nn.native import operations as native
-from fewtab.nn.stacking import NotStackable, shared_names
+from fewtab.nn.stacking import TRIAL_ROWS, NotStackable, shared_names
 
 MODELS = WIDTH = 3  # equal, so that no shape alone tells which axis is the models'
 
@@ -197,10 +197,10 @@ def test_a_buffer_that_prepare_adds_is_fitted_alone():
 
 def test_stacks_that_were_sound_are_kept_when_a_later_one_is_not(monkeypatch):
     def prepare(network, data):
-        if data.numbers.mean() > 1.5:
+        if data.rows > TRIAL_ROWS and data.numbers.mean() > 1.5:
             network.value += data.numbers.mean()
 
-    monkeypatch.setattr(fitting, "models_per_stack", lambda *_: 2)
+    monkeypatch.setattr(fitting.sizing, "models_per_stack", lambda *_: 2)
     method = method_with("buffer", lambda *_: torch.zeros(3), add_shared, prepare)
     predictors = method.fit_many([*TRAINS, table(3)], [*contexts(), Context(0)])
     assert [predict.index for predict in predictors] == [0, 1, None, None]
@@ -213,7 +213,7 @@ def test_off_the_cpu_a_change_is_found_without_reading_a_value_or_compiling(monk
         "buffer",
         lambda stack, _: torch.zeros(3, device=stack.device),
         add_shared,
-        lambda network, data: UPDATES["in-place"](network, data.numbers),
+        lambda network, data: data.rows > TRIAL_ROWS and UPDATES["in-place"](network, data.numbers),
     )
     assert "value" in shared_names(method, TRAINS, contexts("meta"))
     with pytest.raises(NotStackable, match="value is shared, and changed"):

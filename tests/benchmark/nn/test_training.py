@@ -139,7 +139,7 @@ def test_stacks_shrink_with_free_memory(monkeypatch):
     for free in (2**27, 2**23, 0):
         memory = sizing.psutil.virtual_memory()._replace(available=free)
         monkeypatch.setattr("psutil.virtual_memory", lambda memory=memory: memory)
-        sizes.append(sizing.models_per_stack(network, 1000, torch.device("cpu")))
+        sizes.append(sizing.models_per_stack(network, 1000, 0, torch.device("cpu")))
     assert sizes[0] > sizes[1] > sizes[2] == 1
 
 
@@ -200,7 +200,7 @@ def test_training_that_restarts_for_lack_of_memory_is_logged_once(monkeypatch):
     monkeypatch.setattr(nn.NeuralMethod, "row_loss", fails_in_the_second_epoch)
     context = Context(0, validation=validation)
     _, history = NEURAL[0].train_network(upstream, context)
-    assert (len(calls), len(history)) == (4, 2)
+    assert (len(upstream), len(calls), len(history)) == (205, 2 + 2 * 3, 2)  # 96 rows a pass
     assert context.curves == {"validation_accuracy": history}
 
 

@@ -1,14 +1,19 @@
 """A job as a worker carries it out, under either executor."""
 
 import faulthandler
+import os
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from fewtab.execution import probe
+from fewtab.execution.fits import fit
 from fewtab.execution.jobs import FitJob, PretrainJob
+from fewtab.execution.pretrainings import pretrain
 from fewtab.results import provenance
 from fewtab.utils.threads import ONE_THREAD
 
@@ -27,9 +32,10 @@ class JobResult(NamedTuple):
 
 @dataclass(frozen=True)
 class TimedJob:
-    """A job with its time limit."""
+    """Jobs with their time limit. The result has an entry for each."""
 
-    job: PretrainJob | FitJob
+    #: Of one method. Several go together only to a GPU, which stacks their models.
+    jobs: Sequence[PretrainJob] | Sequence[FitJob]
     cuda: bool
     time_limit: float
     calibrate: bool
@@ -39,10 +45,13 @@ class TimedJob:
         faulthandler.dump_traceback_later(self.time_limit, exit=True, file=2)
         try:
             before = _calibration() if self.calibrate else 0.0
-            result = self.job(device if self.cuda else "cpu")
+            run: Any = fit if isinstance(self.jobs[0], FitJob) else pretrain
+            result = run(self.jobs, device if self.cuda else "cpu")
             after = _calibration() if self.calibrate else 0.0
         finally:
             faulthandler.cancel_dump_traceback_later()
+        if self.cuda:
+            _end_if_broken(device)
         return JobResult(
             result, provenance.hardware(device if self.cuda else "cpu"), (before + after) / 2
         )
@@ -59,12 +68,23 @@ class Executor(Protocol):
     @property
     def running(self) -> int: ...
 
+    def has_room(self, cuda: bool) -> bool:
+        """Whether a job for a GPU, or one for the CPU, could start."""
+
     def submit(self, timed: TimedJob, then: Callable[[JobResult | None], None]) -> None:
         """`collect` calls `then` with the outcome, or None if the worker died or is overdue."""
 
     def collect(self, timeout: float) -> None: ...
 
     def close(self) -> None: ...
+
+
+def _end_if_broken(device: str) -> None:
+    """After some CUDA errors every later call fails. A new worker then finds the run to blame."""
+    fault = probe.fault(device) if "torch" in sys.modules else ""
+    if fault and not probe.is_lack_of_memory(fault):
+        print(f"{device} no longer works in this worker: {fault}", file=sys.stderr, flush=True)
+        os._exit(1)
 
 
 def _calibration() -> float:

@@ -72,7 +72,7 @@ class Workers:
     queues = False
 
     def __init__(self, devices: Sequence[str]) -> None:
-        """One worker for each entry."""
+        """One worker for each entry. A GPU's worker takes only jobs for a GPU."""
         self.devices, self.capacity = list(devices), len(devices)
         self._workers: dict[int, Worker] = {}
         self._busy: dict[Future[Any], Busy] = {}
@@ -81,8 +81,11 @@ class Workers:
     def running(self) -> int:
         return len(self._busy)
 
+    def has_room(self, cuda: bool) -> bool:
+        return bool(self._idle(cuda))
+
     def submit(self, timed: TimedJob, then: Callable[[JobResult | None], None]) -> None:
-        number = min(set(range(len(self.devices))) - {busy.worker for busy in self._busy.values()})
+        number = self._idle(timed.cuda)[0]
         try:
             future = self._worker(number).submit(timed, self.devices[number])
         except loky.BrokenProcessPool:  # it was killed while idle
@@ -106,6 +109,10 @@ class Workers:
     def close(self) -> None:
         for number in list(self._workers):
             self._retire(number)
+
+    def _idle(self, cuda: bool) -> list[int]:
+        busy = {busy.worker for busy in self._busy.values()}
+        return [i for i, d in enumerate(self.devices) if i not in busy and (d != "cpu") == cuda]
 
     def _worker(self, number: int) -> Worker:
         if number not in self._workers:

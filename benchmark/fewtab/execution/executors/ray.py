@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from fewtab.execution import probe
 from fewtab.execution.executors.base import ENVIRONMENT, JobResult, TimedJob
 from fewtab.execution.jobs import failure
 from fewtab.planning.methods import ResolvedMethod
@@ -29,12 +30,21 @@ SECONDS_TO_ANSWER = 20
 SECONDS_TO_START = 60
 
 
-def devices(choice: str) -> list[str]:
-    """One for each of the cluster's GPUs, or else the CPU."""
-    gpus = 0 if choice == "cpu" else int(_connected().cluster_resources().get("GPU", 0))
-    if choice == "cuda" and not gpus:
-        raise InputError("The Ray cluster has no GPU. Use --device cpu or --device auto.")
-    return ["cuda:0"] * gpus or ["cpu"]  # Ray shows each task only its own GPU
+def gpu_count() -> int:
+    return int(_connected().cluster_resources().get("GPU", 0))
+
+
+def gpu_fault() -> str:
+    """Why one of the cluster's GPUs cannot run a kernel. Nothing where it can, or all are busy."""
+    ray = _connected()
+    task = ray.remote(num_gpus=1, max_calls=1, max_retries=0)(probe.fault).remote("cuda:0")
+    try:
+        return str(ray.get(task, timeout=SECONDS_TO_START))
+    except ray.exceptions.GetTimeoutError:
+        ray.cancel(task, force=True)
+        return ""
+    except ray.exceptions.RayError as error:
+        return str(error).strip().splitlines()[-1]
 
 
 class Cluster:
@@ -44,9 +54,11 @@ class Cluster:
         self._ray, self._jobs = _connected(), jobs
         self._cpus, self._counted = 1, -math.inf
         # The scheduler tries a lost job again, and so knows how often.
-        self._task = self._ray.remote(
-            num_cpus=1, max_retries=0, runtime_env={"env_vars": ENVIRONMENT}
-        )(_carry_out)
+        options = {"num_cpus": 1, "max_retries": 0, "runtime_env": {"env_vars": ENVIRONMENT}}
+        # A worker that Ray reused would stay on the first GPU that it saw.
+        self._gpu_task = self._ray.remote(**options, num_gpus=1, max_calls=1)(_carry_out_on_gpu)
+        self._cpu_task = self._ray.remote(**options)(_carry_out)
+        self._gpus, self._on_gpu = 0, set[Any]()
         self._busy: dict[Any, Callable[[JobResult | None], None]] = {}
         self._deadlines: dict[Any, float] = {}
         self._files: dict[Path, Files] = {}
@@ -58,8 +70,9 @@ class Cluster:
     @property
     def capacity(self) -> int:
         """Nodes may join or leave while the command runs."""
-        if not self._jobs and time.monotonic() - self._counted > SECONDS_BETWEEN_COUNTS:
-            self._cpus = max(int(self._ray.cluster_resources().get("CPU", 0)), 1)
+        if time.monotonic() - self._counted > SECONDS_BETWEEN_COUNTS:
+            resources = self._ray.cluster_resources()
+            self._cpus, self._gpus = (max(int(resources.get(k, 0)), 1) for k in ("CPU", "GPU"))
             self._counted = time.monotonic()
         return self._jobs or self._cpus
 
@@ -67,11 +80,18 @@ class Cluster:
     def running(self) -> int:
         return len(self._busy)
 
+    def has_room(self, cuda: bool) -> bool:
+        """Jobs for a GPU do not queue, where they would keep the CPUs' jobs waiting."""
+        self._on_gpu &= self._busy.keys()
+        return self.running < self.capacity and not (cuda and len(self._on_gpu) >= self._gpus)
+
     def submit(self, timed: TimedJob, then: Callable[[JobResult | None], None]) -> None:
-        path = file_of(timed.job.spec.target)
-        task = self._task.options(num_gpus=int(timed.cuda))
+        path = file_of(timed.jobs[0].spec.target)
+        task = self._gpu_task if timed.cuda else self._cpu_task
         started = task.remote(timed, self._files[path.parent] if path else {})
         self._busy[started] = then
+        if timed.cuda:
+            self._on_gpu.add(started)
         # The driver cannot tell when a job starts, so it allows as long again in the queue.
         self._deadlines[started] = time.monotonic() + 2 * timed.time_limit + SECONDS_TO_START
 
@@ -151,10 +171,16 @@ def _files_in(folder: Path, dependencies: Dependencies) -> Files:
 
 def _carry_out(timed: TimedJob, files: Files) -> JobResult:
     """On a node. A plugin's files are written into that node's own cache."""
-    spec = timed.job.spec
-    if path := file_of(spec.target):
+    jobs: list[Any] = list(timed.jobs)
+    if path := file_of(jobs[0].spec.target):
         folder = cache_folder() / "plugins" / digest(files)
         for name, content in files.items():
             write_atomically(folder / name, content, durable=False)
-        spec = Spec(f"{folder / path.name}:{spec.base}", spec.parameters)
-    return replace(timed, job=replace(timed.job, spec=spec))("cuda:0")
+        target = f"{folder / path.name}:{jobs[0].spec.base}"
+        jobs = [replace(job, spec=Spec(target, job.spec.parameters)) for job in jobs]
+    return replace(timed, jobs=jobs)("cuda:0")
+
+
+def _carry_out_on_gpu(timed: TimedJob, files: Files) -> JobResult:
+    """Ray keeps `max_calls` by the function, so the GPU's tasks need one of their own."""
+    return _carry_out(timed, files)

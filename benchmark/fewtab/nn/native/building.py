@@ -14,9 +14,7 @@ from fewtab.utils.hashing import digest
 
 log = logging.getLogger(__name__)
 
-SOURCES = [
-    Path(__file__).with_name(n) for n in ("kernels.cpp", "attention.h", "product.h", "vectors.h")
-]
+SOURCE = Path(__file__).with_name("kernels.cpp")
 FLAGS = "-std=c++17 -O3 -march=native -ffp-contract=fast -fno-math-errno -fno-trapping-math"
 FLAGS += " -fopenmp-simd -fno-strict-aliasing -fno-semantic-interposition -fPIC"
 
@@ -42,13 +40,14 @@ def _load(compiler: list[str]) -> ctypes.CDLL:
     target = _output([*compiler, "-dM", "-E", "-x", "c++", os.devnull])
     if b"__AVX512F__" in target:
         compiler = [*compiler, "-mprefer-vector-width=512"]
-    name = f"kernels/{digest(compiler, target, [path.read_bytes() for path in SOURCES])}"
+    sources = [path.read_bytes() for path in (SOURCE, *sorted(SOURCE.parent.glob("*.h")))]
+    name = f"kernels/{digest(compiler, target, sources)}"
     with tempfile.TemporaryDirectory(prefix="fewtab-", ignore_cleanup_errors=True) as folder:
         path = Path(folder, "kernels.so")
         if built := cache.get(name):
             path.write_bytes(built)
         else:
-            _output([*compiler, "-shared", str(SOURCES[0]), "-o", str(path)])
+            _output([*compiler, "-shared", str(SOURCE), "-o", str(path)])
             cache.put(name, path.read_bytes())
         return ctypes.CDLL(str(path))
 

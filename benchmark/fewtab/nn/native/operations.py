@@ -1,11 +1,11 @@
 """The kernels as differentiable torch functions."""
 
 import ctypes
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,6 +15,15 @@ from torch.autograd.function import once_differentiable
 from fewtab.nn.native.building import library
 
 MAX_HEAD_WIDTH = 64
+#: With fewer inputs, a linear layer is quicker on torch's kernels.
+MIN_INPUTS = 4
+#: In the order of activations.h.
+ACTIVATIONS = ("relu", "gelu", "selu", "leaky_relu")
+
+#: A layer's weight and bias. Either may be absent.
+Pair = tuple[Tensor | None, Tensor | None]
+#: Dropout's sequence of factors, and where each model's window starts in it.
+Window = tuple[Tensor, Tensor]
 
 _enabled = ContextVar("kernels_enabled", default=True)
 
@@ -29,131 +38,122 @@ def enabled(on: bool) -> Iterator[None]:
         _enabled.reset(token)
 
 
-def usable(*tensors: Tensor) -> bool:
-    supported = all(x.is_cpu and x.dtype == torch.float32 and x.numel() for x in tensors)
+def usable(*tensors: Tensor | None) -> bool:
+    given = (x for x in tensors if x is not None)
+    supported = all(x.is_cpu and x.dtype == torch.float32 and x.numel() for x in given)
     return supported and _enabled.get() and library() is not None
 
 
-def _call(name: str, sizes: Sequence[int], *tensors: Tensor | None) -> None:
-    pointers = [ctypes.c_void_p(None if x is None else x.data_ptr()) for x in tensors]
-    getattr(library(), name)(*map(ctypes.c_int64, sizes), *pointers)
+def fits(x: Tensor, pairs: Sequence[Pair], shapes: Sequence[tuple[int, ...]]) -> bool:
+    """Whether a kernel can take these layers, whose weights should have these shapes.
+
+    A kernel trusts its sizes. Anything else is left to torch, to broadcast or to refuse.
+    """
+    models = len(x)
+    for (weight, bias), shape in zip(pairs, shapes, strict=True):
+        if weight is not None and weight.shape != (models, *shape):
+            return False
+        if bias is not None and (weight is None or bias.shape != (models, shape[-1])):
+            return False
+        if bias is None and weight is not None and len(shape) == 1:
+            return False
+    return x.dim() >= 3 and usable(x, *(tensor for pair in pairs for tensor in pair))
 
 
-def _contiguous(*tensors: Tensor | None) -> list[Any]:
-    return [None if x is None else x.contiguous() for x in tensors]
+class Call(NamedTuple):
+    """A function of kernels.cpp, with its sizes in the order that it takes them."""
 
+    name: str
+    sizes: tuple[int, ...]
+    outputs: int  # the width of y
+    keeps: bool = False  # its backward pass needs activations of the forward pass
+    windows: Sequence[Window | None] = ()
 
-def _models_and_rows(x: Tensor, weight: Tensor) -> tuple[int, int]:
-    """A kernel trusts its sizes, so a mismatch must stop here."""
-    if (len(x), x.shape[-1]) != weight.shape[:2]:
-        raise ValueError(f"inputs {tuple(x.shape)} do not fit weights {tuple(weight.shape)}")
-    return len(x), prod(x.shape[1:-1])
+    def __call__(self, x: Tensor, pairs: Sequence[Pair]) -> Tensor:
+        tensors = [t if t is None else t.contiguous() for pair in pairs for t in pair]
+        if torch.is_grad_enabled():
+            y: Tensor = Kernel.apply(self, x.contiguous(), *tensors)  # type: ignore[no-untyped-call]
+            return y
+        return self.forward(x.contiguous(), tensors, None)
 
-
-class Linear(Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        x, weight, bias = _contiguous(x, weight, bias)
-        ctx.sizes = *_models_and_rows(x, weight), *weight.shape[1:]
-        ctx.save_for_backward(x, weight)
-        y: Tensor = x.new_empty(*x.shape[:-1], weight.shape[2])
-        _call("linear", ctx.sizes, x, weight, bias, y)
+    def forward(self, x: Tensor, tensors: Sequence[Tensor | None], kept: Tensor | None) -> Tensor:
+        y = x.new_empty(*x.shape[:-1], self.outputs)
+        self.run(tensors, [None] * len(tensors), x, kept, None, y)
         return y
+
+    def run(
+        self,
+        tensors: Sequence[Tensor | None],
+        gradients: Sequence[Tensor | None],
+        *arrays: Tensor | None,
+    ) -> None:
+        table = [
+            t
+            for i in range(0, len(tensors), 2)
+            for t in (*tensors[i : i + 2], *gradients[i : i + 2])
+        ]
+        table += [t for window in self.windows for t in window or (None, None)]
+        pointers = (ctypes.c_void_p * len(table))(*map(_address, table))
+        addresses = (ctypes.c_void_p(_address(array)) for array in arrays)
+        getattr(library(), self.name)(self._sizes(), pointers, *addresses)
+
+    def floats_kept(self) -> int:
+        """For each token."""
+        return int(getattr(library(), f"{self.name}_kept")(self._sizes()))
+
+    def _sizes(self) -> "ctypes.Array[ctypes.c_int64]":
+        return (ctypes.c_int64 * len(self.sizes))(*self.sizes)
+
+
+class Kernel(Function):
+    @staticmethod
+    def forward(ctx: Any, call: Call, x: Tensor, *tensors: Tensor | None) -> Tensor:
+        keeps = call.keeps and any(ctx.needs_input_grad)
+        kept = x.new_empty(*x.shape[:-1], call.floats_kept()) if keeps else None
+        ctx.call = call
+        ctx.save_for_backward(x, kept, *tensors)
+        return call.forward(x, tensors, kept)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight = ctx.saved_tensors
-        dx = torch.empty_like(x) if ctx.needs_input_grad[0] else None
-        dbias = x.new_empty(len(x), weight.shape[2]) if ctx.needs_input_grad[2] else None
-        gradients = dx, torch.empty_like(weight) if ctx.needs_input_grad[1] else None, dbias
-        _call("linear_back", ctx.sizes, x, weight, dy.contiguous(), *gradients)
-        return gradients
+        x, kept, *tensors = ctx.saved_tensors
+        _, wants_dx, *wanted = ctx.needs_input_grad
+        gradients = [
+            torch.empty_like(t) if w else None for t, w in zip(tensors, wanted, strict=True)
+        ]
+        dx = torch.empty_like(x) if wants_dx or ctx.call.name != "linear" else None
+        ctx.call.run(tensors, gradients, x, kept, dy.contiguous(), dx)
+        return None, dx, *gradients
 
 
-class LayerNorm(Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
-        x, gain, bias = _contiguous(x, gain, bias)
-        ctx.sizes = *_models_and_rows(x, gain), x.shape[-1]
-        ctx.save_for_backward(x, gain)
-        y = torch.empty_like(x)
-        _call("norm", ctx.sizes, x, gain, bias, y)
-        return y
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, ...]:
-        x, gain = ctx.saved_tensors
-        gradients = tuple(map(torch.empty_like, (x, gain, gain)))
-        _call("norm_back", ctx.sizes, x, gain, dy.contiguous(), *gradients)
-        return gradients
+def linear(x: Tensor, pair: Pair, outputs: int) -> Tensor:
+    return Call("linear", (len(x), prod(x.shape[1:-1]), x.shape[-1], outputs), outputs)(x, [pair])
 
 
-class ReGLU(Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, mask: Tensor | None) -> Tensor:
-        x, mask = _contiguous(x, mask)
-        ctx.sizes = prod(x.shape[:-1]), x.shape[-1] // 2
-        ctx.save_for_backward(x, mask)
-        y: Tensor = x.new_empty(*x.shape[:-1], ctx.sizes[1])
-        _call("reglu", ctx.sizes, x, mask, y)
-        return y
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, None]:
-        x, mask = ctx.saved_tensors
-        dx = torch.empty_like(x)
-        _call("reglu_back", ctx.sizes, x, mask, dy.contiguous(), dx)
-        return dx, None
+def layer_norm(x: Tensor, pair: Pair) -> Tensor:
+    width = x.shape[-1]
+    return Call("norm", (len(x), prod(x.shape[1:-1]), width, width), width)(x, [pair])
 
 
-class Attend(Function):
-    @staticmethod
-    def forward(ctx: Any, qkv: Tensor, mask: Tensor | None, heads: int) -> Tensor:
-        qkv, mask = _contiguous(qkv, mask)
-        models, rows, tokens, channels = qkv.shape
-        ctx.sizes = models, rows, tokens, heads, channels // (3 * heads)
-        ctx.save_for_backward(qkv, mask)
-        y: Tensor = qkv.new_empty(models, rows, tokens, channels // 3)
-        _call("attend", ctx.sizes, qkv, mask, y)
-        return y
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, None, None]:
-        qkv, mask = ctx.saved_tensors
-        dqkv = torch.empty_like(qkv)
-        _call("attend_back", ctx.sizes, qkv, mask, dy.contiguous(), dqkv)
-        return dqkv, None, None
+def transformer_layer(
+    x: Tensor,
+    sizes: tuple[int, int, int],
+    gate: str,
+    pairs: Sequence[Pair],
+    windows: Sequence[Window | None],
+) -> Tensor:
+    """On (S, N, T, K). The arguments are in the order of transformer.h."""
+    every = (*x.shape, *sizes, ACTIVATIONS.index(gate))
+    return Call("transformer_layer", every, x.shape[3], True, windows)(x, pairs)
 
 
-linear: Callable[[Tensor, Tensor, Tensor | None], Tensor] = Linear.apply
-layer_norm: Callable[[Tensor, Tensor, Tensor], Tensor] = LayerNorm.apply
-reglu: Callable[[Tensor, Tensor | None], Tensor] = ReGLU.apply
-attend: Callable[[Tensor, Tensor | None, int], Tensor] = Attend.apply
-
-
-def score_layer(x: Tensor, sizes: tuple[int, int, int], parts: Sequence[torch.nn.Module]) -> Tensor:
-    """One model's layer on (1, N, T, K). `sizes` and `parts` follow `score_layer` in C++."""
-    tensors = _contiguous(
-        *(getattr(part, name, None) for part in parts for name in ("weight", "bias"))
+def gated_block(x: Tensor, half: int, activation: str, pairs: Sequence[Pair]) -> Tensor:
+    """On (S, N, T, K). The arguments are in the order of gmlp.h."""
+    return Call("gated_block", (*x.shape, half, ACTIVATIONS.index(activation)), x.shape[3], True)(
+        x, pairs
     )
-    width, inner, hidden = x.shape[3], sizes[0] * sizes[1], sizes[2]
-    shapes = [
-        (width,),
-        (width, 3 * inner),
-        (inner, width),
-        (width,),
-        (width, 2 * hidden),
-        (hidden, width),
-        (width,),
-    ]
-    if any(w is not None and w.shape != (1, *s) for w, s in zip(tensors[::2], shapes, strict=True)):
-        raise ValueError("a layer's weights do not fit its layout or its inputs")
-    pointers = torch.tensor([0 if tensor is None else tensor.data_ptr() for tensor in tensors])
-    x = x.contiguous()
-    y = torch.empty_like(x)
-    _call("score_layer", (*x.shape[1:], *sizes), pointers, x, y)
-    return y
+
+
+def _address(tensor: Tensor | None) -> int | None:
+    return None if tensor is None else tensor.data_ptr()

@@ -4,72 +4,101 @@
 
 struct Matrix {
   const float* data;
-  Int down, across;  // strides
+  Int down, across = 1;  // strides
   Matrix transposed() const { return {data, across, down}; }
   Matrix from(Int i, Int j) const { return {data + i * down + j * across, down, across}; }
 };
 
-constexpr int DOWN = 6, DEPTH = 128, PANEL = ACROSS * LANES;
+// A panel is a part of the right-hand matrix that stays in the first-level cache.
+constexpr int DOWN = 6, PANEL = ACROSS * LANES, DEPTH = LANES == 16 ? 144 : 256;
 
-// Up to DOWN rows of a times a panel, summed in registers.
+struct Panel {
+  Vec values[DEPTH * ACROSS], bias[ACROSS];
+  int depth, columns;
+};
+
+// ROWS rows of a times a panel that is WIDE registers wide, summed in registers.
+template <int ROWS, int WIDE>
+static INLINE void tile(Matrix a, const Panel& panel, const float* add, float* c, Int stride) {
+  Vec sums[ROWS][WIDE];
+#pragma GCC unroll 8
+  for (int i = 0; i < ROWS; i++)
+#pragma GCC unroll 8
+    for (int j = 0; j < WIDE; j++) sums[i][j] = panel.bias[j];
+
+  const float* column = a.data;
+  const Vec *b = panel.values, *end = b + panel.depth * ACROSS;
+  do {
+#pragma GCC unroll 8
+    for (int i = 0; i < ROWS; i++)
+#pragma GCC unroll 8
+      for (int j = 0; j < WIDE; j++) sums[i][j] = fused(all(column[i * a.down]), b[j], sums[i][j]);
+    column += a.across;
+  } while ((b += ACROSS) != end);
+
+  auto finish = [&](auto last) __attribute__((always_inline)) {
+#pragma GCC unroll 8
+    for (int i = 0; i < ROWS; i++)
+#pragma GCC unroll 8
+      for (int j = 0; j < WIDE; j++) {
+        const Int at = i * stride + j * LANES, left = j + 1 < WIDE ? LANES : last;
+        store(c + at, add ? sums[i][j] + load(add + at, left) : sums[i][j], left);
+      }
+  };
+  if (panel.columns == WIDE * LANES) return finish(std::integral_constant<int, LANES>{});
+  finish(panel.columns % LANES);
+}
+
 template <int WIDE>
-static inline void tile(Matrix a, int rows, const Vec* panel, int depth, int columns, const Vec* bias,
-                 bool add, float* c, Int stride) {
-  Vec sums[DOWN][WIDE];
-  const float* row[DOWN];
-#pragma GCC unroll 8
-  for (int i = 0; i < DOWN; i++) {
-    row[i] = a.data + std::min(i, rows - 1) * a.down;
-#pragma GCC unroll 8
-    for (int j = 0; j < WIDE; j++) sums[i][j] = bias[j];
-  }
-  for (int k = 0; k < depth; k++)
-#pragma GCC unroll 8
-    for (int i = 0; i < DOWN; i++)
-#pragma GCC unroll 8
-      for (int j = 0; j < WIDE; j++) sums[i][j] += row[i][k * a.across] * panel[k * ACROSS + j];
-
-#pragma GCC unroll 8
-  for (int i = 0; i < DOWN; i++)
-#pragma GCC unroll 8
-    for (int j = 0; j < WIDE; j++) {
-      if (i >= rows) return;
-      float* to = c + i * stride + j * LANES;
-      const Int left = j + 1 < WIDE ? LANES : columns - j * LANES;
-      store(to, add ? sums[i][j] + load(to, left) : sums[i][j], left);
-    }
+static void tiles(Int rows, Matrix a, const Panel& panel, const float* add, float* c, Int stride) {
+  Int i = 0;
+  auto each = [&](auto step) __attribute__((always_inline)) {
+    for (; i + step <= rows; i += step)
+      tile<step, WIDE>(a.from(i, 0), panel, add ? add + i * stride : add, c + i * stride, stride);
+  };
+  each(std::integral_constant<int, DOWN>{});
+  each(std::integral_constant<int, 2>{});
+  each(std::integral_constant<int, 1>{});
 }
 
 // Copy a part of b into whole registers, padded with zeros.
-static inline void pack(Matrix b, int depth, int columns, Vec* panel) {
-  for (int j = 0; j < columns; j += LANES) {
+static inline void pack(Matrix b, Panel& panel) {
+  const int depth = panel.depth;
+  along(panel.columns, [&](Int j, auto columns) {
     const float* from = b.from(0, j).data;
-    Vec* to = panel + j / LANES;
+    Vec* to = panel.values + j / LANES;
     if (b.across == 1) {
-      for (int k = 0; k < depth; k++) to[k * ACROSS] = load(from + k * b.down, columns - j);
-      continue;
+      for (int k = 0; k < depth; k++) to[k * ACROSS] = load(from + k * b.down, columns);
+      return;
     }
-    for (int k = 0; k < depth; k += LANES) {  // b is a transpose, so its columns are contiguous
+    along(depth, [&](Int k, auto left) {  // b is a transpose, so its columns are contiguous
       Vec square[LANES];
+#pragma GCC unroll 16
       for (int l = 0; l < LANES; l++)
-        square[l] = j + l < columns ? load(from + l * b.across + k, depth - k) : Vec{};
-      transpose<LANES>((const float*)square, to + k * ACROSS, ACROSS);
-    }
-  }
+        square[l] = l < columns ? load(from + l * b.across + k, left) : Vec{};
+      transpose<LANES>(square);
+#pragma GCC unroll 16
+      for (int l = 0; l < LANES; l++) to[(k + l) * ACROSS] = square[l];
+    });
+  });
 }
 
-// c (m, n) = a (m, k) b (k, n) + bias (n), plus what c held if `add`. The bias may be null.
-static inline void product(Int m, Int n, Int k, Matrix a, Matrix b, const float* bias, float* c, bool add) {
-  static constexpr decltype(&tile<1>) tiles[] = {tile<1>, tile<2>, tile<3>, tile<4>};
-  Vec panel[DEPTH * ACROSS];
-  for (Int step = 0; step < k; step += DEPTH)
+// c (m, n) = a (m, k) b (k, n) + bias (n) + add (m, n). The last two may be null, and `add` may
+// be c. The rows of both are `stride` apart.
+static void product(Int m, Int n, Int k, Matrix a, Matrix b, const float* bias, const float* add,
+                    float* c, Int stride) {
+  static constexpr decltype(&tiles<1>) by_width[] = {tiles<1>, tiles<2>, tiles<std::min(3, ACROSS)>,
+                                                     tiles<ACROSS>};
+  const Int parts = (k + DEPTH - 1) / DEPTH, depth = (k + parts - 1) / parts;
+  Panel panel;
+  for (Int step = 0; step < k; step += depth, bias = nullptr, add = c)
     for (Int j = 0; j < n; j += PANEL) {
-      const int depth = std::min<Int>(DEPTH, k - step), columns = std::min<Int>(PANEL, n - j);
-      Vec start[ACROSS] = {};
-      if (bias && !step) std::memcpy(start, bias + j, columns * sizeof(float));
-      pack(b.from(step, j), depth, columns, panel);
-      for (Int i = 0; i < m; i += DOWN)
-        tiles[(columns - 1) / LANES](a.from(i, step), std::min<Int>(DOWN, m - i), panel, depth,
-                                     columns, start, add || step, c + i * n + j, n);
+      panel.depth = std::min(depth, k - step), panel.columns = std::min<Int>(PANEL, n - j);
+      along(panel.columns, [&](Int at, auto left) {
+        panel.bias[at / LANES] = bias ? load(bias + j + at, left) : Vec{};
+      });
+      pack(b.from(step, j), panel);
+      by_width[(panel.columns - 1) / LANES](m, a.from(0, step), panel, add ? add + j : add, c + j,
+                                            stride);
     }
 }

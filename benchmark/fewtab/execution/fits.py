@@ -1,0 +1,145 @@
+"""Carrying out fitting jobs in a worker: their runs are fitted as stacks, and scored."""
+
+import copy
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+from fewtab.core import calling
+from fewtab.core.method import Context, Method, Pretrained, fits_stacks, reads_of
+from fewtab.core.table import Table
+from fewtab.evaluation.diagnostics import Arrays, diagnose
+from fewtab.evaluation.predictions import Predictions, TestRows
+from fewtab.evaluation.scoring import score
+from fewtab.execution.jobs import Failure, FitJob, Fitted, failure, grouped
+from fewtab.planning.seeding import PlannedRun
+from fewtab.results import predictions
+from fewtab.results.runs import Run, unscored
+from fewtab.utils.errors import Unsupported
+
+CONSTANT = "It made the same prediction for every test row."
+
+Scored = tuple[Run, Predictions | None]
+
+
+@dataclass(eq=False)
+class OpenJob:
+    """A job with its method loaded, and the runs that it has finished."""
+
+    job: FitJob
+    method: Method
+    test: TestRows
+    done: list[Scored] = field(default_factory=list)
+
+    def result(self) -> Fitted:
+        runs = [run for run, _ in self.done]
+        kept = [(run, predicted) for run, predicted in self.done if predicted]
+        if self.job.test_rows is None or not kept:
+            return Fitted(runs)
+        return Fitted(runs, predictions.pack(self.test.truth, self.job.test_rows, kept))
+
+
+class Fit(NamedTuple):
+    owner: OpenJob
+    run: PlannedRun
+    train: Table
+
+
+def fit(jobs: Sequence[FitJob], device: str) -> list[Fitted | Failure]:
+    """The jobs are of one method, whose parameters may differ."""
+    opened = list(map(_open, jobs))
+    fits = [fit for owner in opened if isinstance(owner, OpenJob) for fit in _to_fit(owner)]
+    for group in grouped(fits, _shape):
+        for one, scored in zip(group, _fit(group, device), strict=True):
+            one.owner.done.append(scored)
+    return [owner.result() if isinstance(owner, OpenJob) else owner for owner in opened]
+
+
+def _open(job: FitJob) -> OpenJob | Failure:
+    try:
+        method = job.method()
+        if reason := method.unsupported(job.data.trains[0]):
+            raise Unsupported(reason)
+        return OpenJob(job, method, TestRows(job.data.test, method.rowwise))
+    except (Exception, SystemExit) as error:
+        return failure(error)
+
+
+def _to_fit(owner: OpenJob) -> Iterator[Fit]:
+    """A run with nothing to learn is finished here."""
+    job, test = owner.job, owner.test
+    for run, train in zip(job.runs, job.data.trains, strict=True):
+        if remark := calling.nothing_to_learn(owner.method, train):
+            prior = test.predict(calling.prior(train))
+            arrays: Arrays = {key: {} for key in job.diagnostics}
+            made = Run(*run.id, "ok", score(test.truth, prior), 0.0, remark, arrays or None)
+            owner.done.append((made._replace(constant=test.rows_differ), prior))
+        else:
+            yield Fit(owner, run, train)
+
+
+def _shape(fit: Fit) -> object:
+    """Runs with equal results are given to the method at once."""
+    job, method, train = fit.owner.job, fit.owner.method, fit.train
+    if not fits_stacks(method):
+        return id(fit)
+    if (shape := method._shape()) is None or reads_of(method):
+        return id(job)
+    validation_rows = None if job.data.validation is None else len(job.data.validation)
+    tables = train.columns, train.target, len(train), validation_rows
+    return shape, tables, job.shared, job.upstream_layout
+
+
+def _fit(group: Sequence[Fit], device: str) -> list[Scored]:
+    """After an error, try each half: that isolates one bad run, and eases a lack of memory."""
+    started = time.perf_counter()
+    try:
+        done = list(_scored(group, device))
+        seconds = round((time.perf_counter() - started) / len(group), 5)
+        return [(run._replace(seconds=seconds), predicted) for run, predicted in done]
+    except (Exception, SystemExit) as error:
+        if len(group) == 1:
+            return [(unscored(group[0].run.id, *failure(error)), None)]
+    middle = len(group) // 2
+    return _fit(group[:middle], device) + _fit(group[middle:], device)
+
+
+def _scored(group: Sequence[Fit], device: str) -> Iterator[Scored]:
+    """Each call gets arrays of its own, so that writing into them reaches no later run."""
+    contexts = _contexts(group, device)
+    trains = [fit.train.take(np.arange(len(fit.train))) for fit in group]
+    predictors = calling.fit_variants([fit.owner.method for fit in group], trains, contexts)
+    answers = calling.predict(predictors, [fit.owner.test.rows for fit in group])
+    for (owner, run, train), context, (predictor, answer) in zip(
+        group, contexts, answers, strict=True
+    ):
+        job, test = owner.job, owner.test
+        predicted = test.checked(answer)
+        of_tokens, arrays = diagnose(job.diagnostics, predictor, train, job.data.test)
+        scores = score(test.truth, predicted) | of_tokens
+        made = Run(*run.id, "ok", scores, arrays=arrays or None, curves=context.curves or None)
+        if predicted.is_constant and test.rows_differ:
+            made = made._replace(message=CONSTANT, constant=True)
+        yield made, predicted
+
+
+def _contexts(group: Sequence[Fit], device: str) -> list[Context]:
+    bases: dict[tuple[OpenJob, str | None], Context] = {}
+    for owner in dict.fromkeys(fit.owner for fit in group):
+        job = owner.job
+        tables = copy.deepcopy((job.data.validation, job.upstream, job.unlabelled))
+        base = Context(0, device, tables[0], None, job.shared, *tables[1:])
+        for key in {fit.run.checkpoint for fit in group if fit.owner is owner}:
+            source = None
+            if key and job.upstream_layout:
+                state = safetensors.numpy.load(job.checkpoints[key])
+                source = Pretrained(state, *job.upstream_layout)
+            bases[owner, key] = replace(base, pretrained=source)
+    return [
+        replace(bases[owner, run.checkpoint], seed=owner.job.seeds[run.id], curves={})
+        for owner, run, _ in group
+    ]

@@ -1,0 +1,51 @@
+"""Carrying out pre-training jobs in a worker, as one stack where the method can."""
+
+import copy
+import time
+from collections.abc import Sequence
+
+import safetensors.numpy
+
+from fewtab.core import calling
+from fewtab.core.method import Context
+from fewtab.execution.jobs import Failure, PretrainJob, failure, grouped
+from fewtab.results.runs import Checkpoint
+
+
+def pretrain(jobs: Sequence[PretrainJob], device: str) -> list[Checkpoint | Failure]:
+    """The jobs are of one method, with the same parameters."""
+    done: dict[int, Checkpoint | Failure] = {}
+    for group in grouped(jobs, _shape):
+        done.update(zip(map(id, group), _pretrain(group, device), strict=True))
+    return [done[id(job)] for job in jobs]
+
+
+def _shape(job: PretrainJob) -> object:
+    table = job.upstream
+    return table.columns, table.target, len(table), len(job.validation), job.shared
+
+
+def _pretrain(jobs: Sequence[PretrainJob], device: str) -> list[Checkpoint | Failure]:
+    """After an error, try each half: that isolates one bad job, and eases a lack of memory."""
+    try:
+        method = jobs[0].method()
+        # Each call gets arrays of its own, so that writing into them reaches no other.
+        tables = [copy.deepcopy((job.upstream, job.validation)) for job in jobs]
+        contexts = [
+            Context(job.seed, device, validation, shared=job.shared)
+            for job, (_, validation) in zip(jobs, tables, strict=True)
+        ]
+        started = time.perf_counter()
+        with calling.spare_threads(jobs[0].spare_threads):
+            states = calling.pretrain_many(method, [upstream for upstream, _ in tables], contexts)
+        contents = list(map(safetensors.numpy.save, states))
+        seconds = (time.perf_counter() - started) / len(jobs)
+        return [
+            Checkpoint(content, seconds, context.curves or None)
+            for content, context in zip(contents, contexts, strict=True)
+        ]
+    except (Exception, SystemExit) as error:
+        if len(jobs) == 1:
+            return [failure(error)]
+    middle = len(jobs) // 2
+    return _pretrain(jobs[:middle], device) + _pretrain(jobs[middle:], device)
