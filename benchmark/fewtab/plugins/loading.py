@@ -74,11 +74,10 @@ def anchored(target: str, folder: Path) -> str:
     return target
 
 
-def described(target: str) -> str:
-    """Where a plugin comes from, with no more of this machine's paths than tells two apart."""
+def described(target: str, here: Path) -> str:
+    """Where a plugin is from `here`, with no more of this machine's paths than tells two apart."""
     if not (file := file_of(target)):
         return target
-    here = Path.cwd().resolve()
     short = file.relative_to(here) if file.is_relative_to(here) else Path(*file.parts[-2:])
     return f"{short.as_posix()}:{target.rpartition(':')[2]}"
 

@@ -54,14 +54,16 @@ class Dependencies(NamedTuple):
             for name, module in self.modules.items()
             if (form := _normal_form(module.source, module.package, names))
         }
-        alone = {
-            name: digest(json.dumps(form, default=lambda _: "")) for name, form in forms.items()
-        }
-        linked = [
-            digest(json.dumps(form, default=lambda reference: alone.get(reference.name, "")))
-            for form in forms.values()
-        ]
+        # Each round follows references one module further, as through a package's `__init__`.
+        digests: dict[str, str] = {}
+        for _ in forms:
+            digests = {name: _linked(form, digests) for name, form in forms.items()}
+        linked = list(digests.values())
         return digest(linked[:1], sorted(linked[1:]))
+
+
+def _linked(form: list[Any], digests: dict[str, str]) -> str:
+    return digest(json.dumps(form, default=lambda reference: digests.get(reference.name, "")))
 
 
 def dependencies(roots: Iterable[Root], packages: Collection[str] = ()) -> Dependencies:
@@ -170,7 +172,7 @@ def _parsed(source: bytes) -> ast.Module:
 
 @lru_cache(maxsize=256)
 def _companion_names(source: bytes) -> list[str]:
-    constants = (node.value for node in ast.walk(_parsed(source)) if isinstance(node, ast.Constant))
+    constants = (node.value for node in syntax.nodes_of(_parsed(source), ast.Constant))
     texts = {text for text in constants if isinstance(text, str) and len(text) < 200}
     return sorted(t for t in texts if Path(t).suffix in COMPANIONS and Path(t).name == t)
 

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.util import resolve_name
 from itertools import groupby
 from typing import Any
@@ -15,10 +16,14 @@ class ModuleReference:
     name: str
 
 
+def nodes_of(tree: ast.AST, kind: Any) -> list[Any]:
+    return [node for node in _nodes(tree) if isinstance(node, kind)]
+
+
 def imported_names(tree: ast.AST, package: str) -> list[str]:
     """Every name that may be an imported module, in functions too."""
     names = []
-    for node in ast.walk(tree):
+    for node in nodes_of(tree, ast.Import | ast.ImportFrom):
         for module, name, _ in _imports(node, package):
             names += [module, f"{module}.{name}"] if name else [module]
     return list(dict.fromkeys(names))
@@ -32,7 +37,7 @@ def normal_form(tree: ast.Module, package: str, first_party: Collection[str]) ->
     """
     modules = {
         bound: ModuleReference(whole)
-        for node in ast.walk(tree)
+        for node in nodes_of(tree, ast.Import | ast.ImportFrom)
         for module, name, bound in _imports(node, package)
         if (whole := f"{module}.{name}" if name else module) in first_party
     }
@@ -68,6 +73,11 @@ def normal_form(tree: ast.Module, package: str, first_party: Collection[str]) ->
 
     statements: list[Any] = plain(tree.body)
     return statements
+
+
+@lru_cache(maxsize=256)
+def _nodes(tree: ast.AST) -> list[ast.AST]:
+    return list(ast.walk(tree))
 
 
 def _imports(node: ast.AST, package: str) -> Iterator[tuple[str, str, str]]:

@@ -1,8 +1,10 @@
 """Adding cells to stored ones, so that no score is lost."""
 
 from collections.abc import Collection, Iterable
+from pathlib import Path
 from typing import TypeVar
 
+from fewtab.plugins.loading import file_of
 from fewtab.results.cell import Address, Cell, Provenance, Repeat
 from fewtab.results.runs import Run, same_scores
 from fewtab.results.schema import UNKNOWN_FILE, Manifest
@@ -29,9 +31,15 @@ def merge_manifests(old: Manifest, new: Manifest) -> Manifest:
 
 
 def add_cells(
-    stored: Iterable[Cell], new: Iterable[Cell], replace: Collection[Address] = ()
+    stored: Iterable[Cell],
+    new: Iterable[Cell],
+    replace: Collection[Address] = (),
+    fresh: bool = False,
 ) -> list[Cell]:
-    """All the cells afterwards. At an address in `replace`, only a finished new one is left."""
+    """All the cells afterwards. At an address in `replace`, only a finished new one is left.
+
+    Only with `fresh` does a run replace a stored one that scored differently.
+    """
     versions: dict[Address, list[Cell]] = {}
     counters: dict[str, int] = {}
     for cell in stored:
@@ -39,7 +47,7 @@ def add_cells(
         counters[cell.method] = max(counters.get(cell.method, 0), cell.created, cell.requested)
     for cell in new:
         old, counter = versions.get(cell.address, []), counters.get(cell.method, 0) + 1
-        versions[cell.address] = _add(old, cell, counter, cell.address in replace)
+        versions[cell.address] = _add(old, cell, counter, cell.address in replace, fresh)
     return [cell for cells in versions.values() for cell in cells]
 
 
@@ -56,10 +64,19 @@ def without_duplicates(cells: Iterable[Cell]) -> list[Cell]:
     return [cell for kept in versions.values() for cell in kept]
 
 
-def can_merge(one: Cell, other: Cell) -> bool:
-    """On another processor a search can end elsewhere, and a repeat keeps one choice."""
+def can_merge(one: Cell, other: Cell, fresh: bool = False) -> bool:
+    """On another processor a search can end elsewhere, and a run can score differently."""
     common = one.repeats.keys() & other.repeats.keys()
-    return one.key == other.key and all(agree(one.repeats[r], other.repeats[r]) for r in common)
+    if one.key != other.key or not all(agree(one.repeats[r], other.repeats[r]) for r in common):
+        return False
+    return fresh or not contradict(one.runs, other.runs)
+
+
+def contradict(one: Iterable[Run], other: Iterable[Run]) -> bool:
+    """Whether a run is scored in both, and differently."""
+    scores = {run.id: run.scores for run in one if run.status == "ok"}
+    common = (run for run in other if run.status == "ok" and run.id in scores)
+    return not all(same_scores(scores[run.id], run.scores) for run in common)
 
 
 def agree(one: Repeat, other: Repeat) -> bool:
@@ -77,7 +94,23 @@ def same_method(one: Cell, other: Cell) -> bool:
         return bool(modules[0] & modules[1]) or not any(modules)
     same_code = one.recipe.code == other.recipe.code
     same_class = one.recipe.class_name == other.recipe.class_name
-    return bool(sources[0] & sources[1]) or (same_code and same_class)
+    # Where two files held the same code, an edit to one does not speak for the other.
+    files = [{source for source in side if file_of(source)} for side in sources]
+    same_files = files[0] == files[1] or not all(files)
+    return (bool(sources[0] & sources[1]) and same_files) or (same_code and same_class)
+
+
+def without_moved_files(cell: Cell, folder: Path) -> Cell:
+    """Of several files that a method has had, those that are gone from `folder` were moved."""
+    sources = cell.provenance.sources
+    files = {source: file for source in sources if (file := file_of(source))}
+    gone = {
+        source for source, file in files.items() if len(files) > 1 and not (folder / file).exists()
+    }
+    if not 0 < len(gone) < len(files):
+        return cell
+    kept = {"sources": [source for source in sources if source not in gone]}
+    return cell.model_copy(update={"provenance": cell.provenance.model_copy(update=kept)})
 
 
 def merge_cells(old: Cell, new: Cell) -> Cell:
@@ -115,11 +148,11 @@ def merge_provenance(old: Provenance, new: Provenance) -> Provenance:
     return new.model_copy(update={k: _union(getattr(old, k), getattr(new, k)) for k in lists})
 
 
-def _add(old: list[Cell], new: Cell, counter: int, replace: bool) -> list[Cell]:
+def _add(old: list[Cell], new: Cell, counter: int, replace: bool, fresh: bool) -> list[Cell]:
     statuses = {run.status for run in new.runs}
     if statuses == {"unavailable"} and any(cell.recipe for cell in old):
         return old  # that this machine lacks something says nothing of the method
-    twins = (cell for cell in old if can_merge(cell, new))
+    twins = (cell for cell in old if can_merge(cell, new, fresh))
     twin = max(twins, key=lambda cell: cell.requested, default=None)
     others = [cell for cell in old if cell is not twin]
     if twin is None:

@@ -42,7 +42,9 @@ def harness_digests() -> dict[str, str]:
     """Of each folder's bytes, which tell an edited copy of fewtab from a released one."""
     package, found = Path(__file__).parents[1], {}
     for folder in HARNESS:
-        files = sorted(p for p in (package / folder).rglob("*") if p.suffix in (".py", ".cpp"))
+        files = sorted(
+            p for p in (package / folder).rglob("*") if p.suffix in (".py", ".cpp", ".h")
+        )
         found[f"fewtab.{folder}"] = digest([file.read_bytes() for file in files])[:8]
     return found
 

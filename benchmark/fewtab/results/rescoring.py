@@ -66,6 +66,16 @@ def with_metrics(results: Results, targets: Sequence[str]) -> tuple[Results, lis
             key, metrics[key] = metric_plugins.load(target, Path())
             names.append(metrics[key].name)
     errors: dict[str, str] = {}
+    results = with_loaded_metrics(results, metrics, errors)
+    for name, text in errors.items():
+        raise InputError(f"The metric {name} failed:\n{text}")
+    return results, list(dict.fromkeys(names))
+
+
+def with_loaded_metrics(
+    results: Results, metrics: Mapping[str, Metric], errors: dict[str, str]
+) -> Results:
+    """As `with_metrics`, for metrics by their keys. One that raises is noted in `errors`."""
     cells = []
     for cell in results.cells:
         wanted = for_task(metrics, cell)
@@ -73,7 +83,5 @@ def with_metrics(results: Results, targets: Sequence[str]) -> tuple[Results, lis
             runs = rescored(predictions.kept(cell, lacking), wanted, errors)
             cell = cell.model_copy(update={"runs": [runs.get(run.id, run) for run in cell.runs]})
         cells.append(cell)
-    for name, text in errors.items():
-        raise InputError(f"The metric {name} failed:\n{text}")
     changes = {"cells": cells, "metrics": results.metrics | stored_metrics(metrics)}
-    return results.model_copy(update=changes), list(dict.fromkeys(names))
+    return results.model_copy(update=changes)

@@ -113,7 +113,7 @@ def _choose(view: Results, versions: list[Cell]) -> list[Cell]:
         return [newest]
 
     view.outdated.add(best.address)
-    why = "; ".join(changes(best, newest)) or "its search chose other parameters"
+    why = "; ".join(changes(best, newest)) or "it was run again, with other results"
     remark = (
         f"{best.method} on {best.dataset} ({best.setting}) shows earlier runs, since when {why}."
     )

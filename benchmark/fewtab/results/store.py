@@ -14,7 +14,12 @@ from pydantic import BaseModel, ValidationError
 from fewtab.config.experiment import ProfileName
 from fewtab.results import migrations
 from fewtab.results.cell import Address, Cell
-from fewtab.results.merging import add_cells, merge_manifests, without_duplicates
+from fewtab.results.merging import (
+    add_cells,
+    merge_manifests,
+    without_duplicates,
+    without_moved_files,
+)
 from fewtab.results.schema import FORMAT, Manifest, MethodFile, Results
 from fewtab.utils.disk import locked, write_atomically
 from fewtab.utils.errors import InputError
@@ -64,12 +69,13 @@ class Store:
                 cells += old.cells if old else self._cells(path)
         return [cell for cell in cells if cell.split in splits]
 
-    def add(self, new: Results, replace: Collection[Address] = ()) -> Results:
+    def add(self, new: Results, replace: Collection[Address] = (), fresh: bool = False) -> Results:
         """Merge under a lock, write the files that change, and return all that is then stored."""
         with locked(self.folder):
             old, files = self._read()
             manifest = merge_manifests(old.manifest, new.manifest) if old else new.manifest
-            cells = add_cells(old.cells if old else [], new.cells, replace)
+            cells = add_cells(old.cells if old else [], new.cells, replace, fresh)
+            cells = [without_moved_files(cell, self.root.resolve().parent) for cell in cells]
             merged = _results(manifest, cells)
             if merged != old:
                 self._write(merged, files)

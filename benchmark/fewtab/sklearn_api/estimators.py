@@ -90,7 +90,8 @@ class Learner(BaseEstimator):  # type: ignore[misc]
                 X, self.categorical, self.numeric, unlabelled, known, learnt
             )
             self._forms = learnt | forms
-            self._by_position = not is_table(X)
+            numbered = isinstance(X, pd.DataFrame) and pd.api.types.is_integer_dtype(X.columns)
+            self._by_position = numbered or not is_table(X)
             # Of a column with no value, not even the type is known.
             self._empty = [
                 n for n in features.columns if n not in known and features[n].isna().all()

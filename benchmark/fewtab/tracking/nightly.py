@@ -107,7 +107,9 @@ def _add_to_regular_results(night: Results, request: Request) -> None:
     source = locating.source_of(request.experiment, request.results)
     night = night.model_copy(update={"source": source})
     name = locating.name_for(night.manifest, request.experiment, request.results)
-    Store(request.results, name, night.profile).add(night.model_copy(update={"experiment": name}))
+    Store(request.results, name, night.profile).add(
+        night.model_copy(update={"experiment": name}), fresh=True
+    )
 
 
 def _stored_night(folder: Path, nights: list[Night]) -> tuple[Results, snapshots.Snapshot]:

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,8 @@ from fewtab.utils.disk import cache_folder, write_atomically
 log = logging.getLogger(__name__)
 
 CHECKSUM_BYTES = 32
+#: A digest or a time. The cache's folder may be one in which the user has files too.
+OURS = re.compile("[0-9a-f]{16,}")
 
 T = TypeVar("T")
 
@@ -66,8 +69,8 @@ def size(folder: str) -> int:
 
 
 def trim(folder: str, most_bytes: int) -> int:
-    """Delete a folder's oldest files until it is small enough, and return its size."""
-    files = _files(folder)
+    """Delete our oldest files in a folder until the rest are small enough. Return their size."""
+    files = {path: status for path, status in _files(folder).items() if OURS.fullmatch(path.name)}
     total = sum(status.st_size for status in files.values())
     for path in sorted(files, key=lambda path: files[path].st_mtime_ns):
         if total <= most_bytes:

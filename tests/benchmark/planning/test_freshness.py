@@ -272,3 +272,33 @@ def test_another_parameter_is_never_revalidated(cli):
         in cli("run", "trial.toml", "-d", "wine", "-m", "svm", "--revalidate")[2]
     )
     assert left_to_run("svm") == 2
+
+
+def test_choosing_another_of_two_packages_that_look_alike_is_an_edit():
+    for number in (0, 1):
+        write(f"mine/v{number}/__init__.py", "from .model import LABEL")
+        write(f"mine/v{number}/model.py", f"LABEL = {number}")
+    write("mine/choice.py", "import v0, v1\ndef label(n):\n    return v0.LABEL")
+    run(ALWAYS, datasets=["wine"])
+    edit("mine/choice.py", "v0.LABEL", "v1.LABEL")
+    assert left_to_run(ALWAYS) == 2
+
+
+def test_an_excluded_parameter_is_in_the_key_and_a_sets_order_is_not():
+    fields = "    c: int = Field(1, exclude=True)\n    tags: frozenset[int] = frozenset()\n"
+    edit("mine/method.py", "class Always(Method):\n", f"class Always(Method):\n{fields}")
+    edit("mine/method.py", "import numpy as np", "import numpy as np\nfrom pydantic import Field")
+    run(f"{ALWAYS}[tags=[0, 8]]", datasets=["wine"])
+    assert list(frozenset([0, 8])) != list(frozenset([8, 0]))
+    assert (left_to_run(f"{ALWAYS}[tags=[8, 0]]"), left_to_run(f"{ALWAYS}[tags=[0, 8], c=2]")) == (
+        0,
+        2,
+    )
+
+
+@pytest.mark.filterwarnings("ignore:Field name")
+def test_a_parameter_may_have_the_name_of_a_later_declaration():
+    fields = "    devices: int = 1\n    reads: int = 1\n"
+    edit("mine/method.py", "class Always(Method):\n", f"class Always(Method):\n{fields}")
+    edit("mine/method.py", "label(1)", "label(self.devices + self.reads - 1)")
+    assert scores(run(f"{ALWAYS}[devices=2]", datasets=["wine"])).tolist() == [SHARES[1]] * 2

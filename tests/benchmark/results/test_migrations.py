@@ -13,6 +13,7 @@ import fewtab
 from fewtab.planning.versions import VERSIONS
 from fewtab.reporting import report
 from fewtab.results.store import Store
+from fewtab.tracking.differences import differences
 
 RELEASED = Path(__file__).with_name("released")
 OLD_FILE = Path("results/e/laptop.json.gz")
@@ -123,3 +124,17 @@ def test_a_name_that_leads_out_of_the_folder_is_refused(cli):
         code, _, error = cli("report")
         assert (code, "cannot be the name of a folder" in error) == (2, True)
     assert (Path("README.md").read_text(), Path("reports").exists()) == ("mine", False)
+
+
+def test_an_edited_plugin_can_be_revalidated(said):
+    Path("plugin.py").write_text(Path("plugin.py").read_text("utf-8") + "# A note.\n", "utf-8")
+    fewtab.run("e.toml", **MEAN, revalidate=True)
+    assert "were carried over: 2" in said.text
+    fewtab.run("e.toml", **MEAN)
+    assert said.messages[-1] == "0 runs to make."
+
+
+def test_an_untouched_plugin_is_not_said_to_have_changed():
+    fewtab.run("e.toml", **MEAN, results="new")
+    old, new = (Store(Path(root), "e", "laptop").read() for root in ("results", "new"))
+    assert [line for line in differences(old, new) if "changed" in line or "None" in line] == []

@@ -1,5 +1,6 @@
 """No failure, edit, smaller run or kill takes a score away."""
 
+import shutil
 import tempfile
 from contextlib import chdir, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ import fewtab
 from fewtab.config import experiment
 from fewtab.execution import runner
 from fewtab.results.store import Store
+from fewtab.statistics.claims import can_rank
 from fewtab.utils.errors import InputError
 from tests import helpers
 from tests.helpers import cell_of, run, scores, statuses, write
@@ -188,3 +190,54 @@ def test_another_experiment_and_profile_reuse_a_stored_cell_without_the_cache(mo
     runs = fewtab.run(other, "iris", "svm", subsets=4, profile="paper", reports=None)
     assert "1 runs to make" in said.text
     assert runs.drop_duplicates("subset")["seconds"].tolist()[:3] == [r.seconds for r in first.runs]
+
+
+def test_a_refit_that_scores_differently_is_kept_beside_the_stored_runs(monkeypatch, said):
+    """A clone has no predictions, and its processor may round differently."""
+    plugin(constant="int(os.environ['PROCESSOR'])")
+    write("mine.py", "import fewtab\nhits = fewtab.Metric(lambda y, p: 1, higher_is_better=True)")
+    monkeypatch.setenv("PROCESSOR", "0")
+    larger = scores(run(NET, seeds=2), "log_loss")
+    before = stored_scores()
+    shutil.rmtree("cache")
+    monkeypatch.setenv("PROCESSOR", "1")
+    after = run(NET, metrics=("mine.py:hits",))
+    assert (before < stored_scores(), len(stored_scores())) == (True, 6)
+    assert statuses(after) == {"Net": ["ok"] * 4, "Net (newer, fewer runs)": ["ok"] * 2}
+    assert "scored differently" in said.text
+    assert scores(run(NET, seeds=2), "log_loss").equals(larger)
+    assert not scores(run(NET, seeds=2, fresh=True), "log_loss").equals(larger)
+
+
+@pytest.mark.parametrize(("action", "rows"), [(shutil.copytree, 2), (shutil.move, 1)])
+def test_an_edited_copy_is_another_method_and_a_moved_file_is_not(action, rows):
+    plugin()
+    run(NET)
+    action("alice", "bob")
+    run("bob/net.py:Net")
+    plugin("bob", constant=1)
+    assert len(run("bob/net.py:Net").cells) == rows
+
+
+def test_two_authors_who_run_from_their_own_folders_are_told_apart():
+    experiment = Path(write("trial.toml", "references = []")).resolve()
+    results = Path("results").resolve()
+    for constant, author in enumerate(["alice", "bob"]):
+        plugin(author, constant)
+        with chdir(author):
+            options = {"seeds": 1, "subsets": 1, "results": results, "reports": None}
+            fewtab.run(experiment, "iris", "net.py:Net", **options)
+    assert set(fewtab.export(experiment)["method"]) == {"Net", "Net (bob/net.py)"}
+
+
+def test_a_mean_over_fewer_scored_repeats_is_not_ranked():
+    plugin()
+    results = run(NET, "svm", repeats=3)
+    net, svm, (heading,) = (
+        cell_of(results, "Net"),
+        cell_of(results, "svm"),
+        results.settings.values(),
+    )
+    assert can_rank(net, svm, heading)
+    net.runs = [r._replace(status="failed") if r.repeat == 1 else r for r in net.runs]
+    assert not can_rank(net, svm, heading)

@@ -118,3 +118,13 @@ def test_pruning_the_cache_keeps_downloads_and_results(fitted, cli):
     assert download.exists()
     assert "0 runs to make" in cli(*RUN)[2]
     assert cli("export", "trial", "--predictions", "out")[0] == 2
+
+
+def test_methods_that_the_call_does_not_name_get_its_metric_in_the_report(fitted, cli):
+    code, out, _ = cli("run", "trial.toml", "-d", "wine", "-m", "svm", "--subsets", 2, *ERRORS)
+    assert (code, "linear" in out, "not stored" in out) == (0, True, False)
+
+
+def test_pruning_leaves_files_that_fewtab_did_not_write(fitted, cli):
+    mine = Path(write("cache/checkpoints/first/model.pt", "weights"))
+    assert (cli("cache", "--prune")[0], mine.exists(), cache.size("predictions")) == (0, True, 0)

@@ -147,8 +147,9 @@ def test_a_unit_in_another_letter_case_is_named_and_not_refused():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_after_fitting_on_an_array_a_table_is_matched_by_position(kind):
+@pytest.mark.parametrize("unnamed", [lambda array: array, pd.DataFrame])
+def test_after_fitting_without_names_a_table_is_matched_by_position(kind, unnamed):
     x = pd.DataFrame({"b": [1.0, 2, 3], "a": [5.0, 3, 9]})
-    fitted = Regressor().fit(x.to_numpy(), [1, 2, 3])
+    fitted = Regressor().fit(unnamed(x.to_numpy()), [1, 2, 3])
     with pytest.warns(UserWarning, match="matched by position"):
         assert fitted.predict(kind(x)).tolist() == fitted.predict(x.to_numpy()).tolist()
