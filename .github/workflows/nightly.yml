@@ -68,7 +68,7 @@ jobs:
       - uses: ./.github/actions/set-up
         with:
           torch: auto
-      - run: tox -e speed -- --device cuda
+      - run: tox -e gpu
       - if: ${{ !cancelled() }}
         name: The gate, with CUDA against the baseline
         run: |

@@ -1,8 +1,11 @@
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from torch.backends.cpu import get_cpu_capability
 
 from fewtab.datasets.catalogue.entries import lookup
 from fewtab.datasets.dataset import Dataset, normalise
@@ -11,35 +14,64 @@ from fewtab.execution import devices
 from fewtab.results import provenance
 from fewtab.utils.errors import Unavailable
 
-FINDINGS = []
+FINDINGS, ROWS = [], []
+HEADER = [
+    "| Measure | Ours | Plain torch | Ratio | Compiled | Ratio |",
+    "|---|--:|--:|--:|--:|--:|",
+]
 
 
 def pytest_addoption(parser):
     parser.addoption("--device", default="auto", choices=["auto", "cpu", "cuda"])
+    parser.addoption("--compiled", action="store_true", help="Time torch.compile too.")
+    parser.addoption("--table", type=Path, help="Write the findings here, as Markdown.")
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    hardware = provenance.origin(devices.local(config.getoption("device"))[0]).hardware
-    terminalreporter.section(f"Findings on {hardware}")
-    for line in FINDINGS:
+    hardware = provenance.hardware(devices.local(config.getoption("device")).names[0])
+    title = f"On {hardware}, with torch {torch.__version__} and {get_cpu_capability()}"
+    terminalreporter.section(title)
+    for line in (lines := [*HEADER, *ROWS, "", *(f"- {line}" for line in FINDINGS)]):
         terminalreporter.line(line)
+    if path := config.getoption("table"):
+        (config.invocation_params.dir / path).write_text("\n".join([f"{title}:", "", *lines, ""]))
+
+
+@pytest.fixture
+def compiling(request):
+    yield request.config.getoption("compiled")
+    torch.compiler.reset()
+
+
+@pytest.fixture
+def row():
+    """Add a row to the table, from our seconds and each yardstick's."""
+
+    def add(measure, ours, *yardsticks):
+        cells = [
+            f"{seconds * 1e3:,.{2 if ours < 0.002 else 0}f} ms" for seconds in (ours, *yardsticks)
+        ]
+        ratios = [f"{text} | {s / ours:.1f}" for text, s in zip(cells[1:], yardsticks, strict=True)]
+        ROWS.append(f"| {measure} | {cells[0]} | {' | '.join([*ratios, ' | '][:2])} |")
+
+    return add
 
 
 @pytest.fixture
 def device(request):
-    return devices.local(request.config.getoption("device"))[0].partition(":")[0]
+    return devices.local(request.config.getoption("device")).names[0].partition(":")[0]
 
 
 @pytest.fixture
 def note(request):
-    return lambda text: FINDINGS.append(f"{request.node.name.removeprefix('test_'):<36} {text}")
+    return lambda text: FINDINGS.append(f"{request.node.name.removeprefix('test_')}: {text}")
 
 
 @pytest.fixture
-def race(benchmark, note):
-    """Time two sides in turn, and compare the best of each. A side returns a count of units."""
+def race(benchmark):
+    """Time two sides in turn, and give the least time of each for a unit, which it counts."""
 
-    def run(ours, yardstick, unit, rounds=1):
+    def run(ours, yardstick, rounds=1):
         times = {ours: [], yardstick: []}
 
         def measure(side):
@@ -52,7 +84,7 @@ def race(benchmark, note):
             measure(yardstick)
         mine, theirs = min(times[ours]), min(times[yardstick])
         benchmark.extra_info["ratio"] = theirs / mine
-        note(f"{theirs / mine:5.2f}x: {mine * 1e3:.1f} ms {unit} against {theirs * 1e3:.1f}")
+        return mine, theirs
 
     return run
 

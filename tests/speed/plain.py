@@ -45,32 +45,45 @@ def tensors(table, device):
     return x, ((y - y.mean()) / y.std()).float(), (y > y.median()).long()
 
 
-def step(model, optimiser, x, y, groups):
+def untrained(table, shared, device):
+    """Token values do not change the cost."""
+    tokens = torch.rand(table.numbers.shape[1], 64) / 4 - 0.125
+    return TabToken(tokens[:shared], tokens[shared:], table.target.outputs).to(device)
+
+
+def loss(model, x, y, groups):
     outputs, instances = model(x)
-    loss = F.mse_loss(outputs[:, 0], y) if y.is_floating_point() else F.cross_entropy(outputs, y)
-    membership = F.one_hot(groups, max(outputs.shape[1], 2)).float()
+    task = F.mse_loss(outputs[:, 0], y) if y.is_floating_point() else F.cross_entropy(outputs, y)
+    membership = (
+        groups[:, None] == torch.arange(max(outputs.shape[1], 2), device=x.device)
+    ).float()
     centres = membership.T @ instances / membership.sum(0).clamp(min=1)[:, None]
+    return task + (instances - membership @ centres).square().sum(1).mean()
+
+
+def step(model, optimiser, *rows):
     optimiser.zero_grad()
-    (loss + (instances - centres[groups]).square().sum(1).mean()).backward()
+    loss(model, *rows).backward()
     optimiser.step()
 
 
 @torch.no_grad()
 def score(model, x, table):
-    outputs = torch.cat([model.eval()(batch)[0] for batch in x.split(1024)]).cpu()
+    return metric(torch.cat([model.eval()(batch)[0] for batch in x.split(1024)]), table)
+
+
+def metric(outputs, table):
+    outputs = outputs.cpu().numpy()
     if table.target.classes:
-        return np.mean(outputs.argmax(1).numpy() == table.y)
-    return metrics.root_mean_squared_error(
-        table.y, outputs[:, 0].numpy() * table.y.std() + table.y.mean()
-    )
+        return np.mean(outputs.argmax(1) == table.y)
+    return metrics.root_mean_squared_error(table.y, outputs[:, 0] * table.y.std() + table.y.mean())
 
 
 def cell(trains, test, shared, device):
-    """Fine-tune and score once for each support set. Token values do not change the cost."""
+    """Fine-tune and score once for each support set."""
     x = torch.tensor(test.numbers, device=device)
-    tokens = torch.rand(x.shape[1], 64) / 4 - 0.125
     for train in trains:
-        model = TabToken(tokens[:shared], tokens[shared:], test.target.outputs).to(device)
+        model = untrained(test, shared, device)
         optimiser = torch.optim.AdamW(model.parameters(), 5e-4, weight_decay=2e-4)
         data = tensors(train, device)
         for _ in range(10):
@@ -79,8 +92,7 @@ def cell(trains, test, shared, device):
 
 
 def pretrain(upstream, validation, epochs, device):
-    tokens = torch.rand(upstream.numbers.shape[1], 64) / 4 - 0.125
-    model = TabToken(tokens[:0], tokens, upstream.target.outputs).to(device)
+    model = untrained(upstream, 0, device)
     optimiser = torch.optim.AdamW(model.parameters(), 1e-3, weight_decay=2e-4)
     data, held = tensors(upstream, device), torch.tensor(validation.numbers, device=device)
     for _ in range(epochs):

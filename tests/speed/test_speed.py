@@ -7,12 +7,14 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import compiled
 import loky
 import numpy as np
 import plain
+import plain_gated
 import psutil
 import pytest
-import torch
+from timing import best_seconds, one_thread, seconds_on_all_cores
 
 from fewtab import Context, Ranking
 from fewtab.config.options import Request
@@ -27,8 +29,11 @@ from fewtab_methods.tabtoken import TabToken
 DATASETS = ["htru", "eye", "elevators", "jannis-sample", "cardio"]
 
 
-def run(name, method, **options):
-    Path("speed.toml").write_text("references = []")
+SUPERVISED = '[[settings]]\nprotocol = { kind = "supervised" }'
+
+
+def run(name, method, settings="", **options):
+    Path("speed.toml").write_text(f"references = []\n{settings}")
     outcome = runner.run(Request("speed.toml", (name,), (method,), **options))
     assert not outcome.failed
     return outcome.asked.cells[0]
@@ -73,7 +78,7 @@ def test_cpu_and_cuda_agree(tables, device, note):
 
 
 @pytest.mark.parametrize("name", DATASETS)
-def test_cell(tables, device, race, note, name):
+def test_cell(tables, device, race, note, row, compiling, name):
     """All 300 runs of ours. The plain loop does a few, as each of its runs costs the same."""
     split = FewShotSplit(tables(name), FewShot())
     data = split.data("train", 0, range(30 if device == "cuda" else 10))
@@ -88,37 +93,79 @@ def test_cell(tables, device, race, note, name):
         return len(data.trains)
 
     with worker_memory() as peak:
-        race(lambda: len(run(name, "tabtoken[epochs=1]", device=device).runs), yardstick, "a run")
+        times = race(lambda: len(run(name, "tabtoken[epochs=1]", device=device).runs), yardstick)
     note(f"peak memory of a worker: {peak[0]:.2f} GB")
+    if compiling:
+        stack = split.data("train", 0, range(300 if device == "cuda" else 30)).trains
+        problem = data.test, len(split.shared), device
+        best = []
+        for ways in (compiled.fine_tunings(stack, *problem), compiled.scorings(*problem)):
+            seconds = seconds_on_all_cores(list(ways.values()), 2, device)
+            best.append(min(zip(seconds, ways, strict=True)))
+        times += (best[0][0] / len(stack) + best[1][0],)
+        note(f"torch's best fine-tuning is {best[0][1]}, and its best scoring {best[1][1]}")
+    row(f"A `tabtoken` run in a cell of 300, on {name}", *times)
 
 
 @pytest.mark.parametrize("name", DATASETS)
-def test_pretraining(tables, device, benchmark, note, name):
-    """The plain loop spreads one pre-training over all cores. We give each worker its own."""
+def test_pretraining(tables, device, benchmark, note, row, compiling, name):
+    """A lone pre-training has all cores. Several take a core each, or on a GPU are one stack."""
     upstream, validation = FewShotSplit(tables(name), FewShot()).upstream()
     epochs = 20 if device == "cuda" else 1 if name == "jannis-sample" else 4
-    workers = 1 if device == "cuda" else loky.cpu_count(only_physical_cores=True)
+    many = 10 if device == "cuda" else loky.cpu_count(only_physical_cores=True)
     plain.pretrain(upstream.take(np.arange(1024)), validation, 1, device)
     started = time.perf_counter()
     plain.pretrain(upstream, validation, epochs, device)
-    theirs = (time.perf_counter() - started) / epochs
+    theirs = [(time.perf_counter() - started) / epochs]
+    side_by_side = list(theirs)
+    if compiling:
+        epoch = compiled.pretraining_epoch(upstream, validation, device)
+        theirs += best_seconds([epoch], 1)
+        side_by_side.append(min(theirs[1], *seconds_on_all_cores([epoch], 1, device)))
     building.library.cache_clear()
-    with worker_memory() as peak:
+
+    def seconds(seeds):
         options = {
-            "seeds": workers,
-            "jobs": workers,
+            "seeds": seeds,
             "subsets": 1,
             "device": device,
             "profile": "paper",
+            "fresh": True,
         }
-        cell = benchmark.pedantic(run, [name, f"tabtoken[epochs={epochs}]"], options)
-    ours = max(made.seconds for made in cell.repeats[0].pretrainings.values()) / epochs
-    benchmark.extra_info["ratio"] = ratio = workers * theirs / ours
-    note(f"{ratio:5.2f}x: {ours:.2f} s an epoch on each of {workers} workers, against {theirs:.2f}")
+        cell = run(name, f"tabtoken[epochs={epochs}]", **options)
+        longest = max(made.seconds for made in cell.repeats[0].pretrainings.values())
+        return longest / epochs / (seeds if device == "cpu" else 1)  # a stack's time is shared out
+
+    with worker_memory() as peak:
+        lone, together = seconds(1), benchmark.pedantic(seconds, [many])
+    benchmark.extra_info["ratio"] = theirs[0] / together
+    row(f"An epoch of a lone pre-training, on {name}", lone, *theirs)
+    row(f"The same, for each of {many} at once", together, *side_by_side)
     note(f"peak memory of a worker: {peak[0]:.2f} GB")
 
 
-def test_gated_epoch(tables, race, monkeypatch):
+@pytest.mark.parametrize("name", ["blastchar", "bank_marketing"])
+def test_ten_supervised_seeds_on_a_gpu(tables, device, row, compiling, name):
+    """Ours includes validation, scoring and starting the worker. The yardsticks only train."""
+    if device != "cuda":
+        pytest.skip("there is no CUDA device")
+    (train,) = SupervisedSplit(tables(name), Supervised()).data("train", 0, [0]).trains
+    batch = train.take(np.arange(256))
+    steps = [plain_gated.training_step(batch, device)]
+    if compiling:
+        steps.append(plain_gated.training_step(batch, device, compiled.compile_for_one_shape))
+    method = "gated-tabtransformer[activation=gelu,epochs=10,patience=10]"
+    started = time.perf_counter()
+    run(name, method, SUPERVISED, seeds=10, device=device)
+    ours = (time.perf_counter() - started) / 10 / (10 * len(train) / 256)
+    row(
+        f"A `gated-tabtransformer` step, for each of 10 seeds, on {name}",
+        ours,
+        *best_seconds(steps, 20),
+    )
+
+
+def test_gated_epoch(tables, race, note, monkeypatch):
     """Our kernels against the same model on torch's own, both on one core."""
     data = SupervisedSplit(tables("blastchar"), Supervised()).data("train", 0, [0])
     method = GatedTabTransformer(layers=2, head_layers=2, head_width=32, epochs=1)
@@ -132,14 +179,13 @@ def test_gated_epoch(tables, race, monkeypatch):
             patch.setattr(operations, "library", lambda: None)
             return epoch()
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    epoch()
-    race(epoch, without_kernels, "an epoch")
-    torch.set_num_threads(threads)
+    with one_thread():
+        epoch()
+        ours, theirs = race(epoch, without_kernels)
+    note(f"{theirs / ours:.2f} times as fast as on torch's kernels")
 
 
-def test_harness_overhead(tables, race):
+def test_harness_overhead(tables, race, note):
     """3,000 SVM runs against a loop of the same fits and scoring, each in one new process."""
     data = FewShotSplit(tables("htru"), FewShot()).data("train", 0, range(3000))
 
@@ -160,7 +206,10 @@ def test_harness_overhead(tables, race):
         with loky.ProcessPoolExecutor(1) as process:
             return process.submit(loop).result()
 
-    race(lambda: len(run("htru", "svm", subsets=3000, jobs=1, fresh=True).runs), bare, "a run", 4)
+    ours, theirs = race(
+        lambda: len(run("htru", "svm", subsets=3000, jobs=1, fresh=True).runs), bare, 4
+    )
+    note(f"{ours / theirs:.2f} times as long as the bare loop")
 
 
 def test_ten_times_the_rows(tables, device, note):
@@ -189,7 +238,9 @@ def test_compiling(benchmark, note):
     note(f"{benchmark.stats['min']:.1f} s with an empty cache")
 
 
-@pytest.mark.parametrize("arguments", ["--help", "run demo"])
+@pytest.mark.parametrize(
+    "arguments", ["--help", "run demo", "run tabtoken-table1 --repeats 10 --dry-run"]
+)
 def test_command_with_nothing_to_do(benchmark, note, arguments):
     for module in ("catboost", "matplotlib", "xgboost"):
         pytest.importorskip(module)

@@ -1,5 +1,7 @@
 """The command line, one module a command. Each imports what it needs, so `--help` is instant."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -9,6 +11,9 @@ import typer
 from fewtab.cli import cache, check, compare, export, fetch, listing, nightly, report, run
 from fewtab.cli.repetition import Command
 from fewtab.utils.errors import InputError
+
+#: Python's default of 700 spends a fifth of a short command on looking through its imports.
+ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
     help="On tables with few labelled rows, which method is really better?",
@@ -41,6 +46,8 @@ def main() -> None:
     log = logging.getLogger("fewtab")
     log.handlers, log.propagate = [StandardError()], False
     log.setLevel(logging.INFO)
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python would look through them all again as it exits
     try:
         app(prog_name="fewtab")
     except InputError as error:

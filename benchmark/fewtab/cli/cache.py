@@ -11,6 +11,7 @@ def cache(
     ] = False,
 ) -> None:
     """Show where the cache is, and the size of each part."""
+    from fewtab.cli import printing
     from fewtab.planning.cached import FOLDERS
     from fewtab.results import predictions
     from fewtab.utils import cache as files
@@ -18,8 +19,11 @@ def cache(
 
     limit, folder = predictions.limit(), cache_folder()
     if prune:
-        names = (*FOLDERS, predictions.FOLDER)
-        freed = sum(files.size(name) - files.trim(name, 0) for name in names)
+        names = (*FOLDERS, predictions.FOLDER, printing.FOLDER)
+        freed = sum(map(files.size, names))
+        for name in names:
+            files.trim(name, 0)
+        freed -= sum(map(files.size, names))
         print(f"Deleted {_megabytes(freed)}.")
     print(folder)
     names_now = sorted({predictions.FOLDER, *(p.name for p in folder.glob("*") if p.is_dir())})

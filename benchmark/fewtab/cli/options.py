@@ -18,7 +18,7 @@ Metrics = Annotated[
 ]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="auto takes a CUDA GPU if any.")]
 Jobs = Annotated[
-    int | None, Option(min=1, max=MOST_OF_A_KIND, help="Workers; by default one a core or GPU.")
+    int | None, Option(min=1, max=MOST_OF_A_KIND, help="Workers on the CPU; by default one a core.")
 ]
 Executor = Annotated[
     Literal["local", "ray"], Option(help="ray uses a cluster that you have started.")

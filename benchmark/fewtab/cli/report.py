@@ -1,7 +1,5 @@
 """`fewtab report`."""
 
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,8 +8,7 @@ from typer import Argument, Option
 from fewtab.cli import options
 
 if TYPE_CHECKING:
-    from fewtab.evaluation.metrics import Metric
-    from fewtab.results.schema import Results
+    pass
 
 
 def report(
@@ -24,6 +21,7 @@ def report(
     reports: options.ReportsFolder = Path("reports"),
 ) -> None:
     """Write reports from stored results alone. Nothing is fitted."""
+    from fewtab.cli.printing import write_report
     from fewtab.config.experiment import name_of
     from fewtab.reporting import front
     from fewtab.results import locating
@@ -41,18 +39,3 @@ def report(
         print(f"Front page: {path}")
     for folder in tracked:
         print(f"Report: {trends.write(folder, reports)}")
-
-
-def write_report(results: "Results", folder: Path, metrics: Sequence["Metric"], show: bool) -> None:
-    """With `show`, print each setting's main table too."""
-    from rich.console import Console
-
-    from fewtab.reporting.formats import terminal
-    from fewtab.reporting.report import write
-
-    written = write(results, folder, metrics)
-    console = Console(width=None if sys.stdout.isatty() else 250)
-    for setting, (grid, legend) in written.headlines.items() if show else ():
-        console.print(terminal(grid, f"{results.experiment}: {setting}"))
-        console.print(legend + "\n", markup=False, highlight=False, width=min(console.width, 100))
-    print(f"Report: {written.path}")

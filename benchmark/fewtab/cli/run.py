@@ -7,7 +7,6 @@ import typer
 from typer import Option
 
 from fewtab.cli import options
-from fewtab.cli.report import write_report
 from fewtab.config.limits import MOST_OF_A_KIND, MOST_REPEATS
 
 if TYPE_CHECKING:
@@ -92,6 +91,7 @@ def run(
     reports: options.ReportsFolder = Path("reports"),
 ) -> None:
     """Run what is missing, store it, and write the report."""
+    from fewtab.cli.printing import update_report
     from fewtab.config.options import Request
     from fewtab.execution import runner
 
@@ -135,7 +135,7 @@ def run(
         _print_plan(request)
         return
     outcome = runner.run(request)
-    write_report(outcome.results, reports, outcome.metrics, show=True)
+    update_report(outcome.results, reports, outcome.metrics)
     if outcome.failed:
         raise typer.Exit(1)
 

@@ -175,3 +175,18 @@ def test_with_no_network_table_1_says_so_once_and_goes_on():
 def test_a_dry_run_names_what_is_missing(cli):
     out = cli("run", "tabtoken-table16", "--dry-run")[1]
     assert "Missing: scene has not been downloaded" in out
+
+
+def test_a_report_is_written_again_only_when_its_inputs_or_files_have_changed(cli, monkeypatch):
+    from fewtab.reporting import report
+
+    written, write = [], report.write
+    monkeypatch.setattr(report, "write", lambda *given: written.append(1) or write(*given))
+    monkeypatch.setattr("fewtab.reporting.plots.canvas.save", lambda *_, **__: None)
+    arguments = ["run", "fewshot", "-d", "wine", "-m", "svm", "--subsets", 2]
+    first, page = cli(*arguments)[1], Path("reports/fewshot/laptop.md")
+    assert (cli(*arguments)[1], len(written)) == (first, 1)
+    page.unlink()
+    assert (cli(*arguments)[1], page.exists()) == (first, True)
+    assert "Linear" in cli(*arguments, "-m", "linear")[1]
+    assert "F1" in cli(*arguments, "--metric", "f1")[1]

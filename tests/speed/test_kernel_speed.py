@@ -1,0 +1,108 @@
+"""The CPU kernels on one core: against torch's own, and against those of version 0.1.0."""
+
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import compiled
+import numpy as np
+import plain_gated
+import pytest
+import torch
+from timing import best_seconds, one_thread
+
+from fewtab import nn
+from fewtab.execution.executors.base import ENVIRONMENT
+from fewtab.nn.native import operations
+from fewtab.protocols.supervised import Supervised, SupervisedSplit
+from fewtab_methods.gated_tabtransformer.gmlp import GatedBlock
+
+HERE = Path(__file__).parent
+RELEASE, PACKAGES = "f383b23", ("benchmark", "methods", "baselines")
+PRODUCTS = [(816, 64, 192), (816, 64, 64), (816, 64, 170), (816, 85, 64), (15, 168, 487)]
+PRODUCTS += [(256, 168, 487), (1024, 1088, 168), (256, 768, 3072), (2208, 4, 64), (1024, 64, 2)]
+MODULES = {
+    **{
+        f"linear {rows}x{inputs}x{outputs}": (
+            lambda stack, sizes=(inputs, outputs): nn.Linear(stack, *sizes),
+            (1, rows, inputs),
+        )
+        for rows, inputs, outputs in PRODUCTS
+    },
+    "norm 816x64": (lambda stack: nn.LayerNorm(stack, 64), (1, 816, 64)),
+    "norm 272x8": (lambda stack: nn.LayerNorm(stack, 8), (1, 272, 8)),
+    "transformer layer": (lambda stack: nn.Layer(stack, nn.Layout(), "after"), (1, 48, 17, 64)),
+    "gMLP block": (lambda stack: GatedBlock(stack, 138, 64, "gelu"), (1, 16, 138, 64)),
+}
+
+
+@pytest.fixture(autouse=True)
+def one_core(device):
+    if device != "cpu":
+        pytest.skip("the kernels are the CPU's")
+    with one_thread():
+        yield
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_kernel(name, row):
+    build, shape = MODULES[name]
+    module, x = build(nn.Stack([0])), torch.randn(shape, requires_grad=True)
+    dy = torch.randn_like(module(x))
+
+    def both_passes(kernels):
+        with operations.enabled(kernels):
+            module(x).backward(dy)
+
+    @torch.no_grad()
+    def forward(kernels):
+        with operations.enabled(kernels):
+            module(x)
+
+    for what, call in [("forward", forward), ("forward and backward", both_passes)]:
+        ours, torchs = best_seconds([lambda: call(True), lambda: call(False)], 40)  # noqa: B023
+        row(f"{name}, {what}", ours, torchs)
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    archive = [
+        "git",
+        "-C",
+        HERE.parents[1],
+        "archive",
+        "-o",
+        folder / "code.tar",
+        RELEASE,
+        *PACKAGES,
+    ]
+    if subprocess.run(archive, capture_output=True).returncode:
+        pytest.skip("this clone lacks the release's commit")
+    with tarfile.open(folder / "code.tar") as code:
+        code.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.mark.parametrize("name", ["blastchar", "bank_marketing"])
+def test_step_at_the_authors_size(tables, release, name, note, row, compiling):
+    (train,) = SupervisedSplit(tables(name), Supervised()).data("train", 0, [0]).trains
+    batch = train.take(np.arange(256))
+    levels = [len(column.levels) for column in batch.categorical]
+    np.savez("rows.npz", numbers=batch.numbers, codes=batch.codes, y=batch.y, levels=levels)
+
+    def seconds(root):
+        path = {"PYTHONPATH": os.pathsep.join(str(root / package) for package in PACKAGES)}
+        program = [sys.executable, HERE / "gated_step.py", "rows.npz"]
+        return float(subprocess.check_output(program, env=os.environ | ENVIRONMENT | path))
+
+    ours, released = np.min(
+        [[seconds(HERE.parents[1]), seconds(release)] for _ in range(2)], axis=0
+    )
+    steps = [plain_gated.training_step(batch, "cpu")]
+    if compiling:
+        steps.append(plain_gated.training_step(batch, "cpu", compiled.compile_for_one_shape))
+    row(f"A `gated-tabtransformer` step on {name}, one core", ours, *best_seconds(steps, 3))
+    note(f"{released / ours:.2f} times as fast as in version 0.1.0, where it took {released:.3f} s")
