@@ -22,7 +22,7 @@ from fewtab_methods.gated_tabtransformer.gmlp import GatedBlock
 HERE = Path(__file__).parent
 RELEASE, PACKAGES = "f383b23", ("benchmark", "methods", "baselines")
 PRODUCTS = [(816, 64, 192), (816, 64, 64), (816, 64, 170), (816, 85, 64), (15, 168, 487)]
-PRODUCTS += [(256, 168, 487), (1024, 1088, 168), (256, 768, 3072), (2208, 4, 64), (1024, 64, 2)]
+PRODUCTS += [(256, 168, 487), (1024, 1088, 168), (256, 768, 3072), (2208, 8, 64), (1024, 64, 2)]
 MODULES = {
     **{
         f"linear {rows}x{inputs}x{outputs}": (

@@ -1,5 +1,6 @@
 """Ours through the whole harness, worker start-up included, beside the plain loop."""
 
+import gc
 import subprocess
 import sys
 import threading
@@ -188,6 +189,7 @@ def test_gated_epoch(tables, race, note, monkeypatch):
 def test_harness_overhead(tables, race, note):
     """3,000 SVM runs against a loop of the same fits and scoring, each in one new process."""
     data = FewShotSplit(tables("htru"), FewShot()).data("train", 0, range(3000))
+    gc.freeze()  # what earlier benchmarks left in this process is not the harness's
 
     def loop():
         from sklearn.svm import SVC

@@ -35,7 +35,6 @@ def test_saving_a_released_model_again_keeps_its_format(name):
     def description(path):
         with safe_open(path, "numpy") as file:
             content = json.loads(file.metadata()["fewtab"])
-        content.pop("layout_checksum", None)  # which fewtab 0.1 ignores
         return content | {"fewtab": "any version"}
 
     released = FOLDER / f"{name}.safetensors"

@@ -23,7 +23,8 @@ FLAGS += " -fopenmp-simd -fno-strict-aliasing -fno-semantic-interposition -fPIC"
 def library() -> ctypes.CDLL | None:
     """The compiled kernels, or None where they cannot be built."""
     try:
-        return _load(shlex.split(f"{os.environ.get('CXX') or 'c++'} {FLAGS}"))
+        compiler, more = os.environ.get("CXX") or "c++", os.environ.get("CXXFLAGS", "")
+        return _load(shlex.split(f"{compiler} {FLAGS} {more}"))
     except (OSError, subprocess.CalledProcessError) as error:
         cause = "it failed" if isinstance(error, subprocess.CalledProcessError) else error
         log.warning(

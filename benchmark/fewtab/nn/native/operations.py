@@ -16,7 +16,7 @@ from fewtab.nn.native.building import library
 
 MAX_HEAD_WIDTH = 64
 #: With fewer inputs, a linear layer is quicker on torch's kernels.
-MIN_INPUTS = 4
+MIN_INPUTS = 8
 #: In the order of activations.h.
 ACTIVATIONS = ("relu", "gelu", "selu", "leaky_relu")
 
