@@ -107,6 +107,8 @@ def _started(method: Method, contexts: Sequence[Context]) -> list[Context]:
             upstream=context.upstream if "upstream" in reads_of(method) else None,
             unlabelled=context.unlabelled if "unlabelled" in reads_of(method) else None,
         )
+        if context.upstream is not None or context.unlabelled is not None
+        else context
         for context in contexts
     ]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 from fewtab.core.method import fits_stacks, reads_of
@@ -9,6 +10,7 @@ from fewtab.execution.jobs import FitJob
 from fewtab.planning import seeding
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.seeding import PlannedRun
+from fewtab.protocols.base import SplitData
 from fewtab.results.runs import Checkpoint
 
 RUNS_PER_JOB = 30
@@ -37,10 +39,16 @@ class RunBatch:
         parts = (self.runs[:middle], self.runs[middle:])
         return [RunBatch(self.planned, part, self.deaths + 1) for part in parts if part]
 
-    def job(self, checkpoints: Mapping[str, Checkpoint]) -> FitJob:
+    @cached_property
+    def data(self) -> SplitData:
         """Raises `Unsupported` where the split lacks the rows that the method trains on."""
+        split, method = self.planned.splits[self.repeat], self.planned.loaded.method
+        subsets = [run.id.subset for run in self.runs]
+        return split.data(method.trains_on, self.runs[0].id.seed, subsets, method.stops_early)
+
+    def job(self, checkpoints: Mapping[str, Checkpoint]) -> FitJob:
         planned, split = self.planned, self.planned.splits[self.repeat]
-        method, subsets = planned.loaded.method, [run.id.subset for run in self.runs]
+        method = planned.loaded.method
         reads_upstream = "upstream" in reads_of(method) and split.upstream_key
         return FitJob(
             planned.method.spec.with_parameters(planned.cell.repeats[self.repeat].chosen),
@@ -48,7 +56,7 @@ class RunBatch:
             split.shared,
             self.runs,
             {run.id: seeding.for_run(planned.recipe, run.id) for run in self.runs},
-            split.data(method.trains_on, self.runs[0].id.seed, subsets, method.stops_early),
+            self.data,
             split.test,
             {key: checkpoint.content for key, checkpoint in checkpoints.items()},
             split.upstream_layout() if checkpoints else None,

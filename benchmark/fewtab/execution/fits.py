@@ -3,8 +3,8 @@
 import copy
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -128,18 +128,19 @@ def _scored(group: Sequence[Fit], device: str) -> Iterator[Scored]:
 
 
 def _contexts(group: Sequence[Fit], device: str) -> list[Context]:
-    bases: dict[tuple[OpenJob, str | None], Context] = {}
+    given: dict[tuple[OpenJob, str | None], tuple[Any, ...]] = {}
     for owner in dict.fromkeys(fit.owner for fit in group):
         job = owner.job
-        tables = copy.deepcopy((job.data.validation, job.upstream, job.unlabelled))
-        base = Context(0, device, tables[0], None, job.shared, *tables[1:])
+        validation = job.data.validation and copy.deepcopy(job.data.validation)
+        extra = job.upstream, job.unlabelled
+        upstream, unlabelled = copy.deepcopy(extra) if any(extra) else extra
         for key in {fit.run.checkpoint for fit in group if fit.owner is owner}:
             source = None
             if key and job.upstream_layout:
                 state = safetensors.numpy.load(job.checkpoints[key])
                 source = Pretrained(state, *job.upstream_layout)
-            bases[owner, key] = replace(base, pretrained=source)
+            given[owner, key] = validation, source, job.shared, upstream, unlabelled
     return [
-        replace(bases[owner, run.checkpoint], seed=owner.job.seeds[run.id], curves={})
+        Context(owner.job.seeds[run.id], device, *given[owner, run.checkpoint])
         for owner, run, _ in group
     ]

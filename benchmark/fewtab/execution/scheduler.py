@@ -6,7 +6,7 @@ Earlier repeats go first, so that a study which is cut short is balanced where i
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -80,6 +80,9 @@ class Scheduler:
                 self._start_all()
                 self._record()
                 now_and_then()
+                if self.batches:
+                    with suppress(Unsupported):
+                        _ = self.batches[0].data  # drawn now, so that no worker waits for it
                 self.workers.collect(timeout=1)
 
     def _start_all(self) -> None:

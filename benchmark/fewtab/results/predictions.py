@@ -124,6 +124,8 @@ def _narrow(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind != "f":
         return np.ascontiguousarray(array, np.min_scalar_type(array.max()))
     with np.errstate(over="ignore"):
+        if not np.array_equal(array[:1].astype(np.float32), array[:1]):  # the usual case
+            return np.ascontiguousarray(array)
         single = np.ascontiguousarray(array, np.float32)
     return single if np.array_equal(single, array) else np.ascontiguousarray(array)
 
