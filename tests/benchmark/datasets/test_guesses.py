@@ -1,5 +1,6 @@
 """A guess about a user's table may warn. It refuses no file, drops no row and merges no label."""
 
+import zipfile
 from datetime import date
 
 import numpy as np
@@ -207,3 +208,19 @@ def test_only_spaces_after_a_closing_quote_are_stray():
 def test_a_sheet_of_a_text_file_is_not_ignored_in_silence(caplog):
     with_values(1, 2, sheet="Data")
     assert "--sheet does not apply" in caplog.text
+
+
+def test_a_file_without_a_header_is_said_to_lack_one():
+    with pytest.raises(InputError, match="add a header line"):
+        load("low,2,yes\nlow,3,no\nhigh,2,no\n")
+
+
+def test_a_zip_of_one_table_is_that_table_and_a_zip_of_two_is_refused():
+    text = "x,label\n1,a\n2,b\n3,a\n"
+    with zipfile.ZipFile("t.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("first.csv", text)
+    assert load(None, "t.zip").key == load(text).key
+    with zipfile.ZipFile("t.zip", "a") as archive:
+        archive.writestr("second.csv", text)
+    with pytest.raises(InputError, match="must hold one file"):
+        load(None, "t.zip")

@@ -109,7 +109,10 @@ def _target(name: str, frame: pd.DataFrame, options: OwnTable) -> str:
     if options.target is None:
         raise InputError(f"Name the target of {name} with --target: {_listed(frame.columns)}.")
     if not (found := matching_columns(frame, [options.target])):
-        raise unknown(f"column of {name}", options.target, frame.columns)
+        error = unknown(f"column of {name}", options.target, frame.columns)
+        if str(error).endswith("?"):  # it suggests a column
+            raise error
+        raise InputError(f"{error} If those are values, add a header line.")
     return found.pop()
 
 

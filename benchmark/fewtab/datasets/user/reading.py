@@ -5,6 +5,7 @@ import io
 import logging
 import re
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -28,6 +29,7 @@ DELIMITERS = ",;\t|"
 HEADER_WITHIN = 100  # rows
 FIELDS_AT_ONCE = 500_000
 GzipError = cast(type[Exception], zlib_ng.error)
+ZIP_ERRORS = zipfile.BadZipFile, zlib.error, NotImplementedError
 
 
 class Header(NamedTuple):
@@ -45,21 +47,34 @@ def read(path: Path, options: OwnTable) -> RawTable:
         if options.sheet is not None and reader is not _workbook:
             log.warning("%s is no workbook, so --sheet does not apply to it.", path.name)
         return reader(path, options)
-    except (OSError, ValueError, EOFError, csv.Error, GzipError) as error:
+    except (OSError, ValueError, EOFError, csv.Error, GzipError, *ZIP_ERRORS) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {str(cause).rstrip('.')}.") from error
     finally:
         csv.field_size_limit(field_limit)
 
 
+def _opened(path: Path) -> Any:
+    """A text file's bytes, which may be gzipped or the one file of a zip archive."""
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            files = [
+                f for f in archive.infolist() if not f.is_dir() and "__MACOSX" not in f.filename
+            ]
+            if len(files) != 1 or files[0].flag_bits & 1:
+                raise ValueError("it must hold one file, with no password. Unpack it")
+            check_limits(path.name, bytes=files[0].file_size)
+            return archive.open(files[0])
+    # zlib-ng finds a gzip that expands past the limit many times sooner than zlib does.
+    return gzip_ng.open(path, "rb") if path.suffix.lower() == ".gz" else path.open("rb")
+
+
 def _text(path: Path) -> IO[str]:
     import charset_normalizer
 
-    # zlib-ng finds a gzip that expands past the limit many times sooner than zlib does.
-    opener: Any = gzip_ng.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rb") as file:
+    with _opened(path) as file:
         sizes.check_text(path.name, file, DELIMITERS)
-    with opener(path, "rb") as file:
+    with _opened(path) as file:
         content = file.read()
     encodings = ["utf_8", "utf_16", "cp1252"]
     matches = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=9)
