@@ -66,7 +66,8 @@ def _opened(path: Path) -> Any:
             check_limits(path.name, bytes=files[0].file_size)
             return archive.open(files[0])
     # zlib-ng finds a gzip that expands past the limit many times sooner than zlib does.
-    return gzip_ng.open(path, "rb") if path.suffix.lower() == ".gz" else path.open("rb")
+    opener: Any = gzip_ng.open if path.suffix.lower() == ".gz" else open
+    return opener(path, "rb")
 
 
 def _text(path: Path) -> IO[str]:
