@@ -21,6 +21,7 @@ from fewtab.reporting import report
 from tests.helpers import FURTHER, TINY
 
 SMALL = {spec.base: spec.parameters for spec in map(specs.parse, TINY + FURTHER)}
+SMALL["tabtoken-new-head"] = SMALL["tabtoken"]
 
 
 def made_up(entry):
@@ -80,10 +81,8 @@ def test_it_runs_and_reports_every_method_and_figure(tiny, name):
 
 @pytest.mark.parametrize("name", experiment.built_in())
 def test_it_has_both_profiles_and_the_paper_profile_can_be_planned(name):
-    assert (
-        set(experiment.read(experiment.locate(name)).profiles) == {"laptop", "paper"}
-        or name == "demo"
-    )
+    profiles = set(experiment.read(experiment.locate(name)).profiles)
+    assert profiles >= {"laptop", "paper"} or name == "demo"
     datasets = ("iris",) if name in ("fewshot", "supervised") else ()
     plan = runner.prepare(Request(name, datasets, profile="paper"), offline=True).plan
     assert plan.cells

@@ -43,7 +43,7 @@ def test_a_version_gives_what_it_gave_when_it_was_recorded(part):
     [
         ("splits", "fewtab.protocols.fewshot.of_repeat", lambda repeat: ("repeat", repeat)),
         ("seeding", "fewtab.planning.seeding.stream", lambda **named: len(str(named))),
-        ("preprocessing", "fewtab.protocols.preprocessing.LIMIT", 1.0),
+        ("preprocessing", "fewtab.protocols.standardising.LIMIT", 1.0),
     ],
 )
 def test_a_planted_change_fails_its_own_part_and_no_other(monkeypatch, part, target, changed):

@@ -13,6 +13,7 @@ from fewtab_baselines.mlp import MLP
 from fewtab_baselines.resnet import ResNet
 from fewtab_baselines.transformer import Transformer
 from fewtab_methods.tabtoken import TabToken
+from fewtab_methods.tabtoken.new_head import NewHead
 from fewtab_methods.tabtoken.reuse import downstream_tokens
 from tests.helpers import dataset, frame, pretrained
 
@@ -30,6 +31,19 @@ def test_downstream_tokens_by_hand():
     mean = (3 + 6 + (8 + 10) / 2) / 3
     assert start[:, 0].tolist() == [6, mean, mean, mean, 8, 10, mean]
     assert frozen.tolist() == [True, False, False, False, True, True, False]
+
+
+def test_a_new_head_is_all_that_tells_its_reading_from_the_warm_one():
+    split = FewShotSplit(dataset(), FewShot())
+    warm, new_head = TabToken(**SMALL, top="kept"), NewHead(**SMALL)
+    context, trains = pretrained(warm, split), split.data("train", 0, [0]).trains
+    np.testing.assert_equal(pretrained(new_head, split).pretrained.state, context.pretrained.state)
+    one, other = (
+        nn.state_of(method.network(nn.Stack([0]), trains[0], [context]))
+        for method in (warm, new_head)
+    )
+    differing = {name for name in one if not np.array_equal(one[name], other[name])}
+    assert differing == {"top.0.head.weight", "top.0.head.bias"}
 
 
 @pytest.mark.parametrize("top", ["new", "kept"])

@@ -14,7 +14,7 @@ from fewtab.core.method import Method, fits_stacks
 from fewtab.core.table import MISSING, UNKNOWN, Task
 from fewtab.evaluation.scoring import scorer
 from fewtab.protocols.fewshot import FewShot, FewShotSplit
-from fewtab.protocols.preprocessing import LIMIT
+from fewtab.protocols.standardising import LIMIT
 from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from fewtab.utils.errors import Unsupported
 

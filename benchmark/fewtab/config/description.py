@@ -43,6 +43,18 @@ class Claim(Section):
         return list(product(self.better, self.worse, self.datasets))
 
 
+class Reading(Section):
+    """One way to read a paper that is unclear: a method in a setting. Each is tallied apart."""
+
+    name: str
+    setting: str
+    method: Name
+    #: Why this is the paper's most likely meaning. The one reading that has it is the primary one.
+    primary_because: str = ""
+    #: It was first tried in order to match the published figures, so a match proves little.
+    found_by_comparison: bool = False
+
+
 class Description(Section):
     """What a report needs besides the runs. It is stored with them."""
 
@@ -53,6 +65,7 @@ class Description(Section):
     labels: dict[Name, str] = {}
     published: tuple[Published, ...] = ()
     published_data: tuple[PublishedData, ...] = ()
+    readings: tuple[Reading, ...] = ()
     claims: tuple[Claim, ...] = ()
     figures: tuple[Figure, ...] = ()
     #: Datasets used to develop a method. The report marks them, and also ranks without them.

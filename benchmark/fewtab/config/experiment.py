@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
 
-from fewtab.config.counts import Count, Repeats, RowCount
+from fewtab.config.counts import NUMBER, Count, Repeats, RowCount
 from fewtab.config.description import Description, Section
 from fewtab.config.figures import Diagnostic
 from fewtab.config.tables import OwnTable
@@ -65,6 +65,8 @@ class Counts(Section):
     repeats: Repeats | None = None
     seeds: Count | None = None
     subsets: Count | None = None
+    #: The datasets that the method is left out of, unless the user names it.
+    skip: tuple[str, ...] | Literal["all"] = ()
 
 
 class Profile(Section):
@@ -79,6 +81,12 @@ class Profile(Section):
     test_rows: RowCount | None = None
     upstream_rows: RowCount | None = None
     trials: Count = 30
+    #: False leaves the spaces unused, so that every method runs with its parameters as they are.
+    tune: bool = True
+    #: Parameters for the protocol of every setting, unless the setting gives them itself.
+    protocol: dict[str, Any] = {}
+    #: The most repeats on a dataset, by its name. 0 leaves it out, unless the user names it.
+    dataset_repeats: dict[str, Annotated[int, Field(ge=0), NUMBER]] = {}
     parameters: Parameters = {}
     spaces: Spaces = {}
     #: Fewer runs for the slowest methods, by name.

@@ -71,6 +71,8 @@ class Context:
         upstream: The upstream training rows, for a method whose `reads` has `upstream`.
         unlabelled: Downstream rows without labels, for a method whose `reads` has `unlabelled`.
         curves: What `log` has been given so far.
+        scaled_by_support: The numbers were standardised by this run's support set, so even a
+            shared column's are not in the upstream table's units.
     """
 
     seed: int
@@ -81,6 +83,7 @@ class Context:
     upstream: Table | None = None
     unlabelled: Rows | None = None
     curves: Curves = field(default_factory=dict)
+    scaled_by_support: bool = False
 
     def source(self) -> Pretrained:
         """Get `pretrained`, for a method that cannot do without it.
@@ -157,6 +160,10 @@ class Method(BaseModel):
     knows_shared: ClassVar[bool] = False
     #: Any other source makes a reference row, which runs once a repeat and is left out of ranks.
     trains_on: ClassVar[Source] = "train"
+    #: Set in a subclass that pre-trains exactly as its parent does, whose checkpoints it then uses.
+    _inherits_pretraining: ClassVar[bool] = False
+    #: Parameters that were added to a released method. At its default, none is in a cell's key.
+    _added_parameters: ClassVar[tuple[str, ...]] = ()
 
     def pretrain(self, upstream: Table, context: Context) -> State:
         """Learn from the upstream table. Only a transfer method has this.

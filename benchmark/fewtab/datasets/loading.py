@@ -120,7 +120,8 @@ class Loader:
         if entry.bundled:
             return conform(entry, bundled.read(entry.bundled, entry.shape[0]))
         if paths := files.find(entry):
-            return conform(entry, files.read(entry, paths))
+            dataset = conform(entry, files.read(entry, paths))
+            return replace(dataset, warnings=(*dataset.warnings, *files.notes(entry, paths)))
         if entry.obtain:
             raise Unavailable(f"{entry.name} cannot be downloaded. {_manual_download(entry)}")
         raw = self._snapshot(entry)

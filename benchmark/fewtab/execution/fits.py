@@ -3,7 +3,7 @@
 import copy
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from fewtab.evaluation.predictions import Predictions, TestRows
 from fewtab.evaluation.scoring import score
 from fewtab.execution.jobs import Failure, FitJob, Fitted, failure, grouped
 from fewtab.planning.seeding import PlannedRun
+from fewtab.protocols.standardising import R, Scale, standardised
 from fewtab.results import predictions
 from fewtab.results.runs import Run, unscored
 from fewtab.utils.errors import Unsupported
@@ -47,6 +48,11 @@ class Fit(NamedTuple):
     owner: OpenJob
     run: PlannedRun
     train: Table
+    #: Its own, where the job's test and unlabelled rows are not standardised yet.
+    scales: list[Scale] | None
+
+    def shown(self, rows: R) -> R:
+        return rows if self.scales is None else standardised(rows, self.scales)
 
 
 def fit(jobs: Sequence[FitJob], device: str) -> list[Fitted | Failure]:
@@ -72,14 +78,15 @@ def _open(job: FitJob) -> OpenJob | Failure:
 def _to_fit(owner: OpenJob) -> Iterator[Fit]:
     """A run with nothing to learn is finished here."""
     job, test = owner.job, owner.test
-    for run, train in zip(job.runs, job.data.trains, strict=True):
+    each = job.data.scales or [None] * len(job.runs)
+    for run, train, scales in zip(job.runs, job.data.trains, each, strict=True):
         if remark := calling.nothing_to_learn(owner.method, train):
             prior = test.predict(calling.prior(train))
             arrays: Arrays = {key: {} for key in job.diagnostics}
             made = Run(*run.id, "ok", score(test.truth, prior), 0.0, remark, arrays or None)
             owner.done.append((made._replace(constant=test.rows_differ), prior))
         else:
-            yield Fit(owner, run, train)
+            yield Fit(owner, run, train, scales)
 
 
 def _shape(fit: Fit) -> object:
@@ -113,13 +120,12 @@ def _scored(group: Sequence[Fit], device: str) -> Iterator[Scored]:
     contexts = _contexts(group, device)
     trains = [fit.train.take(np.arange(len(fit.train))) for fit in group]
     predictors = calling.fit_variants([fit.owner.method for fit in group], trains, contexts)
-    answers = calling.predict(predictors, [fit.owner.test.rows for fit in group])
-    for (owner, run, train), context, (predictor, answer) in zip(
-        group, contexts, answers, strict=True
-    ):
-        job, test = owner.job, owner.test
+    answers = calling.predict(predictors, [fit.shown(fit.owner.test.rows) for fit in group])
+    for fit, context, (predictor, answer) in zip(group, contexts, answers, strict=True):
+        job, test, run = fit.owner.job, fit.owner.test, fit.run
         predicted = test.checked(answer)
-        of_tokens, arrays = diagnose(job.diagnostics, predictor, train, job.data.test)
+        table = fit.shown(job.data.test) if job.diagnostics else job.data.test
+        of_tokens, arrays = diagnose(job.diagnostics, predictor, fit.train, table)
         scores = score(test.truth, predicted) | of_tokens
         made = Run(*run.id, "ok", scores, arrays=arrays or None, curves=context.curves or None)
         if predicted.is_constant and test.rows_differ:
@@ -140,7 +146,12 @@ def _contexts(group: Sequence[Fit], device: str) -> list[Context]:
                 state = safetensors.numpy.load(job.checkpoints[key])
                 source = Pretrained(state, *job.upstream_layout)
             given[owner, key] = validation, source, job.shared, upstream, unlabelled
-    return [
-        Context(owner.job.seeds[run.id], device, *given[owner, run.checkpoint])
-        for owner, run, _ in group
-    ]
+    return [_context(fit, device, *given[fit.owner, fit.run.checkpoint]) for fit in group]
+
+
+def _context(fit: Fit, device: str, *given: Any) -> Context:
+    context = Context(fit.owner.job.seeds[fit.run.id], device, *given)
+    if fit.scales is None:
+        return context
+    unlabelled = context.unlabelled and fit.shown(context.unlabelled)
+    return replace(context, unlabelled=unlabelled, scaled_by_support=True)

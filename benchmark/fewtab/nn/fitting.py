@@ -12,7 +12,7 @@ from torch import nn
 
 from fewtab.core.generators import seed_torch
 from fewtab.core.method import Context
-from fewtab.core.scaling import TargetScale
+from fewtab.core.scaling import TargetScale, scale_of
 from fewtab.core.table import Rows, Table
 from fewtab.evaluation.metrics import BUILT_IN
 from fewtab.evaluation.predictions import Truth, checked
@@ -122,7 +122,10 @@ def _fit(
     if alone:  # it may hold ordinary torch layers
         seed_torch(contexts[0].seed, contexts[0].device)
     network = method.network(stack, trains[0], contexts)
-    scales = [m.target_scale(t, c) for m, t, c in zip(methods, trains, contexts, strict=True)]
+    scales = [
+        scale_of(table) if context.scaled_by_support else each.target_scale(table, context)
+        for each, table, context in zip(methods, trains, contexts, strict=True)
+    ]
     data = as_batch(trains, scales, stack.device)
     together = len(stack) if sizing.prefers_stacks(stack.device) else 0
     # Predicting keeps nothing for a backward pass, so it takes more rows at a time.

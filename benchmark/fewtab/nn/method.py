@@ -144,6 +144,8 @@ class NeuralMethod(Method):
     def target_scale(self, train: Table, context: Context) -> TargetScale:
         """Choose how a regression target is standardised.
 
+        It is not called where the protocol scales by the support set, as the target then is too.
+
         Args:
             train: One model's table.
             context: That model's context.

@@ -16,10 +16,12 @@ class AdamW:
     Weight decays and learning rates are one for all models, or one for each.
     """
 
-    def __init__(self, network: nn.Module, weight_decays: Sequence[float]) -> None:
-        self.weight_decays = weight_decays
+    def __init__(
+        self, network: nn.Module, weight_decays: Sequence[float], amsgrad: bool = False
+    ) -> None:
+        self.weight_decays, moments = weight_decays, 3 if amsgrad else 2
         self.states = [
-            (p, torch.zeros_like(p), torch.zeros_like(p), p.new_zeros((), dtype=torch.float32))
+            (p, p.new_zeros((), dtype=torch.float32), *map(torch.zeros_like, [p] * moments))
             for p in network.parameters()
             if p.requires_grad
         ]
@@ -57,10 +59,11 @@ def clip_gradients(network: nn.Module, models: int, limit: float) -> None:
 def _fused_step(
     weights: list[Tensor], state: list[list[Tensor]], rate: float, decay: float
 ) -> None:
-    gradients, means, squares, steps = state
+    gradients, steps, means, squares, *amsgrad = state
     adamw(
-        weights, gradients, means, squares, [], steps, fused=True, amsgrad=False, maximize=False,
-        lr=rate, weight_decay=decay, beta1=0.9, beta2=0.999, eps=1e-8,
+        weights, gradients, means, squares, amsgrad[0] if amsgrad else [], steps, fused=True,
+        amsgrad=bool(amsgrad), maximize=False, lr=rate, weight_decay=decay, beta1=0.9, beta2=0.999,
+        eps=1e-8,
     )  # fmt: skip
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import (
     Field,
@@ -18,6 +19,7 @@ from pydantic import (
 from fewtab.core.method import Context
 from fewtab.core.table import Table
 from fewtab.nn.method import NeuralMethod
+from fewtab.nn.schedule import Schedule
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -90,6 +92,8 @@ class TabTransformerMethod(NeuralMethod):
             the sign of their difference.
         head_layers: The head's depth, for `head` to read.
         activation: The head's activation, for `head` to read.
+        amsgrad: Whether the optimiser is AdamW's AMSGrad variant, as the authors' is.
+        shuffle: Whether each epoch draws its batches anew. The authors keep them.
     """
 
     width: PositiveInt = 8
@@ -99,6 +103,8 @@ class TabTransformerMethod(NeuralMethod):
     row_norm: bool = False
     head_layers: PositiveInt = 6
     activation: Literal["relu", "gelu", "selu", "leaky_relu"] = "relu"
+    amsgrad: bool = False
+    shuffle: bool = True
 
     batch_size: PositiveInt = 256
     patience: PositiveInt = 5
@@ -107,6 +113,19 @@ class TabTransformerMethod(NeuralMethod):
     weight_decay: NonNegativeFloat = 1e-2
     fit_epochs: NonNegativeInt = 50
     fit_learning_rate: PositiveFloat = 1e-3
+
+    _added_parameters: ClassVar[tuple[str, ...]] = ("amsgrad", "shuffle")
+
+    def schedule(self, validated: bool) -> Schedule:
+        """Choose the epochs, learning rates and optimiser.
+
+        Args:
+            validated: Whether there are validation rows.
+
+        Returns:
+            The usual schedule, with `amsgrad` and `shuffle`.
+        """
+        return replace(super().schedule(validated), amsgrad=self.amsgrad, shuffle=self.shuffle)
 
     @abstractmethod
     def head(self, stack: Stack, inputs: int, outputs: int) -> nn.Module:

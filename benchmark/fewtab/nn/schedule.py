@@ -18,6 +18,8 @@ class Schedule:
         warmup: The epochs over which the learning rate rises from zero.
         cosine: Whether it then falls along a half cosine.
         clip: A limit on the norm of each model's gradient.
+        amsgrad: Whether AdamW divides by the largest second moment so far (Reddi et al. 2018).
+        shuffle: Whether each epoch draws its batches anew. Otherwise all have the first's.
 
     >>> warm = Schedule(4, 32, 1.0, 0, warmup=2, cosine=True)
     >>> [round(warm.rate(epoch, 1), 2) for epoch in range(4)]
@@ -33,6 +35,8 @@ class Schedule:
     warmup: int = 0
     cosine: bool = False
     clip: float | None = None
+    amsgrad: bool = False
+    shuffle: bool = True
 
     def rate(self, epoch: int, done: float) -> float:
         """Compute one step's learning rate.

@@ -97,13 +97,15 @@ def epochs_of_each(
 ) -> Iterator[int]:
     """As `epochs`, where each model may have its own learning rates and weight decay."""
     first, distinct = schedules[0], list(dict.fromkeys(schedules))
-    if len({(s.epochs, s.batch_size, s.clip) for s in distinct}) > 1:
-        raise ValueError("the models of a stack need the same epochs, batch size and clipping")
+    if len({(s.epochs, s.batch_size, s.clip, s.amsgrad, s.shuffle) for s in distinct}) > 1:
+        raise ValueError("the models of a stack need the same epochs, batches and optimiser")
     schedules = schedules if len(distinct) > 1 else distinct
-    optimiser = AdamW(network, [schedule.weight_decay for schedule in schedules])
+    optimiser = AdamW(network, [schedule.weight_decay for schedule in schedules], first.amsgrad)
+    batches: list[Batch] = []
     for epoch in range(first.epochs):
         network.train()
-        batches = _batches(stack, data, first.batch_size)
+        if first.shuffle or not batches:
+            batches = _batches(stack, data, first.batch_size)
         for step, batch in enumerate(batches, 1):
             stack.start_batch()
             backward(batch)

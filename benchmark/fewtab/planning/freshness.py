@@ -9,8 +9,9 @@ from pydantic_core import to_jsonable_python
 from fewtab.core.method import Method
 from fewtab.core.weights import sha256_of
 from fewtab.planning import versions
-from fewtab.plugins import sources
+from fewtab.plugins import registry, sources
 from fewtab.plugins.registry import Loaded
+from fewtab.plugins.specs import Spec
 from fewtab.results.cell import Provenance, Recipe, Tuning
 from fewtab.utils.hashing import digest
 from fewtab.utils.privacy import without_paths
@@ -45,6 +46,10 @@ def checkpoint_key(method: Method, recipe: Recipe, *upstream: object) -> str:
     """`upstream` is all else that pre-training is given."""
     parameters = {k: v for k, v in _parameters(method).items() if k not in method.fit_only}
     fields = {"class_name", "code", "files", "libraries", "harness", "protocol_code", "device"}
+    if vars(kind := type(method)).get("_inherits_pretraining"):
+        parent = kind.__mro__[1]
+        code = registry.load(Spec(f"{parent.__module__}:{parent.__qualname__}", {})).code
+        recipe = recipe.model_copy(update={"class_name": code.identity, "code": code.digest})
     return digest(recipe.model_dump(include=fields), parameters, upstream)
 
 
@@ -56,4 +61,6 @@ def _parameters(method: Method) -> dict[str, Any]:
             parameters[name] = to_jsonable_python(value, fallback=repr)
         if isinstance(value, Set):
             parameters[name].sort(key=repr)
+        if name in method._added_parameters and value == type(method).model_fields[name].default:
+            del parameters[name]
     return parameters

@@ -34,6 +34,9 @@ class ResolvedMethod:
     def is_reference(self) -> bool:
         return self.loaded is not None and self.loaded.method.trains_on != "train"
 
+    def skips(self, dataset: str) -> bool:
+        return self.counts.skip == "all" or dataset in self.counts.skip
+
 
 def for_setting(
     experiment: Experiment, setting: ResolvedSetting, request: Request, home: Path
@@ -90,6 +93,7 @@ def _resolve(
     spec = _completed(typed, experiment, profile, folder)
     limits = experiment.profile(profile).counts
     counts = limits.get(typed.name) or limits.get(typed.base) or Counts()
+    counts = counts.model_copy(update={"skip": ()}) if named else counts
     try:
         loaded = registry.available(spec)
     except Unavailable as error:
@@ -103,11 +107,12 @@ def _resolve(
             registry.build(loaded.definition, spec.with_parameters({name: value}))
     published = registry.build(loaded.definition, _completed(typed, experiment, "paper", folder))
     paper = published.model_dump() | _space(typed, experiment, "paper")
+    untuned = {} if experiment.profile(profile).tune else _space(typed, experiment, "paper")
     departures = tuple(
         without_paths(f"{name} {_worded(value)}, not {_worded(paper.get(name))}")
         for name, value in (loaded.method.model_dump() | space).items()
-        if value != paper.get(name)
-    )
+        if value != paper.get(name) and name not in untuned
+    ) + (("no tuning",) if untuned else ())
     return ResolvedMethod(typed.name, spec, counts, loaded, "", departures, space)
 
 
@@ -134,5 +139,5 @@ def _space(typed: Spec, experiment: Experiment, profile: ProfileName) -> dict[st
     return {
         name: values if isinstance(values, list) else values.model_dump()
         for name, values in space.items()
-        if name not in typed.parameters
+        if name not in typed.parameters and experiment.profile(profile).tune
     }

@@ -46,7 +46,7 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
     experiment, home = experiments.read(path), path.parent
     loader = Loader(offline)
     request = user_tables(experiment, request, home, loader)
-    listed = listed_settings(experiment, path, loader)
+    listed = listed_settings(experiment, request.profile, path, loader)
     settings = requested_settings(listed, request)
     planner = CellPlanner(
         experiment, request, metrics.resolve(experiment, request.metrics, home), device
@@ -66,7 +66,8 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
     for setting, its_methods in tables:
         repeats = {planner.repeats(method) for method in its_methods}
         for data in datasets_of(experiment, setting, request, loader, repeats):
-            cells += [planner.plan(setting, data, method) for method in its_methods]
+            wanted = (method for method in its_methods if not method.skips(data.name))
+            cells += [planner.plan(setting, data, method) for method in wanted]
     loader.refuse_unknown_columns()
     _check_devices(cells, request)
 
@@ -89,6 +90,9 @@ def _datasets_described(experiment: Experiment) -> list[str]:
     names += [
         name for part in experiment.published for row in part.figures.values() for name in row
     ]
+    for profile in experiment.profiles.values():
+        skipped = (counts.skip for counts in profile.counts.values() if counts.skip != "all")
+        names += [*profile.dataset_repeats, *(name for skip in skipped for name in skip)]
     rows = (row for part in experiment.published_data for row in part.figures.values())
     return names + [name for row in rows for name in row]
 

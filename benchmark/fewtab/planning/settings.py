@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fewtab.config.experiment import Experiment, Setting
+from fewtab.config.experiment import Experiment, ProfileName, Setting
 from fewtab.config.options import Request
 from fewtab.datasets.loading import Loader
 from fewtab.protocols import registry
@@ -26,11 +26,15 @@ class ResolvedSetting:
         return self.resolved.protocol
 
 
-def listed_settings(experiment: Experiment, path: Path, loader: Loader) -> list[ResolvedSetting]:
-    """As the experiment's file at `path` has them."""
+def listed_settings(
+    experiment: Experiment, profile: ProfileName, path: Path, loader: Loader
+) -> list[ResolvedSetting]:
+    """As the experiment's file at `path` has them, under a profile."""
     settings = []
     for setting in experiment.settings:
-        resolved = registry.resolve(setting.protocol, path.parent)
+        resolved = registry.resolve(
+            experiment.profile(profile).protocol | setting.protocol, path.parent
+        )
         datasets = setting.datasets or experiment.datasets
         changes = {
             "datasets": tuple(task for name in datasets for task in loader.expand(name)),

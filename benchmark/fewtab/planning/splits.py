@@ -57,6 +57,7 @@ def datasets_of(
                 f"{request.repeats or 1} repeats."
             )
         count = max(number or limit or 1 for number in repeats)
+        count = min(count, request.repeats or profile.dataset_repeats.get(name) or count)
         options = SplitOptions(profile.test_rows, profile.upstream_rows, upstream)
         try:
             splits = [
@@ -76,14 +77,17 @@ def datasets_of(
         table = table_digest(dataset) if with_own_tables else ""
         return PlannedDataset(name, splits, limit or 1, sample, cautions(splits, upstream), table)
 
-    for wanted in names:
+    def is_wanted(name: str) -> bool:
+        return bool(request.datasets or profile.dataset_repeats.get(name, 1))
+
+    for wanted in filter(is_wanted, names):
         if request.datasets:
             loader.load(wanted)  # one that the user named must be at hand
         try:
             yield planned(wanted)
         except Unavailable as error:
             yield PlannedDataset(wanted, missing=without_paths(str(error)))
-            if other := experiment.stand_ins.get(wanted):
+            if (other := experiment.stand_ins.get(wanted)) and is_wanted(other):
                 try:
                     yield planned(other)
                 except Unavailable:

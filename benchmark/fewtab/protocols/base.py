@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from fewtab.core.method import Source
 from fewtab.core.table import Column, Index, Rows, Table, Target
+from fewtab.protocols.standardising import Scale
 from fewtab.utils.errors import InputError, Unsupported
 
 if TYPE_CHECKING:  # a worker needs `SplitData`, and should not wait for pandas
@@ -29,6 +30,9 @@ class SplitData:
     trains: list[Table]
     test: Table
     validation: Table | None = None
+    #: Where each run has its own scale for each numeric column. `trains` are standardised by them
+    #: already, but `test` and a split's unlabelled rows hold raw numbers.
+    scales: list[list[Scale]] | None = None
 
 
 class SplitOptions(NamedTuple):

@@ -15,9 +15,10 @@ from fewtab.core.table import Column, Index, Rows, Table, Target
 from fewtab.datasets.dataset import Dataset, is_categorical
 from fewtab.datasets.user.leakage import repeated_rows
 from fewtab.protocols.base import Protocol, Split, SplitData, SplitOptions, TooSmall
-from fewtab.protocols.preprocessing import Encoding, encode, learn, scale_of_values
+from fewtab.protocols.preprocessing import Encoding, encode, learn, with_raw_numbers
 from fewtab.protocols.sampling import draw, held_for_test, hold_out, of_repeat, scored_sizes, strata
 from fewtab.protocols.shifts import shifts
+from fewtab.protocols.standardising import scale_of_values, standardised
 from fewtab.utils.errors import InputError, Unsupported, unknown
 from fewtab.utils.hashing import digest, shuffled, uniform
 
@@ -51,6 +52,9 @@ class FewShot(Protocol):
     upstream_labels: Literal["true", "shuffled"] = "true"
     #: Rows with equal features stay on one side of every division.
     group_duplicates: bool = False
+    #: Which rows standardise the downstream numbers. With `pool`, a shared column keeps its
+    #: upstream scale and any other has the pool's. With `support`, each run has its support set's.
+    scaling: Literal["pool", "support"] = "pool"
 
     @model_validator(mode="after")
     def _every_parameter_counts(self) -> Self:
@@ -251,13 +255,18 @@ class FewShotSplit(Split):
         if source == "train":
             rows = self.rows["pool"]
             supports = [np.searchsorted(rows, self.support(subset)) for subset in subsets]
-            return SplitData([self._pool.take(support) for support in supports], self._test)
+            trains = [self._pool.take(support) for support in supports]
+            if self.protocol.scaling == "pool":
+                return SplitData(trains, self._test)
+            scales = [list(map(scale_of_values, train.numbers.T)) for train in trains]
+            return SplitData(list(map(standardised, trains, scales)), self._test, scales=scales)
         if source == "all-training-rows":
             rows = np.union1d(self.rows["upstream"], self.rows["pool"])
-            return SplitData([encode(self.dataset, self._encoding, rows)], self._test)
+            table = partial(encode, self.dataset, self._encoding)
+            return SplitData([table(rows)], table(self.rows["test"]))
         if source == "upstream-labels":
             rows = self.rows["upstream" if len(self.rows["upstream"]) else "pool"]
-            return SplitData([encode(self.dataset, {}, rows)], self._test.select(()))
+            return SplitData([encode(self.dataset, {}, rows)], encode(self.dataset, {}, self.test))
         if not self.shared:
             raise Unsupported("the tables share no column")
         if self.source.target != self.dataset.target:
@@ -278,11 +287,15 @@ class FewShotSplit(Split):
 
     @cached_property
     def _pool(self) -> Table:
-        return encode(self.dataset, self._encoding, self.rows["pool"])
+        return self._downstream(self.rows["pool"])
 
     @cached_property
     def _test(self) -> Table:
-        return encode(self.dataset, self._encoding, self.rows["test"])
+        return self._downstream(self.rows["test"])
+
+    def _downstream(self, rows: Index) -> Table:
+        encoder = encode if self.protocol.scaling == "pool" else with_raw_numbers
+        return encoder(self.dataset, self._encoding, rows)
 
     def _refuse_a_small_pool(self) -> None:
         classes = [f"class {name!r}" for name in self.dataset.target.classes] or ["the target"]

@@ -1,7 +1,7 @@
 """Preprocessing: standardised numbers and category codes, learnt from the rows named."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,7 @@ from numpy.typing import NDArray
 
 from fewtab.core.table import FIRST_LEVEL, MISSING, UNKNOWN, Column, Index, Table
 from fewtab.datasets.dataset import Dataset, is_categorical, levels_of, values_of
-
-#: Standardised values stop here, so that their squares stay finite in float32.
-LIMIT = 1e6
-
-
-@dataclass(frozen=True)
-class Scale:
-    mean: float
-    deviation: float
-
+from fewtab.protocols.standardising import Scale, scale_of_values, standardised
 
 Levels = tuple[str, ...]
 Encoding = dict[str, Scale | Levels]
@@ -43,17 +34,30 @@ def learn(
             seen = [levels[code] for code in np.unique(values) if code >= 0]
             encoding[name] = tuple(dict.fromkeys([*before, *seen]))
         else:
-            encoding[name] = scale_of_values(values[~np.isnan(values)])
+            encoding[name] = scale_of_values(values)
     return encoding
 
 
 def encode(dataset: Dataset, encoding: Encoding, rows: Index) -> Table:
-    scales = {name: rule for name, rule in encoding.items() if isinstance(rule, Scale)}
+    scales = [rule for rule in encoding.values() if isinstance(rule, Scale)]
+    return standardised(with_raw_numbers(dataset, encoding, rows), scales)
+
+
+def encode_unscaled(dataset: Dataset, encoding: Encoding, rows: Index) -> Table:
+    """As `encode`, but numbers keep their units. A missing one becomes the mean."""
+    table = with_raw_numbers(dataset, encoding, rows)
+    means = [rule.mean for rule in encoding.values() if isinstance(rule, Scale)]
+    filled = np.where(np.isnan(table.numbers), means, table.numbers)
+    return replace(table, numbers=filled.astype(np.float32))
+
+
+def with_raw_numbers(dataset: Dataset, encoding: Encoding, rows: Index) -> Table:
+    """As `encode`, but the numbers are the dataset's: in float64, and NaN where missing."""
+    numeric = [name for name, rule in encoding.items() if isinstance(rule, Scale)]
     levels = {name: rule for name, rule in encoding.items() if isinstance(rule, tuple)}
-    numbers = np.empty((len(rows), len(scales)), np.float32)
-    for i, (name, scale) in enumerate(scales.items()):
-        standard = (values_of(dataset.features[name])[rows] - scale.mean) / scale.deviation
-        numbers[:, i] = np.nan_to_num(standard).clip(-LIMIT, LIMIT)
+    numbers: NDArray[Any] = np.empty((len(rows), len(numeric)))
+    for i, name in enumerate(numeric):
+        numbers[:, i] = values_of(dataset.features[name])[rows]
     codes = np.empty((len(rows), len(levels)), np.int64)
     for i, name in enumerate(levels):
         codes[:, i] = _codes(dataset.features[name], levels[name])[rows]
@@ -64,14 +68,6 @@ def columns_of(encoding: Encoding) -> tuple[Column, ...]:
     """The numeric ones, then the categorical ones."""
     columns = (Column(n, None if isinstance(rule, Scale) else rule) for n, rule in encoding.items())
     return tuple(sorted(columns, key=lambda column: column.levels is not None))
-
-
-def scale_of_values(values: NDArray[np.float64]) -> Scale:
-    if not len(values):
-        return Scale(0.0, 1.0)
-    if values.min() == values.max():  # rounding can give a constant a tiny deviation
-        return Scale(float(values[0]), 1.0)
-    return Scale(float(values.mean()), float(values.std()))
 
 
 def _codes(column: "pd.Series[Any]", levels: Levels) -> NDArray[np.int64]:

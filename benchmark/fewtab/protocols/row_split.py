@@ -1,6 +1,7 @@
 """A split that is given as lists of rows."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -10,7 +11,7 @@ from fewtab.core.method import Source
 from fewtab.core.table import Index
 from fewtab.datasets.dataset import Dataset
 from fewtab.protocols.base import Split, SplitData
-from fewtab.protocols.preprocessing import encode, learn
+from fewtab.protocols.preprocessing import encode, encode_unscaled, learn
 from fewtab.protocols.sampling import at_most, hold_out, scored_sizes
 from fewtab.utils.errors import InputError, Unsupported, unknown
 from fewtab.utils.hashing import digest
@@ -82,16 +83,16 @@ def encoded(
     train: Index,
     validation: Index | None,
     runs: int,
+    raw: bool = False,
 ) -> SplitData:
     """A supervised split's tables, under the preprocessing that its training rows give."""
     if source == "upstream-shared":
         raise Unsupported("this protocol has no upstream table")
     dataset = split.dataset
     encoding = learn(dataset, columns, train)
+    table = partial(encode_unscaled if raw else encode, dataset, encoding)
     return SplitData(
-        [encode(dataset, encoding, train)] * runs,
-        encode(dataset, encoding, split.test),
-        None if validation is None else encode(dataset, encoding, validation),
+        [table(train)] * runs, table(split.test), None if validation is None else table(validation)
     )
 
 

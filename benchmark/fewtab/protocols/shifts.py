@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fewtab.datasets.dataset import is_categorical
-from fewtab.protocols.preprocessing import Encoding, Scale
+from fewtab.protocols.preprocessing import Encoding
+from fewtab.protocols.standardising import Scale
 
 
 def shifts(features: pd.DataFrame, known: Encoding) -> Iterator[str]:

@@ -14,6 +14,7 @@ from fewtab.protocols.fewshot import FewShot, divide_columns, divide_rows
 from fewtab.protocols.official_folds import OfficialFolds
 from fewtab.protocols.row_split import encoded
 from fewtab.protocols.sampling import held_for_test, hold_out, of_repeat, scored_sizes
+from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
 
 
@@ -24,12 +25,16 @@ class Supervised(Protocol):
     rows: Literal["gated", "upstream"] = Field(default="gated", alias="split")
     #: Rows with equal features stay on one side of every division.
     group_duplicates: bool = False
+    #: With `none`, numbers keep their units, and a missing one becomes the training mean.
+    scaling: Literal["standard", "none"] = "standard"
 
     def split(self, dataset: Dataset, repeat: int) -> Split:
         return self.limited_split(dataset, repeat, SplitOptions())
 
     def limited_split(self, dataset: Dataset, repeat: int, options: SplitOptions) -> Split:
         if dataset.folds and self.rows == "gated" and not self.group_duplicates:
+            if self.scaling == "none":
+                raise InputError(f"{dataset.name} has official folds, which are always scaled.")
             return OfficialFolds().limited_split(dataset, repeat, options)
         return SupervisedSplit(dataset, self, options.test_limit, repeat)
 
@@ -39,7 +44,7 @@ class SupervisedSplit(Split):
         self, dataset: Dataset, protocol: Supervised, test_limit: int | None = None, repeat: int = 0
     ) -> None:
         self.dataset, self.repeat, self.grouped = dataset, repeat, protocol.group_duplicates
-        self.seeds_draw_rows = protocol.rows == "gated"
+        self.seeds_draw_rows, self.raw = protocol.rows == "gated", protocol.scaling == "none"
         self.test, self.rest, unused = held_for_test(
             dataset, repeat, test_limit, grouped=self.grouped
         )
@@ -74,4 +79,4 @@ class SupervisedSplit(Split):
     def data(
         self, source: Source, seed: int, subsets: Sequence[int], validated: bool = False
     ) -> SplitData:
-        return encoded(self, self.columns, source, *self.rows(seed), len(subsets))
+        return encoded(self, self.columns, source, *self.rows(seed), len(subsets), self.raw)

@@ -25,8 +25,9 @@ from fewtab.evaluation.predictions import checked
 from fewtab.plugins import specs
 from fewtab.plugins.registry import ready
 from fewtab.plugins.specs import Spec
-from fewtab.protocols.preprocessing import Scale, columns_of, encode, learn
+from fewtab.protocols.preprocessing import columns_of, encode, learn
 from fewtab.protocols.shifts import shifts, unlike
+from fewtab.protocols.standardising import Scale
 from fewtab.sklearn_api import frames, stopping
 from fewtab.sklearn_api.pretraining import PretrainedModel
 from fewtab.utils.errors import InputError, Unsupported

@@ -16,7 +16,8 @@ from fewtab.config.tables import folded, paired_names
 from fewtab.datasets.dataset import Dataset, is_categorical
 from fewtab.datasets.user.columns import Cause, Form, Hints, Typed, report, type_columns
 from fewtab.datasets.user.frames import as_pandas, is_table, matching_columns, with_tidy_names
-from fewtab.protocols.preprocessing import Encoding, Scale
+from fewtab.protocols.preprocessing import Encoding
+from fewtab.protocols.standardising import Scale
 from fewtab.utils.errors import InputError, Unsupported, unknown
 
 UNNAMED = ""

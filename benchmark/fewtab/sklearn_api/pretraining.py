@@ -21,8 +21,9 @@ from fewtab.datasets.user.columns import Form
 from fewtab.datasets.user.frames import matching_columns
 from fewtab.datasets.user.labels import are_classes
 from fewtab.plugins import registry, specs
-from fewtab.protocols.preprocessing import Encoding, Scale, encode, learn
+from fewtab.protocols.preprocessing import Encoding, encode, learn
 from fewtab.protocols.sampling import hold_out
+from fewtab.protocols.standardising import Scale
 from fewtab.sklearn_api import frames
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.errors import InputError, Unsupported

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fewtab.datasets.catalogue.entries import lookup
 from fewtab.datasets.dataset import is_categorical
 from fewtab.datasets.loading import Loader
 from fewtab.utils.errors import InputError
@@ -146,3 +147,15 @@ def test_stroke_is_recoded_as_the_survey_codes_it(real_data):
 def test_levels_that_differ_only_in_case_get_a_warning(data_folder):
     (data_folder / "brfss.csv").write_text(CLEAN + "7,1,Yes.\n")
     assert "y has both 'Yes.' and 'yes'" in Loader().load("brfss").warnings[0]
+
+
+@pytest.mark.parametrize(("name", "test_rows"), [("super", 0), ("volume", 10_044)])
+def test_a_rebuilt_copy_counts_as_complete_and_says_what_it_is(real_data, name, test_rows):
+    loader = Loader(offline=True)
+    full, sample = loader.load(name), loader.load(f"{name}-sample")
+    assert (full.features.shape, full.sample) == (lookup(name).shape, False)
+    assert full.test_rows == test_rows
+    (note,) = full.warnings
+    assert "rebuilt copy" in note
+    if test_rows:
+        assert (full.features[-test_rows:].to_numpy() == sample.features.to_numpy()).all()

@@ -42,13 +42,14 @@ def start():
     return OneLayer(stack), stack, as_batch(DATA.trains[:1], [TargetScale()], stack.device)
 
 
-def test_training_in_chunks_is_torchs_adamw_with_step_decay_on_the_mean_loss():
+@pytest.mark.parametrize("amsgrad", [False, True])
+def test_training_in_chunks_is_torchs_adamw_with_step_decay_on_the_mean_loss(amsgrad):
     ours, stack, data = start()
     reference = torch.nn.Linear(2, 3)
     reference.load_state_dict({"weight": ours.linear.weight[0].T, "bias": ours.linear.bias[0]})
-    optimiser = torch.optim.AdamW(reference.parameters(), 0.1, weight_decay=0.2)
-    decay = torch.optim.lr_scheduler.StepLR(optimiser, 2, 0.5)
-    schedule = Schedule(5, 100, 0.1, 0.2, decay=0.5, decay_epochs=2)
+    optimiser = torch.optim.AdamW(reference.parameters(), 0.1, weight_decay=0.2, amsgrad=amsgrad)
+    decay = torch.optim.lr_scheduler.StepLR(optimiser, 20, 0.5)
+    schedule = Schedule(40, 100, 0.1, 0.2, decay=0.5, decay_epochs=20, amsgrad=amsgrad)
 
     def backward(batch):
         nn.accumulate(stack, 4, lambda n, c, y: nn.task_loss(ours(n, c), y), *batch[:3])
@@ -63,6 +64,16 @@ def test_training_in_chunks_is_torchs_adamw_with_step_decay_on_the_mean_loss():
         decay.step()
     torch.testing.assert_close(ours.linear.weight[0].T, reference.weight)
     torch.testing.assert_close(ours.linear.bias[0], reference.bias)
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_without_shuffling_every_epoch_has_the_firsts_batches(shuffle):
+    network, stack, data = start()
+    schedule = Schedule(2, 8, 0.1, 0, shuffle=shuffle)
+    list(epochs(network, stack, data, schedule, lambda b: network(*b[:2]).sum().backward()))
+    first, second = torch.cat(network.seen).chunk(2)
+    assert torch.equal(first, second) != shuffle
+    assert not torch.equal(first, data.numbers[0, :, 0])
 
 
 @pytest.mark.parametrize(("size", "batches"), [(7, [7, 7, 1]), (1024, [15])])

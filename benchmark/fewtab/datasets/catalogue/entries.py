@@ -18,6 +18,13 @@ class Recode(BaseModel):
     bands: tuple[float, ...] = ()  # where each band after the first begins
 
 
+class Rebuilt(BaseModel):
+    """A copy with every row, some of whose columns were computed again. It counts as complete."""
+
+    parts: dict[str, bool]  # its files, end to end, and whether each has a header
+    note: str
+
+
 class Entry(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -29,6 +36,7 @@ class Entry(BaseModel):
     # Sources. Any of `files`, or all of `parts` end to end, are looked for in FEWTAB_DATA first.
     files: tuple[str, ...] = ()
     parts: tuple[str, ...] = ()
+    rebuilt: Rebuilt | None = None  # looked for there next
     openml: int | None = None
     uci: str | None = None  # an archive that holds the parts
     bundled: str | None = None

@@ -24,9 +24,9 @@ def find(entry: Entry) -> list[Path]:
             (path for end in ("", ".gz") if (path := folder / (name + end)).is_file()), None
         )
 
-    for names in [*([name] for name in entry.files), entry.parts]:
+    for names in [*([name] for name in entry.files), entry.parts, list(_rebuilt(entry))]:
         paths = [path for name in names if (path := locate(name))]
-        if len(paths) == len(names):
+        if paths and len(paths) == len(names):
             return paths
     return []
 
@@ -34,11 +34,28 @@ def find(entry: Entry) -> list[Path]:
 def read(entry: Entry, paths: Sequence[Path]) -> pd.DataFrame:
     frames = []
     for path in paths:
+        header = _rebuilt(entry).get(_name(path), entry.header)
         try:
-            frames.append(READERS[entry.format](entry, path))
+            frame = READERS[entry.format](entry.model_copy(update={"header": header}), path)
         except (ValueError, OSError, EOFError, zlib.error) as error:
             raise InputError(f"Cannot read {path} as {entry.name}: {error}") from error
+        by_position = header and not entry.header
+        frames.append(frame.set_axis(range(frame.shape[1]), axis=1) if by_position else frame)
     return pd.concat(frames, ignore_index=True)
+
+
+def notes(entry: Entry, paths: Sequence[Path]) -> tuple[str, ...]:
+    """What a report must say of these files."""
+    is_rebuilt = list(map(_name, paths)) == list(_rebuilt(entry))
+    return (entry.rebuilt.note,) if entry.rebuilt and is_rebuilt else ()
+
+
+def _rebuilt(entry: Entry) -> dict[str, bool]:
+    return entry.rebuilt.parts if entry.rebuilt else {}
+
+
+def _name(path: Path) -> str:
+    return path.name.removesuffix(".gz")
 
 
 def _csv(entry: Entry, path: Path) -> pd.DataFrame:

@@ -1,0 +1,68 @@
+"""What a profile may leave out or change, and which cells share their checkpoints."""
+
+import pytest
+
+from fewtab.config.options import Request
+from fewtab.planning.plan import plan
+from fewtab.utils.errors import InputError
+from tests.helpers import write
+
+FILE = """
+datasets = ["iris", "wine", "digits"]
+methods = ["svm", "linear", "xgboost"]
+references = []
+
+[profiles.study]
+repeats = 4
+protocol = { scaling = "support" }
+dataset_repeats = { wine = 2, digits = 0 }
+counts = { linear = { skip = ["wine"] }, xgboost = { skip = "all" } }
+"""
+
+
+def planned(text=FILE, **options):
+    return plan(Request(write("e.toml", text), **{"profile": "study"} | options)).cells
+
+
+def repeats(**options):
+    return {(p.cell.dataset, p.cell.method): len(p.cell.repeats) for p in planned(**options)}
+
+
+def test_a_profile_cuts_repeats_and_leaves_cells_out():
+    assert repeats() == {("iris", "svm"): 4, ("iris", "linear"): 4, ("wine", "svm"): 2}
+
+
+def test_what_the_user_names_is_run_all_the_same():
+    assert repeats(datasets=("digits",), methods=("xgboost",)) == {("digits", "xgboost"): 4}
+    assert repeats(datasets=("wine",), repeats=3) == {("wine", "svm"): 3}
+
+
+@pytest.mark.parametrize("old", ["wine = 2", '["wine"]'])
+def test_a_misspelt_dataset_in_a_profile_is_refused(old):
+    with pytest.raises(InputError, match="wnie"):
+        planned(FILE.replace(old, old.replace("wine", "wnie")))
+
+
+def test_a_profiles_protocol_gives_way_to_the_settings():
+    assert planned()[0].cell.protocol == {"kind": "fewshot", "scaling": "support"}
+    assert planned(profile="paper")[0].cell.protocol == {"kind": "fewshot"}
+    own = FILE + '[[settings]]\nprotocol = { scaling = "pool" }'
+    assert planned(own)[0].cell.protocol == {"kind": "fewshot"}
+
+
+def test_a_profile_without_tuning_says_so():
+    text = """
+    spaces.linear.C = [0.1, 1.0]
+    settings = [{ protocol = { kind = "supervised" } }]
+    profiles.study.tune = false
+    """
+    (cell,) = planned(text, datasets=("iris",), methods=("linear",))
+    assert (cell.recipe.tuning, cell.cell.departures) == (None, ["no tuning"])
+
+
+def test_tabtokens_readings_share_their_checkpoints_and_a_control_has_its_own():
+    methods = "tabtoken", "tabtoken-warm", "tabtoken-new-head", "tabtoken-new-head[beta=0]"
+    cells = planned(datasets=("iris",), methods=methods)
+    first, warm, new_head, control = (set(cell.pretrainings) for cell in cells)
+    assert first == warm == new_head and len(first) == 4 and not first & control
+    assert len({cell.cell.key for cell in cells}) == 4
