@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from math import prod
+from math import gcd, prod
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +18,8 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "selu": F.selu,
     "leaky_relu": F.leaky_relu,
 }
+#: A part of a product has at least this many rows for each input or output.
+ROWS_PER_WIDTH = 8
 
 
 class Linear(nn.Module):
@@ -54,8 +56,26 @@ class Linear(nn.Module):
         if wide and native.fits(x, [(weight, bias)], [(x.shape[-1], weight.shape[-1])]):
             return native.linear(x, (weight, bias), weight.shape[-1])
         rows = x.flatten(1, -2)
+        if (parts := _parts(rows, weight)) > 1:
+            rows = rows.reshape(len(rows) * parts, -1, rows.shape[-1])
+            weight = weight[:, None].expand(-1, parts, -1, -1).flatten(0, 1)
+            bias = None if bias is None else bias[:, None].expand(-1, parts, -1).flatten(0, 1)
         y = torch.bmm(rows, weight) if bias is None else torch.baddbmm(bias[:, None], rows, weight)
         return y.view(*x.shape[:-1], y.shape[-1])
+
+
+def _parts(rows: Tensor, weight: Tensor) -> int:
+    """Into how many products a GPU should cut a model's rows in training.
+
+    A weight's gradient is a small matrix that sums over all rows, so as one product it would keep
+    only a few of the GPU's multiprocessors busy.
+    """
+    if rows.is_cpu or not (torch.is_grad_enabled() and weight.requires_grad):
+        return 1
+    most = rows.shape[1] // (ROWS_PER_WIDTH * max(*weight.shape[1:], 64))
+    return (
+        gcd(rows.shape[1], 1 << most.bit_length() - 1) if most and len(rows) == len(weight) else 1
+    )
 
 
 class LayerNorm(nn.Module):

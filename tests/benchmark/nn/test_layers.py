@@ -4,6 +4,7 @@ import torch
 from torch.nn import functional as F
 
 from fewtab import Column, nn
+from fewtab.nn import layers
 from fewtab.nn.transformer import Attention, Layer
 
 COLUMNS = [Column("a"), Column("b"), Column("c", ("x",)), Column("d", ("x", "y", "z"))]
@@ -134,3 +135,25 @@ def test_a_residual_block_that_adds_nothing_passes_its_input_on():
         block[4].weight.data.zero_()
         block[4].bias.data.zero_()
     torch.testing.assert_close(network(x), network.head(network.first(x)))
+
+
+@pytest.mark.parametrize("bias", [True, False])
+def test_a_product_in_parts_gives_the_same_outputs_and_gradients(monkeypatch, bias):
+    linear, x = nn.Linear(nn.Stack([0, 1, 2]), 3, 5, bias), torch.randn(3, 8, 6, 3)
+
+    def outputs_and_gradients():
+        y = linear(x)
+        return y, *torch.autograd.grad(y.square().sum(), list(linear.parameters()))
+
+    whole = outputs_and_gradients()
+    monkeypatch.setattr(layers, "_parts", lambda rows, weight: 4)
+    torch.testing.assert_close(outputs_and_gradients(), whole)
+
+
+def test_only_a_gpu_cuts_a_product_and_only_into_equal_parts():
+    def parts(device, rows):
+        weight = torch.empty(2, 64, 128, device=device, requires_grad=True)
+        return layers._parts(torch.empty(2, rows, 64, device=device), weight)
+
+    assert [parts("meta", rows) for rows in (10, 17 * 1024, 17 * 1022, 17 * 1023)] == [1, 16, 2, 1]
+    assert parts("cpu", 17 * 1024) == 1
