@@ -15,6 +15,8 @@ ROOT = Path(__file__).parents[1]
 #: Git ignores the first two. The leaderboard's committed runs are of earlier code.
 NOT_FRESH = ("demo", "nightly", "leaderboard")
 STORES = [store for store in stores(ROOT / "results") if store.experiment not in NOT_FRESH]
+LAPTOP = [store for store in STORES if store.profile == "laptop"]
+STUDY = [store for store in STORES if store.profile == "study"]
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +25,7 @@ def shared_cache(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("store", STORES, ids=lambda store: f"{store.experiment}-{store.profile}")
+@pytest.mark.parametrize("store", LAPTOP, ids=lambda store: store.experiment)
 def test_every_committed_score_is_reused(store, real_data, shared_cache, monkeypatch):
     """Under the name that PyPI's build of torch gives itself, as the runs were made with `+cpu`."""
     monkeypatch.setenv("FEWTAB_CACHE", str(shared_cache))
@@ -35,6 +37,26 @@ def test_every_committed_score_is_reused(store, real_data, shared_cache, monkeyp
     assert scored
     todo = {cell.address: {run.id for run in planned[cell.address].todo} for cell in scored}
     assert [cell.address for cell in scored if cell.scored & todo[cell.address]] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("store", STUDY, ids=lambda store: store.experiment)
+def test_every_study_cell_is_fresh(store, real_data, shared_cache, monkeypatch):
+    """On the device and under the libraries that made it, as a GPU's machine has its own."""
+    monkeypatch.setenv("FEWTAB_CACHE", str(shared_cache))
+    request = Request(store.experiment, profile="study", device="cpu", results=store.root)
+    planned = {cell.cell.address: cell for cell in runner.prepare(request, offline=True).plan.cells}
+    scored = [cell for cell in store.read().cells if cell.scored]
+    assert scored
+    for stored in scored:
+        today = planned[stored.address]
+        assert today.recipe.libraries.keys() == stored.recipe.libraries.keys(), stored.address
+        machine = {"device": stored.recipe.device, "libraries": stored.recipe.libraries}
+        there = today.cell.model_copy(update={"recipe": today.recipe.model_copy(update=machine)})
+        assert there.key == stored.key, stored.address
+        assert stored.scored == {run.id for run in today.runs}, stored.address
+        splits = {repeat: made.split for repeat, made in stored.repeats.items()}
+        assert splits == {r: made.split for r, made in there.repeats.items()}, stored.address
 
 
 def test_every_committed_report_is_rebuilt_byte_for_byte():
