@@ -8,6 +8,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import arithmetic
 import compiled
 import loky
 import numpy as np
@@ -96,6 +97,12 @@ def test_cell(tables, device, race, note, row, compiling, name):
     with worker_memory() as peak:
         times = race(lambda: len(run(name, "tabtoken[epochs=1]", device=device).runs), yardstick)
     note(f"peak memory of a worker: {peak[0]:.2f} GB")
+    if device == "cpu":
+        flops, rate = arithmetic.tabtoken_flops(data.trains[0], data.test), arithmetic.peak_flops()
+        note(
+            f"its products alone would take {flops / rate * 1e3:.0f} ms at {rate / 1e9:.0f} "
+            f"GFLOP/s, which is {times[1] * rate / flops:.1f} times as fast as the plain loop"
+        )
     if compiling:
         stack = split.data("train", 0, range(300 if device == "cuda" else 30)).trains
         problem = data.test, len(split.shared), device
@@ -186,8 +193,12 @@ def test_gated_epoch(tables, race, note, monkeypatch):
     note(f"{theirs / ours:.2f} times as fast as on torch's kernels")
 
 
-def test_harness_overhead(tables, race, note):
-    """3,000 SVM runs against a loop of the same fits and scoring, each in one new process."""
+def test_harness_overhead(tables, benchmark, note):
+    """3,000 SVM runs against a loop of the same fits and scoring, each in one new process.
+
+    A shared machine's speed drifts by more than the overhead, so each of our rounds is set against
+    the mean of the loop's rounds on either side of it.
+    """
     data = FewShotSplit(tables("htru"), FewShot()).data("train", 0, range(3000))
     gc.freeze()  # what earlier benchmarks left in this process is not the harness's
 
@@ -202,16 +213,21 @@ def test_harness_overhead(tables, race, note):
         for train in data.trains:
             model = SVC().fit(train.numbers, train.y)
             score(ranking)
-        return len(data.trains)
 
     def bare():
+        started = time.perf_counter()
         with loky.ProcessPoolExecutor(1) as process:
-            return process.submit(loop).result()
+            process.submit(loop).result()
+        theirs.append(time.perf_counter() - started)
 
-    ours, theirs = race(
-        lambda: len(run("htru", "svm", subsets=3000, jobs=1, fresh=True).runs), bare, 4
-    )
-    note(f"{ours / theirs:.2f} times as long as the bare loop")
+    theirs = []
+    options = {"subsets": 3000, "jobs": 1, "fresh": True}
+    benchmark.pedantic(lambda: run("htru", "svm", **options), setup=bare, rounds=9)
+    bare()
+    ratios = 2 * np.array(benchmark.stats["data"]) / np.add(theirs[:-1], theirs[1:])
+    low, middle, high = np.percentile(ratios, [25, 50, 75])
+    benchmark.extra_info["ratio"] = 1 / middle
+    note(f"{middle:.2f} times as long as the bare loop, with quartiles {low:.2f} and {high:.2f}")
 
 
 def test_ten_times_the_rows(tables, device, note):

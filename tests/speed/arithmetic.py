@@ -1,0 +1,27 @@
+"""The least time that a run's matrix products could take on this processor."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+from timing import seconds_on_all_cores
+
+from fewtab import nn
+from fewtab.evaluation.predictions import TestRows
+
+SIDE = 1536
+
+
+def peak_flops():
+    """NumPy's rate on a large float32 product, with one on every core."""
+    matrix = np.ones((SIDE, SIDE), np.float32)
+    with threadpool_limits(1):
+        (seconds,) = seconds_on_all_cores([lambda: matrix @ matrix], 20, "cpu")
+    return 2 * SIDE**3 / seconds
+
+
+def tabtoken_flops(train, test, steps=10):
+    """Of the layers' products, in fine-tuning and on each distinct test row."""
+    layout, tokens = nn.Layout(), len(train.columns)
+    inner = layout.heads * layout.head_width
+    per_token = layout.width * (4 * inner + 3 * layout.hidden) + 2 * tokens * inner
+    rows = len(TestRows(test).rows) + 3 * steps * len(train)  # a backward pass costs two more
+    return 2 * per_token * tokens * layout.layers * rows
