@@ -3,7 +3,7 @@
 from functools import cache
 from importlib import metadata
 from pkgutil import resolve_name
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from fewtab.utils.errors import InputError, Unavailable
 
@@ -15,9 +15,15 @@ T = TypeVar("T")
 def addresses(kind: Kind) -> dict[str, set[str]]:
     """Each name, with the `module:attribute` strings that claim it. Nothing is imported."""
     found: dict[str, set[str]] = {}
-    for point in metadata.entry_points(group=f"fewtab.{kind}"):
+    for point in _all().select(group=f"fewtab.{kind}"):
         found.setdefault(point.name, set()).add(point.value)
     return found
+
+
+@cache
+def _all() -> Any:
+    """Read once for all kinds, as it opens a file in every installed package."""
+    return metadata.entry_points()
 
 
 def address(kind: Kind, name: str) -> str:

@@ -6,6 +6,7 @@ from importlib import metadata
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pyarrow.parquet import ParquetFile
 
 from fewtab.utils import cache
 from fewtab.utils.hashing import uniform
@@ -18,7 +19,8 @@ def read(name: str, rows: int) -> pd.DataFrame:
     key = f"datasets/scikit-learn-{metadata.version('scikit-learn')}/{name}"
     if not (content := cache.get(key)):
         cache.put(key, content := _from_scikit_learn(name).to_parquet())
-    return pd.read_parquet(io.BytesIO(content))
+    frame: pd.DataFrame = ParquetFile(io.BytesIO(content)).read(use_threads=False).to_pandas()
+    return frame
 
 
 def _from_scikit_learn(name: str) -> pd.DataFrame:
