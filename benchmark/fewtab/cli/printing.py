@@ -1,32 +1,77 @@
 """Writing a report and printing its main tables, for `run` and `report`."""
 
 import json
+import logging
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 
 from fewtab.evaluation.metrics import Metric
+from fewtab.reporting.latex import citations
+from fewtab.results import selection
+from fewtab.results.narrowing import Choice, narrowed
+from fewtab.results.rescoring import with_metrics
 from fewtab.results.schema import Results
 from fewtab.utils import cache
+from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
+
+log = logging.getLogger(__name__)
 
 FOLDER = "printed"
 PACKAGE = Path(__file__).parents[1]
+#: A worker takes seconds to start, and holds an experiment's runs in memory.
+MOST_WORKERS, REPORTS_A_WORKER, IDLE_SECONDS = 4, 2, 10
+#: One for each profile.
+MOST_ERRORS = 3
 
 
-def write_report(results: Results, folder: Path, metrics: Sequence[Metric], show: bool) -> None:
-    """With `show`, print each setting's main table too."""
-    print(_written(results, folder, metrics, _console() if show else None), end="")
+def write_reports(found: Sequence[Results], folder: Path, show: bool) -> None:
+    """With `show`, print each setting's main table too. Without, the cores share the drawing."""
+    import loky
+
+    workers = min(loky.cpu_count(), MOST_WORKERS, len(found) // REPORTS_A_WORKER)
+    write = partial(_written, folder=folder, metrics=(), console=_console() if show else None)
+    if show or workers < 2:
+        print(end="".join(map(write, found)))
+        return
+    with loky.ProcessPoolExecutor(workers, timeout=IDLE_SECONDS) as pool:
+        for text in pool.map(write, found):
+            print(text, end="")
+
+
+def write_views(
+    found: Sequence[Results], folder: Path, metrics: Sequence[str], choice: Choice, show: bool
+) -> None:
+    """Of those results that have every name. Where none has, that is an error."""
+    suitable, errors = [], []
+    for stored in found:
+        try:
+            narrowed(selection.shown(stored), choice)
+        except InputError as error:
+            errors.append((stored, error))
+        else:
+            suitable.append(stored)
+    if not suitable:
+        raise InputError("\n".join(str(error) for _, error in errors[:MOST_ERRORS]))
+    for stored, fault in errors if show else ():
+        log.warning("The profile %s is left out. %s", stored.profile, fault)
+    for stored in suitable:
+        rescored, names = with_metrics(stored, metrics)
+        asked = [rescored.known_metrics[name] for name in names]
+        print(_written(rescored, folder, asked, _console() if show else None, choice), end="")
 
 
 def update_report(results: Results, folder: Path, metrics: Sequence[Metric]) -> None:
-    """As `write_report`, unless the same code wrote the same report and its files are untouched."""
+    """Write and print it, unless the same code wrote the same one and its files are untouched."""
     console, place = _console(), folder / results.experiment
     name = f"{FOLDER}/{digest(str(place.resolve()), results.profile)}"
     inputs = [str(folder), results.model_dump_json(), [metric.name for metric in metrics]]
-    key = digest(inputs, _files(PACKAGE, "*.py"), console.width, console.color_system)
+    code = _files(PACKAGE, "*.py"), citations.sources()
+    key = digest(inputs, code, console.width, console.color_system)
     last = cache.parsed(name, json.loads) or {}
     if last.get("key") == key and last.get("files") == _files(place):
         text = last["text"]
@@ -41,13 +86,17 @@ def _console() -> Console:
 
 
 def _written(
-    results: Results, folder: Path, metrics: Sequence[Metric], console: Console | None
+    results: Results,
+    folder: Path,
+    metrics: Sequence[Metric],
+    console: Console | None,
+    choice: Choice | None = None,
 ) -> str:
     """Write the report, and return what to print."""
     from fewtab.reporting.formats import terminal
     from fewtab.reporting.report import write
 
-    written, text = write(results, folder, metrics), ""
+    written, text = write(results, folder, metrics, choice), ""
     if console:
         with console.capture() as captured:
             for setting, (grid, legend) in written.headlines.items():
@@ -55,6 +104,8 @@ def _written(
                 width = min(console.width, 100)
                 console.print(legend + "\n", markup=False, highlight=False, width=width)
         text = captured.get()
+        if written.latex:
+            text += f"LaTeX: {written.latex}\n"
     return f"{text}Report: {written.path}\n"
 
 

@@ -1,14 +1,11 @@
 """`fewtab report`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from fewtab.cli import options
-
-if TYPE_CHECKING:
-    pass
 
 
 def report(
@@ -16,25 +13,46 @@ def report(
     profile: Annotated[
         options.Profile | None, Option(help="By default, all that have results.")
     ] = None,
+    method: Annotated[
+        list[str] | None,
+        Option("--method", "-m", help="Repeatable: only these methods, in this order."),
+    ] = None,
+    dataset: Annotated[
+        list[str] | None,
+        Option("--dataset", "-d", help="Repeatable: only these datasets, in this order."),
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="METHOD", help="Test the other methods against this one.")
+    ] = None,
+    label: Annotated[
+        list[str] | None,
+        Option(metavar="METHOD=Text", help="Repeatable: a method's name in tables and figures."),
+    ] = None,
     metric: options.Metrics = None,
     results: options.ResultsFolder = Path("results"),
     reports: options.ReportsFolder = Path("reports"),
 ) -> None:
-    """Write reports from stored results alone. Nothing is fitted."""
-    from fewtab.cli.printing import write_report
+    """Write reports from stored results alone. Nothing is fitted.
+
+    With -m, -d, --against, --label or --metric it writes a view, with tests and ranks of its own,
+    to EXPERIMENT/view/. The results, the full report and the front page stay as they are.
+    """
+    from fewtab.cli import printing
     from fewtab.config.experiment import name_of
     from fewtab.reporting import front
     from fewtab.results import locating
-    from fewtab.results.rescoring import with_metrics
+    from fewtab.results.narrowing import Choice, parse_label
     from fewtab.tracking import trends
 
+    if method or dataset or against is not None or label or metric:
+        choice = Choice(method or (), dataset or (), against, dict(map(parse_label, label or ())))
+        found = locating.find(results, experiment, profile)
+        printing.write_views(found, reports, metric or (), choice, show=experiment is not None)
+        return
     tracked = [path.parent for path in sorted(results.glob("*/history.jsonl"))]
     tracked = [path for path in tracked if experiment is None or path.name == name_of(experiment)]
     found = locating.find(results, experiment, profile, needed=not tracked)
-    for stored in found:
-        rescored, names = with_metrics(stored, metric or ())
-        metrics = [rescored.known_metrics[name] for name in names]
-        write_report(rescored, reports, metrics, show=experiment is not None)
+    printing.write_reports(found, reports, show=experiment is not None)
     if not (experiment or profile) and (path := front.write(found, reports)):
         print(f"Front page: {path}")
     for folder in tracked:

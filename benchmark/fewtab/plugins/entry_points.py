@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from fewtab.utils.errors import InputError, Unavailable
 
-Kind = Literal["methods", "datasets", "protocols", "metrics", "experiments"]
+Kind = Literal["methods", "datasets", "protocols", "metrics", "experiments", "references"]
 T = TypeVar("T")
 
 

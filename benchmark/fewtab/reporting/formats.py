@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
 from string import Template
-from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
@@ -13,20 +11,13 @@ import rich.table
 import rich.text
 
 from fewtab.reporting.document import Block, Bullets, Grid, Picture, Text, Title
+from fewtab.reporting.latex import text as latex_text
 
 # An underscore between letters or digits is never markup, nor is a < before a space.
 MARKUP = re.compile(r"[\\`*\[\]|&~$#!>]|<(?! )|(?<![^\W_])_|_(?![^\W_])|^[-+](?![\d.])")
 NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 EMPHASIS = {(False, False): "", (False, True): "*", (True, False): "**", (True, True): "***"}
 
-# A [ or * that begins a row would be read as an argument of the line break before it.
-SYMBOLS = {
-    "▲": r"$\blacktriangle$",
-    "▼": r"$\blacktriangledown$",
-    "↑": r"$\uparrow$",
-    "↓": r"$\downarrow$",
-}
-SYMBOLS |= {"−": "$-$", "±": r"$\pm$", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
 LATEX = Template(r"""\documentclass{article}
 \usepackage{amssymb,booktabs,graphicx}
 \begin{document}
@@ -93,10 +84,10 @@ def grid_csv(grid: Grid) -> str:
 
 
 def latex(grid: Grid) -> str:
-    """A document that compiles as it is. Copy its tabular into a paper."""
+    """A document that compiles as it is. The package `latex` writes fragments for a paper."""
 
     def cell(entry: Text) -> str:
-        text = _latex_encoder().unicode_to_latex(" ".join(entry.text.split()))
+        text = latex_text.escape(entry.text)
         if entry.bold:
             return rf"\textbf{{{text}}}"
         return rf"\textit{{{text}}}" if entry.italic else text
@@ -106,17 +97,3 @@ def latex(grid: Grid) -> str:
     )
     columns = "l" + "r" * (len(grid.header) - 1)
     return LATEX.substitute(columns=columns, header=header, rows="\n".join(rows))
-
-
-@cache
-def _latex_encoder() -> Any:
-    from pylatexenc import latexencode
-
-    symbols = latexencode.UnicodeToLatexConversionRule(
-        latexencode.RULE_DICT, {ord(k): v for k, v in SYMBOLS.items()}
-    )
-    return latexencode.UnicodeToLatexEncoder(
-        conversion_rules=[symbols, "defaults"],
-        unknown_char_policy="unihex",
-        unknown_char_warning=False,
-    )

@@ -84,6 +84,9 @@ def _marks(view: View) -> Iterator[str]:
             yield f"The test is the paired {REPEATED_TEST}."
         if view.repeated and 1 in counts:
             yield "Where two methods share one repeat, their test is conditional on its split."
+        if lacking := [d for d in view.datasets if (d, view.against) not in view.comparable]:
+            titles, against = listed([*map(view.title, lacking)]), view.label(view.against)
+            yield f"Nothing is tested on {titles}, where {against} has no scores to pair."
     if view.references:
         yield "Rows in italics are references, which use no support set and are not ranked."
     if view.scores.keys() - view.comparable.keys():

@@ -8,6 +8,7 @@ from pathlib import Path
 from fewtab.reporting import formats
 from fewtab.reporting.document import Block, Grid, Title
 from fewtab.utils.disk import write_atomically
+from fewtab.utils.hashing import digest
 
 
 def write(blocks: Iterable[Block], folder: Path) -> None:
@@ -32,3 +33,8 @@ def write(blocks: Iterable[Block], folder: Path) -> None:
 def plain(name: str) -> str:
     """Any text as a safe name for a file."""
     return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:80] or "table"
+
+
+def file_name(name: str) -> str:
+    """As `plain`, but two names never give the same."""
+    return name if plain(name) == name else f"{plain(name)}-{digest(name)[:6]}"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from statistics import median
+from typing import NamedTuple
 
 from fewtab.evaluation.metrics import OF_TOKENS
 from fewtab.reporting.document import Block, Grid, Text, counted, listed, number, p_value
@@ -14,6 +15,13 @@ from fewtab.statistics import Comparison, Standing
 MARKS = {1: " ▲", 0: "", -1: " ▼"}
 
 
+class Ranking(NamedTuple):
+    standing: Standing
+    #: Those that could have been ranked.
+    datasets: list[str]
+    held_out: bool
+
+
 def scores(view: View, marks: bool = True) -> Grid:
     """Mean ± standard deviation, with the best in bold."""
     best = {dataset: view.best(dataset, view.compared) for dataset in view.datasets}
@@ -21,17 +29,14 @@ def scores(view: View, marks: bool = True) -> Grid:
     def entry(dataset: str, method: str) -> Text:
         key, places = (dataset, method), view.places[dataset]
         if key not in view.scores:
-            return Text(_why_empty(view, dataset, method))
+            return Text(why_empty(view, dataset, method))
         cell, text = view.scores[key], number(view.summaries[key].mean, places)
         if not math.isnan(deviation := view.deviation(key)):
             text += f" ± {number(deviation, places)}"
         if marks:
             text += MARKS[view.winner(key)]
-        text += _caveats(view, key)
-        if len(cell.values) < cell.planned:
-            text += f" ({len(cell.values)}/{cell.planned})"
-        if constant := view.constant_runs(key):
-            text += " (constant)" if constant >= len(cell.values) else f" ({constant} constant)"
+        text += caveats(view, key)
+        text = f"{text} {gaps(view, key)}".rstrip()
         return Text(text, bold=method in best[dataset], italic=cell.reference)
 
     return view.grid(entry, view.methods)
@@ -42,9 +47,9 @@ def headline(view: View) -> Grid:
     grid = scores(view)
     for method, row in zip(view.methods, grid.rows, strict=True):
         keys = [key for dataset in view.datasets if (key := (dataset, method)) in view.scores]
-        row.append(Text(_range(view.scores[key].planned for key in keys)))
+        row.append(Text(span(view.scores[key].planned for key in keys)))
         if view.repeated:
-            row.append(Text(_range(view.repeats[key] for key in keys)))
+            row.append(Text(span(view.repeats[key] for key in keys)))
     return Grid([*grid.header, *(["Runs", "Repeats"] if view.repeated else ["Runs"])], grid.rows)
 
 
@@ -64,7 +69,7 @@ def repeat_intervals(view: View) -> Iterator[Block]:
         if (key := (dataset, method)) not in view.scores:
             return Text("–")
         text = f"{with_interval(view, *key)}, {counted(view.repeats[key], 'repeat')}"
-        return Text(text + _caveats(view, key))
+        return Text(text + caveats(view, key))
 
     text = f"Each mean with its 95% interval, from the {REPEATED_TEST}."
     if 1 in view.repeats.values():
@@ -98,17 +103,16 @@ def differences(view: View) -> Iterator[Block]:
     yield view.grid(entry, [method for method in view.compared if method != view.against])
 
 
-def ranks(view: View) -> Iterator[Block]:
+def rankings(view: View) -> Iterator[Ranking]:
+    """Over all datasets, and then over those that were not used to develop a method."""
     datasets = view.distinct_datasets
     if view.standing is None or len(datasets) < 2:
         return
-    count = counted(len(view.standing.datasets), "dataset")
-    yield from _ranks(view, view.standing, datasets, f"Over {count}.")
+    yield Ranking(view.standing, datasets, held_out=False)
     design = view.results.description.design_datasets
     others = [name for name in datasets if name not in design]
-    if 1 < len(others) < len(datasets) and (held_out := view.held_out_standing):
-        count = counted(len(held_out.datasets), "held-out dataset")
-        yield from _ranks(view, held_out, others, f"On {count}, not used to develop a method.")
+    if 1 < len(others) < len(datasets) and view.held_out_standing:
+        yield Ranking(view.held_out_standing, others, held_out=True)
 
 
 def costs(view: View) -> Iterator[Block]:
@@ -195,7 +199,12 @@ def tuning(view: View) -> Iterator[Block]:
     yield Grid(["Method", "Dataset", "Trials", "Parameters"], rows)
 
 
-def _why_empty(view: View, dataset: str, method: str) -> str:
+def how_tuned(view: View) -> str:
+    """The sentences above the table of `tuning`, or nothing."""
+    return next((block.text for block in tuning(view) if isinstance(block, Text)), "")
+
+
+def why_empty(view: View, dataset: str, method: str) -> str:
     cell, metric = view.cells.get((dataset, method)), view.metrics[dataset]
     if cell is None or not cell.runs:
         return "–"
@@ -207,12 +216,29 @@ def _why_empty(view: View, dataset: str, method: str) -> str:
     return "–" if undefined else "not stored"
 
 
-def _caveats(view: View, key: Key) -> str:
+def caveats(view: View, key: Key) -> str:
     pairing = "" if key in view.ranked else " ‡" if key in view.comparable else " †"
     return f"{pairing} §" if view.is_outdated(key) else pairing
 
 
-def _range(counts: Iterable[int]) -> str:
+def gaps(view: View, key: Key) -> str:
+    """The runs that have no score, and those that predict a constant."""
+    scored, planned, remarks = len(view.scores[key].values), view.scores[key].planned, []
+    if scored < planned:
+        remarks.append(f"({scored}/{planned})")
+    if constant := view.constant_runs(key):
+        remarks.append("(constant)" if constant >= scored else f"({constant} constant)")
+    return " ".join(remarks)
+
+
+def left_out(view: View, standing: Standing, datasets: list[str]) -> list[str]:
+    """A sentence on what the ranks omit, if anything."""
+    names = [view.title(name) for name in datasets if name not in standing.datasets]
+    names += [view.label(name) for name in view.compared if name not in standing.ranks]
+    return [f"Left out for missing, failed or unpaired runs: {listed(names)}."] if names else []
+
+
+def span(counts: Iterable[int]) -> str:
     ordered = sorted(set(counts))
     return f"{ordered[0]}–{ordered[-1]}" if len(ordered) > 1 else "".join(map(str, ordered))
 
@@ -224,14 +250,15 @@ def _runs_used(view: View, comparison: Comparison) -> str:
     return f"{counted(comparison.repeats, 'repeat')} of {runs}" if view.repeated else runs
 
 
-def _ranks(view: View, standing: Standing, datasets: list[str], text: str) -> Iterator[Block]:
+def ranks(view: View, ranking: Ranking) -> Iterator[Block]:
+    standing, datasets, held_out = ranking
+    text = f"Over {counted(len(standing.datasets), 'dataset')}."
+    if held_out:
+        count = counted(len(standing.datasets), "held-out dataset")
+        text = f"On {count}, not used to develop a method."
     if not math.isnan(standing.friedman):
         text += f" Friedman's test: p {p_value(standing.friedman)}."
-    left_out = [view.title(name) for name in datasets if name not in standing.datasets]
-    left_out += [view.label(name) for name in view.compared if name not in standing.ranks]
-    if left_out:
-        text += f" Left out for missing, failed or unpaired runs: {listed(left_out)}."
-    yield Text(text)
+    yield Text(" ".join([text, *left_out(view, standing, datasets)]))
     rows = []
     for method in sorted(standing.ranks, key=standing.ranks.__getitem__):
         record = test = "–"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -97,6 +98,40 @@ def friedman(ranks: Floats) -> float:
     from scipy.stats import friedmanchisquare  # It takes most of a second to import.
 
     return float(friedmanchisquare(*ranks.T).pvalue)
+
+
+def critical_difference(methods: int, datasets: int) -> float:
+    """The gap between two mean ranks above which Nemenyi's test of all pairs is significant.
+
+    >>> round(critical_difference(4, 14), 2)  # the example in Demšar (2006)
+    1.25
+    """
+    return _nemenyi_quantile(methods) * math.sqrt(methods * (methods + 1) / (6 * datasets))
+
+
+def groups(standing: Standing) -> list[list[str]]:
+    """The largest sets of two or more methods that cannot be told apart, each from best to worst.
+
+    Nemenyi's test follows only a significant Friedman's test. Without one, all are in one set.
+    """
+    ranks = standing.ranks
+    order = sorted(ranks, key=ranks.__getitem__)
+    if not standing.friedman < LEVEL:
+        return [order]
+    gap = critical_difference(len(order), len(standing.datasets))
+    found: list[list[str]] = []
+    for position, best in enumerate(order):
+        group = [method for method in order[position:] if ranks[method] - ranks[best] <= gap]
+        if len(group) > 1 and not (found and found[-1][-1] == group[-1]):
+            found.append(group)
+    return found
+
+
+@cache
+def _nemenyi_quantile(methods: int) -> float:
+    from scipy.stats import studentized_range
+
+    return float(studentized_range.ppf(1 - LEVEL, methods, math.inf)) / math.sqrt(2)
 
 
 def wilcoxon(differences: Floats) -> float:

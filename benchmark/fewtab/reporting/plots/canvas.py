@@ -4,50 +4,121 @@ import inspect
 import io
 import math
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from fewtab.reporting.plots import fonts
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.hashing import digest
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Layout = Literal["constrained"] | None
 
 # Okabe and Ito's palette for colour blindness, and a grey. Each series has its own shape too.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888"]
 MARKERS = "osD^vP*Xph<>"
 GRID_COLOUR = "#E5E5E5"
 LEGEND_HEIGHT = 0.5  # inches
+DPI = 130
+STAMP = "fewtab picture "
+#: For each format, the field that takes the stamp, and those that would differ from run to run.
+METADATA = {
+    ".png": ("Comment", ["Software"]),
+    ".pdf": ("Keywords", ["Creator", "Producer", "CreationDate"]),
+    ".svg": ("Identifier", ["Creator", "Date"]),
+}
+NOT_IN_XML = bytes(code for code in range(32) if chr(code) not in "\t\n\r")
 
 
 def style(index: int) -> dict[str, str]:
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
+class Plot(NamedTuple):
+    """`draw(figure, *content)` draws it."""
+
+    draw: Callable[..., None]
+    content: tuple[object, ...]
+    layout: Layout = "constrained"
+
+    def save(self, path: Path) -> None:
+        save(path, self.draw, *self.content, layout=self.layout)
+
+    def figure(self) -> "Figure":
+        from fewtab.reporting.plots.figure import Figure
+
+        with _our_style(self.content):
+            figure = Figure(layout=self.layout)
+            self.draw(figure, *self.content)
+        return figure
+
+
 def save(
-    path: Path,
-    draw: Callable[..., None],
-    *content: object,
-    layout: Literal["constrained"] | None = "constrained",
+    path: Path, draw: Callable[..., None], *content: object, layout: Layout = "constrained"
 ) -> None:
-    """Drawing is slow, so a picture holds a digest of what it shows, and is redrawn on change."""
-    code = [Path(file).read_bytes() for file in (__file__, inspect.getfile(draw))]
-    stamp = digest(content, code)
-    if path.is_file() and stamp.encode() in path.read_bytes():
+    """As PNG at `path`, and as PDF and SVG beside it.
+
+    Drawing is slow, so each file holds a digest of what it shows, and is redrawn on change.
+    """
+    sources = __file__, Path(__file__).with_name("figure.py"), inspect.getfile(draw)
+    stamp = STAMP + digest(content, [Path(file).read_bytes() for file in sources])
+    files = {suffix: path.with_suffix(suffix) for suffix in METADATA}
+    stale = {suffix: file for suffix, file in files.items() if not _holds(file, stamp)}
+    if not stale:
         return
+    with _our_style(content):
+        figure = Plot(draw, content, layout).figure()
+        figure.set_dpi(DPI)
+        if engine := figure.get_layout_engine():  # once, and not again for each format
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        for suffix, file in stale.items():
+            field, without = METADATA[suffix]
+            picture, metadata = io.BytesIO(), {field: stamp} | dict.fromkeys(without)
+            figure.savefig(picture, format=suffix[1:], dpi=DPI, metadata=metadata)
+            made = picture.getvalue()
+            if suffix == ".svg":
+                made = made.translate(None, NOT_IN_XML)
+            write_atomically(file, made, durable=suffix == ".png")
+
+
+def remove(path: Path) -> None:
+    """Delete a picture in each format, where it is one that `save` wrote."""
+    for file in map(path.with_suffix, METADATA):
+        if _holds(file, STAMP):
+            file.unlink(missing_ok=True)
+
+
+def _holds(file: Path, stamp: str) -> bool:
+    return file.is_file() and stamp.encode() in file.read_bytes()
+
+
+@contextmanager
+def _our_style(content: object) -> Iterator[None]:
+    """From matplotlib's defaults, so that a user's own style changes no picture."""
     import matplotlib.style
-    from matplotlib.figure import Figure
+
+    from fewtab.reporting.plots.figure import SETTINGS
 
     characters = frozenset(character for character in repr(content) if not character.isascii())
-    ours = {"text.parse_math": False, "font.size": 9, "font.family": fonts.families(characters)}
-    # From matplotlib's defaults, so that a user's own style changes no picture.
+    # The last family is for a browser that shows the SVG and has none of the others.
+    ours = SETTINGS | {"font.size": 9, "font.family": [*fonts.families(characters), "sans-serif"]}
     with matplotlib.style.context(["default", ours]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", fonts.WARNINGS)
-        figure, picture = Figure(layout=layout), io.BytesIO()
-        draw(figure, *content)
-        figure.savefig(
-            picture, format="png", dpi=130, metadata={"Software": None, "Comment": stamp}
-        )
-    write_atomically(path, picture.getvalue())
+        yield
+
+
+def text_width(text: str, size: float = 9) -> float:
+    """In inches."""
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    font = FontProperties(size=size)
+    return 1.05 * text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
 
 
 def panels(

@@ -1,7 +1,6 @@
 """Each dataset's means with their intervals."""
 
 import math
-from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from fewtab.reporting.view import View
 
 # From Okabe and Ito's palette for colour blindness. Each kind has its own shape too.
 STYLES = {
-    "ours, with its 95% interval": {"color": "#0072B2", "marker": "o"},
+    "mean, with its 95% interval": {"color": "#0072B2", "marker": "o"},
     "reference": {"color": "#555555", "marker": "s"},
     "published": {"color": "#D55E00", "marker": "D", "markerfacecolor": "none"},
 }
@@ -36,16 +35,16 @@ class Panel(NamedTuple):
     ideal: float | None
 
 
-def intervals(view: View, stated: View, path: Path) -> None:
-    """`stated` is the view in the setting's own metric, which the published figures are in."""
-    figures = [figures_of(stated, published) for published in view.results.description.published]
+def plot(view: View, stated: View | None = None) -> canvas.Plot:
+    """`stated` is the view in the setting's own metric. It brings the published figures."""
+    sources = view.results.description.published
+    figures = [figures_of(stated, published) for published in sources] if stated else []
+    own_metrics = stated.metrics if stated else {}
     panels = [
-        _panel(
-            view, dataset, figures if stated.metrics.get(dataset) == view.metrics[dataset] else []
-        )
+        _panel(view, dataset, figures if own_metrics.get(dataset) == view.metrics[dataset] else [])
         for dataset in view.datasets
     ]
-    canvas.save(path, _draw, panels, [view.label(method) for method in view.methods], layout=None)
+    return canvas.Plot(_draw, (panels, [*map(view.label, view.methods)]), layout=None)
 
 
 def _panel(view: View, dataset: str, published: list[Figures]) -> Panel:
@@ -98,12 +97,8 @@ def _draw(figure: Any, panels: list[Panel], labels: list[str]) -> None:
 def _laid_out(figure: Any, count: int, labels: list[str]) -> list[Any]:
     """Panels with a line for each label. Over many panels, a layout engine and ticks are slow."""
     from matplotlib.collections import LineCollection
-    from matplotlib.font_manager import FontProperties
-    from matplotlib.textpath import text_to_path
 
-    measure = text_to_path.get_text_width_height_descent
-    label_points = max(measure(label, FontProperties(), ismath=False)[0] for label in labels)
-    left, height = 0.3 + 1.05 * label_points / 72, 0.24 * len(labels) + 0.2
+    left, height = 0.3 + max(map(canvas.text_width, labels)), 0.24 * len(labels) + 0.2
     grid = canvas.panels(figure, count, (2.5, height + ABOVE + BELOW), left)
     width, whole_height = figure.get_size_inches()
     figure.subplots_adjust(

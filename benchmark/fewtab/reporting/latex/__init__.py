@@ -1,0 +1,1 @@
+"""What goes into a paper: tables and figures to `\\input`, the set-up in words, and references."""

@@ -1,0 +1,180 @@
+"""A view of shown results: some methods and datasets, another baseline, and other labels."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import NoReturn
+
+from fewtab.config.figures import Curve, Figure
+from fewtab.plugins import specs
+from fewtab.results.cell import Cell
+from fewtab.results.schema import Heading, Results
+from fewtab.results.selection import NEWER
+from fewtab.utils.errors import InputError, unknown
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Names as the user typed them. No methods, or no datasets, stands for all."""
+
+    methods: Sequence[str] = ()
+    datasets: Sequence[str] = ()
+    against: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+
+def narrowed(shown: Results, choice: Choice) -> Results:
+    """A copy of results from `selection.shown`, with the chosen cells in the order chosen.
+
+    It has no claims, as a verdict holds only for the family of tests that the experiment declared.
+    """
+    stored = [cell for cell in shown.cells if any(run.status != "unavailable" for run in cell.runs)]
+    methods = [_method(text, shown, stored) for text in choice.methods]
+    datasets = [_dataset(text, shown, stored) for text in choice.datasets]
+    against = None if choice.against is None else _method(choice.against, shown, stored)
+    if methods and against:
+        methods.append(against)
+    rows = list(dict.fromkeys(row for name in methods for row in (name, f"{name} ({NEWER})")))
+    cells = [
+        cell
+        for cell in shown.cells
+        if (not rows or cell.method in rows) and (not datasets or cell.dataset in datasets)
+    ]
+    _refuse_empty(cells, stored, methods, datasets)
+    given = {_method(text, shown, stored): label for text, label in choice.labels.items()}
+    description = {
+        "claims": (),
+        "labels": _labels(shown.description.labels, given, {cell.method for cell in cells}),
+        "figures": tuple(_relabelled(figure, given) for figure in shown.description.figures),
+    }
+    changes = {"cells": cells, "description": shown.description.model_copy(update=description)}
+    baselines = _baselines(against, cells) if against else {}
+
+    def heading(name: str, old: Heading) -> Heading:
+        order = {"methods": rows or old.methods, "datasets": datasets or old.datasets}
+        return old.model_copy(update=order | {"compare_to": baselines.get(name, old.compare_to)})
+
+    settings = {name: heading(name, old) for name, old in shown.settings.items()}
+    return shown.model_copy(update=changes | {"settings": settings})
+
+
+def parse_label(text: str) -> tuple[str, str]:
+    """
+    >>> parse_label("svm[C=2,sizes=[8]]=SVM, C=2")
+    ('svm[C=2,sizes=[8]]', 'SVM, C=2')
+    """
+    for position, character in enumerate(text):
+        method = text[:position]
+        if character == "=" and method.strip() and method.count("[") == method.count("]"):
+            return method.strip(), text[position + 1 :]
+    raise InputError(f"Cannot read the label {text!r}. Write --label 'METHOD=Text'.")
+
+
+def _method(text: str, shown: Results, stored: list[Cell]) -> str:
+    """The row that has this name or this label, or that `fewtab run -m` made from this text."""
+    names = {cell.method for cell in stored}
+    labels = {name: label for name, label in shown.description.labels.items() if name in names}
+    if text in names:
+        return text
+    if len(labelled := [name for name, label in labels.items() if label == text]) == 1:
+        return labelled[0]
+    spec = specs.parse(text)
+    if ":" in spec.target:
+        return _from_source(spec, stored) or _refuse("method", spec.name, names, shown)
+    return spec.name if spec.name in names else _refuse("method", spec.name, names, shown)
+
+
+def _from_source(spec: specs.Spec, stored: list[Cell]) -> str | None:
+    """Two files may each have a class of one name, whose rows are `Name` and `Name (file.py)`."""
+    sources: dict[str, set[str]] = {}
+    for cell in stored:
+        if f"{cell.method} (".startswith(f"{spec.name} (") and NEWER not in cell.method:
+            sources.setdefault(cell.method, set()).update(cell.provenance.sources)
+    typed = PurePath(spec.target)
+    for parts in (len(typed.parts), 1):
+        rows = [
+            row
+            for row, known in sources.items()
+            if not known or any(PurePath(s).parts[-parts:] == typed.parts[-parts:] for s in known)
+        ]
+        if len(rows) == 1:
+            return rows[0]
+    if not sources:
+        return None
+    rows = [f"{row!r} is from {', '.join(sorted(known))}" for row, known in sources.items()]
+    raise InputError(f"Name the row that {spec.target} stands for: {'; '.join(rows)}.")
+
+
+def _dataset(text: str, shown: Results, stored: list[Cell]) -> str:
+    """By its name, its title, or the file that `fewtab run -d` was given."""
+    names = {cell.dataset for cell in stored}
+    if text in names:
+        return text
+    found = sorted(
+        name
+        for name in names
+        if name.partition(":")[0] == PurePath(text).name
+        or shown.datasets.get(name, [""])[0] == text
+    )
+    if len(found) > 1:
+        raise InputError(f"{text} could be {' or '.join(found)}. Name one.")
+    return found[0] if found else _refuse("dataset", text, names, shown)
+
+
+def _refuse(kind: str, name: str, known: Collection[str], shown: Results) -> NoReturn:
+    place = f"the {shown.profile} results of {shown.experiment}"
+    if any(name == getattr(cell, kind) for cell in shown.cells):
+        others = ", ".join(sorted(known)) or "none"
+        raise InputError(f"{name} was unavailable in {place}, and has no runs. Stored: {others}.")
+    raise InputError(f"In {place}: {unknown(kind, name, known)}")
+
+
+def _refuse_empty(
+    cells: list[Cell], stored: list[Cell], methods: list[str], datasets: list[str]
+) -> None:
+    """A name that was asked for must not drop out of the table without a word."""
+    ran = {id(cell) for cell in stored}
+    for method in methods:
+        if not any(cell.method == method and id(cell) in ran for cell in cells):
+            raise InputError(f"{method} has no runs on {' or '.join(datasets)}.")
+    for dataset in datasets:
+        if not any(cell.dataset == dataset and cell.scored for cell in cells):
+            raise InputError(f"{dataset} has no scores of {' or '.join(methods) or 'any method'}.")
+
+
+def _baselines(against: str, cells: list[Cell]) -> dict[str, str]:
+    """For the settings in which it has scores."""
+    scored = [cell for cell in cells if cell.method == against and cell.scored]
+    if not scored:
+        raise InputError(f"Nothing can be tested against {against}, which has no scores here.")
+    if any(cell.reference for cell in scored):
+        raise InputError(f"Nothing can be tested against {against}, which is a reference row.")
+    return {cell.setting: against for cell in scored}
+
+
+def _labels(
+    old: Mapping[str, str], given: Mapping[str, str], rows: Iterable[str]
+) -> dict[str, str]:
+    for method, label in given.items():
+        if not (label.strip() and label.isprintable()):
+            raise InputError(f"The label of {method} must be one line of text, and is {label!r}.")
+    labels = {**old, **{method: label.strip() for method, label in given.items()}}
+    labels |= {f"{method} ({NEWER})": f"{labels[method]} ({NEWER})" for method in given}
+    counts = Counter(labels.get(row, row) for row in rows)
+    for method in given:
+        if counts[labels[method]] > 1:
+            raise InputError(f"Two methods would have the label {labels[method]!r}.")
+    return labels
+
+
+def _relabelled(figure: Figure, given: Mapping[str, str]) -> Figure:
+    """A curve of one method takes that method's new label."""
+    if not isinstance(figure, Curve):
+        return figure
+    series = {
+        given.get(methods[0], name) if len(set(methods)) == 1 else name: methods
+        for name, methods in figure.series.items()
+    }
+    distinct = len(series) == len(figure.series)
+    return figure.model_copy(update={"series": series}) if distinct else figure
