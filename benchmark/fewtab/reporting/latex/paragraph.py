@@ -57,7 +57,7 @@ def _subjects(view: View, bibliography: Bibliography) -> Iterator[str]:
     if upstream := view.heading.protocol.get("upstream"):
         yield f"The upstream table is {dataset(str(upstream))}."
     if references := [name for name in view.methods if name in view.references]:
-        yield f"For reference we show, without a support set, {listed([*map(method, references)])}."
+        yield f"Reference rows use no support set: {listed([*map(method, references)])}."
 
 
 def _protocol(view: View) -> Iterator[str]:
@@ -132,14 +132,17 @@ def _parameters(view: View) -> Iterator[str]:
     for ways, labels in _grouped(view, departures).items():
         yield f"For {labels}, the profile departs from the full protocol: {ways}."
     how = tables.how_tuned(view)
-    yield f"Hyperparameters are {how[0].lower()}{how[1:]}" if how else "No search tunes them."
+    if how:
+        yield f"Hyperparameters are {how[0].lower()}{how[1:]}"
+    else:
+        yield "These runs include no hyperparameter search."
 
 
 def _statistics(view: View, bibliography: Bibliography, with_diagram: bool) -> Iterator[str]:
     metrics = listed([metric.title for metric in view.shown_metrics])
     over = "support sets and seeds" if view.heading.support_sets else "seeds"
     yield escape(
-        f"{metrics}: we give the mean and the standard deviation over "
+        f"We give the mean and the standard deviation of {metrics} over "
         f"{'repeats' if view.repeated else over}."
     )
     if view.comparisons:

@@ -25,7 +25,7 @@ FLOAT = Template(r"""\begin{$environment}[tp]
 $blocks
 \end{$environment}
 """)
-BLOCK = Template(r"""\smallskip
+BLOCK = Template(r"""\medskip
 \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
 \begin{tabular}{@{}l*{$columns}{r@{}l}@{}}
 \toprule
@@ -83,7 +83,8 @@ def places(view: View, dataset: str) -> int:
         return most
     keys = [key for method in view.methods if (key := (dataset, method)) in view.scores]
     spreads = [spread for key in keys if (spread := view.deviation(key)) > 0]
-    if spreads and median(spreads) < 3 * 10 ** (1 - most):
+    vanishes = any(round(spread, most) and not round(spread, most - 1) for spread in spreads)
+    if vanishes or (spreads and median(spreads) < 3 * 10 ** (1 - most)):
         return most
     shown = {key[1]: round(view.summaries[key].mean, most - 1) for key in keys}
     best = view.best(dataset, view.compared)
