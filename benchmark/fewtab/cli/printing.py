@@ -12,7 +12,7 @@ from rich.console import Console
 from fewtab.evaluation.metrics import Metric
 from fewtab.reporting.latex import citations
 from fewtab.results import selection
-from fewtab.results.narrowing import Choice, narrowed
+from fewtab.results.narrowing import EVERYTHING, Choice, narrowed
 from fewtab.results.rescoring import with_metrics
 from fewtab.results.schema import Results
 from fewtab.utils import cache
@@ -29,40 +29,22 @@ MOST_WORKERS, REPORTS_A_WORKER, IDLE_SECONDS = 4, 2, 10
 MOST_ERRORS = 3
 
 
-def write_reports(found: Sequence[Results], folder: Path, show: bool) -> None:
+def write_reports(
+    found: Sequence[Results], folder: Path, metrics: Sequence[str], choice: Choice, show: bool
+) -> None:
     """With `show`, print each setting's main table too. Without, the cores share the drawing."""
     import loky
 
+    if choice:
+        found = _suitable(found, choice, warn=show)
+    console = _console() if show else None
+    write = partial(_rescored, folder=folder, metrics=metrics, console=console, choice=choice)
     workers = min(loky.cpu_count(), MOST_WORKERS, len(found) // REPORTS_A_WORKER)
-    write = partial(_written, folder=folder, metrics=(), console=_console() if show else None)
     if show or workers < 2:
-        print(end="".join(map(write, found)))
+        sys.stdout.writelines(map(write, found))
         return
     with loky.ProcessPoolExecutor(workers, timeout=IDLE_SECONDS) as pool:
-        for text in pool.map(write, found):
-            print(text, end="")
-
-
-def write_views(
-    found: Sequence[Results], folder: Path, metrics: Sequence[str], choice: Choice, show: bool
-) -> None:
-    """Of those results that have every name. Where none has, that is an error."""
-    suitable, errors = [], []
-    for stored in found:
-        try:
-            narrowed(selection.shown(stored), choice)
-        except InputError as error:
-            errors.append((stored, error))
-        else:
-            suitable.append(stored)
-    if not suitable:
-        raise InputError("\n".join(str(error) for _, error in errors[:MOST_ERRORS]))
-    for stored, fault in errors if show else ():
-        log.warning("The profile %s is left out. %s", stored.profile, fault)
-    for stored in suitable:
-        rescored, names = with_metrics(stored, metrics)
-        asked = [rescored.known_metrics[name] for name in names]
-        print(_written(rescored, folder, asked, _console() if show else None, choice), end="")
+        sys.stdout.writelines(pool.map(write, found))
 
 
 def update_report(results: Results, folder: Path, metrics: Sequence[Metric]) -> None:
@@ -85,12 +67,38 @@ def _console() -> Console:
     return Console(width=None if sys.stdout.isatty() else 250)
 
 
+def _suitable(found: Sequence[Results], choice: Choice, warn: bool) -> list[Results]:
+    """Those that have every name that was chosen. Where none has, that is an error."""
+    suitable, errors = [], []
+    for stored in found:
+        try:
+            narrowed(selection.shown(stored), choice)
+        except InputError as error:
+            errors.append((stored.profile, str(error)))
+        else:
+            suitable.append(stored)
+    if not suitable:
+        raise InputError("\n".join([*dict.fromkeys(text for _, text in errors)][:MOST_ERRORS]))
+    for profile, text in errors if warn else ():
+        log.warning("The profile %s is left out. %s", profile, text)
+    return suitable
+
+
+def _rescored(
+    stored: Results, folder: Path, metrics: Sequence[str], console: Console | None, choice: Choice
+) -> str:
+    """As `_written`, for metrics as the user typed them."""
+    results, names = with_metrics(stored, metrics)
+    asked = [results.known_metrics[name] for name in names]
+    return _written(results, folder, asked, console, choice)
+
+
 def _written(
     results: Results,
     folder: Path,
     metrics: Sequence[Metric],
     console: Console | None,
-    choice: Choice | None = None,
+    choice: Choice = EVERYTHING,
 ) -> str:
     """Write the report, and return what to print."""
     from fewtab.reporting.formats import terminal

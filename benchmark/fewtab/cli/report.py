@@ -34,8 +34,8 @@ def report(
 ) -> None:
     """Write reports from stored results alone. Nothing is fitted.
 
-    With -m, -d, --against, --label or --metric it writes a view, with tests and ranks of its own,
-    to EXPERIMENT/view/. The results, the full report and the front page stay as they are.
+    With -m, -d, --against or --label it writes a view, with tests and ranks of its own, to
+    EXPERIMENT/view/. The results, the full report and the front page stay as they are.
     """
     from fewtab.cli import printing
     from fewtab.config.experiment import name_of
@@ -44,16 +44,12 @@ def report(
     from fewtab.results.narrowing import Choice, parse_label
     from fewtab.tracking import trends
 
-    if method or dataset or against is not None or label or metric:
-        choice = Choice(method or (), dataset or (), against, dict(map(parse_label, label or ())))
-        found = locating.find(results, experiment, profile)
-        printing.write_views(found, reports, metric or (), choice, show=experiment is not None)
-        return
-    tracked = [path.parent for path in sorted(results.glob("*/history.jsonl"))]
+    choice = Choice(method or (), dataset or (), against, [*map(parse_label, label or ())])
+    tracked = [] if choice else [path.parent for path in sorted(results.glob("*/history.jsonl"))]
     tracked = [path for path in tracked if experiment is None or path.name == name_of(experiment)]
     found = locating.find(results, experiment, profile, needed=not tracked)
-    printing.write_reports(found, reports, show=experiment is not None)
-    if not (experiment or profile) and (path := front.write(found, reports)):
+    printing.write_reports(found, reports, metric or (), choice, show=experiment is not None)
+    if not (experiment or profile or choice) and (path := front.write(found, reports)):
         print(f"Front page: {path}")
     for folder in tracked:
         print(f"Report: {trends.write(folder, reports)}")

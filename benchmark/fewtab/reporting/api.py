@@ -67,7 +67,11 @@ def report(
     ['Mine', 'Linear']
     """
     (stored,) = locating.find(Path(results), str(experiment), profile)
-    choice = Choice(_several(methods), _several(datasets), against, dict(labels or {}))
+    if not isinstance(labels, Mapping | None):
+        raise InputError("Give labels as a dictionary, from a method to its label.")
+    if not isinstance(against, str | None):
+        raise InputError("Give the name of one method to test against.")
+    choice = Choice(_several(methods), _several(datasets), against, [*(labels or {}).items()])
     return Report(stored, choice, _several(metric))
 
 
@@ -80,7 +84,7 @@ class Report:
     def __init__(self, stored: Results, choice: Choice, metrics: Sequence[str]) -> None:
         self._stored, names = with_metrics(stored, metrics)
         self._metrics = [self._stored.known_metrics[name] for name in names]
-        self._choice = choice if metrics or choice != Choice() else None
+        self._choice = choice
         views = Views(pages.chosen(self._stored, self._choice), self._metrics)
         self._views = {s: v for s in views.results.settings if (v := views.leading(s)).scores}
         if not self._views:
@@ -170,7 +174,7 @@ class Report:
         """Write what `fewtab report` would: the page, its figures, and LaTeX for a paper.
 
         Args:
-            reports: The reports folder. With any choice made, the full report is left as it is.
+            reports: The reports folder. A view goes to `EXPERIMENT/view/` within it.
 
         Returns:
             The path of the Markdown page, which has the other files beside it.

@@ -20,7 +20,7 @@ from fewtab.reporting.table_files import file_name
 from fewtab.reporting.view import View
 from fewtab.reporting.views import Views
 from fewtab.results import selection
-from fewtab.results.narrowing import Choice, narrowed
+from fewtab.results.narrowing import EVERYTHING, Choice, narrowed
 from fewtab.results.schema import Results
 from fewtab.statistics.claims import Verdict
 from fewtab.utils.disk import write_atomically
@@ -57,7 +57,7 @@ class Written(NamedTuple):
 
 
 def write(
-    results: Results, folder: Path, metrics: Sequence[Metric] = (), choice: Choice | None = None
+    results: Results, folder: Path, metrics: Sequence[Metric] = (), choice: Choice = EVERYTHING
 ) -> Written:
     """Write a report, with its pictures, its tables as files, and LaTeX. Nothing is fitted.
 
@@ -93,7 +93,7 @@ def write(
         if description.only_data:
             blocks += tables.data(view)
         else:
-            blocks += _setting(views, view, verdicts, path, published=choice is None)
+            blocks += _setting(views, view, verdicts, path, published=not choice)
             blocks += _section("Training curves", _curves(view, path, drawn))
             others = _further_views(views, view, [[metric] for metric in views.asked])
             for_papers.append(files.Setting(view, list(others), _diagrams(view, path)))
@@ -105,7 +105,7 @@ def write(
     return Written(path, headlines, results.remarks, latex if for_papers else None)
 
 
-def chosen(results: Results, choice: Choice | None) -> Results:
+def chosen(results: Results, choice: Choice) -> Results:
     """The cells that a report shows."""
     shown = selection.shown(results)
     return narrowed(shown, choice) if choice else shown

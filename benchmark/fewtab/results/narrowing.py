@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import NoReturn
 
@@ -21,7 +21,15 @@ class Choice:
     methods: Sequence[str] = ()
     datasets: Sequence[str] = ()
     against: str | None = None
-    labels: Mapping[str, str] = field(default_factory=dict)
+    #: Pairs of a method and its label.
+    labels: Sequence[tuple[str, str]] = ()
+
+    def __bool__(self) -> bool:
+        """Whether anything was chosen."""
+        return bool(self.methods or self.datasets or self.labels) or self.against is not None
+
+
+EVERYTHING = Choice()
 
 
 def narrowed(shown: Results, choice: Choice) -> Results:
@@ -42,7 +50,10 @@ def narrowed(shown: Results, choice: Choice) -> Results:
         if (not rows or cell.method in rows) and (not datasets or cell.dataset in datasets)
     ]
     _refuse_empty(cells, stored, methods, datasets)
-    given = {_method(text, shown, stored): label for text, label in choice.labels.items()}
+    given: dict[str, str] = {}
+    for text, label in choice.labels:
+        if given.setdefault(method := _method(text, shown, stored), label) != label:
+            raise InputError(f"{method} has two labels: {given[method]!r} and {label!r}.")
     description = {
         "claims": (),
         "labels": _labels(shown.description.labels, given, {cell.method for cell in cells}),
@@ -157,7 +168,7 @@ def _labels(
     old: Mapping[str, str], given: Mapping[str, str], rows: Iterable[str]
 ) -> dict[str, str]:
     for method, label in given.items():
-        if not (label.strip() and label.isprintable()):
+        if not (isinstance(label, str) and label.strip() and label.isprintable()):
             raise InputError(f"The label of {method} must be one line of text, and is {label!r}.")
     labels = {**old, **{method: label.strip() for method, label in given.items()}}
     labels |= {f"{method} ({NEWER})": f"{labels[method]} ({NEWER})" for method in given}

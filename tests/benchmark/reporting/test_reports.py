@@ -123,7 +123,8 @@ def test_a_name_never_becomes_a_path_or_a_formula_in_a_plot(tmp_path, pictures):
     stored.settings = {"../../x": stored.settings["5-shot"]}
     stored.cells[0].setting = "../../x"
     text_of(stored)
-    assert {path.parent.name for path in tmp_path.rglob("*.*")} == {"e", "laptop-tables"}
+    folders = {path.parent.name for path in tmp_path.rglob("*.*")}
+    assert folders == {"e", "laptop-tables", "laptop-latex"}
 
 
 def test_a_plot_is_redrawn_when_its_scores_change(pictures):

@@ -25,6 +25,7 @@ $sections
 \end{document}
 """)
 FIGURE = Template(r"""\begin{$environment}[tp]
+% The picture is in the folder above this file's: name that folder in \graphicspath.
 \centering
 \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\includegraphics{$file}}
 \caption[Mean ranks]{$caption}

@@ -73,7 +73,7 @@ def save(
     with _our_style(content):
         figure = Plot(draw, content, layout).figure()
         figure.set_dpi(DPI)
-        if engine := figure.get_layout_engine():  # once, and not again for each format
+        if figure.axes and (engine := figure.get_layout_engine()):  # once for all formats
             engine.execute(figure)
             figure.set_layout_engine(None)
         for suffix, file in stale.items():
