@@ -60,11 +60,9 @@ def report(
     Raises:
         InputError: Where nothing is stored, or a name is not among the results.
 
-    >>> import fewtab
-    >>> runs = fewtab.run("fewshot", "iris", ["linear", "svm"], subsets=2, reports=None)
-    >>> view = fewtab.report("fewshot", methods="svm", against="linear", labels={"svm": "Mine"})
-    >>> view.table().index.tolist()
-    ['Mine', 'Linear']
+    Example:
+        view = fewtab.report("tutorial", methods="svm", against="linear", labels={"svm": "Mine"})
+        view.figure().savefig("scores.pdf")
     """
     (stored,) = locating.find(Path(results), str(experiment), profile)
     if not isinstance(labels, Mapping | None):

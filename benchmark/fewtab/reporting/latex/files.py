@@ -54,7 +54,7 @@ def write(settings: Sequence[Setting], folder: Path) -> None:
     """Fragments of an earlier report go, so that a paper cannot input outdated numbers."""
     bibliography = citations.load()
     files: dict[str, str] = {}
-    sections = []
+    sections: list[str] = []
     for setting in settings:
         fragments = _fragments(setting, bibliography)
         files |= {f"{name}.tex": text for name, text in fragments.items()}

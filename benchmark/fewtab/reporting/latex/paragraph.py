@@ -8,6 +8,7 @@ from fewtab.reporting.document import counted, listed
 from fewtab.reporting.latex.citations import Bibliography
 from fewtab.reporting.latex.text import escape
 from fewtab.reporting.legends import REPEATED_TEST
+from fewtab.reporting.timing import pretrainings
 from fewtab.reporting.view import View
 from fewtab.results.cell import Cell
 
@@ -31,6 +32,10 @@ def _cells(view: View, method: str) -> list[Cell]:
 
 def _scored(view: View) -> list[str]:
     return [method for method in view.compared if _cells(view, method)]
+
+
+def _pretrains(view: View) -> bool:
+    return any(pretrainings(view.cells[key]) for key in view.scores)
 
 
 def _subjects(view: View, bibliography: Bibliography) -> Iterator[str]:
@@ -76,15 +81,17 @@ def _protocol(view: View) -> Iterator[str]:
     elif view.heading.support_sets:
         training = "a support set"
     yield f"Each run is fitted on {training}, and scored on {size('test rows')} test rows."
-    if size("upstream rows") and size("shared columns") and size("downstream columns"):
+    uses_upstream = _pretrains(view) or any("upstream" in view.cells[k].reads for k in view.scores)
+    if uses_upstream and size("upstream rows") and size("shared columns"):
         yield (
-            f"Methods that pre-train have an upstream table of {size('upstream rows')} rows, which "
-            f"shares {size('shared columns')} of the {size('downstream columns')} downstream "
-            "columns."
+            f"The upstream table has {size('upstream rows')} rows, and shares "
+            f"{size('shared columns')} of the {size('downstream columns')} downstream columns."
         )
     if parameters:
         stated = listed([f"{name} = {value}" for name, value in parameters.items()])
         yield f"The protocol is {kind}, with {stated}."
+    elif kind not in SHOTS:
+        yield f"The protocol is {kind}."
     if samples := [view.title(name) for name, cell in view.anchors.items() if cell.sample]:
         yield f"Only part of the published data is used for {listed(samples)}."
 
@@ -105,16 +112,23 @@ def _counts(view: View) -> Iterator[str]:
         parts = [f"{text} for {labels}" for text, labels in counts.items()]
         yield f"On each dataset we run {'; '.join(parts if len(parts) > 1 else counts)}."
     if view.repeated:
-        yield "Each repeat has its own split, training rows and pre-training."
+        yield f"Each repeat has its own split{' and pre-training' if _pretrains(view) else ''}."
     else:
         yield "Each dataset has one test split, on which intervals and tests are conditional."
 
     def shares(method: str) -> str:
         cells = _cells(view, method)
+        cells = [cell for cell in cells if len({run.seed for run in cell.runs}) > 1]
         shared = any(cell.recipe and cell.recipe.shared_pretraining for cell in cells)
         return "All seeds on a split share one pre-training" if shared else ""
 
     yield from (f"{text} for {labels}." for text, labels in _grouped(view, shares).items())
+
+    def lacks(method: str) -> str:
+        return listed([view.title(d) for d in view.datasets if (d, method) not in view.scores])
+
+    for titles, labels in _grouped(view, lacks).items():
+        yield f"There are no scores of {labels} on {titles}."
     cells = [cell for (_, method), cell in view.cells.items() if method in view.methods]
     cells = [cell for cell in cells if cell.dataset in view.datasets]
     if failed := sum(run.public_status == "failed" for cell in cells for run in cell.runs):
@@ -135,15 +149,15 @@ def _parameters(view: View) -> Iterator[str]:
     if how:
         yield f"Hyperparameters are {how[0].lower()}{how[1:]}"
     else:
-        yield "These runs include no hyperparameter search."
+        yield "The benchmark tunes no hyperparameters in these runs."
 
 
 def _statistics(view: View, bibliography: Bibliography, with_diagram: bool) -> Iterator[str]:
     metrics = listed([metric.title for metric in view.shown_metrics])
     over = "support sets and seeds" if view.heading.support_sets else "seeds"
     yield escape(
-        f"We give the mean and the standard deviation of {metrics} over "
-        f"{'repeats' if view.repeated else over}."
+        f"{metrics} {'is' if len(view.shown_metrics) == 1 else 'are'} given as the mean and the "
+        f"standard deviation over {'repeats' if view.repeated else over}."
     )
     if view.comparisons:
         repeats = {comparison.repeats for comparison, _ in view.comparisons.values()}

@@ -15,6 +15,7 @@ SYMBOLS = {
     "‡": r"$\ddagger$",
     "§": r"$\S$",
     "²": "$^2$",
+    "$": r"$\mathdollar$",  # The text font's is a bitmap in a small installation.
 }
 SYMBOLS |= {"−": "$-$", "±": r"$\pm$", "×": r"$\times$", "|": "$|$", "[": "{[}", "*": "{*}"}
 SYMBOLS |= {"\\": r"$\backslash$", "{": r"$\{$", "}": r"$\}$", "`": "{`}"}

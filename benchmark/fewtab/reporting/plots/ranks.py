@@ -86,10 +86,10 @@ def _draw(
         axes.text(x, y, text, ha=align, va="center", fontsize=FONT_SIZE)
 
     line([0, length], [0, 0])
-    for rank in range(1, count + 1):
-        line([x(rank)] * 2, [0, -0.04])
-    for rank in range(1, count + 1, math.ceil(count / MOST_TICKS)):
-        write(x(rank), -0.12, str(rank))
+    for tick in range(1, count + 1):
+        line([x(tick)] * 2, [0, -0.04])
+    for tick in range(1, count + 1, math.ceil(count / MOST_TICKS)):
+        write(x(tick), -0.12, str(tick))
     line([0, x(1 + critical)], [-0.3, -0.3], marker="|", markersize=4, markeredgewidth=0.7)
     write(x(1 + critical / 2), -0.42, f"CD = {critical:.2f}")
     for position, ((_, rank), text) in enumerate(zip(methods, texts, strict=True)):
