@@ -1,11 +1,14 @@
 """What an experiment says besides its runs: its text, published figures and claims."""
 
 from itertools import product
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from fewtab.config.figures import Figure
 from fewtab.plugins.specs import Name
+
+ProfileName = Literal["laptop", "paper", "study"]
 
 
 class Section(BaseModel):
@@ -38,6 +41,8 @@ class Claim(Section):
     metric: str | None = None
     #: The published difference on each dataset, where the paper gives no scores.
     gains: dict[str, float] = {}
+    #: It tests the paper's thesis by a comparison that the paper lacks, and is tallied apart.
+    control: bool = False
 
     def comparisons(self) -> list[tuple[str, str, str]]:
         return list(product(self.better, self.worse, self.datasets))
@@ -55,6 +60,30 @@ class Reading(Section):
     found_by_comparison: bool = False
 
 
+class Untestable(Section):
+    """Under `profile`, claims that involve one of `methods` get no verdict, whatever the scores."""
+
+    profile: ProfileName
+    methods: tuple[Name, ...]
+    because: str
+
+
+class Question(Section):
+    """A main claim, for the front page. The verdicts on these claims answer it."""
+
+    text: str
+    setting: str
+    better: tuple[Name, ...]
+    worse: tuple[Name, ...]
+    #: What a reader must know, whatever the answer.
+    caveat: str = ""
+    #: Whether its comparisons are rows of the paper's forest plot.
+    plot: bool = True
+
+    def covers(self, setting: str, better: str, worse: str) -> bool:
+        return setting == self.setting and better in self.better and worse in self.worse
+
+
 class Description(Section):
     """What a report needs besides the runs. It is stored with them."""
 
@@ -66,9 +95,43 @@ class Description(Section):
     published: tuple[Published, ...] = ()
     published_data: tuple[PublishedData, ...] = ()
     readings: tuple[Reading, ...] = ()
+    #: For a profile, a choice of its own that was first tried to match the published figures.
+    found_by_comparison: dict[ProfileName, str] = {}
     claims: tuple[Claim, ...] = ()
+    untestable: tuple[Untestable, ...] = ()
+    questions: tuple[Question, ...] = ()
+    #: Methods whose stored scores a report shows only where they are named.
+    hidden_methods: tuple[Name, ...] = ()
     figures: tuple[Figure, ...] = ()
     #: Datasets used to develop a method. The report marks them, and also ranks without them.
     design_datasets: tuple[str, ...] = ()
     #: The report describes the data and its splits, and shows no scores.
     only_data: bool = False
+
+    @model_validator(mode="after")
+    def _parts_refer_to_claims(self) -> Self:
+        """A misspelt name would silently change a tally, an answer or Holm's family."""
+        pairs = {(c.setting, *pair) for c in self.claims for pair in product(c.better, c.worse)}
+        for question in self.questions:
+            for better, worse in product(question.better, question.worse):
+                if (question.setting, better, worse) not in pairs:
+                    raise ValueError(
+                        f"a question asks whether {better} beats {worse} in {question.setting}, "
+                        "which no claim says"
+                    )
+        claimed = {name for _, *names in pairs for name in names}
+        if strays := {name for part in self.untestable for name in part.methods} - claimed:
+            raise ValueError(f"{min(strays)} is declared untestable, and is in no claim")
+        readings = [(reading.setting, reading.method) for reading in self.readings]
+        for setting, method in readings:
+            if pairs and not any(pair[:2] == (setting, method) for pair in pairs):
+                raise ValueError(f"{method} in {setting} is a reading, and no claim is about it")
+        if min(len({*readings}), len({r.name for r in self.readings})) < len(readings):
+            raise ValueError("two readings have one name, or one method and setting")
+        if sum(bool(reading.primary_because) for reading in self.readings) > 1:
+            raise ValueError("only one reading can have primary_because")
+        return self
+
+    def reading_of(self, setting: str, method: str) -> Reading | None:
+        found = (r for r in self.readings if (r.setting, r.method) == (setting, method))
+        return next(found, None)

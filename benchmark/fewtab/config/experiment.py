@@ -8,6 +8,7 @@ from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
 
 from fewtab.config.counts import NUMBER, Count, Repeats, RowCount
 from fewtab.config.description import Description, Section
+from fewtab.config.description import ProfileName as ProfileName
 from fewtab.config.figures import Diagnostic
 from fewtab.config.tables import OwnTable
 from fewtab.plugins import entry_points
@@ -17,7 +18,6 @@ from fewtab.utils.errors import InputError, invalid, unknown
 BUILT_IN = Path(__file__).parents[1] / "experiments"
 STUDY_REPEATS = STUDY_TRIALS = 10
 
-ProfileName = Literal["laptop", "paper", "study"]
 Parameters = dict[Name, dict[str, Any]]  # for each method's name, its parameters
 
 

@@ -6,6 +6,7 @@ from fewtab.config import experiment as experiments
 from fewtab.config.description import Description
 from fewtab.config.experiment import Experiment
 from fewtab.config.options import Request
+from fewtab.config.scope import Scope
 from fewtab.datasets.loading import Loader
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.metrics import PlannedMetrics
@@ -41,6 +42,7 @@ def manifest_of(
         source=locating.source_of(request.experiment, request.results),
         description=_description(experiment, metrics),
         paper_counts=(paper.seeds, paper.subsets),
+        scope=Scope.of(experiment.profile(request.profile)),
         settings=headings,
         datasets={name: loader.caption(name) for name in names},
         latest_splits=latest_splits,

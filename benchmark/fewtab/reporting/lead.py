@@ -1,28 +1,32 @@
 """A table's result in a few sentences."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
+from fewtab.reporting import claims
 from fewtab.reporting.document import Text, counted, listed
 from fewtab.reporting.view import View
-from fewtab.statistics.claims import UNTESTED, VERDICTS, Verdict
+from fewtab.statistics.verdicts import Verdict
 
 
 def lead(view: View, verdicts: list[Verdict]) -> Text:
     sentences = list(_best(view))
-    if compared := [key for key in view.comparisons if key[0] not in view.copies]:
+    tested = [key for key, (_, p) in view.comparisons.items() if not math.isnan(p)]
+    if compared := [key for key in tested if key[0] not in view.copies]:
         winners = Counter(map(view.winner, compared))
         sentences.append(
             f"Of {counted(len(compared), 'comparison')}, {view.label(view.against)} "
             f"wins {winners[-1]} and loses {winners[1]} significantly."
         )
-    if words := Counter(v.word for v in verdicts if v.claim.setting == view.setting):
-        tally = [f"{words[word]} {word}" for word in (*VERDICTS.values(), UNTESTED) if words[word]]
-        sentences.append(f"Claims: {listed(tally)}.")
-    return Text(" ".join(filter(None, [*sentences, references(view)])))
+    here = [verdict for verdict in verdicts if verdict.case.claim.setting == view.setting]
+    for group, members in claims.groups(here).items():
+        subject = f"Claims, {group.name}" if group.name else "Claims"
+        sentences.append(f"{subject}: {claims.tally(members)}.")
+    return Text(" ".join(filter(None, [*sentences, _references(view)])))
 
 
-def references(view: View) -> str:
+def _references(view: View) -> str:
     """Where reference rows are ahead of every method, and of the one compared to, or nothing."""
     groups = {"every method": view.compared}
     if view.against in view.compared and len(view.compared) > 1:

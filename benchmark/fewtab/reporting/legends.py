@@ -9,6 +9,10 @@ from fewtab.reporting.view import Key, View
 from fewtab.reporting.views import Views
 
 REPEATED_TEST = "t-test over repeats, with its variance corrected for the rows that repeats share"
+AS_CLAIMS = (
+    "A comparison that is a claim is corrected over its family of claims instead, and has no mark "
+    "where the claim is not tested."
+)
 READS = {"upstream": "the upstream rows", "unlabelled": "unlabelled downstream rows"}
 
 
@@ -79,6 +83,8 @@ def _marks(view: View) -> Iterator[str]:
             f"▲ and ▼ mark a method that is better or worse than {view.label(view.against)}"
             " at the 5% level, after Holm's correction over this table."
         )
+        if view.claimed.keys() & view.comparisons.keys():
+            yield AS_CLAIMS
         counts = {comparison.repeats for comparison, _ in view.comparisons.values()}
         if max(counts) > 1:
             yield f"The test is the paired {REPEATED_TEST}."

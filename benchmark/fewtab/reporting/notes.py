@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from fewtab.reporting.coverage import shares_a_checkpoint
 from fewtab.reporting.document import Block, Bullets, Text, Title, counted, listed
 from fewtab.reporting.legends import warnings_beside
 from fewtab.reporting.timing import time_taken
@@ -65,13 +66,9 @@ def _conditions(views: list[View], scored: list[Cell]) -> Iterator[str]:
         )
     if 1 in counts:
         text = "With one repeat, intervals and tests are conditional on each dataset's one split"
-        if any(map(_shares_a_checkpoint, scored)):
+        if any(map(shares_a_checkpoint, scored)):
             text += ", and on the one checkpoint where seeds share it"
         yield f"{text}. The option --repeats redraws the split and any pre-training."
-
-
-def _shares_a_checkpoint(cell: Cell) -> bool:
-    return bool(cell.recipe and cell.recipe.shared_pretraining)
 
 
 def _method_departures(view: View, cell: Cell) -> Iterator[str]:
@@ -84,7 +81,7 @@ def _method_departures(view: View, cell: Cell) -> Iterator[str]:
         yield f"{counted(seeds, 'seed')}, not {paper_seeds}"
     if subsets != paper_subsets and view.heading.support_sets and not cell.reference:
         yield f"{counted(subsets, 'support set')}, not {paper_subsets}"
-    if _shares_a_checkpoint(cell):
+    if shares_a_checkpoint(cell):
         yield "one pre-training for all seeds, not one each"
     if cell.base_seed:
         yield f"base seed {cell.base_seed}"
@@ -126,6 +123,12 @@ def _provenance(cells: list[Cell]) -> Iterator[str]:
             libraries[line] |= {f"{name} {version}" for name, version in origin.libraries.items()}
     for line, names in sorted(methods.items()):
         yield f"{listed(sorted(names))}: {line}, with {', '.join(sorted(libraries[line]))}."
+    on_gpu = {cell.method for cell in cells if cell.recipe and cell.recipe.device != "cpu"}
+    if on_gpu and any(cell.recipe and cell.recipe.device == "cpu" for cell in cells):
+        yield (
+            f"Runs of {listed(sorted(on_gpu))} were made on a GPU, and others on a CPU. The device "
+            "changes no split or training rows, so scores pair across devices. Times do not compare."
+        )
     if carried := sorted({cell.method for cell in cells if _carried_over(cell)}):
         yield (
             f"{listed(carried)}: runs were made before an edit, and carried over after a sample "

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fewtab.config.figures import Curve, Figure, Overview
 from fewtab.evaluation.metrics import Metric
-from fewtab.reporting import formats, legends, notes, papers, table_files, tables
+from fewtab.reporting import claims, coverage, formats, legends, notes, papers, table_files, tables
 from fewtab.reporting.document import Block, Bullets, Grid, Picture, Text, Title
 from fewtab.reporting.latex import files
 from fewtab.reporting.lead import lead
@@ -22,7 +22,7 @@ from fewtab.reporting.views import Views
 from fewtab.results import selection
 from fewtab.results.narrowing import EVERYTHING, Choice, narrowed
 from fewtab.results.schema import Results
-from fewtab.statistics.claims import Verdict
+from fewtab.statistics.verdicts import Verdict
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.hashing import digest
 
@@ -76,11 +76,12 @@ def write(
     results, description = views.results, results.description
     every = [views.leading(setting) for setting in results.settings]
     scored = [view for view in every if view.scores]
-    verdicts = [] if choice else views.verdicts()
+    verdicts = [] if choice else views.verdicts
 
     blocks: list[Block] = [Title(description.title, 1), *([Text(PREFACE)] if choice else [])]
     if not scored:
         blocks.append(Text("No run has a score yet."))
+    blocks += [*coverage.opening(every), *_section("Verdicts", claims.summary(views), 2)]
     evidence: list[Block] = []  # ROC curves back a table up. The other figures are the result.
     for position, figure in enumerate(results.description.figures, 1):
         content = _figure(figure, views, _picture(path, f"figure-{position}"))
@@ -107,7 +108,8 @@ def write(
 
 def chosen(results: Results, choice: Choice) -> Results:
     """The cells that a report shows."""
-    shown = selection.shown(results)
+    named = choice and (choice.methods or choice.against)
+    shown = selection.shown(results if named else coverage.without_hidden(results))
     return narrowed(shown, choice) if choice else shown
 
 
@@ -162,7 +164,7 @@ def _setting(
     for other in _further_views(views, view, [[metric] for metric in views.asked]):
         content = [tables.headline(other), legends.legend(other), *tables.repeat_intervals(other)]
         yield from _section(legends.metric_names(other), content)
-    yield from _section("Claims", papers.claims(views, view.setting, verdicts))
+    yield from _section("Claims", claims.in_full(views, view.setting))
     yield from _section("Beside the published figures", papers.beside(views, view.setting))
     yield from _section("Paired differences", tables.differences(view))
     yield from _section("Across datasets", _ranks(view, page))

@@ -91,7 +91,8 @@ def differences(view: View) -> Iterator[Block]:
             return Text(f"no difference, {used}")
         values = estimate.mean, *estimate.interval()
         mean, low, high = (number(value, view.places[dataset], signed=True) for value in values)
-        return Text(f"{mean} ({low}, {high}), p {p_value(p)}, {used}")
+        test = "not tested" if math.isnan(p) else f"p {p_value(p)}"
+        return Text(f"{mean} ({low}, {high}), {test}, {used}")
 
     runs = "support sets × seeds" if view.heading.support_sets else "seeds"
     if view.repeated:

@@ -11,6 +11,7 @@ from fewtab.results.cell import Cell
 from fewtab.results.schema import Heading, Results
 from fewtab.statistics import Comparison, Scores, Standing, against_baseline, standings, summarise
 from fewtab.statistics.claims import anchor, can_pair, can_rank
+from fewtab.statistics.verdicts import Verdict, p_values
 
 Key = tuple[str, str]  # dataset, method
 
@@ -30,11 +31,13 @@ class View:
         cells: Mapping[Key, Cell],
         metrics: Mapping[str, Metric],
         scores: Mapping[Key, Scores],
+        verdicts: Callable[[], list[Verdict]] = list,
     ) -> None:
         """`metrics` has each dataset's one metric, and `scores` the cells that have it."""
         self.results, self.setting = results, setting
         self.heading = heading = results.settings.get(setting, NOT_RUN)
         self.cells, self.metrics, self.scores = cells, metrics, scores
+        self._verdicts = verdicts
         self.summaries = {key: summarise(cell) for key, cell in scores.items()}
         #: How many repeats of each cell have a score.
         self.repeats = {key: len(cell.repeats) for key, cell in scores.items()}
@@ -98,7 +101,13 @@ class View:
     @cached_property
     def comparisons(self) -> dict[Key, tuple[Comparison, float]]:
         """Each method's test against the baseline, with its p-value after Holm's correction."""
-        return against_baseline(self.comparable, self.against)
+        tests = against_baseline(self.comparable, self.against)
+        return {key: (test, self.claimed.get(key, p)) for key, (test, p) in tests.items()}
+
+    @cached_property
+    def claimed(self) -> dict[Key, float]:
+        """A comparison that is a claim has its verdict's p-value, which is NaN if not tested."""
+        return p_values(self._verdicts(), self.setting, self.metrics, self.against)
 
     @cached_property
     def standing(self) -> Standing | None:

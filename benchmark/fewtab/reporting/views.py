@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
-from fewtab.config.description import Claim
 from fewtab.evaluation.metrics import ACCURACY, RMSE, Metric
+from fewtab.reporting.evidence import evidence
 from fewtab.reporting.run_table import RunTable
 from fewtab.reporting.view import NOT_RUN, Key, View
 from fewtab.results.cell import Cell
 from fewtab.results.schema import Results
 from fewtab.statistics import Scores
-from fewtab.statistics.claims import Verdict, anchor, judge
+from fewtab.statistics.claims import anchor
+from fewtab.statistics.verdicts import Verdict, judge
 
 
 class Views:
@@ -67,15 +69,13 @@ class Views:
         scores = self._runs.scores(metric)
         return any(cell.address in scores for cell in self._columns[setting][dataset])
 
+    @cached_property
     def verdicts(self) -> list[Verdict]:
         """On the experiment's claims, whatever metrics were asked for."""
-
-        def scores_of(claim: Claim, dataset: str, method: str) -> Scores | None:
-            view = self.stated(claim.setting, claim.metric)
-            scores = view.comparable.get((dataset, method))
-            return scores if scores and not view.cells[dataset, method].sample else None
-
-        return judge(self.results.description.claims, scores_of)
+        return judge(
+            self.results.description,
+            lambda case: evidence(self.stated(case.claim.setting, case.claim.metric), case),
+        )
 
     def _defaults(self, setting: str) -> list[Metric]:
         return [self.metric(self.results.settings.get(setting, NOT_RUN).metric), RMSE, ACCURACY]
@@ -99,7 +99,8 @@ class Views:
                     cells[dataset, cell.method] = cell
                     if cell.address in found:
                         scores[dataset, cell.method] = found[cell.address]
-            self._views[choice] = View(self.results, setting, cells, metrics, scores)
+            view = View(self.results, setting, cells, metrics, scores, lambda: self.verdicts)
+            self._views[choice] = view
         return self._views[choice]
 
 

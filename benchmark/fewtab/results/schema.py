@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 
 from fewtab.config.description import Description
 from fewtab.config.experiment import ProfileName
+from fewtab.config.scope import Scope
 from fewtab.evaluation.metrics import METRICS, Metric
 from fewtab.results.cell import Address, Cell, Record
 from fewtab.results.soundness import sound
@@ -64,6 +65,7 @@ class Manifest(Record):
     description: Description
     #: The seeds and support sets of the `paper` profile.
     paper_counts: tuple[int, int]
+    scope: Scope = Scope()
     settings: dict[str, Heading]
     #: For each dataset, its title and its credit.
     datasets: dict[str, tuple[str, str]]

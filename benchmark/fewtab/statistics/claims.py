@@ -1,27 +1,9 @@
-"""Which cells can be compared, and the verdicts on a paper's claims that follow from them."""
+"""Which cells can be compared."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from fewtab.config.description import Claim
 from fewtab.results.cell import Cell
 from fewtab.results.schema import Heading
-from fewtab.statistics.cells import Scores
-from fewtab.statistics.paired import Comparison, compare, holm
-
-VERDICTS = {1: "supported", 0: "inconclusive", -1: "contradicted"}
-UNTESTED = "not tested"
-
-
-class Verdict(NamedTuple):
-    """The answer to one claim on one dataset. `word` is one of `VERDICTS`, or `UNTESTED`."""
-
-    claim: Claim
-    better: str
-    worse: str
-    dataset: str
-    comparison: Comparison | None
-    word: str
 
 
 def anchor(
@@ -80,45 +62,6 @@ def can_rank(cell: Cell, anchor: Cell, heading: Heading) -> bool:
     if cell.reference or (not heading.support_sets and (cell.seedless or anchor.seedless)):
         return True
     return _draws(cell, heading) == _draws(anchor, heading)
-
-
-def judge(
-    claims: Iterable[Claim], scores_of: Callable[[Claim, str, str], Scores | None]
-) -> list[Verdict]:
-    """Test claims. Holm's family is every one of them, tested or not, so a plugin moves no verdict.
-
-    Args:
-        claims: All of an experiment's claims.
-        scores_of: From a claim, a dataset and a method to its scores in the claim's metric. None
-            where it has none that can be paired, or ran on only a sample of the dataset.
-
-    Returns:
-        A verdict for each claim, pair of methods and dataset, in the order declared.
-
-    >>> claim = Claim(setting="5-shot", better=["a"], worse=["b", "c"], datasets=["iris"])
-    >>> runs = {"a": [0.9, 0.8, 0.9], "b": [0.5, 0.41, 0.49]}
-    >>> scores = {
-    ...     method: Scores("accuracy", {(i, 0): value for i, value in enumerate(values)}, 3)
-    ...     for method, values in runs.items()
-    ... }
-    >>> [verdict.word for verdict in judge([claim], lambda _, dataset, name: scores.get(name))]
-    ['supported', 'not tested']
-    """
-    untested = [
-        Verdict(claim, better, worse, dataset, None, UNTESTED)
-        for claim in claims
-        for better, worse, dataset in claim.comparisons()
-    ]
-    tests = []
-    for verdict in untested:
-        first = scores_of(verdict.claim, verdict.dataset, verdict.better)
-        second = scores_of(verdict.claim, verdict.dataset, verdict.worse)
-        tests.append(compare(first, second) if first and second else None)
-    p = holm({i: test.difference.p() if test else 1.0 for i, test in enumerate(tests)})
-    return [
-        verdict._replace(comparison=test, word=VERDICTS[test.winner(p[i])]) if test else verdict
-        for i, (verdict, test) in enumerate(zip(untested, tests, strict=True))
-    ]
 
 
 def _splits(cell: Cell) -> set[tuple[int, str]]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from statistics import stdev
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -84,12 +85,7 @@ def compare(first: Scores, second: Scores) -> Comparison | None:
     >>> comparison.difference.mean, comparison.sign, comparison.repeats
     (-1.5, 1, 2)
     """
-    others = second.by_repeat()
-    pairs = [
-        (part, others[repeat])
-        for repeat, part in first.by_repeat().items()
-        if repeat in others and part.split == others[repeat].split
-    ]
+    pairs = _common_repeats(first, second)
     if first.metric != second.metric or not pairs:
         return None
     metric = known_metric(first, second)
@@ -107,6 +103,12 @@ def compare(first: Scores, second: Scores) -> Comparison | None:
         kind, estimate = RepeatedComparison, over_repeats([*map(_mean, tables)], fractions)
     subsets, seeds = map(min, zip(*(table.shape for table in tables), strict=True))
     return kind(estimate, subsets, seeds, metric.sign * ((estimate.mean > 0) - (estimate.mean < 0)))
+
+
+def spread_between_repeats(first: Scores, second: Scores) -> float:
+    """The standard deviation of the repeats' mean differences, of which there must be two."""
+    tables = (_differences(*pair) for pair in _common_repeats(first, second))
+    return stdev(_mean(table) for table in tables if table.size)
 
 
 def against_baseline(
@@ -155,6 +157,15 @@ def holm(p_values: Mapping[K, float]) -> dict[K, float]:
     for rank, key in enumerate(sorted(p_values, key=p_values.__getitem__)):
         corrected[key] = floor = min(max(floor, (len(p_values) - rank) * p_values[key]), 1.0)
     return corrected
+
+
+def _common_repeats(first: Scores, second: Scores) -> list[tuple[Scores, Scores]]:
+    others = second.by_repeat()
+    return [
+        (part, others[repeat])
+        for repeat, part in first.by_repeat().items()
+        if repeat in others and part.split == others[repeat].split
+    ]
 
 
 def _differences(first: Scores, second: Scores) -> NDArray[np.float64]:

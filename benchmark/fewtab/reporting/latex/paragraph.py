@@ -7,7 +7,7 @@ from fewtab.reporting import tables
 from fewtab.reporting.document import counted, listed
 from fewtab.reporting.latex.citations import Bibliography
 from fewtab.reporting.latex.text import escape
-from fewtab.reporting.legends import REPEATED_TEST
+from fewtab.reporting.legends import AS_CLAIMS, REPEATED_TEST
 from fewtab.reporting.timing import pretrainings
 from fewtab.reporting.view import View
 from fewtab.results.cell import Cell
@@ -181,6 +181,8 @@ def _statistics(view: View, bibliography: Bibliography, with_diagram: bool) -> I
             f"{bibliography.cite('fewtab:holm')} over the table's "
             f"{counted(len(view.comparisons), 'comparison')}."
         )
+        if view.claimed.keys() & view.comparisons.keys():
+            yield AS_CLAIMS
     if with_diagram:
         yield (
             "Across datasets we compare mean ranks by Friedman's and Nemenyi's tests"

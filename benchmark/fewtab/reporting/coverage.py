@@ -1,0 +1,117 @@
+"""What a report rests on: how many splits, how much of a study, and which stored methods."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fewtab.reporting.document import Block, Text, counted, listed
+from fewtab.reporting.view import View, unavailable
+from fewtab.results.cell import Cell
+from fewtab.results.schema import Results
+
+
+class Gap(NamedTuple):
+    """A cell that lacks runs which its profile plans."""
+
+    view: View
+    dataset: str
+    method: str
+    #: With a score.
+    repeats: int
+
+
+def opening(views: list[View]) -> Iterator[Block]:
+    """For the top of a report."""
+    if not any(view.scores for view in views) or views[0].results.description.only_data:
+        return
+    yield from _one_split(views)
+    if views[0].results.profile == "study" and (found := gaps(views)):
+        yield Text("The study is incomplete.", bold=True)
+        yield Text(" ".join(_incomplete(found)))
+
+
+def gaps(views: list[View]) -> list[Gap]:
+    """Leaving aside datasets and methods that cannot be had, and runs that failed."""
+    found = []
+    for view in views:
+        scope = view.results.scope
+        lacking = {key for key, cell in view.cells.items() if unavailable(cell)}
+        absent = {dataset for dataset, _ in lacking} - {*view.datasets}
+        for dataset in (name for name in _planned_datasets(view) if name not in absent):
+            for method in view.heading.methods:
+                key, planned = (dataset, method), scope.repeats_of(dataset, method)
+                if key not in lacking and _lacks_runs(view.cells.get(key), planned):
+                    # Reference rows are listed for every setting, and run only in some.
+                    if key in view.cells or _is_claimed(view, method) or method in view.methods:
+                        found.append(Gap(view, dataset, method, view.repeats.get(key, 0)))
+    return found
+
+
+def without_hidden(results: Results) -> Results:
+    """Without the experiment's `hidden_methods`, and with a note where any is stored."""
+    description = results.description
+    hidden = {cell.method for cell in results.cells} & {*description.hidden_methods}
+    if not hidden:
+        return results
+    note = (
+        f"Stored, and no part of this report: {listed(sorted(hidden))}. "
+        "The option -m of fewtab report shows any stored method."
+    )
+    changes = {
+        "cells": [cell for cell in results.cells if cell.method not in hidden],
+        "description": description.model_copy(update={"notes": (*description.notes, note)}),
+    }
+    return results.model_copy(update=changes)
+
+
+def shares_a_checkpoint(cell: Cell) -> bool:
+    return bool(cell.recipe and cell.recipe.shared_pretraining)
+
+
+def _one_split(views: list[View]) -> Iterator[Block]:
+    single = [(view, key) for view in views for key, count in view.repeats.items() if count == 1]
+    if not single:
+        return
+    if len(single) == sum(len(view.repeats) for view in views):
+        text = "This report rests on one split of each dataset"
+    else:
+        methods = listed([*dict.fromkeys(view.label(method) for view, (_, method) in single)])
+        datasets = listed([*dict.fromkeys(view.title(dataset) for view, (dataset, _) in single)])
+        text = f"Some scores rest on one split: among those of {methods} on {datasets}"
+    if any(shares_a_checkpoint(view.cells[key]) for view, key in single):
+        text += ", and on one checkpoint where seeds share it"
+    yield Text(f"{text}. Another could give other results.", bold=True)
+
+
+def _planned_datasets(view: View) -> list[str]:
+    """A heading also lists stand-ins, which run only where they are needed."""
+    claims = (c for c in view.results.description.claims if c.setting == view.setting)
+    claimed = [dataset for claim in claims for dataset in claim.datasets]
+    known = {*claimed, *(dataset for dataset, _ in view.cells)}
+    return [name for name in view.heading.datasets if name in known]
+
+
+def _is_claimed(view: View, method: str) -> bool:
+    claims = view.results.description.claims
+    return any(c.setting == view.setting and method in (*c.better, *c.worse) for c in claims)
+
+
+def _lacks_runs(cell: Cell | None, planned: int) -> bool:
+    if cell is None:
+        return planned > 0
+    if all(run.status == "unsupported" for run in cell.runs):
+        return False
+    pending = any(run.status == "pending" for run in cell.runs)
+    return pending or len({run.repeat for run in cell.runs}) < planned
+
+
+def _incomplete(found: list[Gap]) -> Iterator[str]:
+    if short := sum(gap.repeats > 0 for gap in found):
+        yield f"Runs are missing in {counted(short, 'cell')}."
+    if empty := [gap for gap in found if not gap.repeats]:
+        datasets = [g.view.title(g.dataset) for g in empty if g.dataset not in g.view.datasets]
+        methods = [g.view.label(g.method) for g in empty if g.dataset in g.view.datasets]
+        if datasets:
+            yield f"No scores yet, in at least one setting: {listed([*dict.fromkeys(datasets)])}."
+        if methods:
+            yield f"Not yet run on every dataset: {listed([*dict.fromkeys(methods)])}."
+    yield "A comparison uses only the repeats and runs that both of its methods have."
