@@ -11,20 +11,23 @@ from pydantic import TypeAdapter, ValidationError
 from fewtab.config.experiment import ProfileName
 from fewtab.config.options import Request
 from fewtab.config.tables import OwnTable
+from fewtab.core.method import Method
 from fewtab.datasets.user.frames import is_table
 from fewtab.execution import runner
+from fewtab.plugins.naming import as_text
 from fewtab.reporting import report
 from fewtab.results import locating, selection
 from fewtab.utils.errors import invalid
 
 Place = str | PathLike[str]
 Source = str | Path | pd.DataFrame
+Named = str | type | Method
 
 
 def run(
     experiment: Place,
     datasets: Source | Sequence[Source] = (),
-    methods: str | Sequence[str] = (),
+    methods: Named | Sequence[Named] = (),
     *,
     reports: Place | None = "reports",
     **options: Any,
@@ -34,7 +37,8 @@ def run(
     Args:
         experiment: A built-in name, or the path of a `.toml` file.
         datasets: One or several names, paths or DataFrames. By default, the experiment's.
-        methods: One or several, as for `--method`. By default, the experiment's.
+        methods: One or several, as for `--method`, or as a class or a `Method` instance, which a
+            notebook may define. By default, the experiment's.
         reports: The folder for the report, or None to write none.
         **options: The command's other options, with `_` for `-`. Those that can be repeated, such
             as `metric` and `shots`, take one value or a list. `upstream` may be a DataFrame.
@@ -45,16 +49,18 @@ def run(
 
     Raises:
         InputError: For a bad argument, file or dataset.
+        RuntimeError: With `pdb=True`, once the debugger is left after a failure.
     """
     options = {key: value for key, value in options.items() if value is not None}
     for key in ("categorical", "numeric", "drop", "metric", "shots"):
         if key in options and not pd.api.types.is_list_like(options[key]):
             options[key] = [options[key]]
     one_dataset = isinstance(datasets, Source) or is_table(datasets)
+    several_methods = pd.api.types.is_list_like(methods) and not isinstance(methods, Named)
     given = {
         "experiment": str(experiment),
         "datasets": [datasets] if one_dataset else datasets,
-        "methods": [methods] if isinstance(methods, str) else methods,
+        "methods": list(map(as_text, methods if several_methods else [methods])),
         "metrics": options.pop("metric", ()),
         "reading": {key: options.pop(key) for key in [*options] if key in OwnTable.model_fields},
     }

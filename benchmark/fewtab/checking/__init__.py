@@ -1,12 +1,11 @@
 """`fewtab check`: whether a method keeps the contract."""
 
-import traceback
 from collections.abc import Iterator
-from importlib import import_module
 from typing import Literal, NamedTuple
 
 from fewtab.checking.checks import Doubt, checks
 from fewtab.checking.trials import Fault
+from fewtab.core.failures import last_own_line
 from fewtab.evaluation.predictions import BadPrediction
 from fewtab.plugins import specs
 from fewtab.plugins.registry import ready
@@ -38,20 +37,9 @@ def check(text: str) -> Iterator[Finding]:
             yield Finding(title, "FAILED", str(error))
         except (Exception, SystemExit) as error:
             ran = True
-            yield Finding(title, "FAILED", _explained(error))
+            yield Finding(title, "FAILED", f"{type(error).__name__}: {error}{last_own_line(error)}")
         else:
             ran = True
             yield Finding(title, "ok")
     if not ran:
         yield Finding("runs at all", "FAILED", "it supports none of these tables")
-
-
-def _explained(error: BaseException) -> str:
-    """The error, and the method's own last line before it."""
-    frames = traceback.extract_tb(error.__traceback__)
-    harness = str(import_module("fewtab").__path__[0])
-    outside = [frame for frame in frames if not frame.filename.startswith(harness)]
-    last = (
-        [frame for frame in outside if "site-packages" not in frame.filename] or outside or frames
-    )[-1]
-    return f"{type(error).__name__}: {error} ({last.filename}, line {last.lineno})"

@@ -1,5 +1,6 @@
 """`fewtab run`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -64,6 +65,10 @@ def run(
     shots: Annotated[
         list[int] | None, Option(min=1, help="Repeatable: rows a class in a support set.")
     ] = None,
+    score_on: Annotated[
+        Literal["test", "validation"],
+        Option(help="validation leaves the test rows untouched, for developing a method."),
+    ] = "test",
     group_duplicates: Annotated[
         bool, Option("--group-duplicates", help="Keep equal rows on one side of every split.")
     ] = False,
@@ -75,6 +80,9 @@ def run(
     jobs: options.Jobs = None,
     executor: options.Executor = "local",
     time_limit: options.TimeLimit = 6 * 3600,
+    pdb: Annotated[
+        bool, Option("--pdb", help="Run in one process, and debug the first failure.")
+    ] = False,
     fresh: Annotated[bool, Option("--fresh", help="Recompute what is stored or cached.")] = False,
     replace: Annotated[
         bool, Option("--replace", help="Delete the other stored runs of these cells.")
@@ -93,6 +101,7 @@ def run(
     """Run what is missing, store it, and write the report."""
     from fewtab.cli.printing import update_report
     from fewtab.config.options import Request
+    from fewtab.core.failures import Stopped
     from fewtab.execution import runner
 
     reading = {
@@ -115,6 +124,7 @@ def run(
         seeds=seeds,
         subsets=subsets,
         shots=tuple(shots or ()),
+        score_on=score_on,
         group_duplicates=group_duplicates,
         trials=trials,
         base_seed=base_seed,
@@ -122,6 +132,7 @@ def run(
         jobs=jobs,
         executor=executor,
         time_limit=time_limit,
+        pdb=pdb,
         fresh=fresh,
         replace=replace,
         revalidate=revalidate,
@@ -134,7 +145,11 @@ def run(
     if dry_run:
         _print_plan(request)
         return
-    outcome = runner.run(request)
+    try:
+        outcome = runner.run(request)
+    except Stopped as stop:
+        print(stop, file=sys.stderr)
+        raise typer.Exit(1) from None
     update_report(outcome.results, reports, outcome.metrics)
     if outcome.failed:
         raise typer.Exit(1)

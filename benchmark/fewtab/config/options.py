@@ -24,6 +24,8 @@ class Request:
     seeds: Count | None = None
     subsets: Count | None = None
     shots: tuple[RowCount, ...] = ()
+    #: With `validation`, no test row is used, and each setting gets a table of its own.
+    score_on: Literal["test", "validation"] = "test"
     #: Keep equal rows on one side of every split.
     group_duplicates: bool = False
     trials: Count | None = None
@@ -32,6 +34,8 @@ class Request:
     jobs: Count | None = None
     executor: Literal["local", "ray"] = "local"
     time_limit: Seconds = 6 * 3600
+    #: Run in this process, and open a debugger at the first failure.
+    pdb: bool = False
     #: Ignore what is stored or cached.
     fresh: bool = False
     #: Delete what else is stored for the same dataset, setting and method.

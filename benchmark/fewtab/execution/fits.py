@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from fewtab.core import calling
+from fewtab.core.failures import stop_if_debugging
 from fewtab.core.method import Context, Method, Pretrained, fits_stacks, reads_of
 from fewtab.core.table import Table
 from fewtab.evaluation.diagnostics import Arrays, diagnose
@@ -72,6 +73,7 @@ def _open(job: FitJob) -> OpenJob | Failure:
             raise Unsupported(reason)
         return OpenJob(job, method, TestRows(job.data.test, method.rowwise))
     except (Exception, SystemExit) as error:
+        stop_if_debugging(error)
         return failure(error)
 
 
@@ -109,6 +111,7 @@ def _fit(group: Sequence[Fit], device: str) -> list[Scored]:
         seconds = round((time.perf_counter() - started) / len(group), 5)
         return [(run._replace(seconds=seconds), predicted) for run, predicted in done]
     except (Exception, SystemExit) as error:
+        stop_if_debugging(error)
         if len(group) == 1:
             return [(unscored(group[0].run.id, *failure(error)), None)]
     middle = len(group) // 2

@@ -1,12 +1,12 @@
 """The work that a worker does. A job carries all that it needs, and touches no file."""
 
-import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
+from fewtab.core.failures import described
 from fewtab.core.method import Method
 from fewtab.core.table import Column, Index, Rows, Table, Target
 from fewtab.planning.seeding import PlannedRun
@@ -39,6 +39,15 @@ class Job:
     shared: tuple[str, ...]
 
     def method(self) -> Method:
+        in_memory = self.code.in_memory
+        method = self._imported() if in_memory is None else registry.build(in_memory, self.spec)
+        if "torch" in self.code.libraries:
+            # With more threads, sums would round differently for each number of workers.
+            with quick_imports():
+                import_module("torch").set_num_threads(1)
+        return method
+
+    def _imported(self) -> Method:
         loaded = registry.load(self.spec)
         planned = self.code.digest, self.code.minor_versions
         if (loaded.code.digest, loaded.code.minor_versions) != planned:
@@ -46,10 +55,6 @@ class Job:
                 "the worker has other code or libraries than the plan. "
                 "They were edited while the command ran, or its node has other versions"
             )
-        if "torch" in self.code.libraries:
-            # With more threads, sums would round differently for each number of workers.
-            with quick_imports():
-                import_module("torch").set_num_threads(1)
         return loaded.method
 
 
@@ -85,4 +90,4 @@ def grouped(items: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
 def failure(error: BaseException) -> Failure:
     if isinstance(error, Unsupported):
         return Failure("unsupported", without_paths(str(error)))
-    return Failure("failed", without_paths("".join(traceback.format_exception(error))))
+    return Failure("failed", described(error))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import safetensors.numpy
 
 from fewtab.core import calling
+from fewtab.core.failures import stop_if_debugging
 from fewtab.core.method import Context
 from fewtab.execution.jobs import Failure, PretrainJob, failure, grouped
 from fewtab.results.runs import Checkpoint
@@ -45,6 +46,7 @@ def _pretrain(jobs: Sequence[PretrainJob], device: str) -> list[Checkpoint | Fai
             for content, context in zip(contents, contexts, strict=True)
         ]
     except (Exception, SystemExit) as error:
+        stop_if_debugging(error)
         if len(jobs) == 1:
             return [failure(error)]
     middle = len(jobs) // 2

@@ -18,7 +18,7 @@ Kind = tuple[str, ...]  # from general to particular: the stage, the method, the
 class Progress:
     """A bar on a terminal, and a line now and then elsewhere."""
 
-    def __init__(self, work: Counter[Kind], workers: int) -> None:
+    def __init__(self, work: Counter[Kind], workers: int, bar: bool = True) -> None:
         self.left, self.total, self.workers = work.copy(), work.total(), workers
         self.done: Counter[Kind] = Counter()
         self.seconds: defaultdict[Kind, float] = defaultdict(float)
@@ -31,7 +31,7 @@ class Progress:
             rich.progress.TextColumn("{task.description}"),
             console=console,
             transient=True,
-            disable=not console.is_terminal or not log.isEnabledFor(logging.INFO),
+            disable=not (bar and console.is_terminal and log.isEnabledFor(logging.INFO)),
         )
         self.task = self.bar.add_task("starting", total=self.total)
 

@@ -8,10 +8,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fewtab.config.options import Request
+from fewtab.core.failures import debugging
 from fewtab.evaluation.metrics import Metric
 from fewtab.execution import revalidation
 from fewtab.execution.devices import Devices, devices_for
 from fewtab.execution.executors.base import Executor
+from fewtab.execution.executors.in_process import InProcess
 from fewtab.execution.executors.ray import Cluster
 from fewtab.execution.recording import Recorder
 from fewtab.execution.scheduler import Scheduler
@@ -19,6 +21,7 @@ from fewtab.nn.native import building
 from fewtab.planning import resume
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.plan import Plan, plan
+from fewtab.plugins import notebooks
 from fewtab.results.merging import contradict
 from fewtab.results.rescoring import with_loaded_metrics
 from fewtab.results.schema import Results
@@ -49,8 +52,12 @@ def prepare(request: Request, offline: bool = False) -> Prepared:
     """The plan, in which all that need not be computed is finished. It changes no result."""
     if request.revalidate and (request.fresh or request.replace):
         raise InputError("--revalidate keeps stored runs. Leave out --fresh and --replace.")
+    if request.pdb and (request.executor == "ray" or (request.jobs or 1) > 1):
+        raise InputError("--pdb runs in this one process. Leave out --jobs and --executor.")
     devices = devices_for(request)
     planned = plan(request, "cpu" if devices.names == ["cpu"] else "cuda", offline)
+    if request.pdb:
+        _refuse_outdated_imports(planned)
     store = Store(request.results, planned.manifest.experiment, request.profile)
     prepared = Prepared(planned, store, devices, {})
     stored = store.read()  # a damaged file shows before any work
@@ -62,7 +69,20 @@ def prepare(request: Request, offline: bool = False) -> Prepared:
     return prepared
 
 
+def _refuse_outdated_imports(planned: Plan) -> None:
+    """A notebook's class would call a module's old code, and be stored under the new code's key."""
+    for loaded in (cell.method.loaded for cell in planned.cells):
+        if loaded and loaded.dependencies.in_memory:
+            for path in notebooks.edited_since_import(loaded.dependencies):
+                raise InputError(f"{path.name} was edited after it was imported. Reload it.")
+
+
 def run(request: Request) -> Outcome:
+    with debugging(request.pdb):
+        return _run(request)
+
+
+def _run(request: Request) -> Outcome:
     prepared = prepare(request)
     planned, store, _, errors = prepared
     for reason in planned.missing:
@@ -146,6 +166,8 @@ def _executor(prepared: Prepared, request: Request) -> Executor:
         building.library()  # here, so that it is built once and a missing compiler is said once
     if devices.remark and any("cuda" in cell.loaded.code.devices for cell in cells):
         log.info("%s", devices.remark)
+    if request.pdb:
+        return InProcess(devices.names[0])
     cores = request.jobs or loky.cpu_count(only_physical_cores=True)
     return Workers(["cpu"] * cores + [name for name in devices.names if name != "cpu"])
 

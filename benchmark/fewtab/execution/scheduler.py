@@ -45,7 +45,7 @@ class Task(NamedTuple):
 class Scheduler:
     def __init__(self, plan: Plan, request: Request, workers: Executor, recorder: Recorder) -> None:
         self.workers, self.recorder = workers, recorder
-        self.time_limit, self.calibrate = request.time_limit, plan.calibrate
+        self.time_limit, self.calibrate = request.time_limit, plan.calibrate and not request.pdb
         self.further_tries: Counter[PlannedCell] = Counter()
         self.retries: list[tuple[PlannedCell, Task]] = []
         #: Finished runs are recorded once their worker has its next job.
@@ -70,7 +70,7 @@ class Scheduler:
         sizes.update(_kind("fit", batch.planned) for batch in self.batches for _ in batch.runs)
         for planned, _, search in self.searches:
             sizes[_kind("fit", planned)] += search.budget
-        self.progress = Progress(sizes, workers.capacity)
+        self.progress = Progress(sizes, workers.capacity, bar=not request.pdb)
 
     def run(self, now_and_then: Callable[[], None]) -> None:
         with self.progress.bar, ExitStack() as at_the_end:

@@ -9,8 +9,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from fewtab.plugins import entry_points, sources
+from fewtab.core.failures import last_own_line, stop_if_debugging
+from fewtab.plugins import entry_points, notebooks, sources
 from fewtab.plugins.entry_points import Kind
+from fewtab.plugins.notebooks import MAIN
 from fewtab.plugins.sources import BUILT_IN_PACKAGES, Dependencies, Root
 from fewtab.utils.errors import InputError, Unavailable, unknown
 from fewtab.utils.hashing import digest
@@ -27,6 +29,8 @@ class Plugin(NamedTuple):
 
     def dependencies(self, packages: Collection[str] = ()) -> Dependencies:
         """Its code and libraries. `packages` are first-party even if they are installed."""
+        if self.module.__name__ == MAIN:
+            return notebooks.dependencies(self.value, getattr(self.value, "__name__", "The plugin"))
         if not self.module.__name__.startswith(FILE_PREFIX):
             return sources.dependencies([(self.module.__name__, None)], packages)
         path = Path(self.module.__file__ or "")
@@ -51,7 +55,9 @@ def find(kind: Kind, target: str) -> Plugin:
     try:
         module = _import_file(Path(place).resolve()) if place.endswith(".py") else _import(place)
     except (Exception, SystemExit) as error:
-        name, cause = target.rpartition(":")[2], f"{type(error).__name__}: {error}"
+        if line := last_own_line(error):
+            stop_if_debugging(error)
+        name, cause = target.rpartition(":")[2], f"{type(error).__name__}: {error}{line}"
         raise Unavailable(f"The {noun} {name} cannot be imported: {cause}") from error
     if not hasattr(module, attribute):
         names = [name for name in vars(module) if not name.startswith("_")]
@@ -93,7 +99,8 @@ def _address(kind: Kind, target: str) -> str:
 
 
 def _import(name: str) -> ModuleType:
-    _forget_if_edited(name, (name, None))
+    if name != MAIN:
+        _forget_if_edited(name, (name, None))
     return import_module(name)
 
 
@@ -130,7 +137,28 @@ def _forget_if_edited(name: str, root: Root) -> None:
     if name not in _imported:
         for module_file in found.modules.values():
             _drop_stale_bytecode(module_file.path)
+        if _may_be_outdated(found):
+            for module in now:
+                if not module.startswith(BUILT_IN_PACKAGES):
+                    sys.modules.pop(module, None)
     _imported[name] = now
+
+
+def _may_be_outdated(found: Dependencies) -> bool:
+    """Whether the user imported one of these modules, and may have edited it afterwards."""
+    known = {module for digests in _imported.values() for module in digests}
+    theirs = [
+        module_file.path
+        for module, module_file in found.modules.items()
+        if module in sys.modules and module not in known
+        if not module.startswith(BUILT_IN_PACKAGES)
+    ]
+    if not theirs:
+        return False
+    import psutil
+
+    started = psutil.Process().create_time() - 1  # it is known to about a second
+    return any(path.stat().st_mtime > started for path in theirs)
 
 
 def _drop_stale_bytecode(source: Path) -> None:

@@ -23,6 +23,8 @@ class Code(NamedTuple):
     libraries: dict[str, str]  # exact versions
     uses_nn: bool
     devices: tuple[Device, ...]
+    #: A notebook's class itself, as a worker has no file to import it from.
+    in_memory: object = None
 
     @property
     def minor_versions(self) -> dict[str, str]:
@@ -57,6 +59,8 @@ def load(spec: Spec) -> Loaded:
     usual: tuple[Device, ...] = ("cpu", "cuda") if "torch" in libraries else ("cpu",)
     identity = _identity(method, spec.base, found)
     code = Code(identity, found.code_digest(), libraries, uses_nn, devices_of(method) or usual)
+    if found.in_memory:
+        code = code._replace(in_memory=plugin.value)
     return Loaded(method, code, found, plugin.value)
 
 

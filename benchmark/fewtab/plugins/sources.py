@@ -41,6 +41,8 @@ class Dependencies(NamedTuple):
     modules: dict[str, Module]  # the first-party ones, roots first
     libraries: dict[str, str]  # each other top-level module's exact version
     uses_nn: bool  # it imports `fewtab.nn`
+    #: A digest of code that has no file, such as a notebook's class.
+    in_memory: str = ""
 
     @property
     def byte_digests(self) -> dict[str, str]:
@@ -59,6 +61,8 @@ class Dependencies(NamedTuple):
         for _ in forms:
             digests = {name: _linked(form, digests) for name, form in forms.items()}
         linked = list(digests.values())
+        if self.in_memory:
+            return digest(self.in_memory, sorted(linked))
         return digest(linked[:1], sorted(linked[1:]))
 
 

@@ -40,4 +40,5 @@ def resolve(table: Mapping[str, Any], folder: Path) -> ResolvedProtocol:
     except TypeError as error:
         raise InputError(f"Cannot make the protocol {name}: {error}") from error
     found = plugin.dependencies([plugin.module.__name__.partition(".")[0]])
-    return ResolvedProtocol(protocol, name, found.code_digest() if found.modules else "")
+    own = found.modules or found.in_memory
+    return ResolvedProtocol(protocol, name, found.code_digest() if own else "")

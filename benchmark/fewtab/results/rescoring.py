@@ -1,10 +1,10 @@
 """Scoring stored runs on further metrics, from their predictions."""
 
-import traceback
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from fewtab.core.failures import described, stop_if_debugging
 from fewtab.evaluation.metrics import METRICS, Metric
 from fewtab.evaluation.scoring import score
 from fewtab.plugins import metrics as metric_plugins
@@ -14,7 +14,6 @@ from fewtab.results.predictions import Predicted
 from fewtab.results.runs import Run, RunId
 from fewtab.results.schema import Results, StoredMetric
 from fewtab.utils.errors import InputError
-from fewtab.utils.privacy import without_paths
 
 
 def for_task(metrics: Mapping[str, Metric], cell: Cell) -> dict[str, Metric]:
@@ -38,8 +37,8 @@ def rescored(
             try:
                 scores |= score(predicted.truth, predicted.predictions, {key: metrics[key]})
             except (Exception, SystemExit) as error:
-                text = without_paths("".join(traceback.format_exception(error)))
-                errors.setdefault(metrics[key].name, text)
+                stop_if_debugging(error)
+                errors.setdefault(metrics[key].name, described(error))
         runs[run.id] = run._replace(scores=scores)
     return runs
 

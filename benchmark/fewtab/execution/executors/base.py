@@ -44,17 +44,21 @@ class TimedJob:
         # This shows where a job is stuck, even in C. The executor does not rely on it.
         faulthandler.dump_traceback_later(self.time_limit, exit=True, file=2)
         try:
-            before = _calibration() if self.calibrate else 0.0
-            run: Any = fit if isinstance(self.jobs[0], FitJob) else pretrain
-            result = run(self.jobs, device if self.cuda else "cpu")
-            after = _calibration() if self.calibrate else 0.0
+            done = self.carry_out(device)
         finally:
             faulthandler.cancel_dump_traceback_later()
         if self.cuda:
             _end_if_broken(device)
-        return JobResult(
-            result, provenance.hardware(device if self.cuda else "cpu"), (before + after) / 2
-        )
+        return done
+
+    def carry_out(self, device: str) -> JobResult:
+        """With no time limit, and whatever state it leaves the device in."""
+        device = device if self.cuda else "cpu"
+        before = _calibration() if self.calibrate else 0.0
+        run: Any = fit if isinstance(self.jobs[0], FitJob) else pretrain
+        result = run(self.jobs, device)
+        after = _calibration() if self.calibrate else 0.0
+        return JobResult(result, provenance.hardware(device), (before + after) / 2)
 
 
 class Executor(Protocol):
