@@ -41,6 +41,10 @@ class Reader(Spy):
     reads = ("upstream", "unlabelled")
 
 
+class RawReader(Spy):
+    reads = ("frame", "upstream", "unlabelled")
+
+
 class Logger(Method):
     def pretrain(self, upstream, context):
         for loss in (2, np.inf):

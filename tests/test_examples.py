@@ -13,9 +13,10 @@ from tests.helpers import command, run, scores, write
 EXAMPLES = Path(__file__).parents[1] / "examples"
 NEAREST = f"{EXAMPLES}/nearest_mean.py:NearestMean"
 TRANSFER = f"{EXAMPLES}/token_transfer.py:TokenTransfer"
+STACKED = f"{EXAMPLES}/stacked_transfer.py:Stacked"
 
 
-@pytest.mark.parametrize("method", [NEAREST, TRANSFER])
+@pytest.mark.parametrize("method", [NEAREST, TRANSFER, STACKED])
 def test_it_passes_the_checks(method):
     assert {finding.state for finding in check(method)} == {"ok", "skipped"}
 
@@ -27,6 +28,11 @@ def test_the_method_from_scratch_learns(inline):
 def test_the_transfer_method_knows_the_task_before_any_shot(inline):
     found = scores(run(f"{TRANSFER}[epochs=5,fit_epochs=0]", datasets=["synthetic"]))
     assert found.min() > 0.5  # chance is 0.25
+
+
+def test_the_stacked_method_gains_from_the_upstream_rows(inline):
+    found = scores(run(STACKED, "linear", datasets=["synthetic"], subsets=4))
+    assert found["Stacked"].mean() > found["linear"].mean() + 0.05
 
 
 @pytest.mark.slow

@@ -124,7 +124,13 @@ def _takes_odd_rows(trial: Trial) -> None:
     before, two = trial.answer(predict), test.take(np.arange(2))
     numbers = np.ones_like(two.numbers) * np.array([[LIMIT], [-LIMIT]], np.float32)
     codes = np.zeros_like(two.codes) + np.array([[MISSING], [UNKNOWN]])
-    trial.answer(predict, replace(two, numbers=numbers, codes=codes))
+    frame = two.frame
+    if frame is not None:
+        odd = {
+            c.name: [LIMIT, np.nan] if c.levels is None else [np.nan, "new"] for c in two.columns
+        }
+        frame = frame.assign(**odd).astype(frame.dtypes)
+    trial.answer(predict, replace(two, numbers=numbers, codes=codes, frame=frame))
     _agree(before, trial.answer(predict), 1e-6, "predicting changed the fitted model")
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fewtab.core import calling
 from fewtab.core.method import Context, Method, Predictor, Pretrained, pretrains, reads_of
-from fewtab.core.table import Rows, Table, Task
+from fewtab.core.table import Rows, Table, Task, without_labels
 from fewtab.datasets.dataset import Dataset, normalise
 from fewtab.evaluation.predictions import checked
 from fewtab.protocols.base import Split, SplitData
@@ -46,6 +46,7 @@ class Trial:
     """Each call works on copies, and `changed` names those that the method wrote into."""
 
     def __init__(self, method: Method, split: Split, rows: int | None = None) -> None:
+        split = split.with_frames() if "frame" in reads_of(method) else split
         self.method, self.split, self.changed = method, split, set[str]()
         data = split.data(method.trains_on, 0, range(3), method.stops_early)
         trains = [train.take(np.arange(len(train))[:rows]) for train in data.trains]
@@ -94,7 +95,7 @@ class Trial:
         """Checked predictions, by default for the test rows."""
         test = self.data.test
         rows = test if rows is None else rows
-        prediction = self._watched("predict", predict, Rows(rows.numbers, rows.codes, rows.columns))
+        prediction = self._watched("predict", predict, without_labels(rows))
         return checked(prediction, len(rows), len(test.target.classes)).values
 
     def _context(self, seed: int) -> Context:
@@ -119,6 +120,8 @@ class Trial:
 def _arrays(value: Any) -> list[NDArray[Any]]:
     if isinstance(value, Rows | Context | Pretrained):
         value = vars(value)
+    if isinstance(value, pd.DataFrame):
+        return [np.frombuffer(value.to_csv().encode(), np.uint8)]
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple):

@@ -11,13 +11,14 @@ from fewtab.config.description import Description, Section
 from fewtab.config.figures import Diagnostic
 from fewtab.config.tables import OwnTable
 from fewtab.plugins import entry_points
-from fewtab.plugins.specs import Name
+from fewtab.plugins.specs import Methods, Name
 from fewtab.utils.errors import InputError, invalid, unknown
 
 BUILT_IN = Path(__file__).parents[1] / "experiments"
 STUDY_REPEATS = STUDY_TRIALS = 10
 
 ProfileName = Literal["laptop", "paper", "study"]
+TuneOn = Literal["support", "validation"]
 Parameters = dict[Name, dict[str, Any]]  # for each method's name, its parameters
 
 
@@ -29,13 +30,14 @@ class Setting(Section):
     #: `kind` names the protocol, and the other keys are its parameters.
     protocol: dict[str, Any] = {}
     datasets: tuple[str, ...] = ()
-    methods: tuple[str, ...] = ()
+    methods: Methods = ()
     #: The method that the others are tested against.
     compare_to: Name | None = None
     #: The leading metric. A dataset whose task it does not suit has RMSE or accuracy.
     metric: str = "accuracy"
     #: A dataset that is too small for the protocol is `unsupported`, and no error.
     where_possible: bool = False
+    tune_on: TuneOn | None = None
 
 
 class Range(Section):
@@ -99,11 +101,13 @@ class Experiment(Description):
     tables: dict[str, OwnTable] = {}
     #: Samples to run where a dataset cannot be had.
     stand_ins: dict[str, str] = {}
-    methods: tuple[str, ...] = ()
+    methods: Methods = ()
     #: Reference rows, which every few-shot table gets, whatever `--method` says.
     references: tuple[str, ...] = ("constant", "upstream-only", "full-data")
     parameters: Parameters = {}
     spaces: Spaces = {}
+    #: What judges a trial. By default `support` where there are support sets, else `validation`.
+    tune_on: TuneOn | None = None
     settings: tuple[Setting, ...] = Field(default=(Setting(),), min_length=1)
     profiles: dict[ProfileName, Profile] = {}
 

@@ -121,6 +121,7 @@ def nothing_to_learn(method: Method, train: Table) -> str | None:
         return "The training target is constant, so the prior was predicted."
     if (
         train.columns
+        and train.frame is None  # whose names and raw values may still say something
         and (train.numbers == train.numbers[0]).all()
         and (train.codes == train.codes[0]).all()
     ):

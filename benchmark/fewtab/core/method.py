@@ -18,7 +18,7 @@ from fewtab.utils.errors import Unsupported
 State = dict[str, NDArray[Any]]
 Source = Literal["train", "upstream-labels", "upstream-shared", "all-training-rows"]
 Device = Literal["cpu", "cuda"]
-ExtraData = Literal["upstream", "unlabelled"]
+ExtraData = Literal["frame", "upstream", "unlabelled"]
 Curves = dict[str, list[float]]
 
 
@@ -136,7 +136,8 @@ class Method(BaseModel):
     max_rows: ClassVar[int | None] = None
     #: Where it can run. By default the CPU, and CUDA too if its code imports torch.
     devices: ClassVar[tuple[Device, ...] | None] = None
-    #: What `fit` reads besides its training rows and checkpoint. It is given nothing else.
+    #: What `fit` reads besides its encoded training rows and its checkpoint. It is given nothing
+    #: else. With `frame`, every table also has its rows as a DataFrame.
     reads: ClassVar[tuple[ExtraData, ...]] = ()
     #: The seed changes nothing, so one run a support set is enough.
     deterministic: ClassVar[bool] = False

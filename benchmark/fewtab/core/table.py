@@ -1,12 +1,15 @@
 """The encoded tables that methods receive."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Task = Literal["binary", "multiclass", "regression"]
 Index = NDArray[np.int64]
@@ -72,6 +75,9 @@ class Rows:
         numbers: The standardised numeric columns, (rows, numeric).
         codes: The codes of the categorical columns, (rows, categorical). See `Column`.
         columns: The columns of `numbers`, then those of `codes`.
+        frame: For a method whose `reads` has `frame`, the same rows before encoding, (rows,
+            columns): named columns in the file's order, numbers in their units, categories as
+            text, and NaN where a value is missing. Otherwise None.
 
     >>> columns = Column("age"), Column("job", ("cook", "pilot"))
     >>> rows = Rows(np.float32([[0.5]]), np.int64([[3]]), columns)
@@ -82,6 +88,7 @@ class Rows:
     numbers: NDArray[np.float32]
     codes: NDArray[np.int64]
     columns: tuple[Column, ...]
+    frame: "pd.DataFrame | None" = field(default=None, kw_only=True, repr=False)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -121,7 +128,9 @@ class Rows:
         Returns:
             A copy of those rows, in that order.
         """
-        return replace(self, numbers=self.numbers.take(index, 0), codes=self.codes.take(index, 0))
+        numbers, codes = self.numbers.take(index, 0), self.codes.take(index, 0)
+        frame = None if self.frame is None else self.frame.take(index).reset_index(drop=True)
+        return replace(self, numbers=numbers, codes=codes, frame=frame)
 
     def select(self, names: Collection[str]) -> Self:
         """Select columns.
@@ -133,12 +142,13 @@ class Rows:
             All rows of those columns, which keep their present order.
         """
         keep = np.array([column.name in names for column in self.columns], bool)
-        numeric = self.numbers.shape[1]
+        numeric, frame = self.numbers.shape[1], self.frame
         return replace(
             self,
             numbers=self.numbers[:, keep[:numeric]],
             codes=self.codes[:, keep[numeric:]],
             columns=tuple(column for column in self.columns if column.name in names),
+            frame=frame if frame is None else frame[[name for name in frame if name in names]],
         )
 
 
@@ -152,6 +162,7 @@ class Table(Rows):
         columns: The columns of `numbers`, then those of `codes`.
         y: Class indices, or numbers in the target's units, (rows,).
         target: What `y` means.
+        frame: As in `Rows`. It does not hold the target.
     """
 
     y: NDArray[Any]
@@ -177,6 +188,10 @@ class Table(Rows):
         if self.target.classes:
             return np.bincount(self.y, minlength=len(self.target.classes)) / np.float64(len(self))
         return np.asarray(self.y.mean())
+
+
+def without_labels(rows: Rows) -> Rows:
+    return Rows(rows.numbers, rows.codes, rows.columns, frame=rows.frame)
 
 
 def slices(columns: Sequence[Column]) -> dict[str, slice]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fewtab.core.method import Prediction, Predictor, Ranking
-from fewtab.core.table import Index, Rows, Table
+from fewtab.core.table import Index, Rows, Table, without_labels
 
 Floats = NDArray[np.float64]
 
@@ -76,7 +76,7 @@ class TestRows:
 
     def __init__(self, test: Table, rowwise: bool = True) -> None:
         shown, group = _distinct(test) if rowwise else (np.arange(len(test)),) * 2
-        self.rows = Rows(test.numbers, test.codes, test.columns).take(shown)
+        self.rows = without_labels(test).take(shown)
         self.truth = Truth(test.y, group, test.target.classes)
         self.rows_differ = any((part != part[:1]).any() for part in (test.numbers, test.codes))
 
@@ -102,7 +102,9 @@ def checked(prediction: Prediction, rows: int, classes: int) -> Predictions:
 
 def _distinct(rows: Rows) -> tuple[Index, Index]:
     """One row of each group of equal rows, and every row's group."""
-    matrix = np.column_stack([np.zeros(len(rows)), rows.numbers, rows.codes])
+    # Encoding makes some raw values equal: unknown levels, or a missing number and the mean.
+    raw = [] if rows.frame is None else [c.factorize(sort=True)[0] for _, c in rows.frame.items()]
+    matrix = np.column_stack([np.zeros(len(rows)), rows.numbers, rows.codes, *raw])
     as_bytes = np.ascontiguousarray(matrix).view(f"V{8 * matrix.shape[1]}").ravel()
     _, first, group = np.unique(as_bytes, return_index=True, return_inverse=True)
     return first, group

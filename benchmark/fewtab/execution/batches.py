@@ -1,17 +1,20 @@
 """Dividing a cell's runs among jobs."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
+import numpy as np
+
 from fewtab.core.method import fits_stacks, reads_of
-from fewtab.execution.jobs import FitJob
+from fewtab.execution.jobs import Candidates, FitJob
+from fewtab.execution.tuning import candidates
 from fewtab.planning import seeding
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.seeding import PlannedRun
 from fewtab.protocols.base import SplitData
-from fewtab.results.runs import Checkpoint
+from fewtab.results.runs import Checkpoint, RunId
 
 RUNS_PER_JOB = 30
 RUNS_PER_GPU_JOB = 300
@@ -47,23 +50,47 @@ class RunBatch:
         return split.data(method.trains_on, self.runs[0].id.seed, subsets, method.stops_early)
 
     def job(self, checkpoints: Mapping[str, Checkpoint]) -> FitJob:
-        planned, split = self.planned, self.planned.splits[self.repeat]
-        method = planned.loaded.method
-        reads_upstream = "upstream" in reads_of(method) and split.upstream_key
-        return FitJob(
-            planned.method.spec.with_parameters(planned.cell.repeats[self.repeat].chosen),
-            planned.loaded.code,
-            split.shared,
-            self.runs,
-            {run.id: seeding.for_run(planned.recipe, run.id) for run in self.runs},
-            self.data,
-            split.test,
-            {key: checkpoint.content for key, checkpoint in checkpoints.items()},
-            split.upstream_layout() if checkpoints else None,
-            split.upstream()[0] if reads_upstream else None,
-            split.unlabelled() if "unlabelled" in reads_of(method) else None,
-            planned.diagnostics,
+        planned, tuning, among = self.planned, self.planned.recipe.tuning, None
+        if tuning and not planned.searches:
+            seed = seeding.for_tuning(planned.recipe, self.repeat)
+            among = Candidates(candidates(tuning, seed), tuning.metric)
+        return replace(
+            _job(planned, self.runs, self.data, checkpoints),
+            spec=planned.method.spec.with_parameters(planned.cell.repeats[self.repeat].chosen),
+            diagnostics=planned.diagnostics,
+            candidates=among,
         )
+
+
+def trial_job(planned: PlannedCell, repeat: int, checkpoints: Mapping[str, Checkpoint]) -> FitJob:
+    """A trial's runs on validation rows, as yet without its parameters."""
+    data, key = planned.splits[repeat].tuning_data(), planned.first_checkpoint(repeat)
+    runs = [PlannedRun(RunId(repeat, 0, subset), key) for subset in range(len(data.trains))]
+    seeds = dict.fromkeys((run.id for run in runs), seeding.for_tuning(planned.recipe, repeat))
+    job = _job(planned, runs, data, checkpoints)
+    return replace(job, seeds=seeds, test_rows=np.arange(len(data.test)))
+
+
+def _job(
+    planned: PlannedCell,
+    runs: list[PlannedRun],
+    data: SplitData,
+    checkpoints: Mapping[str, Checkpoint],
+) -> FitJob:
+    split, reads = planned.splits[runs[0].id.repeat], reads_of(planned.loaded.method)
+    return FitJob(
+        planned.method.spec,
+        planned.loaded.code,
+        split.shared,
+        runs,
+        {run.id: seeding.for_run(planned.recipe, run.id) for run in runs},
+        data,
+        split.test,
+        {key: checkpoint.content for key, checkpoint in checkpoints.items()},
+        split.upstream_layout() if checkpoints else None,
+        split.upstream()[0] if "upstream" in reads and split.upstream_key else None,
+        split.unlabelled() if "unlabelled" in reads else None,
+    )
 
 
 def batches(planned: PlannedCell) -> list[RunBatch]:

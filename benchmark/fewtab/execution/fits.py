@@ -58,15 +58,20 @@ class Fit(NamedTuple):
 
 def fit(jobs: Sequence[FitJob], device: str) -> list[Fitted | Failure]:
     """The jobs are of one method, whose parameters may differ."""
-    opened = list(map(_open, jobs))
-    fits = [fit for owner in opened if isinstance(owner, OpenJob) for fit in _to_fit(owner)]
-    for group in grouped(fits, _shape):
-        for one, scored in zip(group, _fit(group, device), strict=True):
-            one.owner.done.append(scored)
+    opened = list(map(open_job, jobs))
+    finish([owner for owner in opened if isinstance(owner, OpenJob)], device)
     return [owner.result() if isinstance(owner, OpenJob) else owner for owner in opened]
 
 
-def _open(job: FitJob) -> OpenJob | Failure:
+def finish(owners: Sequence[OpenJob], device: str) -> None:
+    """Make their runs, and add each to its job's `done`."""
+    fits = [fit for owner in owners for fit in _to_fit(owner)]
+    for group in grouped(fits, _shape):
+        for one, scored in zip(group, _fit(group, device), strict=True):
+            one.owner.done.append(scored)
+
+
+def open_job(job: FitJob) -> OpenJob | Failure:
     try:
         method = job.method()
         if reason := method.unsupported(job.data.trains[0]):

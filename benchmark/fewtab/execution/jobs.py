@@ -30,6 +30,15 @@ class Failure(NamedTuple):
 class Fitted(NamedTuple):
     runs: list[Run]
     predictions: bytes = b""  # from `predictions.pack`
+    #: As `Repeat.choices`.
+    choices: dict[str, dict[str, Any]] | None = None
+
+
+class Candidates(NamedTuple):
+    """Parameters for each run to choose among, by cross-validation within its support set."""
+
+    parameters: list[dict[str, Any]]
+    metric: str  # a built-in one
 
 
 @dataclass(frozen=True)
@@ -78,6 +87,7 @@ class FitJob(Job):
     upstream: Table | None = None
     unlabelled: Rows | None = None
     diagnostics: dict[str, dict[str, Any]] = field(default_factory=dict)
+    candidates: Candidates | None = None
 
 
 def grouped(items: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:

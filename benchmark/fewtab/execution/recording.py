@@ -42,7 +42,9 @@ class Recorder:
         }
         costs = self._costs(batch, runs, done.calibration)
         before = cell.repeats[batch.repeat]
-        repeat = before.model_copy(update={"pretrainings": pretrainings, "costs": costs})
+        choices = done.result.choices if isinstance(done.result, Fitted) else None
+        made_here = {"pretrainings": pretrainings, "costs": costs, "choices": choices or {}}
+        repeat = before.model_copy(update=made_here)
         place = self.origin.model_copy(update={"hardware": done.hardware})
         origins = [planned.origin(place)] if done.hardware else []
         made = cell.provenance.model_copy(update={"origins": origins, "revalidations": []})

@@ -7,13 +7,15 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fewtab.config.options import Request
-from fewtab.execution.batches import RunBatch, batches, jobs_together, with_companions
+from fewtab.execution.batches import RunBatch, batches, jobs_together, trial_job, with_companions
 from fewtab.execution.executors.base import Executor, JobResult, TimedJob
 from fewtab.execution.jobs import Failure, FitJob, PretrainJob, failure
 from fewtab.execution.progress import Kind, Progress
@@ -22,9 +24,8 @@ from fewtab.execution.tuning import Search
 from fewtab.planning import cached, seeding
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.plan import Plan
-from fewtab.planning.seeding import PlannedRun
 from fewtab.results.cell import Trial
-from fewtab.results.runs import Checkpoint, RunId
+from fewtab.results.runs import Checkpoint, Run
 from fewtab.utils.errors import Unsupported
 
 DIED = Failure("failed", "The worker died: it crashed, was killed, or ran out of memory.")
@@ -56,6 +57,13 @@ class Scheduler:
         self.batches = [batch for _, batch in ranked]
 
         needed = {key: batch for batch in self.batches for key in sorted(batch.checkpoints)}
+        for batch in self.batches:  # a search may need one that no run is left to need
+            if batch.planned.searches and not batch.planned.cell.repeats[batch.repeat].chosen:
+                needed |= {
+                    k: batch
+                    for k in _trial_checkpoints(batch.planned, batch.repeat)
+                    if k not in needed
+                }
         kept = {} if request.fresh else {key: cached.checkpoint(key) for key in needed}
         self.checkpoints: dict[str, Checkpoint | Failure] = {k: v for k, v in kept.items() if v}
         self.pretrainings = [pair for pair in needed.items() if pair[0] not in self.checkpoints]
@@ -105,6 +113,7 @@ class Scheduler:
             return True
         pretrainings = [pair for pair in self.pretrainings if pair[1].planned.on_gpu == cuda]
         searches = sorted((s for s in self.searches if s[0].on_gpu == cuda), key=lambda s: s[1])
+        searches = [s for s in searches if _trial_checkpoints(*s[:2]) <= self.checkpoints.keys()]
         ready = (b for b in self.batches if b.planned.on_gpu == cuda and self._is_ready(b))
         first = next(ready, None)
         earliest = min(first.repeat if first else np.inf, searches[0][1] if searches else np.inf)
@@ -183,6 +192,12 @@ class Scheduler:
 
     def _try(self, planned: PlannedCell, repeat: int, search: Search, most: int) -> list[Task]:
         """A search's next trials, as far as they do not depend on each other, or else its end."""
+        needed = {key: self.checkpoints[key] for key in _trial_checkpoints(planned, repeat)}
+        usable = {key: found for key, found in needed.items() if isinstance(found, Checkpoint)}
+        for found in needed.values():
+            if isinstance(found, Failure):
+                self.untuned[planned, repeat] = found
+                return []
         before, parameters = len(search.trials), search.ask()
         self.progress.skip(_kind("fit", planned), len(search.trials) - before)
         if parameters is None:
@@ -200,11 +215,8 @@ class Scheduler:
             if isinstance(result, Failure):  # the parameters are not to blame, so this is no trial
                 self.untuned[planned, repeat] = result
                 return
-            (made,) = self.recorder.with_metrics(result, {search.key: search.metric})
-            error = "" if made.status == "ok" else made.message
-            finished[number] = Trial(
-                trials[number], made.scores.get(search.key), made.seconds, error
-            )
+            made = self.recorder.with_metrics(result, {search.key: search.metric})
+            finished[number] = _trial(trials[number], made, search.key)
             if finished[number].score is not None:
                 cached.keep_trial(planned.cell, repeat, finished[number])
             if len(finished) == len(trials):
@@ -212,11 +224,9 @@ class Scheduler:
                 search.known += finished.values()
                 self.searches.append((planned, repeat, search))
 
-        data = planned.splits[repeat].tuning_data()
-        run, rows = PlannedRun(RunId(repeat, 0, 0), None), np.arange(len(data.test))
-        given = planned.loaded.code, (), [run], {run.id: search.seed}, data, rows
+        job = trial_job(planned, repeat, usable)
         specs = map(planned.method.spec.with_parameters, trials)
-        return [Task(FitJob(spec, *given), partial(then, i)) for i, spec in enumerate(specs)]
+        return [Task(replace(job, spec=spec), partial(then, i)) for i, spec in enumerate(specs)]
 
     def _end_search(self, planned: PlannedCell, repeat: int, search: Search) -> None:
         stored = planned.cell.repeats[repeat]
@@ -262,6 +272,18 @@ def _search(planned: PlannedCell, repeat: int, fresh: bool) -> Search:
     assert tuning
     seed = seeding.for_tuning(planned.recipe, repeat)
     return Search(tuning, planned.metrics[tuning.metric], seed, known)
+
+
+def _trial_checkpoints(planned: PlannedCell, repeat: int) -> set[str]:
+    return {key} if (key := planned.first_checkpoint(repeat)) else set()
+
+
+def _trial(parameters: dict[str, Any], runs: list[Run], metric: str) -> Trial:
+    """It has a score only where each of its runs has."""
+    scores = [score for run in runs if (score := run.scores.get(metric)) is not None]
+    error = next((run.message for run in runs if run.status != "ok"), "")
+    mean = fmean(scores) if len(scores) == len(runs) else None
+    return Trial(parameters, mean, sum(run.seconds for run in runs), error)
 
 
 def _kind(stage: str, planned: PlannedCell) -> Kind:

@@ -1,13 +1,41 @@
-"""One repeat's search for parameters, with Optuna. A trial is judged on validation rows alone."""
+"""The parameters to try: one repeat's search with Optuna, or the candidates of cross-validation."""
 
+import math
 from collections.abc import Iterable
+from itertools import product
 from typing import Any
 
 from fewtab.evaluation.metrics import Metric
 from fewtab.results.cell import Trial, Tuning
+from fewtab.utils.hashing import digest, uniform
 
 #: The sampler draws this many trials at random, whatever the earlier ones scored.
 RANDOM_TRIALS = 10
+
+
+def candidates(tuning: Tuning, seed: int) -> list[dict[str, Any]]:
+    """The whole grid where the budget allows it, and else as many distinct random points."""
+    space = dict(sorted(tuning.space.items()))
+    lists = [values for values in space.values() if isinstance(values, list)]
+    if len(lists) == len(space) and math.prod(map(len, lists)) <= tuning.trials:
+        return [dict(zip(space, point, strict=True)) for point in product(*lists)]
+    found: dict[str, dict[str, Any]] = {}
+    for draw in range(10 * tuning.trials):
+        point = {n: _at(values, float(uniform([draw], seed, n)[0])) for n, values in space.items()}
+        found.setdefault(digest(point), point)
+        if len(found) == tuning.trials:
+            break
+    return list(found.values())
+
+
+def _at(values: Any, share: float) -> Any:
+    """The value that far along a list or a range."""
+    if isinstance(values, list):
+        return values[int(share * len(values))]
+    whole = isinstance(values["low"], int) and isinstance(values["high"], int)
+    low, high = values["low"], values["high"] + whole
+    value = low * (high / low) ** share if values["log"] else low + share * (high - low)
+    return min(max(math.floor(value) if whole else value, low), values["high"])
 
 
 class Search:

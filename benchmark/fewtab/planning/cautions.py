@@ -15,13 +15,17 @@ FEW_TEST_ROWS = 100
 MOST_CLASSES_NAMED = 5
 
 
-def cautions(splits: list[Split], upstream: Dataset | None) -> list[str]:
+def cautions(
+    splits: list[Split], upstream: Dataset | None, on_validation: bool = False
+) -> list[str]:
     """`splits` has one for each repeat. For a user's table it also says how that was split."""
     split = splits[0]
     tables = [split.dataset, *([upstream] if upstream else [])]
     found = list(_undefined_metrics(splits))
     if any(table.own for table in tables):
         found += [*_leaks(split), *_few_test_rows(split), *split.review()]
+    if on_validation:
+        found = [warning.replace("test rows", "validation rows") for warning in found]
     for warning in found:
         log.warning("%s", warning)
     if upstream and upstream.sample:

@@ -1,5 +1,6 @@
 """One cell of a plan: its runs, their seeds, and all that makes them."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import product
@@ -9,7 +10,7 @@ from fewtab.config.experiment import Experiment
 from fewtab.config.figures import Diagnostic
 from fewtab.config.options import Request
 from fewtab.core.method import Device, Method, pretrains, reads_of
-from fewtab.evaluation.metrics import Metric
+from fewtab.evaluation.metrics import BUILT_IN, Metric
 from fewtab.planning import freshness, seeding
 from fewtab.planning.methods import ResolvedMethod
 from fewtab.planning.metrics import PlannedMetrics
@@ -25,6 +26,8 @@ from fewtab.results.rescoring import for_task
 from fewtab.results.runs import PENDING_MESSAGE, Run, RunId, unscored
 from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
+
+log = logging.getLogger(__name__)
 
 
 class PlannedPretraining(NamedTuple):
@@ -73,7 +76,16 @@ class PlannedCell:
     def untuned_repeats(self) -> list[int]:
         """Those with runs to make, which must first wait for a search."""
         repeats = sorted({run.id.repeat for run in self.todo})
-        return [r for r in repeats if self.recipe.tuning and not self.cell.repeats[r].chosen]
+        return [r for r in repeats if self.searches and not self.cell.repeats[r].chosen]
+
+    @property
+    def searches(self) -> bool:
+        """Whether each repeat has a search on validation rows."""
+        return self.recipe.tuning is not None and self.recipe.tuning.on == "validation"
+
+    def first_checkpoint(self, repeat: int) -> str | None:
+        """The key of the one that a repeat's trials start from."""
+        return next(run.checkpoint for run in self.runs if run.id.repeat == repeat)
 
     def finish(self, runs: Iterable[Run]) -> None:
         self.finished |= {run.id: run for run in runs}
@@ -94,7 +106,7 @@ class PlannedCell:
 
     def origin(self, place: Origin) -> RunOrigin:
         libraries = dict(self.loaded.code.libraries)
-        if self.recipe.tuning:
+        if self.searches:
             libraries["optuna"] = sources.version("optuna")
         modules = provenance.harness_digests() | self.loaded.dependencies.byte_digests
         return RunOrigin(**dict(place), libraries=libraries, modules=modules)
@@ -142,6 +154,8 @@ class CellPlanner:
             return planned
 
         splits = data.splits[: ids[-1].repeat + 1]
+        if "frame" in reads_of(loaded.method):
+            splits = [split.with_frames() for split in splits]
         dataset = splits[0].dataset
         cell.repeats = {
             repeat: Repeat(split=split.key, test_fraction=len(split.test) / len(dataset.y))
@@ -190,8 +204,22 @@ class CellPlanner:
         )
 
     def _tuning(self, planned: PlannedCell, setting: ResolvedSetting) -> Tuning | None:
-        if setting.protocol.support_sets or not planned.method.space:
+        if not planned.method.space:
             return None
+        split, cell, support_sets = planned.splits[0], planned.cell, setting.protocol.support_sets
+        on = setting.listed.tune_on or ("support" if support_sets else "validation")
+        if support_sets and (cell.reference or (on == "support" and not _has_folds(split))):
+            reason = "it is a reference" if cell.reference else "one shot leaves none to hold out"
+            cell.warnings = [
+                *cell.warnings,
+                f"{cell.method} is not tuned in {cell.setting}: {reason}.",
+            ]
+            log.warning("%s: %s", cell.dataset, cell.warnings[-1])
+            return None
+        if support_sets and on == "validation" and not split.tuning_rows:
+            raise InputError(
+                f'{cell.dataset} has no validation rows in {setting.name}. Use tune_on = "support".'
+            )
         trials = self.request.trials or self.experiment.profile(self.request.profile).trials
         if trials != (published := self.experiment.profile("paper").trials):
             planned.cell.departures.append(f"{trials} trials, not {published}")
@@ -201,8 +229,20 @@ class CellPlanner:
                 f"{planned.method.name} gives no probabilities, so it cannot be tuned on "
                 f"{metric.name}. Remove its space, or give {setting.name} another metric."
             )
+        if on == "support" and key not in BUILT_IN:
+            raise InputError(
+                f"Cross-validation takes a built-in metric, and {metric.name} is none. "
+                f'Give {setting.name} another, or tune_on = "validation".'
+            )
+        if support_sets and on == "validation":
+            cell.facts = cell.facts | {"tuning rows": f"{split.tuning_rows:,}"}
         planned.metrics[key] = metric
-        return Tuning(space=planned.method.space, trials=trials, metric=key)
+        return Tuning(space=planned.method.space, trials=trials, metric=key, on=on)
+
+
+def _has_folds(split: Split) -> bool:
+    support = split.data("train", 0, [0]).trains[0]
+    return len(support) >= 2 * support.target.outputs
 
 
 def _transfers(method: Method, split: Split) -> bool:

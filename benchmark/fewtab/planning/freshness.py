@@ -20,7 +20,7 @@ from fewtab.utils.privacy import without_paths
 def recipe_of(loaded: Loaded, tuning: Tuning | None, **conditions: Any) -> Recipe:
     """`conditions` are the fields of `Recipe` that the request and the split decide."""
     code, libraries = loaded.code, loaded.code.minor_versions
-    if tuning:
+    if tuning and tuning.on == "validation":
         libraries |= {"optuna": sources.minor_version(sources.version("optuna"))}
     return Recipe(
         class_name=code.identity,
@@ -50,6 +50,10 @@ def checkpoint_key(method: Method, recipe: Recipe, *upstream: object) -> str:
         parent = kind.__mro__[1]
         code = registry.load(Spec(f"{parent.__module__}:{parent.__qualname__}", {})).code
         recipe = recipe.model_copy(update={"class_name": code.identity, "code": code.digest})
+    if recipe.tuning:  # only `fit_only` parameters are tuned, so the untuned checkpoint serves
+        libraries = {k: v for k, v in recipe.libraries.items() if k != "optuna"}
+        harness = {k: v for k, v in recipe.harness.items() if k != "tuning"}
+        recipe = recipe.model_copy(update={"libraries": libraries, "harness": harness})
     return digest(recipe.model_dump(include=fields), parameters, upstream)
 
 

@@ -25,7 +25,7 @@ class ResolvedMethod:
     unavailable: str = ""
     #: Where its parameters differ from those of the `paper` profile.
     departures: tuple[str, ...] = ()
-    #: What to tune, where the protocol has validation rows.
+    #: What to tune.
     space: dict[str, Any] = field(default_factory=dict)
     #: False for a reference row that only the experiment adds.
     asked: bool = True

@@ -1,7 +1,7 @@
 """From a request to the list of cells and their runs. All bad input is refused here."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fewtab.config import experiment as experiments
 from fewtab.config.experiment import Experiment
@@ -15,6 +15,7 @@ from fewtab.planning.manifest import manifest_of
 from fewtab.planning.settings import listed_settings, requested_settings
 from fewtab.planning.splits import datasets_of
 from fewtab.planning.user_tables import user_tables
+from fewtab.plugins import specs
 from fewtab.results.cell import Cell
 from fewtab.results.schema import Manifest, Results
 from fewtab.utils.errors import InputError
@@ -45,6 +46,7 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
     path = experiments.locate(request.experiment)
     experiment, home = experiments.read(path), path.parent
     loader = Loader(offline)
+    request = replace(request, methods=specs.expand(request.methods))
     request = user_tables(experiment, request, home, loader)
     listed = listed_settings(experiment, request.profile, path, loader)
     settings = requested_settings(listed, request)
@@ -59,7 +61,7 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
         loader.caption(name)  # which refuses a misspelt one before any is loaded
 
     refusals.refuse_too_many_runs(planner, tables)
-    refusals.refuse_idle_tuning(planner, tables)
+    refusals.refuse_impossible_tuning(tables)
     refusals.warn_of_idle_options(planner, tables)
 
     cells = []

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from fewtab.config.limits import MOST_RUNS
+from fewtab.core.method import pretrains
 from fewtab.planning.cells import CellPlanner
 from fewtab.planning.methods import ResolvedMethod
 from fewtab.planning.settings import ResolvedSetting
@@ -33,24 +34,31 @@ def refuse_too_many_runs(planner: CellPlanner, tables: Tables) -> None:
         )
 
 
-def refuse_idle_tuning(planner: CellPlanner, tables: Tables) -> None:
-    """Only a protocol with validation rows tunes."""
-    spaced = [(setting, m.spec.base) for setting, methods in tables for m in methods if m.space]
-    tuned = {name for setting, name in spaced if not setting.protocol.support_sets}
-    for setting, name in spaced:
-        if name not in tuned:
-            raise InputError(
-                f"The space of {name} would tune nothing: {setting.name} has no validation rows "
-                "to tune on. Remove the space, or add a supervised setting."
-            )
-    if planner.request.trials and not tuned:
-        log.warning("--trials has no effect, as nothing here is tuned.")
+def refuse_impossible_tuning(tables: Tables) -> None:
+    for setting, methods in tables:
+        for method in methods:
+            if not (method.loaded and method.space):
+                continue
+            if setting.listed.tune_on == "support" and not setting.protocol.support_sets:
+                raise InputError(
+                    f'{setting.name} has no support sets. Give it tune_on = "validation".'
+                )
+            loaded = method.loaded.method
+            fixed = sorted(method.space.keys() - set(loaded.fit_only))
+            if setting.protocol.support_sets and pretrains(loaded) and fixed:
+                raise InputError(
+                    f"{method.name} pre-trains, and {fixed[0]} is not in its `fit_only`, so each "
+                    "trial would need a pre-training. Take it out of the space, and try a grid: "
+                    f"-m '{method.spec.base}[{fixed[0]}={{a,b}}]' --score-on validation"
+                )
 
 
 def warn_of_idle_options(planner: CellPlanner, tables: Tables) -> None:
     """For those that a script may well give to every experiment, or that may yet take effect."""
     if planner.request.subsets and not any(s.protocol.support_sets for s, _ in tables):
         log.warning("--subsets has no effect, as no setting here has support sets.")
+    if planner.request.trials and not any(m.space for _, methods in tables for m in methods):
+        log.warning("--trials has no effect, as nothing here is tuned.")
     loaded = {m.name: m.loaded.method for _, methods in tables for m in methods if m.loaded}
     for name, method in loaded.items():
         if isinstance(method, Estimator) and method.unchecked:

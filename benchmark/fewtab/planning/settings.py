@@ -39,6 +39,7 @@ def listed_settings(
         changes = {
             "datasets": tuple(task for name in datasets for task in loader.expand(name)),
             "methods": setting.methods or experiment.methods,
+            "tune_on": setting.tune_on or experiment.tune_on,
         }
         name = setting.name or resolved.protocol.label
         settings.append(ResolvedSetting(name, setting.model_copy(update=changes), resolved))
@@ -80,6 +81,7 @@ def requested_settings(listed: list[ResolvedSetting], request: Request) -> list[
             if changed is setting or changed.name not in own_names:
                 changed = _with_upstream(changed, request.upstream)
                 changed = _with_duplicates_grouped(changed) if request.group_duplicates else changed
+                changed = _on_validation(changed) if request.score_on == "validation" else changed
                 first = settings.setdefault(changed.name, changed)
                 if setting.listed.where_possible:
                     lenient = first.listed.model_copy(update={"where_possible": True})
@@ -102,6 +104,11 @@ def _with_upstream(setting: ResolvedSetting, upstream: str | None) -> ResolvedSe
         return setting
     resolved = setting.resolved._replace(protocol=protocol)
     return replace(setting, name=f"{setting.name} from {upstream}", resolved=resolved)
+
+
+def _on_validation(setting: ResolvedSetting) -> ResolvedSetting:
+    resolved = setting.resolved._replace(on_validation=True)
+    return replace(setting, name=f"{setting.name}, scored on validation rows", resolved=resolved)
 
 
 def _with_duplicates_grouped(setting: ResolvedSetting) -> ResolvedSetting:

@@ -64,6 +64,8 @@ def datasets_of(
                 protocol.limited_split(dataset, repeat, options)
                 for repeat in range(min(count, limit or count))
             ]
+            if setting.resolved.on_validation:
+                splits = [split.on_validation_rows(profile.test_rows) for split in splits]
         except TooSmall as error:
             if not setting.listed.where_possible:
                 raise
@@ -75,7 +77,8 @@ def datasets_of(
             )
         sample = dataset.sample or bool(upstream and upstream.sample)
         table = table_digest(dataset) if with_own_tables else ""
-        return PlannedDataset(name, splits, limit or 1, sample, cautions(splits, upstream), table)
+        warnings = cautions(splits, upstream, setting.resolved.on_validation)
+        return PlannedDataset(name, splits, limit or 1, sample, warnings, table)
 
     def is_wanted(name: str) -> bool:
         return bool(request.datasets or profile.dataset_repeats.get(name, 1))

@@ -3,7 +3,10 @@
 import ast
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
+from math import prod
 from typing import Annotated, Any
 
 from pydantic import AfterValidator
@@ -12,6 +15,7 @@ from fewtab.utils.errors import InputError
 
 WORDS = {"true": True, "false": False, "none": None}
 MOST_CHARACTERS = 10_000
+MOST_IN_A_GRID = 1_000
 #: A string in quotes, or else one character.
 TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|.""", re.DOTALL)
 #: Needs no quotes, even where it is no Python: a path, or a word such as `lambda` or `1st`.
@@ -63,6 +67,40 @@ def parse(text: str) -> Spec:
             f"Cannot read the method {text!r}. Write name[key=value,key=value], each key once."
         ) from None
     return Spec(target.strip(), parameters)
+
+
+def expand(texts: Iterable[str]) -> tuple[str, ...]:
+    """With a method for each point of a grid, whose values stand in braces.
+
+    >>> expand(["svm[C={0.1, 1}, kernel={rbf, linear}]"])[:3]
+    ('svm[C=0.1,kernel=rbf]', 'svm[C=0.1,kernel=linear]', 'svm[C=1,kernel=rbf]')
+    """
+    return tuple(point for text in texts for point in _points(text))
+
+
+def _points(text: str) -> list[str]:
+    target, _, rest = text.strip().partition("[")
+    if "{" not in rest or not rest.endswith("]") or len(text) > MOST_CHARACTERS:
+        return [text]
+    try:
+        axes = list(map(_axis, _parts(rest[:-1])))
+    except SyntaxError:
+        return [text]  # which `parse` refuses
+    if (size := prod(map(len, axes))) > MOST_IN_A_GRID:
+        raise InputError(f"A grid may have {MOST_IN_A_GRID:,} points, and {target}'s has {size:,}.")
+    return [f"{target}[{','.join(point)}]" for point in product(*axes)]
+
+
+def _axis(part: str) -> list[str]:
+    key, _, text = (piece.strip() for piece in part.partition("="))
+    values = _parts(text[1:-1]) if text.startswith("{") and text.endswith("}") else []
+    if not values or ":" in TOKEN.findall(values[0]):  # a dictionary
+        return [part.strip()]
+    return [f"{key}={value.strip()}" for value in values]
+
+
+#: The methods of an experiment file.
+Methods = Annotated[tuple[str, ...], AfterValidator(expand)]
 
 
 def _as_stored(text: str) -> str:

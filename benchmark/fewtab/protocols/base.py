@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -58,6 +60,8 @@ class Split(ABC):
     shared: tuple[str, ...] = ()
     #: Each seed has its own training rows, so even a deterministic method runs for each.
     seeds_draw_rows = False
+    #: Its tables also hold their rows as a DataFrame.
+    frames = False
 
     @abstractmethod
     def data(
@@ -69,10 +73,15 @@ class Split(ABC):
         """
 
     def tuning_data(self) -> SplitData:
-        """The first seed's rows, with validation rows in the place of test rows."""
+        """Tables for a trial to train on, with validation rows in the place of test rows."""
         data = self.data("train", 0, [0], validated=True)
         assert data.validation is not None
         return SplitData(data.trains, data.validation, data.validation)
+
+    @property
+    def tuning_rows(self) -> int:
+        """How many labelled rows `tuning_data` scores on."""
+        return len(self.tuning_data().test)
 
     def upstream(self) -> tuple[Table, Table]:
         """The rows for pre-training, and those that choose its checkpoint."""
@@ -96,6 +105,23 @@ class Split(ABC):
     def with_test_limit(self, limit: int) -> Split:
         raise InputError("This protocol cannot limit its test rows. Remove `test_rows`.")
 
+    def on_validation_rows(self, limit: int | None) -> Split:
+        """The split with at most `limit` validation rows to score, and with no test row in it.
+
+        Rows that are held out of the training rows take over early stopping and tuning, so a
+        method is no more shown the labels of these rows than those of test rows.
+        """
+        raise InputError("This protocol has no validation rows. Leave out --score-on.")
+
+    def with_frames(self) -> Split:
+        """The same split, for a method whose `reads` has `frame`."""
+        split = copy.copy(self)
+        for name in vars(self):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(split, name)
+        split.frames = True
+        return split
+
 
 class Protocol(BaseModel):
     """A way to split a dataset. Subclass it and write `split`.
@@ -118,8 +144,8 @@ class Protocol(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    #: Each run trains on a small support set. There are then subsets and reference rows, and no
-    #: validation rows to tune on.
+    #: Each run trains on a small support set. There are then subsets and reference rows, and
+    #: tuning is by default within each support set.
     support_sets: ClassVar[bool] = False
 
     @abstractmethod

@@ -11,20 +11,32 @@ from pydantic import Field, NonNegativeInt, model_validator
 
 from fewtab.config.counts import RowCount
 from fewtab.core.method import Source
-from fewtab.core.table import Column, Index, Rows, Table, Target
+from fewtab.core.table import Column, Index, Rows, Table, Target, without_labels
 from fewtab.datasets.dataset import Dataset, is_categorical
 from fewtab.datasets.user.leakage import repeated_rows
 from fewtab.protocols.base import Protocol, Split, SplitData, SplitOptions, TooSmall
 from fewtab.protocols.preprocessing import Encoding, encode, learn, with_raw_numbers
-from fewtab.protocols.sampling import draw, held_for_test, hold_out, of_repeat, scored_sizes, strata
+from fewtab.protocols.sampling import (
+    at_most,
+    draw,
+    held_for_test,
+    hold_out,
+    of_repeat,
+    scored_sizes,
+    strata,
+)
 from fewtab.protocols.shifts import shifts
-from fewtab.protocols.standardising import scale_of_values, standardised
+from fewtab.protocols.standardising import Scale, scale_of_values, standardised
 from fewtab.utils.errors import InputError, Unsupported, unknown
 from fewtab.utils.hashing import digest, shuffled, uniform
 
 log = logging.getLogger(__name__)
 
 POOL_FRACTION = 0.2
+#: Of a pool that has half of the rows, the share that stands in for validation rows.
+SCORED_POOL_FRACTION = 0.4
+#: A trial on validation rows is scored by its mean over the first support sets.
+SUPPORT_SETS_PER_TRIAL = 5
 
 
 class FewShot(Protocol):
@@ -88,17 +100,37 @@ class FewShot(Protocol):
 
 
 def divide_rows(
-    dataset: Dataset, protocol: FewShot, repeat: int, test_limit: int | None
+    dataset: Dataset,
+    protocol: FewShot,
+    repeat: int,
+    test_limit: int | None,
+    on_validation: bool = False,
 ) -> tuple[dict[str, Index], int]:
-    """Each part's rows, and how many test rows the limit left unused."""
+    """Each part's rows, and how many test rows the limit left unused.
+
+    With `on_validation` the part `test` has the validation rows, and the test rows are in none.
+    """
     grouped = protocol.group_duplicates
+    divide = partial(hold_out, dataset, grouped=grouped)
+    if on_validation:
+        rows, purpose = divide_rows(dataset, protocol, repeat, None)[0], of_repeat(repeat)
+        if protocol.downstream_rows == "all":
+            scored, rows["pool"] = divide(
+                rows["pool"], SCORED_POOL_FRACTION, "validation", *purpose
+            )
+        else:
+            scored = rows["validation"]
+            rows["validation"], rows["upstream"] = divide(
+                rows["upstream"], 0.2, "validation", "inner", *purpose
+            )
+        rows["test"] = at_most(dataset, scored, test_limit, *purpose)
+        return rows, len(scored) - len(rows["test"])
     if protocol.downstream_rows == "all":
         if not protocol.upstream:
             raise InputError('downstream_rows = "all" needs another dataset as `upstream`.')
         test, pool, unused = held_for_test(dataset, repeat, test_limit, 0.5, grouped)
         return {"upstream": pool[:0], "validation": pool[:0], "pool": pool, "test": test}, unused
     test, rest, unused = held_for_test(dataset, repeat, test_limit, grouped=grouped)
-    divide = partial(hold_out, dataset, grouped=grouped)
     validation, training = divide(rest, 0.2, "validation", *of_repeat(repeat))
     pool, upstream = divide(training, protocol.pool_fraction, "pool", *of_repeat(repeat))
     return {"upstream": upstream, "validation": validation, "pool": pool, "test": test}, unused
@@ -130,11 +162,15 @@ class FewShotSplit(Split):
         other: Dataset | None = None,
         upstream_limit: int | None = None,
         repeat: int = 0,
+        on_validation: bool = False,
     ) -> None:
         """`other` is the dataset that `protocol.upstream` names."""
         self.dataset, self.protocol, self.source = dataset, protocol, other or dataset
         self._repeat = of_repeat(repeat)
-        self.rows, unused_test_rows = divide_rows(dataset, protocol, repeat, test_limit)
+        self._given = other, upstream_limit, repeat
+        self.rows, unused_test_rows = divide_rows(
+            dataset, protocol, repeat, test_limit, on_validation
+        )
         self.test, self.pool = self.rows["test"], strata(dataset, self.rows["pool"])
         self._refuse_a_small_pool()
         first, self.columns = divide_columns(dataset, protocol, repeat)
@@ -181,7 +217,7 @@ class FewShotSplit(Split):
             "upstream rows": len(self.upstream_rows),
             "validation rows": len(self.validation_rows),
             "pool rows": len(self.rows["pool"]),
-            **scored_sizes(self.test, unused_test_rows),
+            **scored_sizes(self.test, unused_test_rows, on_validation),
             "upstream columns": len(self.upstream_columns),
             "downstream columns": len(self.columns),
             "shared columns": len(self.shared),
@@ -190,13 +226,25 @@ class FewShotSplit(Split):
         if unused := offered - len(self.upstream_rows):
             self.sizes["unused upstream rows"] = unused
 
+    def on_validation_rows(self, limit: int | None) -> Split:
+        return FewShotSplit(self.dataset, self.protocol, limit, *self._given, on_validation=True)
+
+    def tuning_data(self) -> SplitData:
+        """The validation rows have the downstream columns here."""
+        data = self.data("train", 0, range(SUPPORT_SETS_PER_TRIAL))
+        return replace(data, test=self._downstream(self.rows["validation"]))
+
+    @property
+    def tuning_rows(self) -> int:
+        return len(self.rows["validation"])
+
     def support(self, subset: int) -> Index:
         counts = [self.protocol.shots] * len(self.pool)
         return draw(self.pool, counts, "support", subset, *self._repeat)
 
     def upstream(self) -> tuple[Table, Table]:
-        train = encode(self.source, self._upstream_encoding, self.upstream_rows)
-        validation = encode(self.source, self._upstream_encoding, self.validation_rows)
+        table = partial(encode, self.source, self._upstream_encoding, frame=self.frames)
+        train, validation = table(self.upstream_rows), table(self.validation_rows)
         if self.protocol.upstream_labels == "shuffled":
             train, validation = (
                 replace(table, y=table.y[shuffled(np.arange(len(table)), "labels", *self._repeat)])
@@ -206,8 +254,8 @@ class FewShotSplit(Split):
             return train, validation
         deviations = self.protocol.upstream_noise * train.numbers.std(axis=0)
         return (
-            _noisy(train, deviations, "upstream", *self._repeat),
-            _noisy(validation, deviations, "validation", *self._repeat),
+            _noisy(train, self._upstream_encoding, deviations, "upstream", *self._repeat),
+            _noisy(validation, self._upstream_encoding, deviations, "validation", *self._repeat),
         )
 
     def upstream_layout(self) -> tuple[tuple[Column, ...], Target]:
@@ -215,7 +263,7 @@ class FewShotSplit(Split):
         return empty.columns, empty.target
 
     def unlabelled(self) -> Rows:
-        return Rows(self._pool.numbers, self._pool.codes, self._pool.columns)
+        return without_labels(self._pool)
 
     def seen_rows(self) -> Index:
         return np.concatenate([rows for part, rows in self.rows.items() if part != "test"])
@@ -260,13 +308,13 @@ class FewShotSplit(Split):
                 return SplitData(trains, self._test)
             scales = [list(map(scale_of_values, train.numbers.T)) for train in trains]
             return SplitData(list(map(standardised, trains, scales)), self._test, scales=scales)
+        table = partial(encode, self.dataset, frame=self.frames)
         if source == "all-training-rows":
             rows = np.union1d(self.rows["upstream"], self.rows["pool"])
-            table = partial(encode, self.dataset, self._encoding)
-            return SplitData([table(rows)], table(self.rows["test"]))
+            return SplitData([table(self._encoding, rows)], table(self._encoding, self.test))
         if source == "upstream-labels":
             rows = self.rows["upstream" if len(self.rows["upstream"]) else "pool"]
-            return SplitData([encode(self.dataset, {}, rows)], encode(self.dataset, {}, self.test))
+            return SplitData([table({}, rows)], table({}, self.test))
         if not self.shared:
             raise Unsupported("the tables share no column")
         if self.source.target != self.dataset.target:
@@ -274,8 +322,7 @@ class FewShotSplit(Split):
         shared = {
             name: rule for name, rule in self._upstream_encoding.items() if name in self.shared
         }
-        test = encode(self.dataset, shared, self.rows["test"])
-        return SplitData([self.upstream()[0].select(shared)], test)
+        return SplitData([self.upstream()[0].select(shared)], table(shared, self.test))
 
     @cached_property
     def _upstream_encoding(self) -> Encoding:
@@ -295,7 +342,7 @@ class FewShotSplit(Split):
 
     def _downstream(self, rows: Index) -> Table:
         encoder = encode if self.protocol.scaling == "pool" else with_raw_numbers
-        return encoder(self.dataset, self._encoding, rows)
+        return encoder(self.dataset, self._encoding, rows, self.frames)
 
     def _refuse_a_small_pool(self) -> None:
         classes = [f"class {name!r}" for name in self.dataset.target.classes] or ["the target"]
@@ -307,8 +354,13 @@ class FewShotSplit(Split):
             )
 
 
-def _noisy(table: Table, deviations: np.ndarray, *purpose: object) -> Table:
+def _noisy(table: Table, encoding: Encoding, deviations: np.ndarray, *purpose: object) -> Table:
     cells = np.arange(table.numbers.size).reshape(table.numbers.shape)
     radius = np.sqrt(-2 * np.log(uniform(cells, "noise radius", *purpose)))  # Box and Muller
     normal = radius * np.cos(2 * np.pi * uniform(cells, "noise angle", *purpose))
-    return replace(table, numbers=(table.numbers + deviations * normal).astype(np.float32))
+    noise, frame = deviations * normal, table.frame
+    if frame is not None:  # or it would give the clean numbers away
+        units = {n: rule.deviation for n, rule in encoding.items() if isinstance(rule, Scale)}
+        frame = frame.copy()
+        frame[list(units)] += noise * list(units.values())
+    return replace(table, numbers=(table.numbers + noise).astype(np.float32), frame=frame)

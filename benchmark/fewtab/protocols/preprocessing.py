@@ -38,20 +38,25 @@ def learn(
     return encoding
 
 
-def encode(dataset: Dataset, encoding: Encoding, rows: Index) -> Table:
+def encode(dataset: Dataset, encoding: Encoding, rows: Index, frame: bool = False) -> Table:
+    """With `frame`, the table also holds the rows as they are in the dataset."""
     scales = [rule for rule in encoding.values() if isinstance(rule, Scale)]
-    return standardised(with_raw_numbers(dataset, encoding, rows), scales)
+    return standardised(with_raw_numbers(dataset, encoding, rows, frame), scales)
 
 
-def encode_unscaled(dataset: Dataset, encoding: Encoding, rows: Index) -> Table:
+def encode_unscaled(
+    dataset: Dataset, encoding: Encoding, rows: Index, frame: bool = False
+) -> Table:
     """As `encode`, but numbers keep their units. A missing one becomes the mean."""
-    table = with_raw_numbers(dataset, encoding, rows)
+    table = with_raw_numbers(dataset, encoding, rows, frame)
     means = [rule.mean for rule in encoding.values() if isinstance(rule, Scale)]
     filled = np.where(np.isnan(table.numbers), means, table.numbers)
     return replace(table, numbers=filled.astype(np.float32))
 
 
-def with_raw_numbers(dataset: Dataset, encoding: Encoding, rows: Index) -> Table:
+def with_raw_numbers(
+    dataset: Dataset, encoding: Encoding, rows: Index, frame: bool = False
+) -> Table:
     """As `encode`, but the numbers are the dataset's: in float64, and NaN where missing."""
     numeric = [name for name, rule in encoding.items() if isinstance(rule, Scale)]
     levels = {name: rule for name, rule in encoding.items() if isinstance(rule, tuple)}
@@ -61,13 +66,21 @@ def with_raw_numbers(dataset: Dataset, encoding: Encoding, rows: Index) -> Table
     codes = np.empty((len(rows), len(levels)), np.int64)
     for i, name in enumerate(levels):
         codes[:, i] = _codes(dataset.features[name], levels[name])[rows]
-    return Table(numbers, codes, columns_of(encoding), dataset.y[rows], dataset.target)
+    raw = _frame(dataset, encoding, rows) if frame else None
+    return Table(numbers, codes, columns_of(encoding), dataset.y[rows], dataset.target, frame=raw)
 
 
 def columns_of(encoding: Encoding) -> tuple[Column, ...]:
     """The numeric ones, then the categorical ones."""
     columns = (Column(n, None if isinstance(rule, Scale) else rule) for n, rule in encoding.items())
     return tuple(sorted(columns, key=lambda column: column.levels is not None))
+
+
+def _frame(dataset: Dataset, encoding: Encoding, rows: Index) -> pd.DataFrame:
+    """An index would tell a row's place, and a categorical type the levels of other rows."""
+    names = [name for name in dataset.features.columns if name in encoding]
+    frame = dataset.features[names].take(rows).reset_index(drop=True)
+    return frame.astype({name: object for name in names if is_categorical(frame[name])})
 
 
 def _codes(column: "pd.Series[Any]", levels: Levels) -> NDArray[np.int64]:

@@ -17,12 +17,15 @@ class ResolvedProtocol(NamedTuple):
     protocol: Protocol
     kind: str  # its name, without a file or module
     code: str  # a digest of a plugin's code. Empty for the harness's own, which have a version.
+    #: Validation rows are scored, and the test rows are left out.
+    on_validation: bool = False
 
     @property
     def parameters(self) -> dict[str, Any]:
         """As results hold them. Defaults are left out, so a new parameter makes nothing stale."""
         changed = self.protocol.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-        return {"kind": self.kind} | changed
+        scored = {"score_on": "validation"} if self.on_validation else {}
+        return {"kind": self.kind} | changed | scored
 
 
 def resolve(table: Mapping[str, Any], folder: Path) -> ResolvedProtocol:

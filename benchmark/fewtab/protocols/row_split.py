@@ -1,5 +1,6 @@
 """A split that is given as lists of rows."""
 
+import copy
 from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
@@ -75,6 +76,17 @@ class RowSplit(Split):
         split.sizes |= scored_sizes(test, len(self.test) - len(test))
         return split
 
+    def on_validation_rows(self, limit: int | None) -> "RowSplit":
+        train, validation = self.train, self.validation
+        if validation is None:
+            validation, train = hold_out(self.dataset, train, 0.2, "validation")
+        test = at_most(self.dataset, validation, limit)
+        split = copy.copy(self)  # of a subclass too
+        vars(split).update(vars(RowSplit(self.dataset, train, test, columns=self.columns)))
+        del split.sizes["test rows"]
+        split.sizes |= scored_sizes(test, len(validation) - len(test), validation=True)
+        return split
+
 
 def encoded(
     split: Split,
@@ -90,7 +102,7 @@ def encoded(
         raise Unsupported("this protocol has no upstream table")
     dataset = split.dataset
     encoding = learn(dataset, columns, train)
-    table = partial(encode_unscaled if raw else encode, dataset, encoding)
+    table = partial(encode_unscaled if raw else encode, dataset, encoding, frame=split.frames)
     return SplitData(
         [table(train)] * runs, table(split.test), None if validation is None else table(validation)
     )

@@ -66,5 +66,6 @@ def at_most(dataset: Dataset, test: Index, limit: int | None, *purpose: object) 
     return hold_out(dataset, test, limit / len(test), "scored", *purpose)[0]
 
 
-def scored_sizes(test: Index, unused: int) -> dict[str, int]:
-    return {"test rows": len(test)} | ({"unused test rows": unused} if unused else {})
+def scored_sizes(test: Index, unused: int, validation: bool = False) -> dict[str, int]:
+    rows = "scored validation rows" if validation else "test rows"
+    return {rows: len(test)} | ({f"unused {rows}": unused} if unused else {})

@@ -13,7 +13,7 @@ from fewtab.protocols.base import Protocol, Split, SplitData, SplitOptions
 from fewtab.protocols.fewshot import FewShot, divide_columns, divide_rows
 from fewtab.protocols.official_folds import OfficialFolds
 from fewtab.protocols.row_split import encoded
-from fewtab.protocols.sampling import held_for_test, hold_out, of_repeat, scored_sizes
+from fewtab.protocols.sampling import at_most, held_for_test, hold_out, of_repeat, scored_sizes
 from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
 
@@ -41,8 +41,14 @@ class Supervised(Protocol):
 
 class SupervisedSplit(Split):
     def __init__(
-        self, dataset: Dataset, protocol: Supervised, test_limit: int | None = None, repeat: int = 0
+        self,
+        dataset: Dataset,
+        protocol: Supervised,
+        test_limit: int | None = None,
+        repeat: int = 0,
+        on_validation: bool = False,
     ) -> None:
+        self.protocol, self.on_validation = protocol, False
         self.dataset, self.repeat, self.grouped = dataset, repeat, protocol.group_duplicates
         self.seeds_draw_rows, self.raw = protocol.rows == "gated", protocol.scaling == "none"
         self.test, self.rest, unused = held_for_test(
@@ -51,12 +57,16 @@ class SupervisedSplit(Split):
         self.columns = list(dataset.features.columns)
         if protocol.rows == "upstream":
             self.columns = divide_columns(dataset, FewShot(), repeat)[0]
+        if on_validation:
+            self.rest, offered = self.rows(0)
+            self.test = at_most(dataset, offered, test_limit, *of_repeat(repeat))
+            self.on_validation, unused = True, len(offered) - len(self.test)
         train, validation = self.rows(0)
         self.key = digest(dataset.key, self.columns, self.test, train, validation, self.rows(1))
         self.sizes = {
             "training rows": len(train),
             "validation rows": len(validation),
-            **scored_sizes(self.test, unused),
+            **scored_sizes(self.test, unused, on_validation),
             "columns": len(self.columns),
         }
 
@@ -68,10 +78,13 @@ class SupervisedSplit(Split):
                 self.dataset, self.rest, 15 / 80, *purpose, grouped=self.grouped
             )
             return train, validation
-        rows, _ = divide_rows(
-            self.dataset, FewShot(group_duplicates=self.grouped), self.repeat, None
-        )
+        protocol = FewShot(group_duplicates=self.grouped)
+        rows, _ = divide_rows(self.dataset, protocol, self.repeat, None, self.on_validation)
         return rows["upstream"], rows["validation"]
+
+    def on_validation_rows(self, limit: int | None) -> Split:
+        """The first seed's validation rows are scored for every seed."""
+        return SupervisedSplit(self.dataset, self.protocol, limit, self.repeat, on_validation=True)
 
     def seen_rows(self) -> Index:
         return np.concatenate(self.rows(0))

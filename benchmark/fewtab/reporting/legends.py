@@ -4,12 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from fewtab.evaluation.metrics import METRICS, OF_TOKENS, Metric
+from fewtab.reporting import information
 from fewtab.reporting.document import Text, arrow, listed
 from fewtab.reporting.view import Key, View
 from fewtab.reporting.views import Views
 
 REPEATED_TEST = "t-test over repeats, with its variance corrected for the rows that repeats share"
-READS = {"upstream": "the upstream rows", "unlabelled": "unlabelled downstream rows"}
+READS = {
+    "upstream": "the upstream rows",
+    "unlabelled": "unlabelled downstream rows",
+    "frame": "the raw columns with their names",
+}
 
 
 def metric_names(view: View) -> str:
@@ -17,7 +22,9 @@ def metric_names(view: View) -> str:
 
 
 def legend(view: View) -> Text:
-    return Text(" ".join([*_spread(view), *_marks(view), *_reads(view)]))
+    return Text(
+        " ".join([*_spread(view), *_marks(view), *_reads(view), *information.sentences(view)])
+    )
 
 
 def cautions(views: Views, setting: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from statistics import median
 
 from fewtab.evaluation.metrics import OF_TOKENS
+from fewtab.reporting import information
 from fewtab.reporting.document import Block, Grid, Text, counted, listed, number, p_value
 from fewtab.reporting.legends import REPEATED_TEST
 from fewtab.reporting.timing import pretrainings
@@ -162,6 +163,7 @@ def data(view: View) -> Iterator[Block]:
 
 
 def tuning(view: View) -> Iterator[Block]:
+    yield from information.cross_validation(view)
     searches = [
         (dataset, method, index, repeat)
         for dataset, method in view.comparable
@@ -172,9 +174,7 @@ def tuning(view: View) -> Iterator[Block]:
         return
     budgets = sorted({len(repeat.trials) for *_, repeat in searches})
     text = "Chosen in each repeat," if view.repeated else "Chosen"
-    text += (
-        f" on the first seed's validation rows, from {listed([*map(str, budgets)])} trials each."
-    )
+    text += f" {information.searched_on(view)}, from {listed([*map(str, budgets)])} trials each."
     if len(budgets) > 1:
         text += " The budgets differ, so this comparison is not even."
     tuned = {method for _, method, *_ in searches}
@@ -183,10 +183,7 @@ def tuning(view: View) -> Iterator[Block]:
     yield Text(text)
     rows = []
     for dataset, method, index, repeat in searches:
-        chosen = ", ".join(
-            f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
-            for name, value in repeat.chosen.items()
-        )
+        chosen = information.worded(repeat.chosen)
         trials = str(len(repeat.trials))
         if failed := sum(trial.score is None for trial in repeat.trials):
             trials += f" ({failed} failed)"

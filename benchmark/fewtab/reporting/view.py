@@ -153,6 +153,12 @@ class View:
     def label(self, method: str | None) -> str:
         return self.results.description.labels.get(method or "", marked(method or ""))
 
+    def row_label(self, method: str) -> str:
+        """With what it reads besides its training rows."""
+        cells = (cell for key, cell in self.cells.items() if key[1] == method)
+        reads = dict.fromkeys(name for cell in cells if not cell.reference for name in cell.reads)
+        return f"{self.label(method)} (reads {', '.join(reads)})" if reads else self.label(method)
+
     def title(self, dataset: str) -> str:
         title, _ = self.results.datasets.get(dataset, (dataset, ""))
         return f"{title} (design)" if dataset in self.results.description.design_datasets else title
@@ -172,7 +178,7 @@ class View:
         """A row for each method, from a function of dataset and method."""
         rows = [
             [
-                Text(self.label(method), italic=method in self.references),
+                Text(self.row_label(method), italic=method in self.references),
                 *(entry(dataset, method) for dataset in self.datasets),
             ]
             for method in methods

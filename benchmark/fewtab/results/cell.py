@@ -20,6 +20,8 @@ class Tuning(Record):
     space: dict[str, Any]
     trials: int
     metric: str  # its key
+    #: With `support`, each run cross-validates within its support set, and a repeat has no search.
+    on: Literal["validation", "support"] = "validation"
 
 
 class Recipe(Record):
@@ -114,6 +116,8 @@ class Repeat(Record):
     trials: list[Trial] = []
     #: The best trial's parameters, with which every run of the repeat was made.
     chosen: dict[str, Any] = {}
+    #: For `SEED SUBSET`, the parameters that cross-validation chose for that run.
+    choices: dict[str, dict[str, Any]] = {}
 
     def bare(self) -> "Repeat":
         """With only its split."""

@@ -137,6 +137,7 @@ def merge_repeats(old: Repeat, new: Repeat) -> Repeat:
     changes = {
         "pretrainings": old.pretrainings | new.pretrainings,
         "costs": old.costs | new.costs,
+        "choices": old.choices | new.choices,
         "trials": search.trials,
         "chosen": search.chosen,
     }

@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewtab.config.tables import paired_names
 from fewtab.core import calling
-from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking
-from fewtab.core.table import Index, Rows, Table, Target
+from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking, reads_of
+from fewtab.core.table import Index, Table, Target, without_labels
 from fewtab.datasets.dataset import Dataset, similar_level_warnings
 from fewtab.datasets.user.frames import is_table
 from fewtab.datasets.user.labels import blank
@@ -48,6 +48,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
     """What `Classifier` and `Regressor` share."""
 
     _classifies: ClassVar[bool]
+    _with_frames = False  # for one that was pickled before there were frames
 
     def __init__(
         self,
@@ -70,8 +71,8 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         Args:
             X: A pandas, polars or pyarrow table, or an array, (rows, columns). It may have gaps.
             y: The labels, (rows,).
-            unlabelled: More rows like those of X, (more rows, columns). They are used only to
-                learn the columns' scales and levels.
+            unlabelled: More rows like those of X, (more rows, columns). They give the
+                columns' scales and levels, and go to a method whose `reads` has `unlabelled`.
 
         Returns:
             The estimator itself.
@@ -114,10 +115,14 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             frames.warn(shifts(features, {k: v for k, v in known.items() if isinstance(v, Scale)}))
             if source and not self.shared_:
                 frames.warn(["No column is shared with pre-training."])
-            train, validation = replace(encode(dataset, self.columns_, rows), target=target), None
+            self._with_frames = "frame" in reads_of(method)
+            train, validation = replace(self._encoded(dataset, rows), target=target), None
             if validation_rows is not None:
-                validation = replace(encode(dataset, self.columns_, validation_rows), target=target)
+                validation = replace(self._encoded(dataset, validation_rows), target=target)
             context = Context(seed, self.device, validation, _pretrained(source), self.shared_)
+            if "unlabelled" in reads_of(method):
+                pool = self._encoded(frames.dataset_of(features), seen)
+                context = replace(context, unlabelled=without_labels(pool))
             self._learn(method, train, context)
         if self._classifies:
             self.classes_ = classes
@@ -140,6 +145,9 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         if inner:
             self.parameters = (self.parameters or {}) | inner
         return self
+
+    def _encoded(self, dataset: Dataset, rows: Index) -> Table:
+        return encode(dataset, self.columns_, rows, self._with_frames)
 
     def _target(self, dataset: Dataset, source: PretrainedModel) -> Target:
         """A method takes a target that equals the upstream one for the same task."""
@@ -185,7 +193,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
                 self._predictor = calling.prior(train)
             else:
                 self._predictor = next(calling.fit(method, [train], [context], stacked=False))
-            self._only_ranks = isinstance(self._predictor(_unlabelled(first)), Ranking)
+            self._only_ranks = isinstance(self._predictor(without_labels(first)), Ranking)
 
     def _predict(self, X: Any) -> tuple[Prediction, int]:
         check_is_fitted(self, "_predictor")
@@ -204,8 +212,8 @@ class Learner(BaseEstimator):  # type: ignore[misc]
                 frames.warn([f"X: the column {filled[0]} was empty in fitting, so it is ignored."])
             frame[self._empty] = np.nan
             features = frames.features_of(frame, self.columns_, self._forms).frame
-        rows = encode(frames.dataset_of(features), self.columns_, np.arange(len(features)))
-        return self._predictor(_unlabelled(rows)), len(rows)
+        rows = self._encoded(frames.dataset_of(features), np.arange(len(features)))
+        return self._predictor(without_labels(rows)), len(rows)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -342,7 +350,3 @@ def _pretrained(source: PretrainedModel | None) -> Pretrained | None:
     if source is None:
         return None
     return Pretrained(copy.deepcopy(source.state), columns_of(source.columns), source.target)
-
-
-def _unlabelled(table: Table) -> Rows:
-    return Rows(table.numbers, table.codes, table.columns)

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 
 from fewtab.core import calling
-from fewtab.core.method import Context, State, pretrains
+from fewtab.core.method import Context, State, pretrains, reads_of
 from fewtab.core.scaling import scale_of
 from fewtab.core.table import Target
 from fewtab.datasets.user.columns import Form
@@ -200,7 +200,10 @@ def pretrain(
 
         validation_rows, rows = hold_out(dataset, np.arange(len(features)), 0.2, "validation")
         columns = learn(dataset, features.columns, rows)
-        upstream, validation = (encode(dataset, columns, part) for part in (rows, validation_rows))
+        frame = "frame" in reads_of(instance)
+        upstream, validation = (
+            encode(dataset, columns, part, frame) for part in (rows, validation_rows)
+        )
         if reason := instance.unsupported(upstream.take(np.arange(1))):
             raise Unsupported(reason)
         context = Context(random_state, device, validation, shared=shared)

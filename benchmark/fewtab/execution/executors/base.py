@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fewtab.execution import probe
+from fewtab.execution import cross_validation, probe
 from fewtab.execution.fits import fit
 from fewtab.execution.jobs import FitJob, PretrainJob
 from fewtab.execution.pretrainings import pretrain
@@ -55,7 +55,9 @@ class TimedJob:
         """With no time limit, and whatever state it leaves the device in."""
         device = device if self.cuda else "cpu"
         before = _calibration() if self.calibrate else 0.0
-        run: Any = fit if isinstance(self.jobs[0], FitJob) else pretrain
+        run: Any = pretrain
+        if isinstance(first := self.jobs[0], FitJob):
+            run = cross_validation.fit if first.candidates else fit
         result = run(self.jobs, device)
         after = _calibration() if self.calibrate else 0.0
         return JobResult(result, provenance.hardware(device), (before + after) / 2)

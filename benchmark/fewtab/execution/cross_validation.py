@@ -1,0 +1,113 @@
+"""Fitting jobs whose runs each choose their parameters within their own support set."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fewtab.core.table import Index, Table
+from fewtab.evaluation.metrics import BUILT_IN
+from fewtab.evaluation.predictions import Predictions, TestRows, Truth
+from fewtab.evaluation.scoring import score
+from fewtab.execution.fits import OpenJob, finish, open_job
+from fewtab.execution.jobs import Failure, FitJob, Fitted
+from fewtab.protocols.base import SplitData
+from fewtab.results.runs import unscored
+from fewtab.utils.hashing import shuffled
+
+MOST_FOLDS = 5
+
+#: Higher is better: the metric, and then what breaks a tie.
+Merit = tuple[float, float]
+
+
+def fit(jobs: Sequence[FitJob], device: str) -> list[Fitted | Failure]:
+    return [_tuned(job, device) for job in jobs]
+
+
+def folds(support: Table) -> list[Index]:
+    """The rows that each fold holds out. Each class's rows are dealt out in turn."""
+    rows = shuffled(np.arange(len(support)), "folds")
+    classes = [rows[support.y[rows] == c] for c in range(len(support.target.classes))] or [rows]
+    count = min(MOST_FOLDS, *map(len, classes))
+    return [np.sort(np.concatenate([c[fold::count] for c in classes])) for fold in range(count)]
+
+
+def _tuned(job: FitJob, device: str) -> Fitted | Failure:
+    assert job.candidates
+    started, (candidates, metric) = time.perf_counter(), job.candidates
+    variants = []
+    for parameters in candidates:
+        variants.append(open_job(replace(job, spec=job.spec.with_parameters(parameters))))
+    opened = [(p, v) for p, v in zip(candidates, variants, strict=True) if isinstance(v, OpenJob)]
+    if not opened:
+        assert isinstance(variants[0], Failure)
+        return variants[0]
+    merits = [_merits(variant, metric, device) for _, variant in opened]
+    seconds = (time.perf_counter() - started) / len(job.runs)
+
+    whole, choices, winners = replace(opened[0][1], done=[]), {}, list[int | None]()
+    for run, of_run in zip(job.runs, zip(*merits, strict=True), strict=True):
+        scored = {i: merit for i, merit in enumerate(of_run) if not isinstance(merit, Failure)}
+        winners.append(best := max(scored, key=scored.__getitem__, default=None))
+        if best is None:
+            whole.done.append((unscored(run.id, *of_run[0]), None))
+        else:
+            choices[f"{run.id.seed} {run.id.subset}"] = opened[best][0]
+    for best in sorted({best for best in winners if best is not None}):
+        part = _only(opened[best][1], [i for i, winner in enumerate(winners) if winner == best])
+        finish([part], device)
+        whole.done += [(r._replace(seconds=round(r.seconds + seconds, 5)), p) for r, p in part.done]
+    return whole.result()._replace(choices=choices)
+
+
+def _only(variant: OpenJob, positions: list[int]) -> OpenJob:
+    job, data = variant.job, variant.job.data
+    scales = data.scales and [data.scales[i] for i in positions]
+    data = replace(data, trains=[data.trains[i] for i in positions], scales=scales)
+    job = replace(job, runs=[job.runs[i] for i in positions], data=data)
+    return replace(variant, job=job, done=[])
+
+
+def _merits(variant: OpenJob, metric: str, device: str) -> list[Merit | Failure]:
+    """For each run. The folds of all runs are fitted together, as stacks where the method can."""
+    parts = [_fold_jobs(_only(variant, [i])) for i in range(len(variant.job.runs))]
+    finish([fold for part in parts for fold in part], device)
+    return [_merit(part, metric) for part in parts]
+
+
+def _fold_jobs(one_run: OpenJob) -> list[OpenJob]:
+    job, found = one_run.job, []
+    (support,), scales = job.data.trains, job.data.scales
+    for rows in folds(support):
+        held, train = support.take(rows), support.take(np.delete(np.arange(len(support)), rows))
+        if scales:  # the rows to score are then given raw, and standardised for each run
+            means, deviations = [s.mean for s in scales[0]], [s.deviation for s in scales[0]]
+            held = replace(held, numbers=held.numbers * np.array(deviations) + means)
+        fold = replace(job, data=SplitData([train], held, scales=scales), diagnostics={})
+        found.append(OpenJob(fold, one_run.method, TestRows(held, one_run.method.rowwise)))
+    return found
+
+
+def _merit(done: list[OpenJob], name: str) -> Merit | Failure:
+    """The folds' predictions are scored as one, since a fold may have a single row of a class."""
+    values, labels = [], []
+    for fold in done:
+        ((run, predicted),) = fold.done
+        if predicted is None:
+            return Failure(run.status, run.message)
+        values.append(predicted.values[fold.test.truth.group])
+        labels.append(predicted.labels[fold.test.truth.group])
+    ranks = any(p and p.ranked_labels is not None for fold in done for _, p in fold.done)
+    pooled = Predictions(np.concatenate(values), np.concatenate(labels) if ranks else None)
+    y = np.concatenate([fold.test.truth.y for fold in done])
+    scores = score(Truth(y, np.arange(len(y)), done[0].test.truth.classes), pooled)
+    if (value := scores[name]) is None:
+        return Failure(
+            "failed", f"{name} is undefined in cross-validation. Tune on another metric."
+        )
+    # Accuracy on a few rows often ties, but for rounding, and so does AUROC.
+    brier = scores.get("brier")
+    return float(f"{BUILT_IN[name].sign * value:.12g}"), -math.inf if brier is None else -brier

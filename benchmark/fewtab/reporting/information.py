@@ -1,0 +1,68 @@
+"""What a method had to go on besides its training rows: further data, and few-shot tuning."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from fewtab.reporting.document import Block, Grid, Text, counted, listed
+from fewtab.reporting.view import View
+from fewtab.results.cell import Cell
+
+CROSS_VALIDATION = "by cross-validation within each support set"
+ON_VALIDATION_ROWS = "on labelled validation rows, and so with more labels than the shots"
+
+
+def sentences(view: View) -> Iterator[str]:
+    """For the legend."""
+    if view.heading.protocol.get("score_on") == "validation":
+        yield "These scores are on validation rows, for development. No test row was used."
+    tuned: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for key in view.scores if view.heading.support_sets else ():
+        if how := _how_tuned(view.cells[key]):
+            tuned[how][view.label(key[1])] = None
+    for how, labels in tuned.items():
+        yield f"{listed([*labels])} {'is' if len(labels) == 1 else 'are'} tuned {how}."
+
+
+def searched_on(view: View) -> str:
+    if view.heading.support_sets:
+        return f"{ON_VALIDATION_ROWS}, by the mean over the first support sets"
+    return "on the first seed's validation rows"
+
+
+def cross_validation(view: View) -> Iterator[Block]:
+    """The parameters that each cell's runs chose most often."""
+    rows, tuned, budgets = [], set(), set()
+    for dataset, method in view.comparable:
+        cell = view.cells[dataset, method]
+        choices = [one for repeat in cell.repeats.values() for one in repeat.choices.values()]
+        if choices and cell.recipe and cell.recipe.tuning:
+            ((text, count),) = Counter(map(worded, choices)).most_common(1)
+            share = f"{count} of {counted(len(choices), 'run')}"
+            rows.append([*map(Text, (view.label(method), view.title(dataset), text, share))])
+            tuned.add(method)
+            budgets.add(cell.recipe.tuning.trials)
+    if not rows:
+        return
+    text = (
+        f"Chosen for each run {CROSS_VALIDATION}, in up to five folds, "
+        f"from at most {' or '.join(map(str, sorted(budgets)))} trials."
+    )
+    searched = {m for (_, m), cell in view.cells.items() if _how_tuned(cell) == ON_VALIDATION_ROWS}
+    if untuned := [view.label(m) for m in view.compared if m not in tuned | searched]:
+        text += f" Not tuned: {listed(untuned)}."
+    yield Text(text)
+    yield Grid(["Method", "Dataset", "Most often chosen", "By"], rows)
+
+
+def worded(parameters: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
+        for name, value in parameters.items()
+    )
+
+
+def _how_tuned(cell: Cell) -> str:
+    if not (cell.recipe and cell.recipe.tuning):
+        return ""
+    return CROSS_VALIDATION if cell.recipe.tuning.on == "support" else ON_VALIDATION_ROWS
