@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from fewtab.core import calling
+from fewtab.core.failures import stop_if_debugging
 from fewtab.core.method import Context, Method, Pretrained, fits_stacks, reads_of
 from fewtab.core.table import Table
 from fewtab.evaluation.diagnostics import Arrays, diagnose
@@ -57,21 +58,27 @@ class Fit(NamedTuple):
 
 def fit(jobs: Sequence[FitJob], device: str) -> list[Fitted | Failure]:
     """The jobs are of one method, whose parameters may differ."""
-    opened = list(map(_open, jobs))
-    fits = [fit for owner in opened if isinstance(owner, OpenJob) for fit in _to_fit(owner)]
-    for group in grouped(fits, _shape):
-        for one, scored in zip(group, _fit(group, device), strict=True):
-            one.owner.done.append(scored)
+    opened = list(map(open_job, jobs))
+    finish([owner for owner in opened if isinstance(owner, OpenJob)], device)
     return [owner.result() if isinstance(owner, OpenJob) else owner for owner in opened]
 
 
-def _open(job: FitJob) -> OpenJob | Failure:
+def finish(owners: Sequence[OpenJob], device: str) -> None:
+    """Make their runs, and add each to its job's `done`."""
+    fits = [fit for owner in owners for fit in _to_fit(owner)]
+    for group in grouped(fits, _shape):
+        for one, scored in zip(group, _fit(group, device), strict=True):
+            one.owner.done.append(scored)
+
+
+def open_job(job: FitJob) -> OpenJob | Failure:
     try:
         method = job.method()
         if reason := method.unsupported(job.data.trains[0]):
             raise Unsupported(reason)
         return OpenJob(job, method, TestRows(job.data.test, method.rowwise))
     except (Exception, SystemExit) as error:
+        stop_if_debugging(error)
         return failure(error)
 
 
@@ -109,6 +116,7 @@ def _fit(group: Sequence[Fit], device: str) -> list[Scored]:
         seconds = round((time.perf_counter() - started) / len(group), 5)
         return [(run._replace(seconds=seconds), predicted) for run, predicted in done]
     except (Exception, SystemExit) as error:
+        stop_if_debugging(error)
         if len(group) == 1:
             return [(unscored(group[0].run.id, *failure(error)), None)]
     middle = len(group) // 2

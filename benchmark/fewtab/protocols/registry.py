@@ -17,12 +17,15 @@ class ResolvedProtocol(NamedTuple):
     protocol: Protocol
     kind: str  # its name, without a file or module
     code: str  # a digest of a plugin's code. Empty for the harness's own, which have a version.
+    #: Validation rows are scored, and the test rows are left out.
+    on_validation: bool = False
 
     @property
     def parameters(self) -> dict[str, Any]:
         """As results hold them. Defaults are left out, so a new parameter makes nothing stale."""
         changed = self.protocol.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-        return {"kind": self.kind} | changed
+        scored = {"score_on": "validation"} if self.on_validation else {}
+        return {"kind": self.kind} | changed | scored
 
 
 def resolve(table: Mapping[str, Any], folder: Path) -> ResolvedProtocol:
@@ -40,4 +43,5 @@ def resolve(table: Mapping[str, Any], folder: Path) -> ResolvedProtocol:
     except TypeError as error:
         raise InputError(f"Cannot make the protocol {name}: {error}") from error
     found = plugin.dependencies([plugin.module.__name__.partition(".")[0]])
-    return ResolvedProtocol(protocol, name, found.code_digest() if found.modules else "")
+    own = found.modules or found.in_memory
+    return ResolvedProtocol(protocol, name, found.code_digest() if own else "")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from fewtab.evaluation.metrics import METRICS, OF_TOKENS, Metric
+from fewtab.reporting import information
 from fewtab.reporting.document import Text, arrow, listed
 from fewtab.reporting.view import Key, View
 from fewtab.reporting.views import Views
@@ -13,7 +14,11 @@ AS_CLAIMS = (
     "A comparison that is a claim is corrected over its family of claims instead, and has no mark "
     "where the claim is not tested."
 )
-READS = {"upstream": "the upstream rows", "unlabelled": "unlabelled downstream rows"}
+READS = {
+    "upstream": "the upstream rows",
+    "unlabelled": "unlabelled downstream rows",
+    "frame": "the raw columns with their names",
+}
 
 
 def metric_names(view: View) -> str:
@@ -21,7 +26,9 @@ def metric_names(view: View) -> str:
 
 
 def legend(view: View) -> Text:
-    return Text(" ".join([*_spread(view), *_marks(view), *_reads(view)]))
+    return Text(
+        " ".join([*_spread(view), *_marks(view), *_reads(view), *information.sentences(view)])
+    )
 
 
 def cautions(views: Views, setting: str) -> list[str]:
