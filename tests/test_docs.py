@@ -19,7 +19,7 @@ from fewtab.plugins import registry
 from tests.helpers import frame, run
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+PAGES = {path.name: path for path in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]}
 
 
 def example(page, language):
@@ -31,7 +31,7 @@ def examples(page, language):
 
 
 def test_the_example_method_and_metric_are_those_in_examples():
-    names = ("nearest_mean.py", "worst_class.py")
+    names = ("nearest_mean.py", "stacked_transfer.py", "worst_class.py")
     for code, name in zip(examples("plugins.md", "python"), names, strict=True):
         assert code in (ROOT / "examples" / name).read_text("utf-8")
 

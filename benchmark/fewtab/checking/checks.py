@@ -126,7 +126,7 @@ def _takes_odd_rows(trial: Trial) -> None:
     codes = np.zeros_like(two.codes) + np.array([[MISSING], [UNKNOWN]])
     frame = two.frame
     if frame is not None:
-        odd = {
+        odd: dict[str, Any] = {
             c.name: [LIMIT, np.nan] if c.levels is None else [np.nan, "new"] for c in two.columns
         }
         frame = frame.assign(**odd).astype(frame.dtypes)

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from fewtab.cli import cache, check, compare, export, fetch, listing, nightly, report, run
+from fewtab.cli import cache, check, compare, export, fetch, listing, merge, nightly, report, run
 from fewtab.cli.repetition import Command
 from fewtab.utils.errors import InputError
 
@@ -25,6 +25,7 @@ app = typer.Typer(
 app.command(cls=Command)(run.run)
 app.command(cls=Command)(report.report)
 app.command(cls=Command)(export.export)
+app.command(cls=Command)(merge.merge)
 app.command(cls=Command)(check.check)
 app.command(cls=Command)(compare.compare)
 app.command(cls=Command)(nightly.nightly)

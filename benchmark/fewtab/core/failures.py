@@ -53,7 +53,7 @@ def stop_if_debugging(error: BaseException) -> None:
     own = _own_frames(error)
 
     class Debugger(pdb.Pdb):
-        def get_stack(self, *arguments: Any) -> Any:  # type: ignore[override]
+        def get_stack(self, *arguments: Any) -> Any:
             stack, deepest = super().get_stack(*arguments)
             frames = [frame for frame, _ in stack]
             return stack, frames.index(own[-1].tb_frame) if own else deepest

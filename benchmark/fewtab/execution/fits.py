@@ -85,7 +85,7 @@ def open_job(job: FitJob) -> OpenJob | Failure:
 def _to_fit(owner: OpenJob) -> Iterator[Fit]:
     """A run with nothing to learn is finished here."""
     job, test = owner.job, owner.test
-    each = job.data.scales or [None] * len(job.runs)
+    each: Sequence[list[Scale] | None] = job.data.scales or [None for _ in job.runs]
     for run, train, scales in zip(job.runs, job.data.trains, each, strict=True):
         if remark := calling.nothing_to_learn(owner.method, train):
             prior = test.predict(calling.prior(train))

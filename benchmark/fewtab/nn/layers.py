@@ -51,7 +51,8 @@ class Linear(nn.Module):
         Returns:
             The outputs, (S, ..., outputs).
         """
-        weight, bias = self.weight, self.bias
+        weight: Tensor = self.weight
+        bias: Tensor | None = self.bias
         wide = x.shape[-1] >= native.MIN_INPUTS
         if wide and native.fits(x, [(weight, bias)], [(x.shape[-1], weight.shape[-1])]):
             return native.linear(x, (weight, bias), weight.shape[-1])

@@ -39,10 +39,10 @@ def gaps(views: list[View]) -> list[Gap]:
         for dataset in (name for name in _planned_datasets(view) if name not in absent):
             for method in view.heading.methods:
                 key, planned = (dataset, method), scope.repeats_of(dataset, method)
-                if key not in lacking and _lacks_runs(view.cells.get(key), planned):
-                    # Reference rows are listed for every setting, and run only in some.
-                    if key in view.cells or _is_claimed(view, method) or method in view.methods:
-                        found.append(Gap(view, dataset, method, view.repeats.get(key, 0)))
+                # Reference rows are listed for every setting, and run only in some.
+                is_due = key in view.cells or _is_claimed(view, method) or method in view.methods
+                if is_due and key not in lacking and _lacks_runs(view.cells.get(key), planned):
+                    found.append(Gap(view, dataset, method, view.repeats.get(key, 0)))
     return found
 
 

@@ -127,7 +127,7 @@ def _provenance(cells: list[Cell]) -> Iterator[str]:
     if on_gpu and any(cell.recipe and cell.recipe.device == "cpu" for cell in cells):
         yield (
             f"Runs of {listed(sorted(on_gpu))} were made on a GPU, and others on a CPU. The device "
-            "changes no split or training rows, so scores pair across devices. Times do not compare."
+            "changes no split or training rows, so their scores pair. Their times do not compare."
         )
     if carried := sorted({cell.method for cell in cells if _carried_over(cell)}):
         yield (

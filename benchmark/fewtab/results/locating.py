@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from fewtab.config import experiment as experiments
+from fewtab.results.joining import is_another_experiment
 from fewtab.results.schema import INSTALLED, UNKNOWN_FILE, Manifest, Results
 from fewtab.results.store import stores
 from fewtab.utils.errors import InputError, unknown
@@ -36,6 +37,14 @@ def name_for(new: Manifest, reference: str, root: Path) -> str:
     if any(old and _conflicts(old, new) for old in manifests):
         return f"{experiments.name_of(reference)}-{new.source}"
     return name
+
+
+def name_for_merged(other: Manifest, root: Path) -> str:
+    """As `name_for`, for results from another folder."""
+    manifests = (store.manifest() for store in stores(root) if store.experiment == other.experiment)
+    if any(old and is_another_experiment(old, other) for old in manifests):
+        return f"{other.experiment}-{other.source}"
+    return other.experiment
 
 
 def find(

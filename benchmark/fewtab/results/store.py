@@ -12,7 +12,7 @@ from typing import get_args
 from pydantic import BaseModel, ValidationError
 
 from fewtab.config.experiment import ProfileName
-from fewtab.results import migrations
+from fewtab.results import joining, migrations
 from fewtab.results.cell import Address, Cell
 from fewtab.results.merging import (
     add_cells,
@@ -80,6 +80,16 @@ class Store:
             if merged != old:
                 self._write(merged, files)
             return merged
+
+    def join(self, other: Results) -> joining.Joined:
+        """As `add`, for results that were made apart from these."""
+        with locked(self.folder):
+            old, files = self._read()
+            joined = joining.join(old, other.model_copy(update={"experiment": self.experiment}))
+            merged = _results(joined.results.manifest, joined.results.cells)
+            if merged != old:
+                self._write(merged, files)
+            return joined._replace(results=merged)
 
     def _read(self) -> tuple[Results | None, dict[Path, list[Cell]]]:
         old = self._format_1()

@@ -1,0 +1,109 @@
+"""Joining results that were made apart, for `fewtab merge`."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from fewtab.results.cell import Address, Cell
+from fewtab.results.changes import changes
+from fewtab.results.merging import add_cells, can_merge, merge_cells, merge_manifests, same_method
+from fewtab.results.schema import Manifest, Results
+
+
+class Joined(NamedTuple):
+    results: Results
+    #: Scored runs that were not stored before.
+    added: int
+    #: Sentences on what the two sides disagree about.
+    differences: list[str]
+
+
+def join(stored: Results | None, other: Results) -> Joined:
+    """Every score of both. Where they disagree, what is stored stays the one that is shown."""
+    if stored is None:
+        return Joined(other, _scored(other.cells), [])
+    ours, differences = _by_address(stored.cells), _on_manifests(stored, other)
+    incoming, still_shown = [], []
+    for address, theirs in _by_address(other.cells).items():
+        versions = ours.get(address, [])
+        if not (new := [cell for cell in theirs if _adds_to(cell, versions)]):
+            continue
+        shown = next((cell for cell in reversed(versions) if cell.scored), None)
+        if shown is None or any(can_merge(shown, cell) for cell in theirs):
+            # That side has seen our latest version, so its own latest is no older.
+            incoming += new if new[-1] is theirs[-1] else [*new, theirs[-1]]
+        else:
+            incoming += new
+            still_shown.append(shown)
+            differences += _on_cells(shown, new)
+    cells = stored.cells
+    for _, part in groupby(sorted(incoming, key=_requested), _requested):
+        cells = add_cells(cells, part)
+    cells = add_cells(cells, still_shown)
+    joined = Results(**dict(_manifest(stored.manifest, other.manifest)), cells=cells)
+    return Joined(joined, _scored(cells) - _scored(stored.cells), differences)
+
+
+def is_another_experiment(stored: Manifest, other: Manifest) -> bool:
+    """Whether two files of one name ask different questions, and so must be stored apart."""
+    if stored.source == other.source:
+        return False
+    common = stored.settings.keys() & other.settings.keys()
+    differ = (stored.settings[name].protocol != other.settings[name].protocol for name in common)
+    return stored.description.title != other.description.title or any(differ)
+
+
+def _manifest(stored: Manifest, other: Manifest) -> Manifest:
+    labels = other.description.labels | stored.description.labels
+    description = stored.description.model_copy(update={"labels": labels})
+    merged = merge_manifests(other, stored)
+    # The order of the settings is that of a report's tables.
+    settings = stored.settings | merged.settings
+    changes = {"source": stored.source, "description": description, "settings": settings}
+    return merged.model_copy(update=changes)
+
+
+def _by_address(cells: Iterable[Cell]) -> dict[Address, list[Cell]]:
+    """The last asked for comes last."""
+    found = defaultdict(list)
+    for cell in sorted(cells, key=_requested):
+        found[cell.address].append(cell)
+    return found
+
+
+def _adds_to(cell: Cell, versions: list[Cell]) -> bool:
+    if not cell.scored and any(old.scored for old in versions):
+        return False
+    twins = (old for old in versions if can_merge(old, cell))
+    return not any(merge_cells(old, cell).runs == merge_cells(old, old).runs for old in twins)
+
+
+def _on_cells(shown: Cell, new: list[Cell]) -> list[str]:
+    place = f"{shown.method} on {shown.dataset} ({shown.setting})"
+    if not same_method(shown, new[-1]):
+        return [f"{place} names two methods. Each has a row."]
+    why = "; ".join(changes(shown, new[-1])) or "the same runs scored differently"
+    return [f"{place} has two versions, which are both kept and never pooled: {why}."]
+
+
+def _on_manifests(stored: Manifest, other: Manifest) -> list[str]:
+    found = [
+        f"The metric {name} has two definitions. Only the stored one's scores are shown."
+        for name, metric in stored.metrics.items()
+        if name in other.metrics and other.metrics[name].key != metric.key
+    ]
+    texts = [side.description.model_dump(exclude={"labels"}) for side in (stored, other)]
+    if differing := [name for name in texts[0] if texts[0][name] != texts[1][name]]:
+        found.append(
+            f"The experiment files differ in {', '.join(differing)}. The stored one's stay."
+        )
+    return found
+
+
+def _requested(cell: Cell) -> int:
+    return cell.requested
+
+
+def _scored(cells: Iterable[Cell]) -> int:
+    return sum(len(cell.scored) for cell in cells)
