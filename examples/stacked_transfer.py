@@ -16,9 +16,10 @@ class Stacked(Method):
         upstream, pool = context.upstream, context.unlabelled
         if upstream is None or not context.shared:
             raise Unsupported("it needs an upstream table with a shared column")
+        names = [name for name in context.shared if upstream.frame[name].notna().any()]
 
         def shared(rows: Rows):  # (rows, s): raw values by name, NaN where missing
-            frame = rows.frame[list(context.shared)]
+            frame = rows.frame[names]
             return frame.astype({c.name: "category" for c in rows.categorical if c.name in frame})
 
         trees = HistGradientBoostingClassifier(max_iter=30, random_state=context.seed)

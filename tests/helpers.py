@@ -27,6 +27,7 @@ TINY = [
     f"ft-transformer[{TRANSFORMER}]",
     f"tabtoken[{TRANSFORMER}]",
     f"tabtoken-warm[{TRANSFORMER}]",
+    f"tabtoken-new-head[{TRANSFORMER}]",
     f"tabtransformer[{TABULAR}]",
     f"gated-tabtransformer[{TABULAR}]",
     "resnet[width=8,hidden=8,layers=1,epochs=2,fit_epochs=2]",

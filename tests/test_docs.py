@@ -97,8 +97,9 @@ def test_the_commands_for_own_tables_plan_their_runs(own_tables):
         assert "to run" in CliRunner().invoke(cli.app, arguments).stdout
 
 
-def test_the_example_experiment_runs(inline):
-    results = run(toml=example("running.md", "toml"), datasets=["wine"])
+@pytest.mark.parametrize("page", ["running.md", "tuning.md"])
+def test_the_example_experiment_runs(inline, page):
+    results = run(toml=example(page, "toml"), datasets=["wine"])
     assert {made.status for cell in results.cells for made in cell.runs} == {"ok"}
 
 
@@ -118,5 +119,5 @@ def test_everything_built_in_is_documented(page, names):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\(([^)#]+)", PAGES[page].read_text("utf-8"))
+    links = re.findall(r"\]\((?!https:)([^)#]+)", PAGES[page].read_text("utf-8"))
     assert [link for link in links if not (PAGES[page].parent / link).exists()] == []

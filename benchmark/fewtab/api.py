@@ -57,10 +57,11 @@ def run(
             options[key] = [options[key]]
     one_dataset = isinstance(datasets, Source) or is_table(datasets)
     several_methods = pd.api.types.is_list_like(methods) and not isinstance(methods, Named)
+    listed: Any = methods if several_methods else [methods]
     given = {
         "experiment": str(experiment),
         "datasets": [datasets] if one_dataset else datasets,
-        "methods": list(map(as_text, methods if several_methods else [methods])),
+        "methods": [as_text(method) for method in listed],
         "metrics": options.pop("metric", ()),
         "reading": {key: options.pop(key) for key in [*options] if key in OwnTable.model_fields},
     }

@@ -111,7 +111,7 @@ def preprocessing():
 
     split = FewShotSplit(dataset(2), FewShot())
     split.rows = {"upstream": ROWS[:99], "pool": ROWS[150:200], "test": ROWS[286:]}
-    split.upstream_rows, split.validation_rows = ROWS[:99], ROWS[99:150]
+    split.upstream_rows, split.validation_rows, split.test = ROWS[:99], ROWS[99:150], ROWS[286:]
     supervised = RowSplit(dataset(0), ROWS[:150], ROWS[286:], ROWS[150:200]).data("train", 0, [0])
     tables = dict(zip(["upstream", "validation"], split.upstream(), strict=True))
     tables["pool"], tables["supervised test rows"] = split.unlabelled(), supervised.test

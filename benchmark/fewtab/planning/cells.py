@@ -204,7 +204,7 @@ class CellPlanner:
         )
 
     def _tuning(self, planned: PlannedCell, setting: ResolvedSetting) -> Tuning | None:
-        if not planned.method.space:
+        if not (planned.method.space and setting.tunes):
             return None
         split, cell, support_sets = planned.splits[0], planned.cell, setting.protocol.support_sets
         on = setting.listed.tune_on or ("support" if support_sets else "validation")

@@ -35,9 +35,15 @@ def refuse_too_many_runs(planner: CellPlanner, tables: Tables) -> None:
 
 
 def refuse_impossible_tuning(tables: Tables) -> None:
+    tuned = {m.spec.base for setting, methods in tables for m in methods if setting.tunes}
     for setting, methods in tables:
         for method in methods:
-            if not (method.loaded and method.space):
+            if method.space and method.spec.base not in tuned:
+                raise InputError(
+                    f"The space of {method.spec.base} would tune nothing. Remove it, or give "
+                    f'{setting.name} tune_on = "support".'
+                )
+            if not (method.loaded and method.space and setting.tunes):
                 continue
             if setting.listed.tune_on == "support" and not setting.protocol.support_sets:
                 raise InputError(

@@ -20,6 +20,8 @@ class ResolvedSetting:
     resolved: ResolvedProtocol
     #: The value of `--shots`, where that made a setting which the experiment does not have.
     extra_shots: int | None = None
+    #: False for a few-shot setting without `tune_on`, where the spaces are for a supervised one.
+    tunes: bool = True
 
     @property
     def protocol(self) -> Protocol:
@@ -43,6 +45,12 @@ def listed_settings(
         }
         name = setting.name or resolved.protocol.label
         settings.append(ResolvedSetting(name, setting.model_copy(update=changes), resolved))
+
+    if not all(setting.protocol.support_sets for setting in settings):
+        settings = [
+            replace(one, tunes=bool(one.listed.tune_on) or not one.protocol.support_sets)
+            for one in settings
+        ]
 
     names = [setting.name for setting in settings]
     if len(set(names)) < len(names):

@@ -72,8 +72,8 @@ def parse(text: str) -> Spec:
 def expand(texts: Iterable[str]) -> tuple[str, ...]:
     """With a method for each point of a grid, whose values stand in braces.
 
-    >>> expand(["svm[C={0.1, 1}, kernel={rbf, linear}]"])[:3]
-    ('svm[C=0.1,kernel=rbf]', 'svm[C=0.1,kernel=linear]', 'svm[C=1,kernel=rbf]')
+    >>> expand(["mlp[width={8, 16}, beta={0, 1}]"])[:3]
+    ('mlp[width=8,beta=0]', 'mlp[width=8,beta=1]', 'mlp[width=16,beta=0]')
     """
     return tuple(point for text in texts for point in _points(text))
 

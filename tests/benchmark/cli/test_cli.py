@@ -22,8 +22,8 @@ def test_run_prints_the_table_and_export_the_runs(cli):
         ",".join(table.columns[:9])
         == "dataset,setting,method,seed,subset,status,metric,value,profile"
     )
-    accuracy = table.query("method == 'svm' and metric == 'accuracy'")["value"]
-    assert f"{accuracy.mean():.4f} ± {accuracy.std():.4f}" in out
+    accuracy = table.query("method == 'svm' and metric == 'accuracy'").groupby("setting")["value"]
+    assert [f"{part.mean():.4f} ± {part.std():.4f}" in out for _, part in accuracy] == [True, True]
 
 
 def test_a_report_is_rebuilt_byte_for_byte_without_torch_or_datasets(cli):
@@ -38,14 +38,14 @@ def test_a_report_is_rebuilt_byte_for_byte_without_torch_or_datasets(cli):
     after = {path: path.read_bytes() for path in Path("reports").rglob("*.*")}
     assert b"tabtoken-table1/laptop.md" in after.pop(Path("reports/README.md"))
     assert after == before
-    assert {path.suffix for path in before} == {".md", ".png", ".tex", ".csv"}
+    assert {path.suffix[1:] for path in before} == {"md", "png", "pdf", "svg", "tex", "bib", "csv"}
 
 
 def test_a_dry_run_counts_and_writes_nothing(cli):
-    assert "6 runs: 0 stored, 6 to run" in cli(*SMALL, "--dry-run")[1]
+    assert "12 runs: 0 stored, 12 to run" in cli(*SMALL, "--dry-run")[1]
     assert not Path("results").exists()
     cli(*SMALL)
-    assert "8 runs: 6 stored, 2 to run" in cli(*SMALL[:-1], "5", "--dry-run")[1]
+    assert "16 runs: 12 stored, 4 to run" in cli(*SMALL[:-1], "5", "--dry-run")[1]
 
 
 def test_other_shots_and_profiles_are_stored_apart(cli):

@@ -13,6 +13,7 @@ from fewtab.plugins import registry, specs
 from tests.helpers import write
 
 SUPERVISED = "[[settings]]\nprotocol.kind = 'supervised'\n"
+MIXED = f"[[settings]]\n{SUPERVISED}methods = ['linear']"
 FIGURE = "[[figures]]\ntitle = 't'\nsetting = '5-shot'\n"
 
 
@@ -23,8 +24,8 @@ def saved(text):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("spaces.svm.C = [1, 2]", "", "The space of svm would tune nothing"),
-        ("profiles.laptop.spaces.svm.C = [1, 2]", "", "The space of svm would tune nothing"),
+        (f"spaces.svm.C = [1, 2]\n{MIXED}", "", "The space of svm would tune nothing"),
+        (f"profiles.laptop.spaces.svm.C = [1, 2]\n{MIXED}", "", "svm would tune nothing"),
         (f"spaces.svm.C = [1]\n{SUPERVISED}metric = 'log_loss'", "", "svm gives no probabilities"),
         ("", "--target a --target b", "--target takes one value"),
         ("", "-m svm[C=1] -m svm[C='1']", "would be stored as svm[C=1]"),

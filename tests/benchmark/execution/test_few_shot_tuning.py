@@ -17,7 +17,7 @@ from tests import plugins
 from tests.helpers import TRANSFORMER, dataset, frame, run, scores
 
 NEIGHBOURS = "sklearn.neighbors:KNeighborsRegressor"
-SPACE = "references = []\nspaces.KNeighborsRegressor.n_neighbors = [1, 3, 8, 99]\n"
+SPACE = "references = []\nspaces.KNeighborsRegressor.n_neighbors = [2, 3, 4, 99]\n"
 TWELVE = "[[settings]]\nprotocol.shots = 12\n"
 VALIDATION = 'tune_on = "validation"\n'
 
@@ -49,7 +49,7 @@ def test_each_run_takes_what_scikit_learns_cross_validation_prefers(table, scali
             fold_of[rows] = number
         given = {"X": train.one_hot(), "y": train.y, "cv": PredefinedSplit(fold_of)}
         misses = {
-            k: cross_val_predict(KNeighborsRegressor(k), **given) - train.y for k in (1, 3, 8)
+            k: cross_val_predict(KNeighborsRegressor(k), **given) - train.y for k in (2, 3, 4)
         }
         chosen.append(min(misses, key=lambda k: np.mean(misses[k] ** 2)))
     assert len(set(chosen)) > 1
@@ -171,9 +171,17 @@ def test_candidates_are_the_whole_grid_or_distinct_points_in_range():
     assert drawn(2, k=list(range(100))) == [{"k": 75}, {"k": 15}]  # as for the folds
 
 
+@pytest.mark.parametrize(("asked", "on"), [("", None), ('tune_on = "support"', "support")])
+def test_beside_a_supervised_setting_a_few_shot_one_is_tuned_only_on_request(asked, on):
+    supervised = "[[settings]]\nprotocol.kind = 'supervised'"
+    cells = run(NEIGHBOURS, toml=f"{SPACE}{TWELVE}{asked}\n{supervised}", trials=2).cells
+    tunings = {cell.setting: cell.recipe.tuning and cell.recipe.tuning.on for cell in cells}
+    assert tunings == {"12-shot": on, "supervised": "validation"}
+
+
 def test_a_grid_is_one_line_in_a_command_or_a_file():
-    names = ["svm[C=0.5,kernel=linear]", "svm[C=2,kernel=linear]"]
-    grid = "svm[C={0.5, 2}, kernel=linear]"
+    names = ["xgboost[max_depth=1,n_estimators=3]", "xgboost[max_depth=2,n_estimators=3]"]
+    grid = "xgboost[max_depth={1, 2}, n_estimators=3]"
     assert [cell.method for cell in run(grid).cells] == names
     listed = run(toml=f"references = []\nmethods = ['{grid}']", results=Path("other"))
     assert listed.settings["5-shot"].methods == names == [cell.method for cell in listed.cells]

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 from fewtab.reporting import front
-from tests.made_up import cell, results, unscored
+from tests.benchmark.reporting.pages import row
+from tests.made_up import cell, results
 
 RNG = np.random.default_rng(0)
-LOW, HIGH = (mean + RNG.normal(0, 0.01, (10, 3)) for mean in (0.3, 0.6))
-
-
-def claim(*datasets, worse=("b",)):
-    return [{"setting": "5-shot", "better": ["a"], "worse": worse, "datasets": datasets}]
+LOW, HIGH = (mean + RNG.normal(0, 0.01, (5, 10, 1)) for mean in (0.3, 0.6))
+PAIRS = {"won": (HIGH, LOW), "lost": (LOW, HIGH), "tied": (LOW, LOW[::-1])}
+A_BEATS_B = {"setting": "5-shot", "better": ["a"], "worse": ["b"]}
 
 
 def page(*cells, **description):
@@ -19,69 +18,57 @@ def page(*cells, **description):
     return front.write([stored], Path("out")).read_text("utf-8")
 
 
-def lacking(method, dataset):
-    return unscored(method, "unavailable", "Get it.", dataset)
+def asked(*datasets, **claim):
+    pairs = {name: PAIRS[name] for name in datasets if name in PAIRS}
+    return results(
+        *(cell(m, pair[i], name) for name, pair in pairs.items() for i, m in enumerate("ab")),
+        part_of="Paper",
+        claims=[A_BEATS_B | {"datasets": datasets} | claim],
+        questions=[A_BEATS_B | {"text": "Does a beat b?"}],
+    )
 
 
-def test_each_dataset_stands_under_its_verdict_with_a_link_to_the_evidence():
-    pairs = {"won": (HIGH, LOW), "lost": (LOW, HIGH), "tied": (LOW, LOW), "too": (HIGH, LOW)}
-    cells = [cell(m, pair[i], name) for name, pair in pairs.items() for i, m in enumerate("ab")]
-    text = page(*cells, claims=claim(*pairs, "absent"), notes=["We guessed the rate."])
-    assert "| [Trial](e/laptop.md) | laptop | 2 | 1 | 1 | 1 | 0:00:00 |" in text
-    assert "| a beats b | won, too | tied | lost |" in text
-    assert "could explain a verdict**\n\n- We guessed the rate.\n- a and b: 3 seeds" in text
-
-
-def test_supported_claims_have_our_limits_too_and_untested_ones_have_none():
-    text = page(cell("a", HIGH), cell("b", LOW), claims=claim("d"), notes=["We guessed."])
-    assert "| a beats b | d | – | – |" in text
-    assert "- We guessed." in text
-    assert "We guessed" not in page(cell("a", HIGH), claims=claim("d"), notes=["We guessed."])
-
-
-def test_an_inconclusive_claim_has_our_limits_and_its_published_gain_beside_our_interval():
-    gains = {"far": 0.2, "also": 0.1, "near": 0.0}
-    other = LOW[::-1]  # the same mean
-    cells = [cell(m, table, name) for name in gains for m, table in (("a", LOW), ("b", other))]
-    text = page(*cells, claims=[claim(*gains)[0] | {"gains": gains}], notes=["We guessed."])
-    assert "| a beats b | – | far, also, near | – |" in text
-    assert "2 above, 1 within and 0 below." in text
-    assert "- We guessed." in text
+def text_of(*stored):
+    return front.write(list(stored), Path("out")).read_text("utf-8")
 
 
 @pytest.mark.parametrize(
-    ("cells", "reason"),
+    ("datasets", "gains", "answer"),
     [
-        ([lacking("a", "d"), lacking("b", "d")], "The complete data was not at hand: d."),
-        ([cell(m, LOW, sample=True) for m in "ab"], "The complete data was not at hand: d."),
-        ([cell("a", LOW, "other")], "No runs on: d."),
-        ([cell("a", LOW), lacking("b", "d")], "Its package or weights were not at hand: b."),
-        ([cell("a", LOW)], "Not run: b."),
-        ([cell("a", LOW), cell("b", [[np.nan]])], "No score: b on d."),
-        ([cell("a", LOW), cell("b", LOW, split="two")], "can be paired: a and b on d."),
+        (["won"], {}, "Yes: 1 supported."),
+        (["lost"], {}, "No: 1 contradicted."),
+        (["won", "lost"], {}, "Mixed: 1 supported and 1 contradicted."),
+        (["won", "tied", "absent"], {}, "In part: 1 supported and 1 inconclusive, with 1 not"),
+        (["tied"], {"tied": 0.001}, "any single dataset: 1 inconclusive (1 with low power); we"),
+        (["tied"], {"tied": 0.2}, "Not by the published margin: 1 inconclusive; we exclude the"),
+        (["won"], {"won": 0.01}, "the published gain as too small in 1 of 1."),
+        (["absent"], {}, "Not tested: not run."),
     ],
 )
-def test_an_untested_claim_has_its_reason(cells, reason):
-    assert reason in page(*cells, claims=claim("d"))
+def test_a_question_is_answered_by_its_verdicts(datasets, gains, answer):
+    assert answer in text_of(asked(*datasets, gains=gains)).split("**Does a beat b?**")[1]
 
 
-def test_an_untested_claim_names_the_upstream_table_that_may_be_the_sample():
-    protocol = {"kind": "fewshot", "upstream": "big"}
-    cells = [cell(m, LOW, sample=True, protocol=protocol) for m in "ab"]
-    stored = results(*cells, part_of="Paper", claims=claim("d"))
-    stored.settings["5-shot"].protocol = protocol
-    text = front.write([stored], Path("out")).read_text("utf-8")
-    assert "not at hand: d, with big upstream." in text
+def test_an_answer_has_the_mean_gain_a_link_and_a_forest_plot(pictures):
+    text = text_of(asked("won", "tied", gains={"won": 0.3, "tied": 0.1}))
+    assert f"mean gain on 2 datasets: {(HIGH - LOW).mean() / 2:+.4f} (" in text
+    assert "; published +0.2000." in text
+    assert "[Evidence: laptop profile; 5 repeats](e/laptop.md)" in text
+    assert "(gains-paper.png)" in text
+    assert Path("out/gains-paper.png").is_file()
 
 
-def test_it_says_where_a_reference_row_beats_every_method():
-    cells = [cell("a", LOW), cell("b", LOW), cell("constant", [[0.9]], reference=True)]
-    assert "ahead of every method: constant on 1;" in page(*cells, claims=claim("d"))
+def test_an_experiment_is_shown_under_its_best_profile_that_has_scores():
+    laptop = asked("lost")
+    study, empty = (s.model_copy(update={"profile": "study"}) for s in (asked("won"), asked("x")))
+    assert row(text_of(laptop, study), "[Trial](e/study.md)") == ["study", "1/0/0"]
+    assert row(text_of(laptop, empty), "[Trial](e/laptop.md)") == ["laptop", "0/0/1"]
 
 
-def test_a_strong_third_method_does_not_hide_that_a_reference_row_beats_the_papers():
-    cells = [cell("a", LOW), cell("b", HIGH), cell("constant", [[0.45]], reference=True)]
-    assert "reference rows are ahead of a: constant on 1." in page(*cells, claims=claim("d"))
+def test_a_study_that_lacks_runs_is_marked():
+    study = asked("won", "absent").model_copy(update={"profile": "study"})
+    study.settings["5-shot"].methods, study.settings["5-shot"].datasets = ["a"], ["won", "absent"]
+    assert row(text_of(study), "[Trial](e/study.md)")[0] == "study, incomplete"
 
 
 def test_built_in_experiments_without_results_are_named_in_the_papers_order():
@@ -111,12 +98,3 @@ def test_a_users_title_and_file_name_stay_text_in_a_link():
     stored.description = stored.description.model_copy(update={"title": "a](b) | c"})
     text = front.write([stored], Path("out")).read_text("utf-8")
     assert r"| [a\](b) \| c](my%20%28new%29%20run/laptop.md) |" in text
-
-
-@pytest.mark.parametrize(("profile", "totalled"), [("laptop", True), ("paper", False)])
-def test_a_papers_verdicts_are_totalled_unless_its_profiles_differ(profile, totalled):
-    first = results(cell("a", HIGH), cell("b", LOW), part_of="Paper", claims=claim("d", "absent"))
-    second = first.model_copy(update={"experiment": "other", "profile": profile})
-    text = front.write([first, second], Path("out")).read_text("utf-8")
-    assert ("| **All** |  | 2 | 0 | 0 | 2 | 0:00:00 |" in text) == totalled
-    assert ("**All**" in text) == totalled

@@ -60,7 +60,8 @@ def test_claims_and_published_figures_keep_the_settings_metric(pictures):
         published=[{"source": "a paper", "setting": "5-shot", "figures": {"a": {"d": 0.75}}}],
     )
     for text in (text_of(stored), asked := text_of(stored, F1)):
-        assert row(text, "a beats b") == ["**supported (+0.1000)**"]
+        assert row(text, "a beats b")[1] == "**supported**"
+        assert row(text, "a beats b")[2].startswith("+0.1000 (")
         assert row(text, "difference") == ["+0.0500"]
     assert asked.count("in the experiment's own metric: Accuracy (↑) and RMSE (↓).") == 2
 

@@ -78,10 +78,10 @@ def test_verdicts_are_computed_and_a_sample_gets_none():
     tables = {"ours": LOW, "low": LEVEL - 0.1, "same": LEVEL, "high": HIGH}
     made = [cell(m, t, d, sample=d == "part") for m, t in tables.items() for d in ("d", "part")]
     text = text_of(results(*made, claims=CLAIMS, published=PUBLISHED))
-    words = [
-        row(text, f"ours beats {name}")[0].strip("*").split(" (")[0] for name in CLAIMS[0]["worse"]
-    ]
-    assert words == ["supported", "inconclusive", "contradicted", "not tested"]
+    words = [row(text, f"ours beats {name}")[1].strip("*") for name in ("low", "same", "high")]
+    assert words == ["supported", "inconclusive", "contradicted"]
+    assert "Not run (1 claim): absent on d." in text
+    assert "The complete data was not at hand (4 claims): part." in text
     assert "1 supported, 1 inconclusive, 1 contradicted and 5 not tested" in text
     assert row(text, "published") == ["0.25 ± 0.01"]
     assert row(text, "difference") == [f"{LOW.mean() - 0.25:+.4f}"]
@@ -92,7 +92,7 @@ def test_added_methods_change_no_verdict():
     plugins = [cell(f"plugin{i}", LEVEL) for i in range(30)]
     claims = [CLAIMS[0] | {"worse": ["low"], "datasets": ["d"]}]
     alone, crowded = (text_of(results(*made, *more, claims=claims)) for more in ([], plugins))
-    assert "supported" in row(alone, "ours beats low")[0]
+    assert "supported" in row(alone, "ours beats low")[1]
     assert row(alone, "ours beats low") == row(crowded, "ours beats low")
 
 
@@ -259,7 +259,7 @@ def test_it_says_what_a_method_reads():
 
 def test_a_claim_about_a_setting_that_never_ran_is_not_tested():
     text = text_of(results(cell("ours", LOW), claims=[CLAIMS[0] | {"setting": "9-shot"}]))
-    assert "beats" not in text
+    assert row(text, "all claims") == ["0", "0", "0", "8"]
 
 
 def test_results_with_no_cell_or_no_score_have_a_report():
