@@ -28,6 +28,6 @@ jobs:
       - name: Install LaTeX, and allow the namespaces that the tests make
         run: |
           sudo apt-get update -qq
-          sudo apt-get install -y -qq --no-install-recommends texlive-latex-base texlive-latex-recommended
+          sudo apt-get install -y -qq --no-install-recommends poppler-utils texlive-latex-base texlive-latex-recommended
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: tox ${{ matrix.arguments }}

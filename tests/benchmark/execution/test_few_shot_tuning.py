@@ -68,7 +68,7 @@ def test_a_search_on_validation_rows_scores_the_first_support_sets_there(table):
     (cell,), split = results.cells, FewShot(shots=12).split(table, 0)
     data = split.tuning_data()
     assert data.test.y.tolist() == table.y[split.rows["validation"]].tolist()
-    means = {k: np.mean([rmse(k, train, data.test) for train in data.trains]) for k in (1, 3, 8)}
+    means = {k: np.mean([rmse(k, train, data.test) for train in data.trains]) for k in (2, 3, 4)}
     tried = {trial.parameters["n_neighbors"]: trial.score for trial in cell.repeats[0].trials}
     assert tried.pop(99) is None and tried == pytest.approx(means)
     best, data = min(means, key=means.get), split.data("train", 0, [1])

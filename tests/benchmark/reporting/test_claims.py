@@ -23,7 +23,7 @@ def lacking(method):
     ("cells", "reason"),
     [
         ([cell(m, LOW, sample=True) for m in "ab"], "complete data was not at hand (1 claim): d."),
-        ([lacking("a"), lacking("b")], "complete data was not at hand (1 claim): d."),
+        ([cell("a", LOW, "other"), *map(lacking, "ab")], "data was not at hand (1 claim): d."),
         ([cell("a", LOW, "other")], "Not run (1 claim): d."),
         ([cell("a", LOW), lacking("b")], "weights were not at hand (1 claim): b on d."),
         ([cell("a", LOW)], "Not run (1 claim): b on d."),

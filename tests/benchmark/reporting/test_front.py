@@ -54,8 +54,8 @@ def test_an_answer_has_the_mean_gain_a_link_and_a_forest_plot(pictures):
     assert f"mean gain on 2 datasets: {(HIGH - LOW).mean() / 2:+.4f} (" in text
     assert "; published +0.2000." in text
     assert "[Evidence: laptop profile; 5 repeats](e/laptop.md)" in text
-    assert "(gains-paper.png)" in text
-    assert Path("out/gains-paper.png").is_file()
+    (picture,) = Path("out").glob("*.png")
+    assert f"({picture.name})" in text
 
 
 def test_an_experiment_is_shown_under_its_best_profile_that_has_scores():
