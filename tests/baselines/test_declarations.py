@@ -13,6 +13,8 @@ BUILT_IN = [
 ]
 CPU_ONLY = {"svm", "linear", "xgboost", "catboost", "lr-transfer", "opid"}
 CPU_ONLY |= {"constant", "upstream-only", "full-data"}
+#: For each method that reads more than its training table.
+READS = {}
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -21,7 +23,7 @@ def test_each_declares_its_devices_and_what_it_reads(name):
     declared = {key for kind in set(type(method).mro()) - {Method} for key in vars(kind)}
     assert {"devices", "reads"} <= declared
     assert method.devices == (("cpu",) if name in CPU_ONLY else ("cpu", "cuda"))
-    assert method.reads == ()
+    assert method.reads == READS.get(name, ())
 
 
 def test_tabpfn_is_unavailable_without_torch(monkeypatch):
