@@ -51,7 +51,7 @@ def test_it_leads_to_a_pdf_within_15_minutes_and_refits_no_baseline():
     (mine,) = {method for method, _ in means.index if method.startswith("Prototypes")}
     datasets = ["iris", "wine", "breast-cancer", "digits", "synthetic"]
     for method, label in [(mine, "Soft prototypes"), ("xgboost", "XGBoost")]:
-        row = re.search(rf"{label} ((?:0\.\d+ ?± ?0\.\d+\D*){{5}})", text)[1]
+        row = re.search(rf"{label}\D*((?:0\.\d+ ?± ?0\.\d+\D*){{5}})", text)[1]
         shown = [float(mean) for mean in re.findall(r"(0\.\d+) ?±", row)]
         assert shown == pytest.approx(means[method][datasets].tolist(), abs=5.1e-4)
     assert re.search(r"Soft prototypes \(\d\.\d\d\)", text) and "CD = 3.37" in text

@@ -42,6 +42,7 @@ def manifest_of(
         source=locating.source_of(request.experiment, request.results),
         description=_description(experiment, metrics),
         paper_counts=(paper.seeds, paper.subsets),
+        paper_repeats=paper.repeats or 1,
         scope=Scope.of(experiment.profile(request.profile)),
         settings=headings,
         datasets={name: loader.caption(name) for name in names},

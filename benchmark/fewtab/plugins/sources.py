@@ -18,6 +18,7 @@ from fewtab.utils.hashing import digest
 BUILT_IN_PACKAGES = ("fewtab_methods", "fewtab_baselines")
 #: Libraries that cannot move a score.
 PLUMBING = {"filelock", "platformdirs", "psutil", "pydantic", "typing_extensions"}
+NOT_FOLLOWED = sys.stdlib_module_names | PLUMBING | {"__main__"}
 #: A file of these kinds counts as code where a module beside it names it.
 COMPANIONS = {".c", ".cpp", ".cu", ".h", ".toml", ".yaml", ".yml"}
 #: Asking which distribution holds a module reads every installed file list, which takes seconds.
@@ -80,7 +81,7 @@ def dependencies(roots: Iterable[Root], packages: Collection[str] = ()) -> Depen
     libraries, uses_nn, queue = {}, False, list(roots)
     for name, path in queue:  # it grows meanwhile
         top = name.partition(".")[0]
-        if name in modules or (path is None and top in sys.stdlib_module_names | PLUMBING):
+        if name in modules or (path is None and top in NOT_FOLLOWED):
             continue
         if path is None and top == "fewtab":
             uses_nn |= f"{name}.".startswith("fewtab.nn.")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fewtab.reporting.document import listed
+from fewtab.reporting.information import mixed_versions
 from fewtab.reporting.views import Views
 from fewtab.results import selection
 from fewtab.results.schema import Results
@@ -25,3 +26,4 @@ def not_comparable(results: Results) -> Iterator[str]:
             datasets[method, reason.format(other)].append(dataset)
         for (method, reason), names in datasets.items():
             yield f"{method} on {listed(names)} ({setting}): {reason}."
+        yield from (f"{setting}: {sentence}" for sentence in mixed_versions(view))

@@ -1,4 +1,4 @@
-"""What a method had to go on besides its training rows: further data, and few-shot tuning."""
+"""What went into a row besides its training rows: validation rows, tuning, and its versions."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -15,13 +15,24 @@ ON_VALIDATION_ROWS = "on labelled validation rows, and so with more labels than 
 def sentences(view: View) -> Iterator[str]:
     """For the legend."""
     if view.heading.protocol.get("score_on") == "validation":
-        yield "These scores are on validation rows, for development. No test row was used."
+        yield "These scores are on validation rows, for development."
+        yield "A repeat's test rows are unused in it, but other repeats may validate on them."
+    yield from mixed_versions(view)
     tuned: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for key in view.scores if view.heading.support_sets else ():
         if how := _how_tuned(view.cells[key]):
             tuned[how][view.label(key[1])] = None
     for how, labels in tuned.items():
         yield f"{listed([*labels])} {'is' if len(labels) == 1 else 'are'} tuned {how}."
+
+
+def mixed_versions(view: View) -> Iterator[str]:
+    for method, versions in view.mixed.items():
+        places = "; another on ".join(listed([*map(view.title, part)]) for part in versions)
+        yield (
+            f"The scores of {view.label(method)} mix versions that differ in code, parameters or "
+            f"tuning: one ran on {places}."
+        )
 
 
 def searched_on(view: View) -> str:

@@ -26,9 +26,8 @@ def metric_names(view: View) -> str:
 
 
 def legend(view: View) -> Text:
-    return Text(
-        " ".join([*_spread(view), *_marks(view), *_reads(view), *information.sentences(view)])
-    )
+    parts = _spread, _marks, further_reading, information.sentences
+    return Text(" ".join(sentence for part in parts for sentence in part(view)))
 
 
 def cautions(views: Views, setting: str) -> list[str]:
@@ -117,7 +116,7 @@ def _marks(view: View) -> Iterator[str]:
         yield "A constant run made the same prediction for every test row, and so used no feature."
 
 
-def _reads(view: View) -> Iterator[str]:
+def further_reading(view: View) -> Iterator[str]:
     readers: defaultdict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
     for key in view.scores:
         cell = view.cells[key]

@@ -75,13 +75,14 @@ def _method_departures(view: View, cell: Cell) -> Iterator[str]:
     paper_seeds, paper_subsets = view.results.paper_counts
     seeds, subsets = len({run.seed for run in cell.runs}), len({run.subset for run in cell.runs})
     yield from cell.departures
-    if len(cell.repeats) > 1:
-        yield f"{len(cell.repeats)} repeats, not one split"
+    if len(cell.repeats) != (repeats := view.results.paper_repeats) and cell.repeats:
+        published = "one split" if repeats == 1 else repeats
+        yield f"{counted(len(cell.repeats), 'repeat')}, not {published}"
     if seeds != paper_seeds and not cell.seedless:
         yield f"{counted(seeds, 'seed')}, not {paper_seeds}"
     if subsets != paper_subsets and view.heading.support_sets and not cell.reference:
         yield f"{counted(subsets, 'support set')}, not {paper_subsets}"
-    if shares_a_checkpoint(cell):
+    if shares_a_checkpoint(cell) and seeds > 1:
         yield "one pre-training for all seeds, not one each"
     if cell.base_seed:
         yield f"base seed {cell.base_seed}"

@@ -1,5 +1,6 @@
 """An experiment's report: the result first, then the evidence, then the notes."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -25,6 +26,8 @@ from fewtab.results.schema import Results
 from fewtab.statistics.verdicts import Verdict
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.hashing import digest
+
+log = logging.getLogger(__name__)
 
 #: The folder of an experiment's view.
 VIEW = "view"
@@ -175,6 +178,14 @@ def _setting(
 
 
 def _ranks(view: View, page: Path) -> Iterator[Block]:
+    others = {method for _, method in view.comparable if method in view.compared} - {view.against}
+    if others and not any(method in others for _, method in view.ranked):
+        text = (
+            f"{view.setting} has no ranks and no critical-difference diagram, as no method has the "
+            f"repeats and training rows of {view.label(view.against)}. Run it with their counts."
+        )
+        log.warning("%s", text)
+        yield Text(text)
     for ranking in tables.rankings(view):
         yield from tables.ranks(view, ranking)
         if plot := ranks.plot(view, ranking.standing):

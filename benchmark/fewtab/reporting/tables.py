@@ -233,7 +233,7 @@ def left_out(view: View, standing: Standing, datasets: list[str]) -> list[str]:
     """A sentence on what the ranks omit, if anything."""
     names = [view.title(name) for name in datasets if name not in standing.datasets]
     names += [view.label(name) for name in view.compared if name not in standing.ranks]
-    return [f"Left out for missing, failed or unpaired runs: {listed(names)}."] if names else []
+    return [f"Left out for missing scores or unpaired runs: {listed(names)}."] if names else []
 
 
 def span(counts: Iterable[int]) -> str:

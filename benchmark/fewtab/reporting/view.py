@@ -1,6 +1,6 @@
 """One setting's scores, arranged as its table: methods down, datasets across."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from statistics import fmean, median, stdev
@@ -12,6 +12,7 @@ from fewtab.results.schema import Heading, Results
 from fewtab.statistics import Comparison, Scores, Standing, against_baseline, standings, summarise
 from fewtab.statistics.claims import anchor, can_pair, can_rank
 from fewtab.statistics.verdicts import Verdict, p_values
+from fewtab.utils.hashing import digest
 
 Key = tuple[str, str]  # dataset, method
 
@@ -88,6 +89,16 @@ class View:
     def distinct_datasets(self) -> list[str]:
         return [dataset for dataset in self.datasets if dataset not in self.copies]
 
+    @cached_property
+    def mixed(self) -> dict[str, list[list[str]]]:
+        """For each row whose cells are of several versions of its method, each one's datasets."""
+        rows: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for dataset in self.datasets:
+            for method in self.methods:
+                if (dataset, method) in self.scores:
+                    rows[method][_version(self.cells[dataset, method])].append(dataset)
+        return {method: [*found.values()] for method, found in rows.items() if len(found) > 1}
+
     def is_own(self, dataset: str) -> bool:
         """Whether it is from outside the catalogue."""
         return dataset in self.results.latest_splits.get(self.setting, {})
@@ -149,13 +160,19 @@ class View:
         return self.cells[key].address in self.results.outdated
 
     def best(self, dataset: str, among: Iterable[str]) -> list[str]:
-        """The ranked methods with the best mean, as the table rounds it."""
+        """The ranked methods with the best mean, as the table rounds it.
+
+        None where one method is ranked and others are not, as it would be best by default.
+        """
+        among = [method for method in among if (dataset, method) in self.scores]
         sign, places = self.metrics[dataset].sign, self.places[dataset]
         means = {
             method: sign * round(self.summaries[dataset, method].mean, places)
             for method in among
             if (dataset, method) in self.ranked
         }
+        if len(means) == 1 < len(among):
+            return []
         highest = max(means.values(), default=None)
         return [method for method, mean in means.items() if mean == highest]
 
@@ -163,10 +180,12 @@ class View:
         return self.results.description.labels.get(method or "", marked(method or ""))
 
     def row_label(self, method: str) -> str:
-        """With what it reads besides its training rows."""
+        """With what it reads besides its training rows, and whether it mixes versions."""
         cells = (cell for key, cell in self.cells.items() if key[1] == method)
         reads = dict.fromkeys(name for cell in cells if not cell.reference for name in cell.reads)
-        return f"{self.label(method)} (reads {', '.join(reads)})" if reads else self.label(method)
+        remarks = [f"reads {', '.join(reads)}"] if reads else []
+        remarks += ["mixed versions"] if method in self.mixed else []
+        return f"{self.label(method)} ({'; '.join(remarks)})" if remarks else self.label(method)
 
     def title(self, dataset: str) -> str:
         title, _ = self.results.datasets.get(dataset, (dataset, ""))
@@ -197,6 +216,14 @@ class View:
 
 def unavailable(cell: Cell) -> bool:
     return all(run.status == "unavailable" for run in cell.runs)
+
+
+def _version(cell: Cell) -> str:
+    """What a method's author can change. The tuning metric is left out, as it follows the task."""
+    if not (recipe := cell.recipe):
+        return ""
+    tuning = recipe.tuning and recipe.tuning.model_dump(exclude={"metric"})
+    return digest(recipe.class_name, recipe.code, recipe.parameters, recipe.files, tuning)
 
 
 def _in_order(names: set[str], order: list[str]) -> list[str]:

@@ -93,7 +93,10 @@ def _method(text: str, shown: Results, stored: list[Cell]) -> str:
     spec = specs.parse(text)
     if ":" in spec.target:
         return _from_source(spec, stored) or _refuse("method", spec.name, names, shown)
-    return spec.name if spec.name in names else _refuse("method", spec.name, names, shown)
+    if spec.name in names:
+        return spec.name
+    variants = [name for name in names if name.startswith(f"{text}[")]
+    return variants[0] if len(variants) == 1 else _refuse("method", spec.name, names, shown)
 
 
 def _from_source(spec: specs.Spec, stored: list[Cell]) -> str | None:

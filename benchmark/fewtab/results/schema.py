@@ -65,6 +65,7 @@ class Manifest(Record):
     description: Description
     #: The seeds and support sets of the `paper` profile.
     paper_counts: tuple[int, int]
+    paper_repeats: int = 1
     scope: Scope = Scope()
     settings: dict[str, Heading]
     #: For each dataset, its title and its credit.

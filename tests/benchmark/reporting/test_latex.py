@@ -160,7 +160,7 @@ def test_the_set_up_of_a_supervised_run_on_a_table_of_ones_own(inline):
 def test_the_set_up_names_failures_and_missing_scores():
     cells = cell("a", [[0.5], [np.nan]]), cell("a", [[0.5]], "e"), cell("b", [[0.5]])
     text = written("setup-5-shot.tex", *cells)
-    assert "1 run failed" in text and "There are no scores of b on e." in text
+    assert "1 run of a failed" in text and "There are no scores of b on e." in text
 
 
 def test_the_default_shots_are_the_protocols():

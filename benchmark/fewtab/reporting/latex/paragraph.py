@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from fewtab.reporting import tables
+from fewtab.reporting import information, tables
 from fewtab.reporting.document import counted, listed
 from fewtab.reporting.latex.citations import Bibliography
 from fewtab.reporting.latex.text import escape
-from fewtab.reporting.legends import AS_CLAIMS, REPEATED_TEST
+from fewtab.reporting.legends import AS_CLAIMS, REPEATED_TEST, further_reading
 from fewtab.reporting.timing import pretrainings
 from fewtab.reporting.view import View
 from fewtab.results.cell import Cell
@@ -80,7 +80,11 @@ def _protocol(view: View) -> Iterator[str]:
             training += f" ({rows} in all for regression)"
     elif view.heading.support_sets:
         training = "a support set"
-    yield f"Each run is fitted on {training}, and scored on {size('test rows')} test rows."
+    scored = f"{size('test rows')} test rows"
+    if parameters.pop("score_on", None) == "validation":
+        scored = f"{size('scored validation rows')} validation rows"
+    yield f"Each run is fitted on {training}, and scored on {scored}."
+    yield from further_reading(view)
     uses_upstream = _pretrains(view) or any("upstream" in view.cells[k].reads for k in view.scores)
     if uses_upstream and size("upstream rows") and size("shared columns"):
         yield (
@@ -131,8 +135,9 @@ def _counts(view: View) -> Iterator[str]:
         yield f"There are no scores of {labels} on {titles}."
     cells = [cell for (_, method), cell in view.cells.items() if method in view.methods]
     cells = [cell for cell in cells if cell.dataset in view.datasets]
-    if failed := sum(run.public_status == "failed" for cell in cells for run in cell.runs):
-        yield f"{counted(failed, 'run')} failed, and no score is imputed for a failed run."
+    if failed := [c.method for c in cells for run in c.runs if run.public_status == "failed"]:
+        whose = listed([*map(view.label, dict.fromkeys(failed))])
+        yield f"{counted(len(failed), 'run')} of {whose} failed, and no score is imputed for those."
 
 
 def _parameters(view: View) -> Iterator[str]:
@@ -145,6 +150,7 @@ def _parameters(view: View) -> Iterator[str]:
 
     for ways, labels in _grouped(view, departures).items():
         yield f"For {labels}, the profile departs from the full protocol: {ways}."
+    yield from information.mixed_versions(view)
     how = tables.how_tuned(view)
     if how:
         yield f"Hyperparameters are {how[0].lower()}{how[1:]}"

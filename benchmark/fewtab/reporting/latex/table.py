@@ -51,7 +51,7 @@ def fragment(view: View, label: str) -> str:
     """One float, or several where a page cannot hold the table."""
     columns = [_column(view, dataset) for dataset in view.datasets]
     entries = [list(row) for row in zip(*columns, strict=True)]
-    methods, (corner, *datasets) = [*map(view.label, view.methods)], view.header(view.datasets)
+    methods, (corner, *datasets) = [*map(view.row_label, view.methods)], view.header(view.datasets)
     widths = [max(e.mean_width for e in c) + max(e.rest_width for e in c) for c in columns]
     title = f"{view.setting[:1].upper()}{view.setting[1:]}"
     caption = " ".join([f"{title}.", legends.legend(view).text, *_further_legend(view)])
