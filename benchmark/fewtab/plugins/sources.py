@@ -60,7 +60,9 @@ class Dependencies(NamedTuple):
         # Each round follows references one module further, as through a package's `__init__`.
         digests: dict[str, str] = {}
         for _ in forms:
-            digests = {name: _linked(form, digests) for name, form in forms.items()}
+            before, digests = digests, {name: _linked(f, digests) for name, f in forms.items()}
+            if digests == before:
+                break
         linked = list(digests.values())
         if self.in_memory:
             return digest(self.in_memory, sorted(linked))
@@ -74,7 +76,7 @@ def _linked(form: list[Any], digests: dict[str, str]) -> str:
 def dependencies(roots: Iterable[Root], packages: Collection[str] = ()) -> Dependencies:
     """Follow the imports of these modules, those inside functions too.
 
-    A module is first-party if it is in one of `packages`, or is not installed in site-packages.
+    A module is first-party if it is in one of `packages`, or was not installed from a distribution.
     The harness is not followed, as it declares versions.
     """
     modules: dict[str, Module] = {}
@@ -138,8 +140,16 @@ def _places(top: str) -> list[Path]:
 
 
 def _is_library(top: str) -> bool:
-    installed = all({"site-packages", "dist-packages"} & {*place.parts} for place in _places(top))
-    return installed and top not in BUILT_IN_PACKAGES
+    return top not in BUILT_IN_PACKAGES and all(map(_is_installed, _places(top)))
+
+
+def _is_installed(place: Path) -> bool:
+    """In site-packages, or by `pip install --target`, which leaves its record beside it."""
+    if {"site-packages", "dist-packages"} & {*place.parts}:
+        return True
+    own = f"{place.name}/", f"{place.name}.py,"
+    records = (path.read_text("utf-8") for path in place.parent.glob("*.dist-info/RECORD"))
+    return any(line.startswith(own) for record in records for line in record.splitlines())
 
 
 def _find(name: str) -> Path | None:

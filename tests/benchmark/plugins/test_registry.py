@@ -98,3 +98,15 @@ def test_a_plugin_that_cannot_be_imported_is_named_and_the_others_work(tmp_path,
     done = command("run", "e.toml", "--subsets", "2")
     assert (done.returncode, "rotten cannot be imported" in done.stderr) == (0, True)
     assert "iris,5-shot,svm,0,1,ok" in command("export", "e").stdout
+
+
+def test_a_package_installed_to_a_folder_is_a_library_and_a_file_beside_it_is_not(monkeypatch):
+    for folder in ("target/theirs", "target/theirs-1.2.dist-info"):
+        Path(folder).mkdir(parents=True)
+    write("target/theirs/__init__.py", "")
+    write("target/theirs-1.2.dist-info/RECORD", "theirs/__init__.py,,\n")
+    write("target/theirs-1.2.dist-info/METADATA", "Name: theirs\nVersion: 1.2\n")
+    write("target/beside.py", "import theirs\n")
+    monkeypatch.syspath_prepend(Path("target").resolve())
+    found = sources.dependencies([("beside", None)])
+    assert ([*found.modules], found.libraries) == (["beside"], {"theirs": "1.2"})
