@@ -162,9 +162,9 @@ class View:
     def best(self, dataset: str, among: Iterable[str]) -> list[str]:
         """The ranked methods with the best mean, as the table rounds it.
 
-        None where one method is ranked and others are not, as it would be best by default.
+        None where one is ranked and the others have other runs, as it would be best by default.
         """
-        among = [method for method in among if (dataset, method) in self.scores]
+        among = [method for method in among if (dataset, method) in self.comparable]
         sign, places = self.metrics[dataset].sign, self.places[dataset]
         means = {
             method: sign * round(self.summaries[dataset, method].mean, places)

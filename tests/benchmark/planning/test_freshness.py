@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import fewtab
+from fewtab import statistics
 from fewtab.config.options import Request
 from fewtab.execution import runner
 from fewtab.planning import versions
@@ -142,7 +143,7 @@ def test_runs_from_another_processor_are_reused_and_paired(monkeypatch):
     assert left_to_run("svm") == 0
     results = run("svm", "linear", datasets=["wine"], subsets=3)
     assert len({origin.hardware for origin in cell_of(results, "svm").provenance.origins}) == 2
-    assert len(fewtab.statistics.comparisons(results.frame(), "svm")) == 1
+    assert len(statistics.comparisons(results.frame(), "svm")) == 1
 
 
 def test_an_edited_helper_is_recomputed_in_the_same_process_with_the_reason(said):
