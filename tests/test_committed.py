@@ -73,8 +73,9 @@ def test_every_committed_report_is_rebuilt_byte_for_byte(cli, monkeypatch):
 
 
 def cells(page):
-    """The page's first table, by row and column."""
-    table = re.search(r"(^\|.*\n)+", (ROOT / page).read_text("utf-8"), re.MULTILINE)[0]
+    """The page's first table of methods, by row and column."""
+    text = (ROOT / page).read_text("utf-8")
+    table = re.search(r"^\| Method .*\n(\|.*\n)+", text, re.MULTILINE)[0]
     header, _, *rows = (line.strip("| ").split(" | ") for line in table.splitlines())
     return {(row[0], name): text for row in rows for name, text in zip(header, row, strict=True)}
 
