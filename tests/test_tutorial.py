@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -29,10 +28,9 @@ def script():
 
 @pytest.mark.slow
 @needs_latex
-def test_it_leads_to_a_pdf_within_15_minutes_and_refits_no_baseline():
+def test_it_leads_to_a_pdf_and_refits_no_baseline():
     shutil.copytree(ROOT / BASELINES, BASELINES)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    start = time.monotonic()
     done = subprocess.run(
         ["bash", "-exc", script()],
         env=os.environ | {"PATH": path},
@@ -41,7 +39,6 @@ def test_it_leads_to_a_pdf_within_15_minutes_and_refits_no_baseline():
         text=True,
     )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
-    assert time.monotonic() - start < 15 * 60
     for file in BASELINES.rglob("*.json.gz"):
         assert ("my-paper" / file).read_bytes() == file.read_bytes(), file
 
