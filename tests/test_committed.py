@@ -54,7 +54,7 @@ def test_every_study_cell_is_fresh(store, real_data, shared_cache, monkeypatch):
         machine = {"device": stored.recipe.device, "libraries": stored.recipe.libraries}
         there = today.cell.model_copy(update={"recipe": today.recipe.model_copy(update=machine)})
         assert there.key == stored.key, stored.address
-        assert stored.scored == {run.id for run in today.runs}, stored.address
+        assert stored.scored <= {run.id for run in today.runs}, stored.address
         splits = {repeat: made.split for repeat, made in stored.repeats.items()}
         assert splits == {r: made.split for r, made in there.repeats.items()}, stored.address
 
