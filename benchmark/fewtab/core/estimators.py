@@ -36,10 +36,11 @@ def fit_estimator(
 
     # XGBoost wants labels without gaps, and a rare class can be absent from the training rows.
     present, labels = np.unique(train.y, return_inverse=True)
+    complete = len(present) == len(train.target.classes)
     estimator.fit(inputs(train), labels)
 
     def widened(scores: np.ndarray) -> np.ndarray:
-        if len(present) == len(train.target.classes):
+        if complete:
             return scores
         return np.asarray(scores @ np.eye(len(train.target.classes))[present])
 
@@ -52,6 +53,6 @@ def fit_estimator(
             return Ranking(present[chosen], widened(np.eye(len(present))[chosen]))
         margins = estimator.decision_function(x)
         scores = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
-        return Ranking(present[chosen], widened(scores))
+        return Ranking(chosen if complete else present[chosen], widened(scores))
 
     return predict

@@ -14,6 +14,7 @@ from fewtab.evaluation.scoring import score
 from fewtab.execution.fits import OpenJob, finish, open_job
 from fewtab.execution.jobs import Failure, FitJob, Fitted
 from fewtab.protocols.base import SplitData
+from fewtab.results.predictions import expand
 from fewtab.results.runs import unscored
 from fewtab.utils.hashing import shuffled
 
@@ -93,14 +94,15 @@ def _fold_jobs(one_run: OpenJob) -> list[OpenJob]:
 
 def _merit(done: list[OpenJob], name: str) -> Merit | Failure:
     """The folds' predictions are scored as one, since a fold may have a single row of a class."""
-    values, labels = [], []
+    values, labels, ranks = [], [], False
     for fold in done:
-        ((run, predicted),) = fold.done
-        if predicted is None:
+        ((run, compact),) = fold.done
+        if compact is None:
             return Failure(run.status, run.message)
+        predicted = expand(compact)
+        ranks |= predicted.ranked_labels is not None
         values.append(predicted.values[fold.test.truth.group])
         labels.append(predicted.labels[fold.test.truth.group])
-    ranks = any(p and p.ranked_labels is not None for fold in done for _, p in fold.done)
     pooled = Predictions(np.concatenate(values), np.concatenate(labels) if ranks else None)
     y = np.concatenate([fold.test.truth.y for fold in done])
     scores = score(Truth(y, np.arange(len(y)), done[0].test.truth.classes), pooled)

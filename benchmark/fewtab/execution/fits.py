@@ -4,6 +4,7 @@ import copy
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from fewtab.core.method import Context, Method, Pretrained, fits_stacks, reads_o
 from fewtab.core.table import Table
 from fewtab.evaluation.diagnostics import Arrays, diagnose
 from fewtab.evaluation.predictions import Predictions, TestRows
-from fewtab.evaluation.scoring import score
+from fewtab.evaluation.scoring import RunScores, score
 from fewtab.execution.jobs import Failure, FitJob, Fitted, failure, grouped
 from fewtab.planning.seeding import PlannedRun
 from fewtab.protocols.standardising import R, Scale, standardised
@@ -24,8 +25,10 @@ from fewtab.results.runs import Run, unscored
 from fewtab.utils.errors import Unsupported
 
 CONSTANT = "It made the same prediction for every test row."
+#: Lone runs wait to be scored this many at a time, with the metrics' code in the processor's cache.
+SCORED_TOGETHER = 16
 
-Scored = tuple[Run, Predictions | None]
+Scored = tuple[Run, predictions.Compact | None]
 
 
 @dataclass(eq=False)
@@ -56,6 +59,16 @@ class Fit(NamedTuple):
         return rows if self.scales is None else standardised(rows, self.scales)
 
 
+@dataclass(eq=False)
+class Made:
+    """A run that has been fitted. It holds its predictions whole until it is scored."""
+
+    owner: OpenJob
+    run: Run
+    unscored: Predictions | None = None
+    compact: predictions.Compact | None = None
+
+
 def fit(jobs: Sequence[FitJob], device: str) -> list[Fitted | Failure]:
     """The jobs are of one method, whose parameters may differ."""
     opened = list(map(open_job, jobs))
@@ -66,9 +79,10 @@ def fit(jobs: Sequence[FitJob], device: str) -> list[Fitted | Failure]:
 def finish(owners: Sequence[OpenJob], device: str) -> None:
     """Make their runs, and add each to its job's `done`."""
     fits = [fit for owner in owners for fit in _to_fit(owner)]
-    for group in grouped(fits, _shape):
-        for one, scored in zip(group, _fit(group, device), strict=True):
-            one.owner.done.append(scored)
+    made = (one for group in grouped(fits, _shape) for one in _fit(group, device))
+    while waiting := list(islice(made, SCORED_TOGETHER)):
+        for one in map(_scored, waiting):
+            one.owner.done.append((one.run, one.compact))
 
 
 def open_job(job: FitJob) -> OpenJob | Failure:
@@ -91,7 +105,8 @@ def _to_fit(owner: OpenJob) -> Iterator[Fit]:
             prior = test.predict(calling.prior(train))
             arrays: Arrays = {key: {} for key in job.diagnostics}
             made = Run(*run.id, "ok", score(test.truth, prior), 0.0, remark, arrays or None)
-            owner.done.append((made._replace(constant=test.rows_differ), prior))
+            made = made._replace(constant=test.rows_differ)
+            owner.done.append((made, predictions.compact(prior)))
         else:
             yield Fit(owner, run, train, scales)
 
@@ -108,22 +123,25 @@ def _shape(fit: Fit) -> object:
     return shape, tables, job.shared, job.upstream_layout
 
 
-def _fit(group: Sequence[Fit], device: str) -> list[Scored]:
+def _fit(group: Sequence[Fit], device: str) -> list[Made]:
     """After an error, try each half: that isolates one bad run, and eases a lack of memory."""
     started = time.perf_counter()
     try:
-        done = list(_scored(group, device))
+        # A stack's runs are scored as they come, while a GPU works on the next stack.
+        done = [_scored(one) if len(group) > 1 else one for one in _predicted(group, device)]
         seconds = round((time.perf_counter() - started) / len(group), 5)
-        return [(run._replace(seconds=seconds), predicted) for run, predicted in done]
+        for one in done:
+            one.run = one.run._replace(seconds=seconds)
+        return done
     except (Exception, SystemExit) as error:
         stop_if_debugging(error)
         if len(group) == 1:
-            return [(unscored(group[0].run.id, *failure(error)), None)]
+            return [Made(group[0].owner, unscored(group[0].run.id, *failure(error)))]
     middle = len(group) // 2
     return _fit(group[:middle], device) + _fit(group[middle:], device)
 
 
-def _scored(group: Sequence[Fit], device: str) -> Iterator[Scored]:
+def _predicted(group: Sequence[Fit], device: str) -> Iterator[Made]:
     """Each call gets arrays of its own, so that writing into them reaches no later run."""
     contexts = _contexts(group, device)
     trains = [fit.train.take(np.arange(len(fit.train))) for fit in group]
@@ -134,11 +152,25 @@ def _scored(group: Sequence[Fit], device: str) -> Iterator[Scored]:
         predicted = test.checked(answer)
         table = fit.shown(job.data.test) if job.diagnostics else job.data.test
         of_tokens, arrays = diagnose(job.diagnostics, predictor, fit.train, table)
-        scores = score(test.truth, predicted) | of_tokens
+        scores: RunScores = {**of_tokens}
         made = Run(*run.id, "ok", scores, arrays=arrays or None, curves=context.curves or None)
+        yield Made(fit.owner, made, predicted)
+
+
+def _scored(made: Made) -> Made:
+    """With its scores, whose time is added to its own, if it still lacks them."""
+    if (predicted := made.unscored) is None:
+        return made
+    started, test, run = time.perf_counter(), made.owner.test, made.run
+    try:
+        scores, compact = score(test.truth, predicted) | run.scores, predictions.compact(predicted)
         if predicted.is_constant and test.rows_differ:
-            made = made._replace(message=CONSTANT, constant=True)
-        yield made, predicted
+            run = run._replace(message=CONSTANT, constant=True)
+    except Exception as error:
+        stop_if_debugging(error)
+        return Made(made.owner, unscored(run.id, *failure(error)))
+    seconds = round(run.seconds + time.perf_counter() - started, 5)
+    return Made(made.owner, run._replace(scores=scores, seconds=seconds), None, compact)
 
 
 def _contexts(group: Sequence[Fit], device: str) -> list[Context]:

@@ -25,6 +25,9 @@ from fewtab.utils.hashing import digest
 FOLDER = "predictions"
 DEFAULT_GB = 2.0
 
+#: One run's predictions as they are held and stored.
+Compact = dict[str, NDArray[Any]]
+
 
 class Predicted(NamedTuple):
     """One run's predictions."""
@@ -45,15 +48,30 @@ def limit() -> int:
     raise InputError(f"FEWTAB_PREDICTIONS_GB must be a number of gigabytes, and is {text!r}.")
 
 
-def pack(truth: Truth, rows: Index, runs: Sequence[tuple[Run, Predictions]]) -> bytes:
+def compact(predictions: Predictions) -> Compact:
+    """In few bytes, and with nothing lost."""
+    name, values = _without_first_column(predictions.values)
+    arrays = {name: _narrow(values)}
+    if predictions.ranked_labels is not None:
+        arrays["labels"] = _narrow(predictions.ranked_labels)
+    return arrays
+
+
+def expand(arrays: Compact) -> Predictions:
+    """The inverse of `compact`."""
+    name = next(name for name in ("values", *FIRST_COLUMN) if name in arrays)
+    values, labels = _wide(arrays[name]), arrays.get("labels")
+    if name in FIRST_COLUMN:
+        values = np.column_stack([FIRST_COLUMN[name](values), values])
+    return Predictions(values, None if labels is None else _wide(labels))
+
+
+def pack(truth: Truth, rows: Index, runs: Sequence[tuple[Run, Compact]]) -> bytes:
     header = {"classes": truth.classes, "runs": [[run.id, run.scores] for run, _ in runs]}
     arrays = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
     arrays |= {"y": _narrow(truth.y), "group": _narrow(truth.group), "rows": _narrow(rows)}
     for position, (_, predictions) in enumerate(runs):
-        name, values = _without_first_column(predictions.values)
-        arrays[f"{position} {name}"] = _narrow(values)
-        if predictions.ranked_labels is not None:
-            arrays[f"{position} labels"] = _narrow(predictions.ranked_labels)
+        arrays |= {f"{position} {name}": array for name, array in predictions.items()}
     return safetensors.numpy.save(arrays)
 
 
@@ -65,13 +83,10 @@ def unpack(content: bytes, runs: Iterable[Run]) -> Iterator[tuple[Run, Predicted
     rows = _wide(arrays["rows"])
     for position, (run_id, scores) in enumerate(header["runs"]):
         if (run := wanted.get(RunId(*run_id))) and same_scores(run.scores, scores):
-            name = next(
-                name for name in ("values", *FIRST_COLUMN) if f"{position} {name}" in arrays
+            names = {name: f"{position} {name}" for name in ("values", "labels", *FIRST_COLUMN)}
+            predictions = expand(
+                {name: arrays[key] for name, key in names.items() if key in arrays}
             )
-            values, labels = _wide(arrays[f"{position} {name}"]), arrays.get(f"{position} labels")
-            if name in FIRST_COLUMN:
-                values = np.column_stack([FIRST_COLUMN[name](values), values])
-            predictions = Predictions(values, None if labels is None else _wide(labels))
             yield run, Predicted(truth, rows, predictions)
 
 
@@ -113,9 +128,10 @@ FIRST_COLUMN: dict[str, Callable[[Any], Any]] = {
 
 def _without_first_column(values: NDArray[np.float64]) -> tuple[str, NDArray[np.float64]]:
     if values.ndim == 2 and values.shape[1] == 2:
+        left, right = values.T
         for name, first in FIRST_COLUMN.items():
-            if np.array_equal(first(values[:, 1]), values[:, 0]):
-                return name, values[:, 1]
+            if first(right[0]) == left[0] and (first(right) == left).all():
+                return name, right
     return "values", values
 
 
@@ -123,9 +139,9 @@ def _narrow(array: NDArray[Any]) -> NDArray[Any]:
     """In the smallest type that holds it exactly."""
     if array.dtype.kind != "f":
         return np.ascontiguousarray(array, np.min_scalar_type(array.max()))
+    if math.frexp(array.flat[0])[0] * 2**24 % 1:  # more than float32's 24 bits: the usual case
+        return np.ascontiguousarray(array)
     with np.errstate(over="ignore"):
-        if not np.array_equal(array[:1].astype(np.float32), array[:1]):  # the usual case
-            return np.ascontiguousarray(array)
         single = np.ascontiguousarray(array, np.float32)
     return single if np.array_equal(single, array) else np.ascontiguousarray(array)
 

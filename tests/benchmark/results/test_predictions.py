@@ -10,6 +10,8 @@ from sklearn import metrics
 
 import fewtab
 from fewtab.datasets.loading import Loader
+from fewtab.evaluation.predictions import Predictions
+from fewtab.results.predictions import compact, expand
 from fewtab.utils import cache
 from tests import helpers
 from tests.helpers import dataset, frame, run, write
@@ -128,3 +130,21 @@ def test_methods_that_the_call_does_not_name_get_its_metric_in_the_report(fitted
 def test_pruning_leaves_files_that_fewtab_did_not_write(fitted, cli):
     mine = Path(write("cache/checkpoints/first/model.pt", "weights"))
     assert (cli("cache", "--prune")[0], mine.exists(), cache.size("predictions")) == (0, True, 0)
+
+
+@pytest.mark.parametrize(
+    ("values", "size"),
+    [
+        ([0.5, 0.25], 8),
+        ([0.1, 0.5], 16),
+        ([0.5, 0.1], 16),  # only the first fits float32
+        ([2.0**200, 2.0**-200], 16),  # few digits, but beyond float32's range
+        ([[0.75, 0.25], [0.5, 0.5]], 8),
+        ([[-0.1, 0.1], [3.0, -3.0]], 16),
+        ([[0.75, 0.25], [0.25, 0.5]], 16),  # only the first row sums to 1
+    ],
+)
+def test_compact_predictions_lose_no_bit(values, size):
+    arrays = compact(Predictions(np.array(values)))
+    assert expand(arrays).values.tolist() == values
+    assert sum(array.nbytes for array in arrays.values()) == size
