@@ -16,7 +16,7 @@ import plain
 import plain_gated
 import psutil
 import pytest
-from timing import best_seconds, one_thread, seconds_on_all_cores
+from timing import best_seconds, one_thread, seconds_in_turns, seconds_on_all_cores
 
 from fewtab import Context, Ranking
 from fewtab.config.options import Request
@@ -194,11 +194,7 @@ def test_gated_epoch(tables, race, note, monkeypatch):
 
 
 def test_harness_overhead(tables, benchmark, note):
-    """3,000 SVM runs against a loop of the same fits and scoring, each in one new process.
-
-    A shared machine's speed drifts by more than the overhead, so each of our rounds is set against
-    the mean of the loop's rounds on either side of it.
-    """
+    """3,000 SVM runs against a loop of the same fits and scoring, each in one new process."""
     data = FewShotSplit(tables("htru"), FewShot()).data("train", 0, range(3000))
     gc.freeze()  # what earlier benchmarks left in this process is not the harness's
 
@@ -215,19 +211,18 @@ def test_harness_overhead(tables, benchmark, note):
             score(ranking)
 
     def bare():
-        started = time.perf_counter()
         with loky.ProcessPoolExecutor(1) as process:
             process.submit(loop).result()
-        theirs.append(time.perf_counter() - started)
 
-    theirs = []
-    options = {"subsets": 3000, "jobs": 1, "fresh": True}
-    benchmark.pedantic(lambda: run("htru", "svm", **options), setup=bare, rounds=9)
-    bare()
-    ratios = 2 * np.array(benchmark.stats["data"]) / np.add(theirs[:-1], theirs[1:])
-    low, middle, high = np.percentile(ratios, [25, 50, 75])
+    def ours(subsets=3000):
+        run("htru", "svm", subsets=subsets, jobs=1, fresh=True)
+
+    ours(subsets=1)  # so that this process has made its imports, as it has the loop's
+    ratios = []
+    benchmark.pedantic(lambda: ratios.append(np.divide(*seconds_in_turns(ours, bare))), rounds=5)
+    low, middle, high = np.percentile(ratios, [0, 50, 100])
     benchmark.extra_info["ratio"] = 1 / middle
-    note(f"{middle:.2f} times as long as the bare loop, with quartiles {low:.2f} and {high:.2f}")
+    note(f"{middle:.2f} times as long as the bare loop, from {low:.2f} to {high:.2f}")
 
 
 def test_ten_times_the_rows(tables, device, note):
