@@ -64,7 +64,7 @@ def update_report(results: Results, folder: Path, metrics: Sequence[Metric]) -> 
 
 
 def _console() -> Console:
-    return Console(width=None if sys.stdout.isatty() else 250)
+    return Console(width=None if sys.stdout.isatty() else 250, emoji=False)
 
 
 def _suitable(found: Sequence[Results], choice: Choice, warn: bool) -> list[Results]:

@@ -48,7 +48,9 @@ def fit_estimator(
         x = inputs(rows)
         if hasattr(estimator, "predict_proba"):
             return widened(estimator.predict_proba(x))
-        chosen = estimator.predict(x)
+        chosen = np.asarray(estimator.predict(x))
+        if chosen.min(initial=0) < 0:  # as an index, it would stand for the last class
+            raise ValueError(f"the estimator predicted {chosen.min()}, which is not a class")
         if not hasattr(estimator, "decision_function"):
             return Ranking(present[chosen], widened(np.eye(len(present))[chosen]))
         margins = estimator.decision_function(x)

@@ -23,7 +23,7 @@ class Progress:
         self.done: Counter[Kind] = Counter()
         self.seconds: defaultdict[Kind, float] = defaultdict(float)
         self.last_line = time.monotonic()
-        console = Console(stderr=True)
+        console = Console(stderr=True, emoji=False)
         self.bar = rich.progress.Progress(
             rich.progress.BarColumn(),
             rich.progress.MofNCompleteColumn(),

@@ -26,10 +26,13 @@ def closing(results: Results, views: list[View]) -> Iterator[Block]:
         yield Bullets(results.remarks)
 
     yield Title(f"Profile: {results.profile}", 3)
+    about = results.description
+    has_paper = about.part_of or about.published or about.published_data
     if ways := departures(views):
-        yield Text("It departs from the paper's protocol in these ways:")
+        standard = "the paper's protocol" if has_paper else "fewtab's defaults for its protocol"
+        yield Text(f"It departs from {standard} in these ways:")
         yield Bullets(ways)
-    else:
+    elif has_paper:
         yield Text("It follows the paper's protocol.")
     if gaps := _gaps(views):
         yield Title("Runs without a score, or with a remark", 3)

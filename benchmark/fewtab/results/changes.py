@@ -55,4 +55,4 @@ def _code_change(old: Cell, new: Cell) -> str:
     names = [name for name in edited if name.partition(".")[0] != "fewtab"]
     if not 0 < len(names) <= MOST_MODULES:
         return "its code changed"
-    return f"the code of {', '.join(names)} changed"
+    return f"the code of {' or '.join(names)} changed"  # some may differ only in comments

@@ -86,6 +86,21 @@ def test_probabilities_cover_a_class_that_training_lacked():
     assert np.array_equal(p[:, [0, 2]], direct.predict_proba(data.test.one_hot()))
 
 
+@pytest.mark.parametrize("lacking", [1, None])
+def test_an_estimator_that_predicts_minus_one_is_not_scored_as_the_last_class(lacking):
+    class Abstaining:
+        def fit(self, x, y):
+            pass
+
+        def predict(self, x):
+            return np.full(len(x), -1)
+
+    data = FewShotSplit(dataset(frame(classes=3)), FewShot()).data("train", 0, [0])
+    train = data.trains[0].take(np.flatnonzero(data.trains[0].y != lacking))
+    with pytest.raises(ValueError, match="predicted -1, which is not a class"):
+        fit_estimator(Abstaining(), train)(data.test)
+
+
 def test_a_plugin_that_cannot_be_imported_is_named_and_the_others_work(tmp_path, monkeypatch):
     write("site/bad-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: bad\nVersion: 1\n")
     write("site/bad-1.dist-info/entry_points.txt", "[fewtab.methods]\nrotten = rotten:Method\n")

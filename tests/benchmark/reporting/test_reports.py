@@ -16,7 +16,7 @@ from fewtab.reporting import formats, report
 from fewtab.reporting.document import Bullets, Grid, Text
 from fewtab.utils.errors import InputError
 from tests.benchmark.reporting.pages import row, text_of
-from tests.helpers import run
+from tests.helpers import frame, run, write
 from tests.made_up import cell, recipe, results
 
 RNG = np.random.default_rng(0)
@@ -265,3 +265,17 @@ def test_a_claim_about_a_setting_that_never_ran_is_not_tested():
 def test_results_with_no_cell_or_no_score_have_a_report():
     for cells in ([], [cell("a", [[np.nan]])]):
         assert "No run has a score yet." in text_of(results(*cells))
+
+
+def test_a_name_between_colons_is_no_emoji_in_the_terminal(cli):
+    frame().rename(columns={"y": "label"}).assign(id=range(400)).to_csv("a.csv", index=False)
+    write("trial.toml", "references = []")
+    out = cli("run", "trial.toml", "-d", "a.csv", "--target", "label", "-m", "svm")[1]
+    assert "a.csv:label:" in out
+
+
+def test_only_an_experiment_from_a_paper_speaks_of_the_papers_protocol():
+    stored = results(cell("a", LOW))
+    assert "paper's protocol" not in text_of(stored)
+    stored.description = stored.description.model_copy(update={"part_of": "A paper"})
+    assert "It departs from the paper's protocol" in text_of(stored)
