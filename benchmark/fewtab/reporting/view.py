@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
-from statistics import fmean, median, stdev
+from statistics import median, stdev
 
 from fewtab.evaluation.metrics import Metric
 from fewtab.reporting.document import Grid, Text, arrow, decimals, marked
 from fewtab.results.cell import Cell
 from fewtab.results.schema import Heading, Results
 from fewtab.statistics import Comparison, Scores, Standing, against_baseline, standings, summarise
+from fewtab.statistics.cells import repeat_means
 from fewtab.statistics.claims import anchor, can_pair, can_rank
 from fewtab.statistics.verdicts import Verdict, p_values
 from fewtab.utils.hashing import digest
@@ -144,7 +145,7 @@ class View:
         """The standard deviation of the repeats' means, or with one repeat, of its runs."""
         if self.repeats[key] == 1:
             return self.summaries[key].deviation
-        return stdev(fmean(part.values.values()) for part in self.scores[key].by_repeat().values())
+        return stdev(repeat_means(self.scores[key]).values())
 
     def winner(self, key: Key) -> int:
         """+1 where the method is significantly better than the one it is tested against."""

@@ -189,14 +189,22 @@ def summarise(scores: Scores) -> Summary:
     """
     values = np.array(list(scores.values.values()))
     deviation = float(values.std(ddof=1)) if len(values) > 1 else math.nan
-    parts = list(scores.by_repeat().values())
-    if len(parts) > 1:
-        means = [math.fsum(part.values.values()) / len(part.values) for part in parts]
-        estimate = over_repeats(means, [part.test_fraction for part in parts])
+    means = repeat_means(scores)
+    if len(means) > 1:
+        fractions = [scores.per_repeat.get(repeat, scores).test_fraction for repeat in means]
+        estimate = over_repeats(list(means.values()), fractions)
     else:
         runs = {(place[0], place[1]): value for place, value in scores.values.items()}
         estimate = crossed(complete_block(runs)[2])._replace(mean=float(values.mean()))
     return Summary(estimate.mean, deviation, *estimate.interval())
+
+
+def repeat_means(scores: Scores) -> dict[int, float]:
+    """The mean of each repeat that has a score, in order. Much quicker than through `by_repeat`."""
+    values: defaultdict[int, list[float]] = defaultdict(list)
+    for place, value in scores.values.items():
+        values[place[2] if place[2:] else scores.repeat].append(value)
+    return {repeat: math.fsum(runs) / len(runs) for repeat, runs in sorted(values.items())}
 
 
 def known_metric(*scores: Scores) -> Metric:

@@ -56,7 +56,7 @@ def can_rank(cell: Cell, anchor: Cell, heading: Heading) -> bool:
         Whether both scored on the same splits and training rows. Subsets draw those rows where
         there are support sets, and seeds do elsewhere.
     """
-    repeats = [{run.repeat for run in side.scored} for side in (cell, anchor)]
+    repeats = [{run.repeat for run in side.runs if run.status == "ok"} for side in (cell, anchor)]
     if _splits(cell) != _splits(anchor) or (all(repeats) and repeats[0] != repeats[1]):
         return False
     if cell.reference or (not heading.support_sets and (cell.seedless or anchor.seedless)):
