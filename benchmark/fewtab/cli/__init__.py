@@ -11,9 +11,7 @@ import typer
 from fewtab.cli import cache, check, compare, export, fetch, listing, merge, nightly, report, run
 from fewtab.cli.repetition import Command
 from fewtab.utils.errors import InputError
-
-#: Python's default of 700 spends a fifth of a short command on looking through its imports.
-ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+from fewtab.utils.garbage import ALLOCATIONS_BETWEEN_COLLECTIONS
 
 app = typer.Typer(
     help="On tables with few labelled rows, which method is really better?",

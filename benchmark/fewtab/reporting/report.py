@@ -25,6 +25,7 @@ from fewtab.results.narrowing import EVERYTHING, Choice, narrowed
 from fewtab.results.schema import Results
 from fewtab.statistics.verdicts import Verdict
 from fewtab.utils.disk import write_atomically
+from fewtab.utils.garbage import fewer_collections
 from fewtab.utils.hashing import digest
 
 log = logging.getLogger(__name__)
@@ -59,6 +60,7 @@ class Written(NamedTuple):
     latex: Path | None
 
 
+@fewer_collections()
 def write(
     results: Results, folder: Path, metrics: Sequence[Metric] = (), choice: Choice = EVERYTHING
 ) -> Written:
