@@ -150,6 +150,10 @@ class Cell(Record):
     sample: bool = False
     #: Equal for one table under several names. Empty where only the catalogue's tables were run.
     table: str = ""
+    #: Equal for datasets whose scored tables share rows. Empty where it is the dataset's name.
+    family: str = ""
+    #: The name of the upstream table, where that is another table than the scored one.
+    upstream: str = ""
     sizes: dict[str, int] = {}
     facts: dict[str, str] = {}
     warnings: list[str] = []
