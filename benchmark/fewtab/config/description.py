@@ -21,6 +21,8 @@ class Published(Section):
     source: str
     setting: str
     figures: dict[Name, dict[str, float | tuple[float, float]]]
+    #: The same for methods that the experiment does not have, by their labels.
+    not_run: dict[str, dict[str, float | tuple[float, float]]] = {}
 
 
 class PublishedData(Section):

@@ -10,6 +10,7 @@ from fewtab.config.counts import NUMBER, Count, Repeats, RowCount
 from fewtab.config.description import Description, Section
 from fewtab.config.description import ProfileName as ProfileName
 from fewtab.config.figures import Diagnostic
+from fewtab.config.recodings import Pair, Recoding
 from fewtab.config.tables import OwnTable
 from fewtab.plugins import entry_points
 from fewtab.plugins.specs import Methods, Name
@@ -99,6 +100,10 @@ class Experiment(Description):
     datasets: tuple[str, ...] = ()
     #: Datasets of the experiment's own, by name. Paths start from its file.
     tables: dict[str, OwnTable] = {}
+    #: Pairs of those or of the catalogue's tables, each a dataset under its own name.
+    pairs: dict[str, Pair] = {}
+    #: How this experiment changes a dataset, by its name.
+    recodings: dict[str, Recoding] = {}
     #: Samples to run where a dataset cannot be had.
     stand_ins: dict[str, str] = {}
     methods: Methods = ()

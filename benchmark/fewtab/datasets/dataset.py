@@ -45,6 +45,7 @@ class Dataset:
         own: It is from outside the catalogue.
         folds: The official splits of an OpenML task. Repeat r takes fold r.
         units: The unit or currency that stood around the numbers of each column that had one.
+        upstream: For a pair of tables, the one to pre-train on. This one is then downstream.
 
     >>> labels = pd.Series(["yes", "no", "yes"], dtype="category", name="sold")
     >>> dataset = Dataset("houses", pd.DataFrame({"rooms": [2.0, 5.0, 3.0]}), labels)
@@ -63,6 +64,7 @@ class Dataset:
     own: bool = False
     folds: tuple[Fold, ...] = ()
     units: Mapping[str, str] = field(default_factory=dict)
+    upstream: "Dataset | None" = None
 
     @cached_property
     def target(self) -> Target:
@@ -200,4 +202,4 @@ def as_numbers(name: str, column: "pd.Series[Any]") -> "pd.Series[Any]":
                 ) from None
         values = np.array([*parsed, math.nan])[codes]
     # Adding zero turns -0.0 into 0.0, so that equal tables have equal bytes.
-    return pd.Series(np.where(np.isfinite(values), values + 0.0, np.nan))
+    return pd.Series(np.where(np.isfinite(values), values, np.nan) + 0.0)

@@ -9,19 +9,22 @@ from pathlib import Path
 
 import pandas as pd
 
+from fewtab.config.recodings import Pair, RecodedTable, Recoding
 from fewtab.config.tables import OwnTable, folded
 from fewtab.datasets.catalogue import bundled, files
-from fewtab.datasets.catalogue.conforming import conform, recoded
-from fewtab.datasets.catalogue.entries import Entry, catalogue, lookup
+from fewtab.datasets.catalogue.conforming import conform
+from fewtab.datasets.catalogue.entries import Entry, catalogue, lookup, pair_caption
 from fewtab.datasets.dataset import Dataset
 from fewtab.datasets.download import snapshots
-from fewtab.datasets.download.supervisor import Unreachable
+from fewtab.datasets.download.supervisor import Unreachable, source_of
 from fewtab.datasets.openml_names import parse_openml
 from fewtab.datasets.raw import RawTable
+from fewtab.datasets.recoding import recoded
 from fewtab.datasets.tasks.building import column_names, task_dataset
 from fewtab.datasets.user import reading
 from fewtab.datasets.user.frames import as_pandas, is_table, with_tidy_names
 from fewtab.datasets.user.inference import describe, infer
+from fewtab.datasets.user.upstream import spelt_as
 from fewtab.plugins import entry_points
 from fewtab.utils.errors import InputError, Unavailable, unknown
 
@@ -41,17 +44,54 @@ class Loader:
     ) -> None:
         self.offline = offline or os.environ.get("FEWTAB_OFFLINE", "") not in ("", "0")
         self.user_tables = dict(user_tables or {})
+        #: An experiment's own. A recoding changes the dataset of its name, but not within a pair.
+        self.pairs: dict[str, Pair] = {}
+        self.recodings: dict[str, Recoding] = {}
+        self._recoded: dict[str, Dataset] = {}
         self.loaded: dict[str, Dataset] = {}
+        self._warned: set[str] = set()
         self._columns: set[str] = set()  # of the users' own tables, as they were read
 
     def load(self, name: str) -> Dataset:
         """A dataset of the catalogue, a user or a plugin, or `openml:ID` or `openml:task:ID`."""
+        if name in self.recodings and name not in self._recoded:
+            self._recoded[name] = self._recode(name, self.recodings[name])
+        return self._recoded.get(name) or self._original(name)
+
+    def _original(self, name: str) -> Dataset:
         if name not in self.loaded:
-            options = self._described(name)
-            self.loaded[name] = self._infer(name, options) if options else self._load(lookup(name))
-            for warning in self.loaded[name].warnings:
-                log.warning("%s", warning)
+            if name in self.pairs:
+                self.loaded[name] = self._pair(name, self.pairs[name])
+            elif options := self._described(name):
+                self.loaded[name] = self._infer(name, options)
+            else:
+                self.loaded[name] = self._load(lookup(name))
+            self._warn(self.loaded[name])
         return self.loaded[name]
+
+    def _warn(self, dataset: Dataset) -> None:
+        for warning in dataset.warnings:
+            if warning not in self._warned:
+                log.warning("%s", warning)
+        self._warned.update(dataset.warnings)
+
+    def _recode(self, name: str, recoding: Recoding) -> Dataset:
+        original = self._original(name)
+        if original.upstream:
+            raise InputError(f"{name} is a pair, which can be neither recoded nor part of another.")
+        self._warn(dataset := recoded(original, recoding))
+        return dataset
+
+    def _pair(self, name: str, pair: Pair) -> Dataset:
+        sides: list[RecodedTable] = [pair.upstream, pair.downstream]
+        upstream, dataset = (self._recode(side.table, side) for side in sides)
+        return replace(
+            dataset,
+            name=name,
+            family=dataset.family or dataset.name,
+            own=name in self.pairs,
+            upstream=spelt_as(upstream, dataset),
+        )
 
     def expand(self, name: str) -> list[str]:
         """The names of the tasks of `openml:suite:ID`, in its order. Any other name stays as is."""
@@ -62,8 +102,12 @@ class Loader:
 
     def caption(self, name: str) -> tuple[str, str]:
         """A dataset's title and credit. Nothing is downloaded. An unknown name is an error."""
+        if pair := self.pairs.get(name):
+            sides = pair.upstream, pair.downstream
+            return pair_caption(pair, *(self.caption(side.table) for side in sides))
         if name not in catalogue() and name not in self.user_tables:
-            known = {*catalogue(), *self.user_tables, *entry_points.addresses("datasets")}
+            known = {*catalogue(), *self.user_tables, *self.pairs}
+            known |= entry_points.addresses("datasets").keys()
             if name not in known and not name.startswith("openml:"):
                 raise unknown("dataset", name, known)
         try:
@@ -115,8 +159,10 @@ class Loader:
         return dataset
 
     def _load(self, entry: Entry) -> Dataset:
-        if entry.recoded_from:
-            return recoded(entry, self.load(entry.recoded_from))
+        if entry.pair:
+            return self._pair(entry.name, entry.pair)
+        if entry.recoded:
+            return replace(self._recode(entry.recoded.table, entry.recoded), name=entry.name)
         if entry.bundled:
             return conform(entry, bundled.read(entry.bundled, entry.shape[0]))
         if paths := files.find(entry):
@@ -149,8 +195,9 @@ class Loader:
 
 def whereabouts(entry: Entry) -> str:
     """Whether a dataset can be used here, without loading it."""
-    if entry.recoded_from:
-        return whereabouts(lookup(entry.recoded_from))
+    if entry.made_from:
+        states = dict.fromkeys(whereabouts(lookup(name)) for name in entry.made_from)
+        return "; ".join([state for state in states if not state.startswith("ready")] or states)
     if entry.bundled:
         return "ready (bundled)"
     if files.find(entry):
@@ -159,7 +206,7 @@ def whereabouts(entry: Entry) -> str:
         return "ready (downloaded)"
     if entry.obtain:
         return f"missing. {_manual_download(entry)}"
-    return f"downloads from {'UCI' if entry.uci else f'OpenML (id {entry.openml})'}"
+    return f"downloads from {source_of(entry)}"
 
 
 def _manual_download(entry: Entry) -> str:

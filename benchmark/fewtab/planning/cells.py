@@ -163,6 +163,8 @@ class CellPlanner:
         }
         cell.sizes, cell.facts, cell.reads = splits[0].sizes, dataset.facts, reads_of(loaded.method)
         cell.sample, cell.warnings, cell.table = data.sample, data.warnings, data.table
+        cell.family = "" if dataset.family == data.name else dataset.family or ""
+        cell.upstream = splits[0].upstream_name
         cell.departures = list(method.departures)
         if setting.extra_shots and not cell.reference:
             cell.departures.append(f"also with {setting.extra_shots} shots")

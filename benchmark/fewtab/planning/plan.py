@@ -88,10 +88,10 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
 
 def _datasets_described(experiment: Experiment) -> list[str]:
     names = [*experiment.design_datasets, *experiment.stand_ins, *experiment.stand_ins.values()]
+    names += experiment.recodings
     names += [name for claim in experiment.claims for name in (*claim.datasets, *claim.gains)]
-    names += [
-        name for part in experiment.published for row in part.figures.values() for name in row
-    ]
+    for part in experiment.published:
+        names += [name for row in (part.figures | part.not_run).values() for name in row]
     for profile in experiment.profiles.values():
         skipped = (counts.skip for counts in profile.counts.values() if counts.skip != "all")
         names += [*profile.dataset_repeats, *(name for skip in skipped for name in skip)]

@@ -47,7 +47,8 @@ def datasets_of(
     with_own_tables = not catalogue().keys() >= set(names)
 
     def planned(name: str) -> PlannedDataset:
-        dataset, upstream = loader.load(name), None
+        dataset = loader.load(name)
+        upstream = dataset.upstream
         if protocol.upstream_dataset:
             upstream = spelt_as(_upstream(experiment, protocol.upstream_dataset, loader), dataset)
         limit = protocol.repeats(dataset)

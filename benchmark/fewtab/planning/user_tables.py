@@ -13,7 +13,7 @@ from fewtab.config.tables import OwnTable, folded
 from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.datasets.loading import Loader
 from fewtab.plugins import entry_points
-from fewtab.utils.errors import InputError, invalid
+from fewtab.utils.errors import InputError, invalid, unknown
 
 
 def user_tables(experiment: Experiment, request: Request, home: Path, loader: Loader) -> Request:
@@ -26,6 +26,13 @@ def user_tables(experiment: Experiment, request: Request, home: Path, loader: Lo
         source = table.source if remote else home / Path(str(table.source)).expanduser()
         tables[name] = table.model_copy(update={"source": source})
     known = {*catalogue(), *tables, *entry_points.addresses("datasets")}
+    for name, pair in experiment.pairs.items():
+        if name in known:
+            raise InputError(f"There is a dataset {name}. Give the pair another name.")
+        for side in (pair.upstream, pair.downstream):
+            if side.table not in known and not side.table.startswith("openml:"):
+                raise unknown(f"table for the pair {name}", side.table, known)
+    known |= experiment.pairs.keys()
     given: dict[str, OwnTable] = {}
 
     def register(source: Any, label: str, **more: Any) -> str:
@@ -72,6 +79,7 @@ def user_tables(experiment: Experiment, request: Request, home: Path, loader: Lo
         option = f"--{next(iter(request.reading))}".replace("_", "-")
         raise InputError(f"{option} is for a table of your own. Name a file or openml:ID with -d.")
     loader.user_tables |= tables | given
+    loader.pairs, loader.recodings = experiment.pairs, experiment.recodings
     return replace(request, datasets=datasets, upstream=upstream)
 
 

@@ -57,6 +57,8 @@ class Split(ABC):
     sizes: dict[str, int]
     #: Identifies what pre-training sees. None where there is no upstream table.
     upstream_key: str | None = None
+    #: That of the upstream table, where it is not a part of the dataset itself.
+    upstream_name = ""
     shared: tuple[str, ...] = ()
     #: Each seed has its own training rows, so even a deterministic method runs for each.
     seeds_draw_rows = False

@@ -11,14 +11,13 @@ from pydantic import Field, NonNegativeInt, model_validator
 
 from fewtab.config.counts import RowCount
 from fewtab.core.method import Source
-from fewtab.core.table import Column, Index, Rows, Table, Target, without_labels
+from fewtab.core.table import Column, Index, Table, Target
 from fewtab.datasets.dataset import Dataset, is_categorical
 from fewtab.datasets.user.leakage import repeated_rows
-from fewtab.protocols.base import Protocol, Split, SplitData, SplitOptions, TooSmall
-from fewtab.protocols.preprocessing import Encoding, encode, learn, with_raw_numbers
+from fewtab.protocols.base import Protocol, Split, SplitData, SplitOptions
+from fewtab.protocols.preprocessing import Encoding, encode, learn
 from fewtab.protocols.sampling import (
     at_most,
-    draw,
     held_for_test,
     hold_out,
     of_repeat,
@@ -26,7 +25,8 @@ from fewtab.protocols.sampling import (
     strata,
 )
 from fewtab.protocols.shifts import shifts
-from fewtab.protocols.standardising import Scale, scale_of_values, standardised
+from fewtab.protocols.standardising import Scale, scale_of_values
+from fewtab.protocols.support_sets import Scaling, SupportSplit
 from fewtab.utils.errors import InputError, Unsupported, unknown
 from fewtab.utils.hashing import digest, shuffled, uniform
 
@@ -66,7 +66,7 @@ class FewShot(Protocol):
     group_duplicates: bool = False
     #: Which rows standardise the downstream numbers. With `pool`, a shared column keeps its
     #: upstream scale and any other has the pool's. With `support`, each run has its support set's.
-    scaling: Literal["pool", "support"] = "pool"
+    scaling: Scaling = "pool"
 
     @model_validator(mode="after")
     def _every_parameter_counts(self) -> Self:
@@ -96,7 +96,16 @@ class FewShot(Protocol):
 
     def limited_split(self, dataset: Dataset, repeat: int, options: SplitOptions) -> Split:
         test_limit, upstream_limit, upstream = options
-        return FewShotSplit(dataset, self, test_limit, upstream, upstream_limit, repeat)
+        protocol = self
+        if dataset.upstream and not self.upstream:
+            if self.overlap != "medium" or self.pool_fraction != POOL_FRACTION:
+                raise InputError(
+                    f"{dataset.name} is a pair, so overlap and pool_fraction are fixed."
+                )
+            upstream = dataset.upstream
+            changes = {"partition": 0, "upstream_columns": self.upstream_columns}
+            protocol = self.with_options(None, upstream.name).model_copy(update=changes)
+        return FewShotSplit(dataset, protocol, test_limit, upstream, upstream_limit, repeat)
 
 
 def divide_rows(
@@ -153,7 +162,7 @@ def divide_columns(dataset: Dataset, protocol: FewShot, repeat: int) -> tuple[li
     return names[:first], names if protocol.downstream_columns == "all" else names[-last:]
 
 
-class FewShotSplit(Split):
+class FewShotSplit(SupportSplit):
     def __init__(
         self,
         dataset: Dataset,
@@ -172,13 +181,15 @@ class FewShotSplit(Split):
             dataset, protocol, repeat, test_limit, on_validation
         )
         self.test, self.pool = self.rows["test"], strata(dataset, self.rows["pool"])
-        self._refuse_a_small_pool()
+        self._refuse_a_small_pool(protocol.shots)
+        self.counts, self.scaling = [protocol.shots] * len(self.pool), protocol.scaling
         first, self.columns = divide_columns(dataset, protocol, repeat)
 
         upstream, self.validation_rows = self.rows["upstream"], self.rows["validation"]
         if other:
             if other.key == dataset.key or (other.family and other.family == dataset.family):
                 raise InputError(f"{other.name} upstream would leak test rows of {dataset.name}.")
+            self.upstream_name = other.name
             self.validation_rows, upstream = self._hold_out(
                 np.arange(len(other.y)), 0.2, "validation"
             )
@@ -238,10 +249,6 @@ class FewShotSplit(Split):
     def tuning_rows(self) -> int:
         return len(self.rows["validation"])
 
-    def support(self, subset: int) -> Index:
-        counts = [self.protocol.shots] * len(self.pool)
-        return draw(self.pool, counts, "support", subset, *self._repeat)
-
     def upstream(self) -> tuple[Table, Table]:
         table = partial(encode, self.source, self._upstream_encoding, frame=self.frames)
         train, validation = table(self.upstream_rows), table(self.validation_rows)
@@ -261,12 +268,6 @@ class FewShotSplit(Split):
     def upstream_layout(self) -> tuple[tuple[Column, ...], Target]:
         empty = encode(self.source, self._upstream_encoding, self.upstream_rows[:0])
         return empty.columns, empty.target
-
-    def unlabelled(self) -> Rows:
-        return without_labels(self._pool)
-
-    def seen_rows(self) -> Index:
-        return np.concatenate([rows for part, rows in self.rows.items() if part != "test"])
 
     def review(self) -> list[str]:
         dataset, upstream, warnings = self.dataset, self.source, []
@@ -295,19 +296,13 @@ class FewShotSplit(Split):
         if self.source.target == self.dataset.target and not self.source.target.classes:
             name, scale = self.source.target.name, scale_of_values(self.source.y)
             features, known = features.assign(**{name: self.dataset.y}), known | {name: scale}
-        return list(shifts(features, known))
+        return list(shifts(features, known, self.source.features))
 
     def data(
         self, source: Source, seed: int, subsets: Sequence[int], validated: bool = False
     ) -> SplitData:
         if source == "train":
-            rows = self.rows["pool"]
-            supports = [np.searchsorted(rows, self.support(subset)) for subset in subsets]
-            trains = [self._pool.take(support) for support in supports]
-            if self.protocol.scaling == "pool":
-                return SplitData(trains, self._test)
-            scales = [list(map(scale_of_values, train.numbers.T)) for train in trains]
-            return SplitData(list(map(standardised, trains, scales)), self._test, scales=scales)
+            return self._support_data(subsets)
         table = partial(encode, self.dataset, frame=self.frames)
         if source == "all-training-rows":
             rows = np.union1d(self.rows["upstream"], self.rows["pool"])
@@ -331,27 +326,6 @@ class FewShotSplit(Split):
     @cached_property
     def _encoding(self) -> Encoding:
         return learn(self.dataset, self.columns, self.rows["pool"], self._upstream_encoding)
-
-    @cached_property
-    def _pool(self) -> Table:
-        return self._downstream(self.rows["pool"])
-
-    @cached_property
-    def _test(self) -> Table:
-        return self._downstream(self.rows["test"])
-
-    def _downstream(self, rows: Index) -> Table:
-        encoder = encode if self.protocol.scaling == "pool" else with_raw_numbers
-        return encoder(self.dataset, self._encoding, rows, self.frames)
-
-    def _refuse_a_small_pool(self) -> None:
-        classes = [f"class {name!r}" for name in self.dataset.target.classes] or ["the target"]
-        name, rows = min(zip(classes, self.pool, strict=True), key=lambda pair: len(pair[1]))
-        if len(rows) < self.protocol.shots:
-            raise TooSmall(
-                f"{self.dataset.name}: {name} has {len(rows)} rows in the pool, too few for "
-                f"{self.protocol.shots} shots. Use fewer shots or more data."
-            )
 
 
 def _noisy(table: Table, encoding: Encoding, deviations: np.ndarray, *purpose: object) -> Table:

@@ -11,12 +11,29 @@ from fewtab.protocols.preprocessing import Encoding
 from fewtab.protocols.standardising import Scale
 
 
-def shifts(features: pd.DataFrame, known: Encoding) -> Iterator[str]:
-    """A warning for each column that is unlike the `known` one of its name."""
+def shifts(
+    features: pd.DataFrame, known: Encoding, learnt: pd.DataFrame | None = None
+) -> Iterator[str]:
+    """A warning for each column that is unlike the `known` one of its name.
+
+    With the rows that were `learnt` from, it also sees a small factor, as from kilograms to pounds.
+    """
     for name, rule in known.items():
-        if name in features and unlike(features[name], rule):
+        if name not in features:
+            continue
+        apart = learnt is not None and name in learnt and _apart(features[name], learnt[name])
+        if apart or unlike(features[name], rule):
             how = "units" if isinstance(rule, Scale) else "spelling"
             yield f"The values of {name} are unlike those that were learnt. Check their {how}."
+
+
+def _apart(one: "pd.Series[Any]", other: "pd.Series[Any]") -> bool:
+    """Whether most of each one's numbers lie outside the middle 90% of the other's."""
+    one, other = one.dropna(), other.dropna()
+    if any(is_categorical(column) or column.nunique() < 10 for column in (one, other)):
+        return False
+    pairs = (one, other), (other, one)
+    return all(a.between(b.quantile(0.05), b.quantile(0.95)).mean() < 1 / 3 for a, b in pairs)
 
 
 def unlike(column: "pd.Series[Any]", rule: Scale | tuple[str, ...]) -> bool:

@@ -215,3 +215,25 @@ def test_weights_are_fetched_checked_and_then_found(server, monkeypatch):
     assert XTab().unavailable("xtab") is None
     weights.path.write_bytes(b"another model")
     assert "is not the published file" in XTab().unavailable("xtab")
+
+
+def test_a_file_is_kept_only_with_the_catalogues_checksum(server, monkeypatch):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as file:
+        file.writestr("both.csv", pd.concat([TABLE, TABLE.assign(id=-1)]).to_csv(index=False))
+    source = {
+        "url": f"{server.url}/toy.zip",
+        "sha256": hashlib.sha256(archive.getvalue()).hexdigest(),
+        "files": ("toy.zip",),
+        "openml": None,
+        "shape": (60, 3),
+        "classes": {"no": 40, "yes": 20},
+    }
+    entry = catalogue.lookup("toy").model_copy(update=source)
+    monkeypatch.setitem(catalogue.catalogue(), "toy", entry)
+    server.replies["/toy.zip"] = [(200, archive.getvalue() + b" ")]
+    with pytest.raises(Unavailable, match="checksum"):
+        Loader().load("toy")
+    assert no_snapshot()
+    server.replies["/toy.zip"] = [(200, archive.getvalue())]
+    assert Loader().load("toy").features["small"].tolist() == 2 * TABLE["small"].tolist()

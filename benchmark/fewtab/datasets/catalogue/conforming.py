@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from fewtab.datasets.catalogue.entries import Entry
 from fewtab.datasets.catalogue.fingerprints import difference, feature_names
-from fewtab.datasets.dataset import Dataset, normalise, similar_level_warnings
+from fewtab.datasets.dataset import Dataset, as_categories, normalise, similar_level_warnings
 from fewtab.utils.errors import InputError
 
 
@@ -16,8 +15,12 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
 
     A download with the wrong size is refused, as that is how a cut transfer shows.
     """
-    frame = _arrange(entry, raw, downloaded)
+    frame = _arrange(entry, _selected(entry, raw), downloaded)
     *features, target = map(str, frame.columns)
+    if entry.missing:
+        frame = frame.mask(frame.isin(entry.missing))
+    if entry.drop_unlabelled:
+        frame = frame[as_categories(frame[target]).notna().to_numpy()]
     categorical = features if entry.categorical == "all" else list(entry.categorical)
     categorical += [] if entry.regression else [target]
     table, labels = normalise(entry.name, frame, target, categorical)
@@ -45,7 +48,7 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
         labels,
         overlaps=entry.overlaps,
         test_rows=0 if fault else entry.test_rows,
-        family=entry.sample_of or entry.name,
+        family=entry.family or entry.sample_of or entry.name,
         sample=bool(entry.sample_of or fault),
     )
     warnings = list(similar_level_warnings(dataset))
@@ -55,6 +58,14 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
             "Its results are never paired with results from another copy."
         )
     return replace(dataset, warnings=tuple(warnings))
+
+
+def _selected(entry: Entry, raw: pd.DataFrame) -> pd.DataFrame:
+    for name, value in entry.where.items():
+        if name not in raw:
+            raise InputError(f"{entry.name} has no column {name!r}.")
+        raw = raw[raw[name] == value]
+    return raw
 
 
 def _arrange(entry: Entry, raw: pd.DataFrame, downloaded: bool) -> pd.DataFrame:
@@ -77,7 +88,7 @@ def _arrange(entry: Entry, raw: pd.DataFrame, downloaded: bool) -> pd.DataFrame:
         else position.popitem()[1]
     )
 
-    names = feature_names(entry)
+    names = list(entry.names) or feature_names(entry)
     absent = [name for name in names if name.lower() not in position]
     if names and not absent:
         chosen = [position[name.lower()] for name in names]
@@ -91,18 +102,3 @@ def _arrange(entry: Entry, raw: pd.DataFrame, downloaded: bool) -> pd.DataFrame:
             raise InputError(f"{entry.name} has {len(chosen)} features, not {entry.shape[1]}.")
         names = names or [given[i] if entry.header else f"V{i + 1}" for i in chosen]
     return raw.iloc[:, [*chosen, target]].set_axis([*names, target_name], axis=1)
-
-
-def recoded(entry: Entry, dataset: Dataset) -> Dataset:
-    """A level that a recoding does not list becomes missing."""
-    features = dataset.features.copy()
-    for rule in entry.recode.values():
-        column = features[rule.column]
-        if rule.values:
-            features[rule.column] = column.astype(object).map(rule.values).astype(float)
-        elif rule.bands:
-            features[rule.column] = np.where(
-                column.isna(), np.nan, np.digitize(column, rule.bands) + 1
-            )
-    names = {rule.column: name for name, rule in entry.recode.items()}
-    return replace(dataset, name=entry.name, features=features.rename(columns=names))

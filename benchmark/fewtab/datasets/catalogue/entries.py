@@ -3,19 +3,12 @@
 import tomllib
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from fewtab.config.recodings import Pair, RecodedTable
 from fewtab.utils.errors import unknown
-
-
-class Recode(BaseModel):
-    """A numeric column made from another: by a table of levels, or in bands numbered from 1."""
-
-    column: str
-    values: dict[str, float] = {}
-    bands: tuple[float, ...] = ()  # where each band after the first begins
 
 
 class Rebuilt(BaseModel):
@@ -32,6 +25,7 @@ class Entry(BaseModel):
     title: str
     credit: str
     sample_of: str | None = None
+    family: str | None = None  # a table with which it shares rows
 
     # Sources. Any of `files`, or all of `parts` end to end, are looked for in FEWTAB_DATA first.
     files: tuple[str, ...] = ()
@@ -39,14 +33,20 @@ class Entry(BaseModel):
     rebuilt: Rebuilt | None = None  # looked for there next
     openml: int | None = None
     uci: str | None = None  # an archive that holds the parts
+    url: str | None = None  # of the first of `files`
+    sha256: str | None = None  # of what that address serves
     bundled: str | None = None
-    recoded_from: str | None = None
-    recode: dict[str, Recode] = {}
+    recoded: RecodedTable | None = None
+    pair: Pair | None = None
     obtain: str | None = None  # where users get a file that cannot be downloaded
 
-    format: Literal["csv", "arff", "clave"] = "csv"
+    format: Literal["csv", "arff", "clave", "rda"] = "csv"
     separator: str = ","
     header: bool = True
+    names: tuple[str, ...] = ()  # of the features, where there is no header
+    missing: tuple[str, ...] = ()  # spellings of a missing value, besides the usual ones
+    where: dict[str, str] = {}  # its rows are those of the file that have these values
+    drop_unlabelled: bool = False
 
     shape: tuple[int, int] = (0, 0)  # rows and features; 0 where unknown
     target: str | None = None  # by default the last column
@@ -57,11 +57,35 @@ class Entry(BaseModel):
     overlaps: dict[str, tuple[int, int]] = {}
     test_rows: int = 0
 
+    @property
+    def made_from(self) -> list[str]:
+        """The names of the tables that it recodes or pairs."""
+        sides = [self.pair.upstream, self.pair.downstream] if self.pair else [self.recoded]
+        return [side.table for side in sides if side]
+
 
 @cache
 def catalogue() -> dict[str, Entry]:
-    tables = tomllib.loads(Path(__file__).with_name("catalogue.toml").read_text("utf-8"))
-    return {name: Entry(name=name, **table) for name, table in tables.items()}
+    tables = _read("catalogue.toml") | _read("arena.toml")
+    entries = {name: Entry(name=name, **table) for name, table in tables.items()}
+    for name, table in _read("pairs.toml").items():
+        pair = Pair(**table)
+        sides = [entries[side.table] for side in (pair.upstream, pair.downstream)]
+        title, credit = pair_caption(pair, *((side.title, side.credit) for side in sides))
+        entries[name] = Entry(name=name, title=title, credit=credit, pair=pair)
+    return entries
+
+
+def pair_caption(
+    pair: Pair, upstream: tuple[str, str], downstream: tuple[str, str]
+) -> tuple[str, str]:
+    """A title and a credit, from those of its tables."""
+    credits = dict.fromkeys([upstream[1], downstream[1]])
+    return pair.title or f"{upstream[0]} to {downstream[0]}", "; ".join(credits)
+
+
+def _read(file: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(file).read_text("utf-8"))
 
 
 def lookup(name: str) -> Entry:

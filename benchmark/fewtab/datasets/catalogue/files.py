@@ -1,6 +1,7 @@
 """Reading the catalogue's files, in the form in which each was published."""
 
 import gzip
+import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,9 @@ from fewtab.datasets.user.arff_files import arff_table
 from fewtab.utils.disk import data_folder
 from fewtab.utils.errors import InputError
 
+#: Within FEWTAB_DATA.
+FOLDERS = (".", "arena")
+
 
 def find(entry: Entry) -> list[Path]:
     """The files in FEWTAB_DATA that make up the dataset, gzipped or not. Empty if it has none."""
@@ -20,9 +24,8 @@ def find(entry: Entry) -> list[Path]:
         return []
 
     def locate(name: str) -> Path | None:
-        return next(
-            (path for end in ("", ".gz") if (path := folder / (name + end)).is_file()), None
-        )
+        paths = (folder / place / (name + end) for place in FOLDERS for end in ("", ".gz"))
+        return next(filter(Path.is_file, paths), None)
 
     for names in [*([name] for name in entry.files), entry.parts, list(_rebuilt(entry))]:
         paths = [path for name in names if (path := locate(name))]
@@ -37,7 +40,7 @@ def read(entry: Entry, paths: Sequence[Path]) -> pd.DataFrame:
         header = _rebuilt(entry).get(_name(path), entry.header)
         try:
             frame = READERS[entry.format](entry.model_copy(update={"header": header}), path)
-        except (ValueError, OSError, EOFError, zlib.error) as error:
+        except (ValueError, OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
             raise InputError(f"Cannot read {path} as {entry.name}: {error}") from error
         by_position = header and not entry.header
         frames.append(frame.set_axis(range(frame.shape[1]), axis=1) if by_position else frame)
@@ -89,4 +92,14 @@ def _clave(entry: Entry, path: Path) -> pd.DataFrame:
     return frame
 
 
-READERS = {"csv": _csv, "arff": _arff, "clave": _clave}
+def _rda(entry: Entry, path: Path) -> pd.DataFrame:
+    import rdata
+
+    try:
+        (frame,) = rdata.read_rda(path).values()
+    except Exception as error:  # on a damaged file, the parser raises whatever it runs into
+        raise ValueError(f"it is not an R file with one table ({error})") from error
+    return pd.DataFrame(frame)
+
+
+READERS = {"csv": _csv, "arff": _arff, "clave": _clave, "rda": _rda}

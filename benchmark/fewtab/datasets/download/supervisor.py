@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import pandas as pd
 
@@ -35,6 +36,10 @@ class Transient(Unavailable):
 
 def download_table(entry: Entry) -> RawTable:
     """Like every download here, this is one try."""
+    if entry.url:
+        arguments = ["file", entry.url, entry.files[0], entry.sha256 or ""]
+        with _download(source_of(entry), entry.name, arguments) as (folder, _):
+            return RawTable(files.read(entry, [folder / entry.files[0]]))
     if entry.openml is None:
         url = f"{os.environ.get('FEWTAB_UCI_SERVER') or UCI}/{entry.uci}"
         with _download("UCI", entry.name, ["archive", url, *entry.parts]) as (folder, _):
@@ -42,6 +47,12 @@ def download_table(entry: Entry) -> RawTable:
     with _download("OpenML", entry.name, ["table", str(entry.openml)]) as (folder, outcome):
         frame = pd.read_parquet(folder / "table.parquet")
     return RawTable(frame, has_target=outcome["has_target"], warnings=tuple(outcome["warnings"]))
+
+
+def source_of(entry: Entry) -> str:
+    if entry.url:
+        return urlsplit(entry.url).netloc
+    return "UCI" if entry.uci else f"OpenML (id {entry.openml})"
 
 
 def download_task(number: int) -> OfficialTask:

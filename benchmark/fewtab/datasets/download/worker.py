@@ -4,6 +4,7 @@ Each download leaves its files there, and returns what the parent reads from `ou
 """
 
 import errno
+import hashlib
 import io
 import json
 import os
@@ -106,20 +107,31 @@ def openml_suite(folder: Path, number: str) -> Outcome:
     return {"tasks": tasks}
 
 
+def checked_file(folder: Path, url: str, name: str, sha256: str) -> Outcome:
+    content = _get(folder, url)
+    if hashlib.sha256(content).hexdigest() != sha256:
+        return {"error": "the file does not have the catalogue's checksum"}
+    (folder / name).write_bytes(content)
+    return {}
+
+
 def archive(folder: Path, url: str, *members: str) -> Outcome:
-    try:
-        content = plain.get(url, on_answer=(folder / "answered").touch)
-    except plain.HttpError as error:
-        if error.status >= 500:
-            raise
-        raise Refused(str(error)) from None
-    with zipfile.ZipFile(io.BytesIO(content)) as file:
+    with zipfile.ZipFile(io.BytesIO(_get(folder, url))) as file:
         inside = {PurePosixPath(name).name: name for name in file.namelist()}
         for member in members:
             if member not in inside:
                 raise Refused(f"its archive holds no {member}")
             (folder / member).write_bytes(file.read(inside[member]))
     return {}
+
+
+def _get(folder: Path, url: str) -> bytes:
+    try:
+        return plain.get(url, on_answer=(folder / "answered").touch)
+    except plain.HttpError as error:
+        if error.status >= 500:
+            raise
+        raise Refused(str(error)) from None
 
 
 def _openml_server() -> str:
@@ -150,6 +162,7 @@ DOWNLOADS: dict[str, Callable[..., Outcome]] = {
     "task": openml_task,
     "suite": openml_suite,
     "archive": archive,
+    "file": checked_file,
 }
 
 

@@ -1,0 +1,153 @@
+"""Renaming, scaling, recoding, binning and filtering a dataset, as a `Recoding` says."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fewtab.config.recodings import Bounds, ColumnRule, Recoding, Value
+from fewtab.config.tables import paired_names
+from fewtab.datasets.dataset import (
+    BLANKS,
+    Dataset,
+    as_categories,
+    as_numbers,
+    is_categorical,
+    level_text,
+    levels_of,
+)
+from fewtab.utils.errors import InputError, unknown
+
+
+def recoded(dataset: Dataset, recoding: Recoding) -> Dataset:
+    """The dataset keeps its name and family. A new column stands where its source stood."""
+    target = str(dataset.labels.name)
+    old = {str(name): column for name, column in dataset.features.items()}
+    old[target] = dataset.labels
+
+    def found(name: str) -> str:
+        if not (match := paired_names([name], old)):
+            raise unknown(f"column of {dataset.name}", name, old)
+        return match[name]
+
+    rules = {name: (found(rule.column or name), rule) for name, rule in recoding.columns.items()}
+    replaced = {source for source, rule in rules.values() if not rule.keep}
+    gone = replaced | set(map(found, recoding.drop))
+    targets = [name for name, (source, _) in rules.items() if source == target]
+    if len(targets) + (target not in gone) != 1:
+        raise InputError(
+            f"{dataset.name}: its target, {target}, can be neither dropped nor copied."
+        )
+
+    warnings, kept = list(dataset.warnings), np.ones(len(dataset.y), bool)
+    for name, wanted in recoding.rows.items():
+        column = old[found(name)].rename(name)
+        if isinstance(wanted, Bounds):
+            kept &= _within(as_numbers(dataset.name, column), wanted)
+        else:
+            kept &= _among(column, wanted)
+            warnings += _absent(dataset.name, column, wanted)
+
+    new: dict[str, pd.Series[Any]] = {}
+    for source, whole in old.items():
+        column = _rows(whole, kept).rename(source)
+        made = [] if source in gone else [(source, column)]
+        for name, rule in ((name, rule) for name, (of, rule) in rules.items() if of == source):
+            made.append((name, _applied(dataset.name, column, rule)))
+            warnings += _absent(dataset.name, whole.rename(source), rule.values)
+        for name, values in made:
+            if name in new:
+                raise InputError(f"{dataset.name} would have two columns named {name}.")
+            new[name] = values.rename(name)
+
+    labels = new.pop(targets[0] if targets else target)
+    labelled = labels.notna().to_numpy()
+    if unlabelled := int((~labelled).sum()):
+        warnings.append(f"{dataset.name}: recoding leaves {unlabelled:,} rows without a label.")
+    labels = _rows(labels, labelled)
+    if not new or labels.nunique() < 2:
+        raise InputError(f"{dataset.name}: recoding must leave a feature and two target values.")
+    same_rows = len(labels) == len(dataset.y)
+    if (dataset.folds or dataset.test_rows) and not same_rows:
+        raise InputError(f"{dataset.name} has official test rows, so no row can be left out.")
+    if (recoding.test_rows or 0) >= len(labels):
+        raise InputError(f"{dataset.name} has {len(labels):,} rows, too few for its test_rows.")
+    return replace(
+        dataset,
+        features=pd.DataFrame({name: _rows(column, labelled) for name, column in new.items()}),
+        labels=labels,
+        overlaps=dataset.overlaps if len(new) == dataset.features.shape[1] else {},
+        test_rows=recoding.test_rows or dataset.test_rows,
+        warnings=tuple(warnings),
+        units={name: unit for name, unit in dataset.units.items() if name not in gone},
+    )
+
+
+def _applied(table: str, column: "pd.Series[Any]", rule: ColumnRule) -> "pd.Series[Any]":
+    name, column = str(column.name), _without_unused(column.mask(_among(column, rule.missing)))
+    if rule.valid or rule.is_scaled or rule.bins:
+        column = as_numbers(table, column)
+        column = column.where(_within(column, rule.valid or Bounds())) * rule.scale + rule.offset
+    if rule.bins:
+        labels = np.array(rule.labels or range(1, len(rule.bins) + 2), object)
+        binned = pd.Series(labels[np.digitize(column, rule.bins)]).mask(column.isna())
+        column = _typed(binned, labels[0])
+    if rule.values:
+        column = _mapped(table, column.rename(name), rule)
+    if rule.type == "numeric":
+        return as_numbers(table, column.rename(name))
+    return as_categories(column, levels_of(column)) if rule.type else column
+
+
+def _mapped(table: str, column: "pd.Series[Any]", rule: ColumnRule) -> "pd.Series[Any]":
+    levels = as_categories(column, levels_of(column))
+    listed = {_text(level): value for level, value in rule.values.items()}
+    example = next(iter(listed.values()))
+    unlisted = [level for level in levels_of(levels) if level not in listed]
+    if unlisted and rule.other is None and not isinstance(example, str):
+        raise InputError(
+            f"{table}: the level {unlisted[0]!r} of {column.name} is given no number. "
+            "List it in values or in missing, or set other."
+        )
+    listed |= {level: level if rule.other is None else rule.other for level in unlisted}
+    return _typed(levels.astype(object).map(listed), example)
+
+
+def _typed(values: "pd.Series[Any]", example: Value) -> "pd.Series[Any]":
+    return as_categories(values, BLANKS) if isinstance(example, str) else values.astype(float)
+
+
+def _among(column: "pd.Series[Any]", values: Iterable[Value]) -> NDArray[np.bool_]:
+    if not (texts := list(map(_text, values))):
+        return np.zeros(len(column), bool)
+    return as_categories(column, levels_of(column)).isin(texts).to_numpy()
+
+
+def _within(numbers: "pd.Series[Any]", bounds: Bounds) -> NDArray[np.bool_]:
+    low = -math.inf if bounds.low is None else bounds.low
+    return numbers.between(low, math.inf if bounds.high is None else bounds.high).to_numpy()
+
+
+def _absent(table: str, column: "pd.Series[Any]", values: Iterable[Value]) -> list[str]:
+    """Warnings, since a misspelt level would be passed over."""
+    return [
+        f"{table}: no row has {_text(value)!r} in {column.name}, which the recoding names."
+        for value in values
+        if not _among(column, [value]).any()
+    ]
+
+
+def _text(value: Value) -> str | None:
+    return level_text(value, BLANKS)
+
+
+def _rows(column: "pd.Series[Any]", kept: NDArray[np.bool_]) -> "pd.Series[Any]":
+    return _without_unused(column[kept].reset_index(drop=True))
+
+
+def _without_unused(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    return column.cat.remove_unused_categories() if is_categorical(column) else column
