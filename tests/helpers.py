@@ -45,6 +45,11 @@ FURTHER = [
     "xtab[epochs=1,fit_epochs=1]",
     "orca[align_steps=1,epochs=1,fit_epochs=1,batch_size=128]",
     "tabpfn[n_estimators=1]",
+    "knn",
+    "random-forest[n_estimators=5]",
+    "lightgbm[n_estimators=5]",
+    "stacked-trees[n_estimators=5]",
+    "pooled-trees[n_estimators=5]",
 ]
 
 

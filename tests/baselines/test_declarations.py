@@ -13,8 +13,9 @@ BUILT_IN = [
 ]
 CPU_ONLY = {"svm", "linear", "xgboost", "catboost", "lr-transfer", "opid"}
 CPU_ONLY |= {"constant", "upstream-only", "full-data"}
+CPU_ONLY |= {"knn", "random-forest", "lightgbm", "stacked-trees", "pooled-trees"}
 #: For each method that reads more than its training table.
-READS = {}
+READS = {"pooled-trees": ("upstream",)}
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

@@ -60,6 +60,7 @@ def test_the_further_methods_run_or_say_why_not(tables, tiny_weights, name):
     both = name in ("multiclass", "regression")
     results = run(*FURTHER, toml=BOTH if both else "", subsets=1)
     transfer = {specs.parse(text).name for text in FURTHER[:5]}
+    transfer |= {specs.parse(text).name for text in FURTHER if "-trees" in text}
     assert troubles(results) == (
         dict.fromkeys(transfer, "it needs an upstream table") if both else {}
     )

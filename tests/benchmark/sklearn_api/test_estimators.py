@@ -43,7 +43,12 @@ def test_the_estimator_checks_of_scikit_learn(kind, method):
 
 @pytest.mark.parametrize("text", [*TINY, *FURTHER, "constant", "upstream-only", "full-data"])
 def test_every_method_classifies_and_regresses(tiny_weights, text):
-    transfers = pretrains(registry.load(specs.parse(text)).method)
+    loaded = registry.load(specs.parse(text)).method
+    transfers = pretrains(loaded)
+    if "upstream" in loaded.reads:  # an estimator has a checkpoint at most
+        with pytest.raises(ValueError, match="needs an upstream table"):
+            Classifier(text).fit(*parts(frame()))
+        return
     for kind, classes in [(Classifier, 3), (Regressor, 0)]:
         old, new = frame("ncn", classes, 60, 1), frame(classes=classes, rows=30).drop(columns="n0")
         method = pretrain(text, *parts(old), shared=["c1", "n2"]) if transfers else text
