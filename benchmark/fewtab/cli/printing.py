@@ -30,7 +30,12 @@ MOST_ERRORS = 3
 
 
 def write_reports(
-    found: Sequence[Results], folder: Path, metrics: Sequence[str], choice: Choice, show: bool
+    found: Sequence[Results],
+    folder: Path,
+    metrics: Sequence[str],
+    choice: Choice,
+    show: bool,
+    html: bool = False,
 ) -> None:
     """With `show`, print each setting's main table too. Without, the cores share the drawing."""
     import loky
@@ -38,7 +43,9 @@ def write_reports(
     if choice:
         found = _suitable(found, choice, warn=show)
     console = _console() if show else None
-    write = partial(_rescored, folder=folder, metrics=metrics, console=console, choice=choice)
+    write = partial(
+        _rescored, folder=folder, metrics=metrics, console=console, choice=choice, html=html
+    )
     workers = min(loky.cpu_count(), MOST_WORKERS, len(found) // REPORTS_A_WORKER)
     if show or workers < 2:
         sys.stdout.writelines(map(write, found))
@@ -85,12 +92,17 @@ def _suitable(found: Sequence[Results], choice: Choice, warn: bool) -> list[Resu
 
 
 def _rescored(
-    stored: Results, folder: Path, metrics: Sequence[str], console: Console | None, choice: Choice
+    stored: Results,
+    folder: Path,
+    metrics: Sequence[str],
+    console: Console | None,
+    choice: Choice,
+    html: bool,
 ) -> str:
     """As `_written`, for metrics as the user typed them."""
     results, names = with_metrics(stored, metrics)
     asked = [results.known_metrics[name] for name in names]
-    return _written(results, folder, asked, console, choice)
+    return _written(results, folder, asked, console, choice, html)
 
 
 def _written(
@@ -99,12 +111,13 @@ def _written(
     metrics: Sequence[Metric],
     console: Console | None,
     choice: Choice = EVERYTHING,
+    html: bool = False,
 ) -> str:
     """Write the report, and return what to print."""
     from fewtab.reporting.formats import terminal
     from fewtab.reporting.report import write
 
-    written, text = write(results, folder, metrics, choice), ""
+    written, text = write(results, folder, metrics, choice, html), ""
     if console:
         with console.capture() as captured:
             for setting, (grid, legend) in written.headlines.items():
@@ -114,6 +127,8 @@ def _written(
         text = captured.get()
         if written.latex:
             text += f"LaTeX: {written.latex}\n"
+    if written.html:
+        text += f"HTML: {written.html}\n"
     return f"{text}Report: {written.path}\n"
 
 

@@ -29,6 +29,9 @@ def report(
         Option(metavar="METHOD=Text", help="Repeatable: a method's name in tables and figures."),
     ] = None,
     metric: options.Metrics = None,
+    html: Annotated[
+        bool, Option("--html", help="Also write one self-contained page for a browser.")
+    ] = False,
     results: options.ResultsFolder = Path("results"),
     reports: options.ReportsFolder = Path("reports"),
 ) -> None:
@@ -48,7 +51,8 @@ def report(
     tracked = [] if choice else [path.parent for path in sorted(results.glob("*/history.jsonl"))]
     tracked = [path for path in tracked if experiment is None or path.name == name_of(experiment)]
     found = locating.find(results, experiment, profile, needed=not tracked)
-    printing.write_reports(found, reports, metric or (), choice, show=experiment is not None)
+    show = experiment is not None
+    printing.write_reports(found, reports, metric or (), choice, show, html)
     if not (experiment or profile or choice) and (path := front.write(found, reports)):
         print(f"Front page: {path}")
     for folder in tracked:

@@ -24,6 +24,11 @@ def opening(views: list[View]) -> Iterator[Block]:
     if not any(view.scores for view in views) or views[0].results.description.only_data:
         return
     yield from _one_split(views)
+    yield from incomplete(views)
+
+
+def incomplete(views: list[View]) -> Iterator[Block]:
+    """Where a study lacks runs, which."""
     if views[0].results.profile == "study" and (found := gaps(views)):
         yield Text("The study is incomplete.", bold=True)
         yield Text(" ".join(_incomplete(found)))
@@ -32,7 +37,11 @@ def opening(views: list[View]) -> Iterator[Block]:
 def gaps(views: list[View]) -> list[Gap]:
     """Leaving aside datasets and methods that cannot be had, and runs that failed."""
     found = []
+    cells = [cell for view in views for cell in view.cells.values()]
+    never = {cell.method for cell in cells} - {c.method for c in cells if not unavailable(c)}
     for view in views:
+        # A rated experiment is about all its methods. Without support sets, no reference runs.
+        all_due = view.results.description.rated_against and view.heading.support_sets
         scope = view.results.scope
         lacking = {key for key, cell in view.cells.items() if unavailable(cell)}
         absent = {dataset for dataset, _ in lacking} - {*view.datasets}
@@ -41,6 +50,7 @@ def gaps(views: list[View]) -> list[Gap]:
                 key, planned = (dataset, method), scope.repeats_of(dataset, method)
                 # Reference rows are listed for every setting, and run only in some.
                 is_due = key in view.cells or _is_claimed(view, method) or method in view.methods
+                is_due |= bool(all_due) and method not in never
                 if is_due and key not in lacking and _lacks_runs(view.cells.get(key), planned):
                     found.append(Gap(view, dataset, method, view.repeats.get(key, 0)))
     return found
@@ -84,6 +94,10 @@ def _one_split(views: list[View]) -> Iterator[Block]:
 
 def _planned_datasets(view: View) -> list[str]:
     """A heading also lists stand-ins, which run only where they are needed."""
+    if view.results.description.rated_against:
+        samples = {f"{name}-sample" for name in view.heading.datasets}
+        stand_ins = samples - {dataset for dataset, _ in view.cells}
+        return [name for name in view.heading.datasets if name not in stand_ins]
     claims = (c for c in view.results.description.claims if c.setting == view.setting)
     claimed = [dataset for claim in claims for dataset in claim.datasets]
     known = {*claimed, *(dataset for dataset, _ in view.cells)}

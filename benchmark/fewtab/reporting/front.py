@@ -10,10 +10,13 @@ from fewtab.config.description import Question
 from fewtab.reporting import answers, claims, coverage, formats
 from fewtab.reporting.document import Block, Grid, Picture, Text, Title, listed
 from fewtab.reporting.plots import canvas, forest
+from fewtab.reporting.rated import overview, sentences
+from fewtab.reporting.rated.leaderboards import Leaderboards
+from fewtab.reporting.report import chosen
 from fewtab.reporting.table_files import file_name
 from fewtab.reporting.tables import span
 from fewtab.reporting.views import Views
-from fewtab.results import selection
+from fewtab.results.narrowing import EVERYTHING
 from fewtab.results.schema import Results
 from fewtab.statistics.verdicts import VERDICTS, Verdict
 from fewtab.utils.disk import write_atomically
@@ -43,8 +46,7 @@ def write(stored: list[Results], folder: Path) -> Path | None:
     parts: defaultdict[str, list[Views]] = defaultdict(list)
     for results in _preferred(stored):
         if results.description.part_of:
-            shown = selection.shown(coverage.without_hidden(results))
-            parts[results.description.part_of].append(Views(shown))
+            parts[results.description.part_of].append(Views(chosen(results, EVERYTHING)))
     if not parts:
         return None
     if path.is_file() and not path.read_bytes().startswith(MARK):
@@ -56,6 +58,7 @@ def write(stored: list[Results], folder: Path) -> Path | None:
         blocks.append(Text(FALLBACK))
     for name in sorted({*parts, *waiting}, key=lambda name: (-len(_questions(parts[name])), name)):
         blocks.append(Title(name, 2))
+        blocks += [block for views in parts[name] for block in _ratings(views)]
         blocks += _main_claims(parts[name], folder / f"gains-{file_name(name)}.png")
         blocks += _experiments(name, parts[name], waiting[name])
     write_atomically(path, MARK + b"\n\n" + formats.markdown(blocks).encode())
@@ -89,6 +92,20 @@ def _not_run(done: set[str]) -> defaultdict[str, list[str]]:
 
 def _questions(part: list[Views]) -> list[tuple[Views, Question]]:
     return [(views, question) for views in part for question in views.results.description.questions]
+
+
+def _ratings(views: Views) -> Iterator[Block]:
+    results = views.results
+    if not (
+        results.description.rated_against and (boards := Leaderboards(results, views)).has_scores
+    ):
+        return
+    board = boards.leading
+    for title, selection in overview.selections(board).items():
+        yield Text(f"{title}. {sentences.headline(board, board.preferred(selection))}")
+    incomplete = "; incomplete" if _is_incomplete(views) else ""
+    text = f"Ratings: {results.experiment}; {results.profile} profile{incomplete}"
+    yield Text(text, link=_report(results))
 
 
 def _main_claims(part: list[Views], picture: Path) -> Iterator[Block]:

@@ -27,7 +27,8 @@ def closing(results: Results, views: list[View]) -> Iterator[Block]:
 
     yield Title(f"Profile: {results.profile}", 3)
     about = results.description
-    has_paper = about.part_of or about.published or about.published_data
+    published = about.published or about.published_data
+    has_paper = published or (about.part_of and not about.rated_against)
     if ways := departures(views):
         standard = "the paper's protocol" if has_paper else "fewtab's defaults for its protocol"
         yield Text(f"It departs from {standard} in these ways:")

@@ -1,22 +1,22 @@
 """An experiment's report: the result first, then the evidence, then the notes."""
 
 import logging
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fewtab.config.figures import Curve, Figure, Overview
 from fewtab.evaluation.metrics import Metric
 from fewtab.reporting import claims, coverage, formats, legends, notes, papers, table_files, tables
 from fewtab.reporting.document import Block, Bullets, Grid, Picture, Text, Title
+from fewtab.reporting.html import page as html_page
 from fewtab.reporting.latex import files
 from fewtab.reporting.lead import lead
+from fewtab.reporting.page_files import is_ours, replace_details, replace_page
 from fewtab.reporting.places import inside
-from fewtab.reporting.plots import canvas, intervals, ranks, training
-from fewtab.reporting.plots.curves import curve
-from fewtab.reporting.plots.diagnostics import diagnostic
-from fewtab.reporting.plots.overview import overview
+from fewtab.reporting.plots import intervals, ranks, training
+from fewtab.reporting.rated import pages as rated
+from fewtab.reporting.rated.leaderboards import Leaderboards
+from fewtab.reporting.sections import figure_of, further_views, section
 from fewtab.reporting.table_files import file_name
 from fewtab.reporting.view import View
 from fewtab.reporting.views import Views
@@ -24,7 +24,6 @@ from fewtab.results import selection
 from fewtab.results.narrowing import EVERYTHING, Choice, narrowed
 from fewtab.results.schema import Results
 from fewtab.statistics.verdicts import Verdict
-from fewtab.utils.disk import write_atomically
 from fewtab.utils.garbage import fewer_collections
 from fewtab.utils.hashing import digest
 
@@ -36,7 +35,6 @@ PREFACE = (
     "This is a view of the stored results. Its tests, Holm's correction and its ranks are over "
     "what it shows, and so can differ from the full report's. Claims are judged only there."
 )
-PICTURE = re.compile(r"^!\[.*\]\(([\w-]+\.png)\)$", re.MULTILINE)
 
 #: The first tables of other metrics. Where one has two, they are for different tasks. Every
 #: metric that is not here follows, in a table of its own.
@@ -58,11 +56,17 @@ class Written(NamedTuple):
     remarks: list[str]
     #: The folder of fragments for a paper, where there are scores to show.
     latex: Path | None
+    #: The page for a browser, if there is one.
+    html: Path | None = None
 
 
 @fewer_collections()
 def write(
-    results: Results, folder: Path, metrics: Sequence[Metric] = (), choice: Choice = EVERYTHING
+    results: Results,
+    folder: Path,
+    metrics: Sequence[Metric] = (),
+    choice: Choice = EVERYTHING,
+    html: bool = False,
 ) -> Written:
     """Write a report, with its pictures, its tables as files, and LaTeX. Nothing is fitted.
 
@@ -71,6 +75,7 @@ def write(
         folder: The reports folder. Nothing outside it is written or deleted.
         metrics: Those asked for. Each dataset leads with the first that suits its task.
         choice: It makes a view, which has a folder of its own and leaves the full report alone.
+        html: Write a page for a browser too. One that is already there is always rewritten.
 
     Returns:
         The report's path, and what to print in a terminal.
@@ -78,19 +83,38 @@ def write(
     place = (results.experiment, VIEW) if choice else (results.experiment,)
     path = inside(folder, *place, f"{results.profile}.md")
     views = Views(chosen(results, choice), metrics)
-    results, description = views.results, results.description
+    description = results.description
+    blocks: list[Block] = [Title(description.title, 1), *([Text(PREFACE)] if choice else [])]
+    boards = Leaderboards(results, views, choice)
+    if description.rated_against and boards.has_scores:
+        headlines, latex = rated.write(boards, blocks, path)
+        written = Written(path, headlines, views.results.remarks, latex)
+    else:
+        replace_details(path, {})
+        written = _write_tables(views, blocks, path, choice)
+    page = path.with_suffix(".html")
+    if (html or is_ours(page)) and boards.has_scores:
+        html_page.write(boards, page)
+        return written._replace(html=page)
+    if html:
+        log.warning("%s has no scores to show, and so no HTML page.", results.experiment)
+    if is_ours(page):
+        page.unlink()
+    return written
+
+
+def _write_tables(views: Views, blocks: list[Block], path: Path, choice: Choice) -> Written:
+    results, description = views.results, views.results.description
     every = [views.leading(setting) for setting in results.settings]
     scored = [view for view in every if view.scores]
     verdicts = [] if choice else views.verdicts
-
-    blocks: list[Block] = [Title(description.title, 1), *([Text(PREFACE)] if choice else [])]
     if not scored:
         blocks.append(Text("No run has a score yet."))
-    blocks += [*coverage.opening(every), *_section("Verdicts", claims.summary(views), 2)]
+    blocks += [*coverage.opening(every), *section("Verdicts", claims.summary(views), 2)]
     evidence: list[Block] = []  # ROC curves back a table up. The other figures are the result.
     for position, figure in enumerate(results.description.figures, 1):
-        content = _figure(figure, views, _picture(path, f"figure-{position}"))
-        (evidence if figure.kind == "roc" else blocks).extend(_section(figure.title, content, 2))
+        content = figure_of(figure, views, _picture(path, f"figure-{position}"))
+        (evidence if figure.kind == "roc" else blocks).extend(section(figure.title, content, 2))
     headlines: dict[str, tuple[Grid, str]] = {}
     for_papers: list[files.Setting] = []
     drawn: set[str] = set()
@@ -100,14 +124,14 @@ def write(
             blocks += tables.data(view)
         else:
             blocks += _setting(views, view, verdicts, path, published=not choice)
-            blocks += _section("Training curves", _curves(view, path, drawn))
-            others = _further_views(views, view, [[metric] for metric in views.asked])
+            blocks += section("Training curves", _curves(view, path, drawn))
+            others = further_views(views, view, [[metric] for metric in views.asked])
             for_papers.append(files.Setting(view, list(others), _diagrams(view, path)))
         headlines |= _headlines(views, view)
     blocks += [*evidence, *notes.closing(results, every)]
     table_files.write(blocks, path.with_name(f"{results.profile}-tables"))
     files.write(for_papers, latex := path.with_name(f"{results.profile}-latex"))
-    _replace_page(path, formats.markdown(blocks))
+    replace_page(path, formats.markdown(blocks))
     return Written(path, headlines, results.remarks, latex if for_papers else None)
 
 
@@ -115,28 +139,17 @@ def chosen(results: Results, choice: Choice) -> Results:
     """The cells that a report shows."""
     named = choice and (choice.methods or choice.against)
     shown = selection.shown(results if named else coverage.without_hidden(results))
-    return narrowed(shown, choice) if choice else shown
+    shown = narrowed(shown, choice) if choice else shown
+    if (anchor := results.description.rated_against) and choice.against is None:
+        # Means are marked where they are over other runs than the compared method's.
+        changes = {"compare_to": anchor}
+        shown.settings = {name: h.model_copy(update=changes) for name, h in shown.settings.items()}
+    return shown
 
 
 def _picture(page: Path, name: str) -> Path:
     """`name` must be fit for a file."""
     return page.with_name(f"{page.stem}-{name}.png")
-
-
-def _replace_page(path: Path, text: str) -> None:
-    """Pictures that only the old page had go, so that a paper cannot include an outdated one."""
-    old = path.read_text("utf-8", "replace") if path.is_file() else ""
-    write_atomically(path, text.encode())
-    for name in {*PICTURE.findall(old)} - {*PICTURE.findall(text)}:
-        canvas.remove(path.with_name(name))
-
-
-def _figure(figure: Figure, views: Views, path: Path) -> Iterator[Block]:
-    if isinstance(figure, Curve):
-        return curve(figure, {name: views.leading(name) for name in figure.settings}, path)
-    if isinstance(figure, Overview):
-        return overview(figure, views, path)
-    return diagnostic(figure, views.leading(figure.setting), path)
 
 
 def _headlines(views: Views, view: View) -> dict[str, tuple[Grid, str]]:
@@ -145,7 +158,7 @@ def _headlines(views: Views, view: View) -> dict[str, tuple[Grid, str]]:
         return {view.setting: (grid, "")}
     text = " ".join([legends.legend(view).text, *legends.cautions(views, view.setting)])
     headlines = {view.setting: (tables.headline(view), text)}
-    for other in _further_views(views, view, [[metric] for metric in views.asked]):
+    for other in further_views(views, view, [[metric] for metric in views.asked]):
         title = f"{view.setting}, {legends.metric_names(other)}"
         headlines[title] = tables.headline(other), legends.legend(other).text
     return headlines
@@ -165,18 +178,18 @@ def _setting(
     intervals.plot(view, views.stated(view.setting) if published else None).save(picture)
     interval = "95% interval over repeats" if view.repeated else "95% interval"
     yield Picture(picture.name, f"Each method's mean and its {interval}, on each dataset")
-    yield from _section("Intervals over repeats", tables.repeat_intervals(view))
-    for other in _further_views(views, view, [[metric] for metric in views.asked]):
+    yield from section("Intervals over repeats", tables.repeat_intervals(view))
+    for other in further_views(views, view, [[metric] for metric in views.asked]):
         content = [tables.headline(other), legends.legend(other), *tables.repeat_intervals(other)]
-        yield from _section(legends.metric_names(other), content)
-    yield from _section("Claims", claims.in_full(views, view.setting))
-    yield from _section("Beside the published figures", papers.beside(views, view.setting))
-    yield from _section("Paired differences", tables.differences(view))
-    yield from _section("Across datasets", _ranks(view, page))
-    yield from _section("Other metrics", _other_metrics(views, view))
-    yield from _section("Tuning", tables.tuning(view))
-    yield from _section("Cost", tables.costs(view))
-    yield from _section("Data", tables.data(view))
+        yield from section(legends.metric_names(other), content)
+    yield from section("Claims", claims.in_full(views, view.setting))
+    yield from section("Beside the published figures", papers.beside(views, view.setting))
+    yield from section("Paired differences", tables.differences(view))
+    yield from section("Across datasets", _ranks(view, page))
+    yield from section("Other metrics", _other_metrics(views, view))
+    yield from section("Tuning", tables.tuning(view))
+    yield from section("Cost", tables.costs(view))
+    yield from section("Data", tables.data(view))
 
 
 def _ranks(view: View, page: Path) -> Iterator[Block]:
@@ -237,27 +250,7 @@ def _other_metrics(views: Views, leading: View) -> Iterator[Block]:
     first = {name for names in FIRST_TABLES for name in names}
     groups = [*FIRST_TABLES, *((name,) for name in views.known if name not in first)]
     metrics = [[views.metric(name) for name in names if name not in asked] for names in groups]
-    for view in _further_views(views, leading, metrics):
+    for view in further_views(views, leading, metrics):
         grid, title = tables.scores(view, marks=False), legends.metric_names(view)
         yield Title(title, 4)
         yield grid._replace(header=[title, *grid.header[1:]])
-
-
-def _further_views(views: Views, leading: View, groups: list[list[Metric]]) -> Iterator[View]:
-    """A view of each group's metrics, less those of which the leading table has every score."""
-
-    def adds_scores(metric: Metric) -> bool:
-        return any(
-            shown != metric and views.has_scores(leading.setting, dataset, metric)
-            for dataset, shown in leading.metrics.items()
-        )
-
-    for group in groups:
-        wanted = [metric for metric in group if adds_scores(metric)]
-        if wanted and (view := views.of(leading.setting, *wanted)).scores:
-            yield view
-
-
-def _section(title: str, blocks: Iterable[Block], level: int = 3) -> list[Block]:
-    content = list(blocks)
-    return [Title(title, level), *content] if content else []

@@ -93,4 +93,4 @@ def _one_repeat(parts: list[Scores]) -> Floats:
         for paired in (first - second, np.maximum(np.abs(first), np.abs(second)))
     )
     gain[np.abs(gain) <= ROUNDING * size] = 0
-    return (1 + known_metric(*parts).sign * np.sign(gain)) / 2
+    return np.asarray((1 + known_metric(*parts).sign * np.sign(gain)) / 2)

@@ -81,7 +81,7 @@ def rate(
     if not matches:
         return Ratings({}, {}, None, {})
     shares = np.array([one.wins for one in matches])
-    active = np.flatnonzero(~np.isnan(shares).all(axis=(0, 2)))
+    active = np.flatnonzero(~np.isnan(shares).all(axis=(0, 2))).tolist()
     shares, names = shares[:, active][:, :, active], [methods[index] for index in active]
     played = ~np.isnan(shares).all(axis=2)  # (matches, methods)
     families = by_family(shares, matches)

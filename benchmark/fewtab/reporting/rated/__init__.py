@@ -1,0 +1,1 @@
+"""The report of an experiment with many datasets, which opens with ratings."""
