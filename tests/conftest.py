@@ -113,8 +113,8 @@ def tiny_files(tmp_path_factory):
 def tiny_weights(tiny_files, monkeypatch):
     """Random weights in the published formats. Scores from them mean nothing."""
     from fewtab import Weights
-    from fewtab_baselines import orca, tabpfn, xtab
+    from fewtab_baselines import orca, tabicl, tabpfn, transtab, xtab
 
-    for kind in (orca.ORCA, tabpfn.TabPFN, xtab.XTab):
+    for kind in (orca.ORCA, tabicl.TabICL, tabpfn.TabPFN, transtab.TransTab, xtab.XTab):
         tiny = tuple(Weights(str(tiny_files / weights.file), "") for weights in kind.weights)
         monkeypatch.setattr(kind, "weights", tiny)

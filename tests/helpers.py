@@ -50,6 +50,9 @@ FURTHER = [
     "lightgbm[n_estimators=5]",
     "stacked-trees[n_estimators=5]",
     "pooled-trees[n_estimators=5]",
+    "tabicl[n_estimators=1]",
+    "transtab[width=8,heads=2,layers=1,epochs=1,fit_epochs=1]",
+    "stunt[hidden=8,steps=2,tasks_per_step=1]",
 ]
 
 

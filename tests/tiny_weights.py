@@ -1,11 +1,15 @@
-"""Small random checkpoints in the formats of XTab, RoBERTa and TabPFN."""
+"""Small stand-ins in the formats of XTab, RoBERTa, TabPFN, TabICL and BERT's tokenizer."""
+
+import string
 
 import rtdl_revisiting_models as rtdl
 import torch
+from tabicl._model import TabICL
 from tabpfn.architectures import tabpfn_v2
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import RobertaConfig, RobertaModel
 
+from fewtab_baselines import tabicl
 from fewtab_baselines.tabpfn import FILES
 
 XTAB_NAMES = {"ffn.linear1": "ffn.linear_first", "ffn.linear2": "ffn.linear_second"}
@@ -67,4 +71,23 @@ def write(folder):
             state["criterion.borders"] = torch.linspace(-3, 3, 51)
             state["criterion.losses_per_bucket"] = torch.zeros(50)
         torch.save({"state_dict": state, "config": config}, folder / FILES[kind])
+
+    for file, classes in zip(tabicl.FILES, (10, 0), strict=True):
+        config = {"max_classes": classes, "embed_dim": 8, "col_num_inds": 4, "zero_init": False}
+        for part in ("col", "row", "icl"):
+            config |= {f"{part}_num_blocks": 1, f"{part}_nhead": 2}
+        torch.save({"state_dict": TabICL(**config).state_dict(), "config": config}, folder / file)
+
+    (folder / "bert-base-uncased").mkdir()
+    letter_tokenizer().save(str(folder / "bert-base-uncased" / "tokenizer.json"))
     return folder
+
+
+def letter_tokenizer():
+    """Each letter or digit is a token. [PAD] and [UNK] have BERT's ids."""
+    letters = string.ascii_lowercase + string.digits
+    words = ["[PAD]", *(f"[unused{i}]" for i in range(99)), "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    words += [*letters, *(f"##{letter}" for letter in letters)]
+    tokenizer = Tokenizer(models.WordPiece({word: i for i, word in enumerate(words)}))
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    return tokenizer

@@ -13,9 +13,9 @@ BUILT_IN = [
 ]
 CPU_ONLY = {"svm", "linear", "xgboost", "catboost", "lr-transfer", "opid"}
 CPU_ONLY |= {"constant", "upstream-only", "full-data"}
-CPU_ONLY |= {"knn", "random-forest", "lightgbm", "stacked-trees", "pooled-trees"}
+CPU_ONLY |= {"knn", "random-forest", "lightgbm", "stacked-trees", "pooled-trees", "stunt"}
 #: For each method that reads more than its training table.
-READS = {"pooled-trees": ("upstream",)}
+READS = {"pooled-trees": ("upstream",), "stunt": ("unlabelled",)}
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

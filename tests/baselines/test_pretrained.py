@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from scipy.optimize import linear_sum_assignment
+from tabicl import TabICLClassifier, TabICLRegressor
 from tabpfn import TabPFNClassifier
 
 from fewtab import Context, nn
@@ -13,6 +14,7 @@ from fewtab.nn.fitting import fit_stack
 from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from fewtab_baselines.orca import ORCA, alignment
+from fewtab_baselines.tabicl import TabICL
 from fewtab_baselines.tabm import TabM
 from fewtab_baselines.tabnet import TabNet
 from fewtab_baselines.tabpfn import TabPFN
@@ -61,8 +63,10 @@ def test_light_fine_tuning_is_three_small_steps_on_every_weight(tiny_weights):
 
 
 def test_without_their_weights_these_methods_are_unavailable_and_nothing_runs(inline):
-    results = run(toml="methods = ['xtab', 'orca', 'tabpfn']\nreferences = []")
-    assert len(results.cells) == 3
+    results = run(
+        toml="methods = ['xtab', 'orca', 'tabpfn', 'tabicl', 'transtab']\nreferences = []"
+    )
+    assert len(results.cells) == 5
     for cell in results.cells:
         assert {result.status for result in cell.runs} == {"unavailable"}
         assert cell.runs[0].message.endswith(f"run: fewtab fetch {cell.method}")
@@ -145,6 +149,25 @@ def test_tabpfn_is_the_package_on_our_file_with_category_codes(tiny_weights):
     ours = TabPFN(n_estimators=1).fit(train, Context(3))(test)
     assert np.array_equal(ours, direct.predict_proba(test.with_codes()))
     assert ours.std(axis=0).min() > 0
+
+
+@pytest.mark.parametrize("classes", [2, 12, 0])
+def test_tabicl_is_the_package_on_our_files_with_category_codes(tiny_weights, classes):
+    table = dataset(frame(classes=classes), regression=not classes)
+    data = FewShotSplit(table, FewShot(shots=3)).data("train", 0, [0])
+    (train,), test = data.trains, data.test
+    kind, weights = (TabICLClassifier, 0) if classes else (TabICLRegressor, 1)
+    direct = kind(
+        model_path=TabICL.weights[weights].path,
+        allow_auto_download=False,
+        n_estimators=2,
+        random_state=3,
+        device="cpu",
+    ).fit(train.with_codes(), train.y)
+    ours = TabICL(n_estimators=2).fit(train, Context(3))(test)
+    expected = (direct.predict_proba if classes else direct.predict)(test.with_codes())
+    np.testing.assert_allclose(ours, expected, atol=2e-6)
+    assert ours.std(axis=0).min() > 1e-5
 
 
 def test_tabm_trains_each_member_and_averages_their_probabilities():

@@ -9,7 +9,7 @@ from fewtab.plugins import registry, specs
 from tests.helpers import command, write
 
 #: The first two have random weights here. The others learn too little from so few rows.
-AT_CHANCE = ("orca", "tabpfn", "scarf", "tabret")
+AT_CHANCE = ("orca", "tabicl", "tabpfn", "scarf", "tabret")
 
 
 class Sound(Method):

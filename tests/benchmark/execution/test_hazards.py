@@ -61,10 +61,15 @@ def test_the_further_methods_run_or_say_why_not(tables, tiny_weights, name):
     results = run(*FURTHER, toml=BOTH if both else "", subsets=1)
     transfer = {specs.parse(text).name for text in FURTHER[:5]}
     transfer |= {specs.parse(text).name for text in FURTHER if "-trees" in text}
-    assert troubles(results) == (
-        dict.fromkeys(transfer, "it needs an upstream table") if both else {}
-    )
-    assert all(cell.runs[0].status == "ok" for cell in results.cells if cell.setting == "5-shot")
+    expected = dict.fromkeys(transfer, "it needs an upstream table") if both else {}
+    stunt, classifies = specs.parse(FURTHER[-1]).name, bool(TABLES[name].target.classes)
+    if both or not classifies:
+        expected[stunt] = (
+            "it needs unlabelled rows" if classifies else "it does not do regression tasks"
+        )
+    assert troubles(results) == expected
+    cells = [cell for cell in results.cells if classifies or cell.method != stunt]
+    assert all(cell.runs[0].status == "ok" for cell in cells if cell.setting == "5-shot")
 
 
 def test_where_nothing_can_be_learnt_the_prior_is_predicted_and_recorded(tables):

@@ -49,7 +49,8 @@ def test_every_method_classifies_and_regresses(tiny_weights, text):
         with pytest.raises(ValueError, match="needs an upstream table"):
             Classifier(text).fit(*parts(frame()))
         return
-    for kind, classes in [(Classifier, 3), (Regressor, 0)]:
+    regressors = [(Regressor, 0)] if "regression" in loaded.tasks else []
+    for kind, classes in [(Classifier, 3), *regressors]:
         old, new = frame("ncn", classes, 60, 1), frame(classes=classes, rows=30).drop(columns="n0")
         method = pretrain(text, *parts(old), shared=["c1", "n2"]) if transfers else text
         model = kind(method).fit(*parts(new[:9]))
