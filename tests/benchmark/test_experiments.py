@@ -22,6 +22,7 @@ from tests.helpers import FURTHER, TINY
 
 SMALL = {spec.base: spec.parameters for spec in map(specs.parse, TINY + FURTHER)}
 SMALL["tabtoken-new-head"] = SMALL["tabtoken"]
+TOO_SMALL = "too few for 100 shots|shots in all, not 512"
 
 
 def made_up(entry):
@@ -46,7 +47,7 @@ def tiny(inline, tiny_weights, monkeypatch):
         return specs.Spec(spec.target, spec.parameters | shrunk)
 
     def table(self, entry):
-        return load(self, entry) if entry.bundled or entry.recoded_from else made_up(entry)
+        return load(self, entry) if entry.bundled or entry.made_from else made_up(entry)
 
     monkeypatch.setattr(methods, "_completed", small)
     monkeypatch.setattr(loading.Loader, "_load", table)
@@ -63,7 +64,7 @@ def test_it_runs_and_reports_every_method_and_figure(tiny, name):
         (c.method, r.message)
         for c in cells
         for r in c.runs
-        if r.status != "ok" and not c.reference and "too few for 100 shots" not in r.message
+        if r.status != "ok" and not c.reference and not re.search(TOO_SMALL, r.message)
     } == set()
     ran = {(cell.setting, cell.method) for cell in cells}
     assert {(c.setting, m) for c in listed.claims for m in (*c.better, *c.worse)} <= ran

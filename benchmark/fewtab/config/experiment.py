@@ -1,6 +1,8 @@
 """Experiment files: datasets x settings x methods, with the published figures and claims."""
 
 import tomllib
+from collections.abc import Collection
+from copy import deepcopy
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -70,6 +72,8 @@ class Counts(Section):
     subsets: Count | None = None
     #: The datasets that the method is left out of, unless the user names it.
     skip: tuple[str, ...] | Literal["all"] = ()
+    #: The same for all the experiment's datasets but its pairs, or but its `design_datasets`.
+    only: Literal["pairs", "design_datasets"] | None = None
 
 
 class Profile(Section):
@@ -128,6 +132,19 @@ class Experiment(Description):
                     "a tokens figure needs columns, with its noise and pairs among them"
                 )
         return self
+
+    def with_skips_listed(self, pairs: Collection[str]) -> Self:
+        """With each `only` written out in `skip`. `pairs` are the catalogue's."""
+        kept = {"pairs": {*pairs, *self.pairs}, "design_datasets": {*self.design_datasets}}
+        names = dict.fromkeys(name for s in self.settings for name in s.datasets or self.datasets)
+        experiment = self.model_copy(update={"profiles": deepcopy(self.profiles)})
+        for profile in experiment.profiles.values():
+            for method, counts in profile.counts.items():
+                if counts.only and counts.skip != "all":
+                    others = [name for name in names if name not in kept[counts.only]]
+                    skip = (*counts.skip, *others)
+                    profile.counts[method] = counts.model_copy(update={"skip": skip})
+        return experiment
 
     def profile(self, name: ProfileName) -> Profile:
         """`study` is `paper` over repeats and with little tuning, but for what the file sets."""

@@ -7,6 +7,7 @@ from fewtab.config import experiment as experiments
 from fewtab.config.experiment import Experiment
 from fewtab.config.options import Request
 from fewtab.core.method import Device
+from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.datasets.loading import Loader
 from fewtab.evaluation.metrics import Metric
 from fewtab.planning import methods, metrics, refusals
@@ -44,7 +45,8 @@ class Plan:
 def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Plan:
     """Nothing is fitted or stored. With `offline`, nothing is downloaded."""
     path = experiments.locate(request.experiment)
-    experiment, home = experiments.read(path), path.parent
+    pairs = [name for name, entry in catalogue().items() if entry.pair]
+    experiment, home = experiments.read(path).with_skips_listed(pairs), path.parent
     loader = Loader(offline)
     request = replace(request, methods=specs.expand(request.methods))
     request = user_tables(experiment, request, home, loader)
