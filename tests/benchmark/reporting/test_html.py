@@ -171,9 +171,9 @@ def test_methods_that_read_more_can_be_hidden(opened, written):
 
     before = page.table("ranking")["SVM"]
     assert shown() == {"Stacked trees", "Pooled trees", "TransTab"}
-    page.choose("A method may read", "Not the upstream rows")
+    page.choose("May read when fitting", "Not the upstream rows")
     assert shown() == {"TransTab"}
-    page.choose("A method may read", "Only training rows and a checkpoint")
+    page.choose("May read when fitting", "Only training rows and a checkpoint")
     assert shown() == set() and page.table("ranking")["SVM"] == before
 
 

@@ -236,7 +236,7 @@ def test_the_terminal_shows_a_plugin_among_the_stored_methods(cli):
     Store(Path("results"), "e", "laptop").add(rated(*duel(40, 30)))
     code, output, _ = cli("report", "e")
     assert code == 0 and max(map(len, output.splitlines())) <= 100
-    assert re.search(r"mine +1049 \(\d+, \d+\) +57% .* 70", output)
+    assert re.search(r"mine +1049 \(\d+, \d+\) +57% +70", output)
 
 
 def test_the_front_page_has_the_answer():

@@ -108,7 +108,7 @@ def _reading(boards: list[Leaderboard]) -> Filter:
     if readers:
         every = sorted({method for methods in readers.values() for method in methods})
         options.append(("Only training rows and a checkpoint", every))
-    return Filter("A method may read", options)
+    return Filter("May read when fitting", options)
 
 
 def _ranking(board: Leaderboard, shown: Ranking, reading: Filter) -> Json:

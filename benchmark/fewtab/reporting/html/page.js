@@ -115,7 +115,7 @@ function showPlots() {
   const below = { orientation: "h", yref: "container", y: 0, yanchor: "bottom" };
   plot("costs", costs, {
     height: narrow ? 290 + 19 * points.length : Math.max(330, 70 + 28 * points.length),
-    xaxis: { title: { text: "Seconds a run" }, type: "log", nticks: 6, exponentformat: "none" },
+    xaxis: { title: { text: "Seconds a run" }, type: "log", nticks: 6, tickformat: "~r" },
     yaxis: { title, tickformat: "d" },
     showlegend: true,
     legend: { itemclick: false, itemdoubleclick: false, ...(narrow ? below : {}) },

@@ -39,8 +39,8 @@ def ranking(board: Leaderboard, shown: Ranking, beside: Ranking | None = None) -
 
 
 def for_terminal(grid: Grid) -> Grid:
-    """A `ranking` that fits 80 columns: without ranks and mean scores, and so reference rows."""
-    kept = [*range(grid.header.index("Mean rank")), -2, -1]
+    """A `ranking` that fits 80 columns: without ranks, mean scores, costs and reference rows."""
+    kept = [*range(grid.header.index("Mean rank")), -1]
     body = [row for row in grid.rows if not row[0].italic]
     return Grid([grid.header[i] for i in kept], [[row[i] for i in kept] for row in body])
 

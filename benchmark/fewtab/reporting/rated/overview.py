@@ -100,9 +100,12 @@ def situations(board: Leaderboard, links: Mapping[Selection, str]) -> Iterator[B
                     *(Text(_leader(board, shown, methods)) for methods in among),
                 ]
             )
-    titles = ["Highest rating", "Highest that reads no upstream rows"][: len(among)]
+    titles = ["Highest rating", "With no upstream rows when fitting"][: len(among)]
     yield Title("By setting and task type", 2)
-    yield Text("A lead here may be luck. The links have whole rankings and each task's scores.")
+    yield Text(
+        "Of the methods that ran on all of a row's tasks. A lead may be luck: the links have whole "
+        "rankings, and each task's scores."
+    )
     yield Grid(["Selection", "Tasks", *titles], rows)
 
 

@@ -89,8 +89,7 @@ def status(board: Leaderboard, every: Sequence[View]) -> Iterator[str]:
         )
     counts = Counter(count == 1 for view in board.views for count in view.repeats.values())
     if counts[True]:
-        subject = "Some scores rest" if counts[False] else "Every score rests"
-        yield f"{subject} on one split of its dataset."
+        yield f"{'Some' if counts[False] else 'All'} scores rest on one split."
     if board.wanted and board.anchor and board.wanted != board.anchor:
         wanted, anchor = board.label(board.wanted), board.label(board.anchor)
         yield f"{wanted} has no scores here, so {anchor} is put at 1000."
@@ -130,13 +129,14 @@ def legend(board: Leaderboard, tables: Sequence[Grid]) -> str:
         sentences.append("Held-out tasks are those that were not used to develop a method.")
     if "Win rate" in headers:
         sentences.append("The win rate is against all other methods.")
+    if "Seconds" in headers:
         sentences.append("Seconds are one worker's to tune, pre-train, fit and score once.")
     if headers & {task.measure for task in board.tasks if task.relative}:
         sentences += _relative(board, "is the geometric mean of the ratio to")
     reads = dict.fromkeys(name for names in board.reads.values() for name in names)
     if reads and "Win rate" in headers:
         rows = " or ".join(f"{READS.get(name, name)} ({name})" for name in reads)
-        sentences.append(f"Besides their training rows, some methods read {rows}.")
+        sentences.append(f"When fitting, some methods also read {rows}.")
     return " ".join([*sentences, *_marks(tables)])
 
 
