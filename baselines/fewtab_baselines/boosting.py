@@ -43,5 +43,5 @@ def outputs(trees: Booster, x: np.ndarray, target: Target) -> np.ndarray:
     """A logit for each class, or the prediction, (rows, outputs). Logits sum to zero."""
     raw = np.asarray(trees.predict(x, raw_score=True, num_threads=1)).reshape(len(x), -1)
     if target.task == "binary":
-        return np.hstack([-raw, raw]) / 2
+        return np.hstack([-raw, raw]) / 2  # type: ignore[no-any-return]
     return np.asarray(raw - raw.mean(axis=1, keepdims=True)) if target.classes else raw
