@@ -38,6 +38,9 @@ def beside(views: Views, setting: str) -> Iterator[Block]:
             ours = Text(f"{view.label(method)}, ours", bold=True)
             names = ours, Text("published"), Text("difference")
             rows += [[name, *map(Text, line)] for name, *line in zip(names, *columns, strict=True)]
+        for label, row in published.not_run.items() if rows else ():
+            entries = (_as_printed(row.get(name)) for name in datasets)
+            rows.append([Text(f"{label}, published"), *map(Text, entries)])
         if rows:
             interval = "95% interval over repeats" if view.repeated else "95% interval"
             yield Text(f"Our mean with its {interval}, beside {published.source}.")
@@ -57,6 +60,13 @@ def _three_lines(view: View, dataset: str, method: str, figures: Figures) -> lis
     difference = view.summaries[dataset, method].mean - figure[0]
     return [
         with_interval(view, dataset, method),
-        " ± ".join(f"{value:.10g}" for value in figure),
+        _as_printed(figure),
         number(difference, view.places[dataset], signed=True),
     ]
+
+
+def _as_printed(figure: float | tuple[float, ...] | None) -> str:
+    if figure is None:
+        return "–"
+    values = figure if isinstance(figure, tuple) else (figure,)
+    return " ± ".join(f"{value:.10g}" for value in values)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from pydantic import ValidationError
 from fewtab.config.recodings import Recoding
 from fewtab.datasets.dataset import Dataset, normalise
 from fewtab.datasets.recoding import recoded
+from fewtab.protocols.fewshot import FewShot
 from fewtab.utils.errors import InputError
 from tests.helpers import run
 
@@ -145,3 +148,13 @@ def test_a_users_pair_is_harmonised_or_its_units_are_questioned(inline, scale):
 def test_a_pair_of_an_unknown_table_is_refused():
     with pytest.raises(InputError, match=r"pair mine.*olds"):
         run(toml=PAIR.format(table="olds", scale=1))
+
+
+def test_the_constant_of_a_pair_comes_from_the_downstream_pool():
+    def table(name, level):
+        frame = pd.DataFrame({"x": np.arange(100.0), "y": level + np.arange(100) % 2})
+        return Dataset(name, *normalise(name, frame, "y", []))
+
+    pair = replace(table("new", 0), upstream=table("old", 1000))
+    (train,) = FewShot().split(pair, 0).data("upstream-labels", 0, [0]).trains
+    assert len(train) == 50 and 0 < train.y.mean() < 1
