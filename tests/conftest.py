@@ -39,6 +39,7 @@ def isolated(tmp_path, monkeypatch, closed_port):
     monkeypatch.setenv("FEWTAB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("FEWTAB_OPENML_SERVER", closed_port)
     monkeypatch.setenv("FEWTAB_UCI_SERVER", closed_port)
+    monkeypatch.setenv("FEWTAB_GITHUB_SERVER", closed_port)
     monkeypatch.delenv("FEWTAB_DATA", raising=False)
     monkeypatch.delenv("FEWTAB_OFFLINE", raising=False)
 

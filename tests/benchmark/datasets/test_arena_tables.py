@@ -6,6 +6,7 @@ from fewtab.config import experiment
 from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.datasets.catalogue.fingerprints import recorded
 from fewtab.datasets.dataset import is_categorical, levels_of
+from fewtab.datasets.download.supervisor import GITHUB
 from fewtab.datasets.loading import Loader
 from fewtab.protocols.fewshot import FewShot
 
@@ -29,7 +30,7 @@ def test_each_table_has_a_source_a_credit_and_something_to_check_it_by():
     assert (len(TABLES), len(PAIRS)) == (62, 18) and set(PAIRS) <= set(ARENA.datasets)
     for entry in map(catalogue().get, TABLES):
         assert entry.credit and entry.name in recorded()
-        assert entry.openml or (entry.url.startswith("https://") and len(entry.sha256) == 64)
+        assert entry.openml or (entry.url.startswith(GITHUB) and len(entry.sha256) == 64)
 
 
 def test_a_task_whose_scored_table_shares_rows_with_a_development_table_is_not_held_out():

@@ -222,13 +222,14 @@ def test_a_file_is_kept_only_with_the_catalogues_checksum(server, monkeypatch):
     with zipfile.ZipFile(archive, "w") as file:
         file.writestr("both.csv", pd.concat([TABLE, TABLE.assign(id=-1)]).to_csv(index=False))
     source = {
-        "url": f"{server.url}/toy.zip",
+        "url": f"{downloading.GITHUB}/toy.zip",
         "sha256": hashlib.sha256(archive.getvalue()).hexdigest(),
         "files": ("toy.zip",),
         "openml": None,
         "shape": (60, 3),
         "classes": {"no": 40, "yes": 20},
     }
+    monkeypatch.setenv("FEWTAB_GITHUB_SERVER", server.url)
     entry = catalogue.lookup("toy").model_copy(update=source)
     monkeypatch.setitem(catalogue.catalogue(), "toy", entry)
     server.replies["/toy.zip"] = [(200, archive.getvalue() + b" ")]

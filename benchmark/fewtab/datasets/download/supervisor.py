@@ -24,6 +24,7 @@ from fewtab.utils.errors import InputError, Unavailable
 FIRST_ANSWER_SECONDS = 20.0
 DOWNLOAD_SECONDS = 600.0
 UCI = "https://archive.ics.uci.edu/static/public"
+GITHUB = "https://raw.githubusercontent.com"
 
 
 class Unreachable(Unavailable):
@@ -37,7 +38,7 @@ class Transient(Unavailable):
 def download_table(entry: Entry) -> RawTable:
     """Like every download here, this is one try."""
     if entry.url:
-        arguments = ["file", entry.url, entry.files[0], entry.sha256 or ""]
+        arguments = ["file", _address(entry.url), entry.files[0], entry.sha256 or ""]
         with _download(source_of(entry), entry.name, arguments) as (folder, _):
             return RawTable(files.read(entry, [folder / entry.files[0]]))
     if entry.openml is None:
@@ -51,8 +52,12 @@ def download_table(entry: Entry) -> RawTable:
 
 def source_of(entry: Entry) -> str:
     if entry.url:
-        return urlsplit(entry.url).netloc
+        return urlsplit(_address(entry.url)).netloc
     return "UCI" if entry.uci else f"OpenML (id {entry.openml})"
+
+
+def _address(url: str) -> str:
+    return url.replace(GITHUB, (os.environ.get("FEWTAB_GITHUB_SERVER") or GITHUB).rstrip("/"))
 
 
 def download_task(number: int) -> OfficialTask:
