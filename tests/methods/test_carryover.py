@@ -3,19 +3,16 @@ from functools import cache
 
 import numpy as np
 import pytest
-from scipy import stats
 from scipy.special import expit, softmax
-from sklearn.linear_model import LogisticRegression, Ridge
 
 from fewtab import Context
 from fewtab.evaluation.scoring import scorer
 from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab_baselines.linear import Linear
-from fewtab_methods.carryover import Carryover, correction, prior
+from fewtab_methods.carryover import Carryover, prior
 from tests.helpers import dataset, frame, pretrained
 
 SMALL = {"steps": 300, "hidden": 32}
-RNG = np.random.default_rng(0)
 
 
 @cache
@@ -30,31 +27,6 @@ def problem(classes, shots=5, **setting):
 def score(method, data, context):
     found = [scorer(data.test)(method.fit(train, context)) for train in data.trains]
     return np.mean([scores.get("accuracy", scores.get("r2")) for scores in found])
-
-
-def test_the_logistic_fit_is_scikit_learns_and_its_evidence_is_the_integral():
-    x, y = RNG.normal(size=(30, 4)), np.arange(30) % 3
-    expected = LogisticRegression(fit_intercept=False, tol=1e-9).fit(x, y).coef_.T
-    np.testing.assert_allclose(
-        correction.logistic(x, np.zeros((30, 3)), y).weights, expected, atol=1e-3
-    )
-
-    x, y, offset = x[:, :1], y % 2, RNG.normal(size=(30, 2))
-    gaps = np.linspace(-9, 9, 2001)  # the two classes' weights differ by N(0, 2)
-    margins = (2 * y - 1)[:, None] * (np.diff(offset) + x * gaps)
-    integral = np.trapezoid(expit(margins).prod(axis=0) * stats.norm(0, 2**0.5).pdf(gaps), gaps)
-    assert correction.logistic(x, offset, y).log_evidence == pytest.approx(
-        np.log(integral), abs=0.05
-    )
-
-
-@pytest.mark.parametrize("columns", [3, 9])
-def test_the_ridge_fit_is_scikit_learns_and_its_evidence_is_students_t(columns):
-    x, y = RNG.normal(size=(6, columns)), RNG.normal(size=(6, 1))
-    fit, shape = correction.ridge(x, y, 0.3), 0.3 * (np.eye(6) + x @ x.T)
-    np.testing.assert_allclose(fit.weights[:, 0], Ridge(fit_intercept=False).fit(x, y[:, 0]).coef_)
-    expected = stats.multivariate_t(shape=shape, df=correction.NOISE_ROWS).logpdf(y[:, 0])
-    assert fit.log_evidence == pytest.approx(expected)
 
 
 def test_with_no_shot_the_prior_is_the_true_posterior_of_the_columns_that_it_is_shown():

@@ -194,6 +194,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             else:
                 self._predictor = next(calling.fit(method, [train], [context], stacked=False))
             self._only_ranks = isinstance(self._predictor(without_labels(first)), Ranking)
+        self.upstream_trust_ = getattr(self._predictor, "upstream_trust", None)
 
     def _predict(self, X: Any) -> tuple[Prediction, int]:
         check_is_fitted(self, "_predictor")
@@ -252,6 +253,8 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         columns_: Each numeric column's mean and deviation, and each categorical one's levels.
         shared_: The names of the columns that the pre-training table had too.
         same_target_: Whether `y` was taken for the target of pre-training, if there was any.
+        upstream_trust_: How far the method relied on the pre-trained model, from 0 to 1, or None
+            if it does not say. Carryover does.
 
     >>> table = pd.DataFrame({"size": [1, 2, 8, 9], "colour": ["red", "red", "red", "blue"]})
     >>> Classifier("svm[C=2]").fit(table, ["no", "no", "yes", "yes"]).predict(table[:1]).tolist()
@@ -318,6 +321,8 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         columns_: Each numeric column's mean and deviation, and each categorical one's levels.
         shared_: The names of the columns that the pre-training table had too.
         same_target_: Whether `y` was taken for the target of pre-training, if there was any.
+        upstream_trust_: How far the method relied on the pre-trained model, from 0 to 1, or None
+            if it does not say. Carryover does.
 
     >>> table = pd.DataFrame({"rooms": [1, 2, 3, 4, 5]})
     >>> Regressor("linear").fit(table, [10, 20, 30, 40, 50]).predict(table[2:3]).round().tolist()

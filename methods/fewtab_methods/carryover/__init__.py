@@ -1,14 +1,15 @@
-"""Carryover: a prior that reads any subset of the upstream columns, corrected by the shots.
+"""Carryover: an upstream model of any subset of its columns, corrected by the shots.
 
 It was developed in this project, and is in neither paper.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from scipy.special import log_softmax, softmax
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+from scipy.special import softmax
 
 from fewtab import (
     Context,
@@ -23,28 +24,41 @@ from fewtab import (
     nn,
     scale_of,
 )
-from fewtab_methods.carryover import correction
-from fewtab_methods.carryover.correction import Floats, Inputs
-from fewtab_methods.carryover.features import scaled
+from fewtab_methods.carryover import alignment, classification, inputs, linear, regression
+from fewtab_methods.carryover.correction import Floats
 
-#: A prior that removes less of the validation loss than this has learnt nothing to trust.
+#: An upstream model that removes less of the validation loss than this has learnt nothing to trust.
 MIN_SKILL = 0.01
+ROWS_PER_PASS = 2048
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A predictor that also says how far it relies on the upstream model, from 0 to 1."""
+
+    predict: Callable[[Rows], Floats]
+    upstream_trust: float
+
+    def __call__(self, rows: Rows) -> Floats:
+        parts = np.array_split(np.arange(len(rows)), 1 + len(rows) // ROWS_PER_PASS)
+        return np.concatenate([self.predict(rows.take(part)) for part in parts])
 
 
 class Carryover(Method):
-    """An upstream model of the shared columns, with a Bayesian linear correction.
+    """An upstream model of the shared columns, with a Bayesian correction.
 
     Args:
-        bins: The quantile bins of each numeric column in the prior.
-        layers: The number of hidden layers in the prior.
+        bins: The quantile bins of each numeric column in the network.
+        layers: The number of hidden layers in the network.
         hidden: The width of each.
         steps: About how many optimiser steps pre-training takes.
         batch_size: The rows of one step.
         learning_rate: The peak learning rate.
         weight_decay: AdamW's weight decay.
-        class_priors: The class frequencies that predictions assume. For another target they are
-            always uniform.
-        correct: Whether the support set corrects the prior. False gives the zero-shot prior.
+        class_priors: The class frequencies that predictions assume: `upstream`, `uniform`, or a
+            number for each class by its name. `auto` starts from the upstream ones, and learns from
+            a support set whose classes differ in size. Another target has uniform upstream ones.
+        correct: Whether the support set corrects the upstream model. False gives that model alone.
     """
 
     bins: PositiveInt = 4
@@ -54,7 +68,7 @@ class Carryover(Method):
     batch_size: PositiveInt = 256
     learning_rate: PositiveFloat = 3e-3
     weight_decay: NonNegativeFloat = 0.1
-    class_priors: Literal["upstream", "uniform"] = "upstream"
+    class_priors: Literal["auto", "upstream", "uniform"] | dict[str, PositiveFloat] = "auto"
     correct: bool = True
 
     devices = ("cpu", "cuda")
@@ -63,18 +77,24 @@ class Carryover(Method):
     fit_only = ("class_priors", "correct")
     quick: ClassVar[dict[str, Any]] = {"steps": 20}
 
+    @field_validator("class_priors", mode="before")
+    @classmethod
+    def _classes_as_text(cls, value: object) -> object:
+        return {str(k): v for k, v in value.items()} if isinstance(value, dict) else value
+
     def pretrain(self, upstream: Table, context: Context) -> State:
-        """Train the prior on random subsets of the columns, and log its validation loss.
+        """Train a network on random subsets of the columns, and blend it with a linear model.
 
         Args:
             upstream: The upstream training rows.
             context: The seed, the device and the upstream validation rows.
 
         Returns:
-            The prior's weights, its bin `edges` (numeric, bins + 1), the `used` levels, the class
-            `frequencies`, `target_scale`, its `skill` and its `validation` losses.
+            The network's weights, its bin `edges` (numeric, bins + 1), the `used` levels, the class
+            `frequencies`, `target_scale`, the `skill`, the `validation` losses, the linear model's
+            moments and the `network_share`.
         """
-        from fewtab_methods.carryover import prior
+        from fewtab_methods.carryover import blending, prior
 
         assert context.validation is not None
         stack, edges = (
@@ -86,7 +106,7 @@ class Carryover(Method):
         losses = prior.train(network, stack, upstream, context.validation, self.steps, *rates)
         for loss in losses:
             context.log(validation_loss=loss)
-        return nn.state_of(network) | {
+        state = nn.state_of(network) | {
             "edges": edges,
             "used": prior.used_levels(upstream),
             "frequencies": np.atleast_1d(upstream.prior()).clip(min=1 / len(upstream)),
@@ -94,9 +114,12 @@ class Carryover(Method):
             "skill": np.array(prior.skill(network, upstream, context.validation)),
             "validation": np.array(losses),
         }
+        state |= linear.moments(upstream)
+        source = Pretrained(state, upstream.columns, upstream.target)
+        return state | blending.blend(source, context.validation, self._widths(), context.seed)
 
     def fit(self, train: Table, context: Context) -> Predictor:
-        """Correct the prior's predictions with the support set.
+        """Correct the upstream model's predictions with the support set.
 
         Args:
             train: The labelled rows.
@@ -105,63 +128,53 @@ class Carryover(Method):
         Returns:
             A function from `Rows` to probabilities (rows, classes), or to numbers (rows,).
         """
-        from fewtab_methods.carryover import prior
+        from fewtab_methods.carryover import blending
 
-        source = context.source()
+        source, shared = context.source(), context.shared
         same_target = source.target == train.target
-        if not (same_target or self.correct):
-            raise Unsupported("the upstream table has another target")
-        predict_prior = prior.reader(source, context.shared, self._widths(), context.device)
-        inputs = _inputs(train, context, predict_prior, same_target)
-        candidates = correction.CLASSIFICATION if train.target.classes else correction.REGRESSION
-        useful = same_target and context.shared and source.state["skill"] > MIN_SKILL
-        hypotheses = [h for h in candidates if useful or not h.trust]
-
-        if classes := len(train.target.classes):
-            upstream = same_target and self.class_priors == "upstream"
-            log_priors = _log_frequencies(source) if upstream else np.zeros(classes)
-            if not self.correct:
-                return lambda rows: softmax(inputs(rows).prior + log_priors, axis=1)
-            classify = correction.classify(hypotheses, inputs(train), train.y, log_priors)
-            return lambda rows: classify(inputs(rows))
-
-        scale = (
-            TargetScale(*source.state["target_scale"].tolist()) if same_target else scale_of(train)
-        )
+        read = blending.reader(source, shared, train, self._widths(), context.device)
+        scale = TargetScale(*source.state["target_scale"].tolist())
         if not self.correct:
-            return lambda rows: scale.undo(inputs(rows).prior[:, 0])
-        variances = np.exp(predict_prior(train)[:, -1])
-        regress = correction.regress(hypotheses, inputs(train), scale.apply(train.y), variances)
-        return lambda rows: scale.undo(regress(inputs(rows)))
+            if not same_target:
+                raise Unsupported("the upstream table has another target")
+            if not train.target.classes:
+                return Fitted(lambda rows: scale.undo(read(rows).values[:, 0]), 1.0)
+            log_priors = np.log(self._frequencies(train, source))
+            return Fitted(lambda rows: softmax(read(rows).values + log_priors, axis=1), 1.0)
+
+        align = alignment.aligner(source, shared, train)
+        support, landmarks, inputs_of = inputs.prepare(align(train), shared, read)
+        useful = bool(shared and source.state["skill"] > MIN_SKILL)
+        if train.target.classes:
+            predict, trust = classification.classify(
+                support,
+                landmarks,
+                train.y,
+                self._frequencies(train, source),
+                useful and same_target,
+            )
+        else:  # another numeric target may well rise and fall with the upstream one
+            numeric = not source.target.classes
+            y, scale = train.y.astype(np.float64), scale if numeric else scale_of(train)
+            predict, trust = regression.regress(
+                support, landmarks, y, scale, useful and numeric, same_target
+            )
+        return Fitted(lambda rows: predict(inputs_of(align(rows))), trust)
 
     def _widths(self) -> list[int]:
         return [self.hidden] * self.layers
 
-
-def _inputs(
-    train: Table, context: Context, predict_prior: Callable[[Rows], Floats], same_target: bool
-) -> Callable[[Rows], Inputs]:
-    source, names = context.source(), {column.name for column in train.columns}
-    unseen, shared = scaled(train, names - set(context.shared)), scaled(train, context.shared)
-
-    def prior_outputs(rows: Rows) -> Floats:
-        """Logits under uniform class priors, or the predicted mean."""
-        if not source.target.classes:
-            return predict_prior(rows)[:, :1]
-        logits: Floats = log_softmax(predict_prior(rows), axis=1) - _log_frequencies(source)
-        logits -= logits.mean(axis=1, keepdims=True)
-        return logits
-
-    on_support = prior_outputs(train)
-    centre, size = on_support.mean(axis=0), np.sqrt(on_support.var(axis=0).sum() + 0.1)
-
-    def inputs(rows: Rows) -> Inputs:
-        outputs = prior_outputs(rows)
-        prior = outputs if same_target else np.zeros((len(rows), train.target.outputs))
-        return Inputs(unseen(rows), shared(rows), (outputs - centre) / size, prior)
-
-    return inputs
-
-
-def _log_frequencies(source: Pretrained) -> Floats:
-    return np.asarray(np.log(source.state["frequencies"]))
+    def _frequencies(self, train: Table, source: Pretrained) -> Floats:
+        classes, stated = train.target.classes, self.class_priors
+        if isinstance(stated, dict):
+            if stated.keys() != set(classes):
+                raise Unsupported(f"class_priors must name each class once: {', '.join(classes)}")
+            return np.array([stated[name] / sum(stated.values()) for name in classes])
+        known = source.target == train.target and stated != "uniform"
+        expected = source.state["frequencies"] if known else np.ones(len(classes))
+        expected = expected / expected.sum()
+        return (
+            classification.estimated_frequencies(train.y, expected)
+            if stated == "auto"
+            else expected
+        )

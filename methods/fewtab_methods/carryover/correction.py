@@ -1,163 +1,117 @@
-"""What the support set adds to the prior: Bayesian linear models, averaged by their evidence.
-
-Under a hypothesis the outputs are `trust` x the prior's + features x W, where W is standard normal
-and each group of features is scaled to explain a stated deviation.
-"""
+"""What the support set adds to the upstream model: a Gaussian process, and its evidence."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln, log_softmax, softmax
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.sparse.linalg import LinearOperator, cg
+from scipy.special import gammaln, log_softmax
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Factor = tuple[Floats, bool]  # as `cho_factor` gives it
 
-#: Newton's method takes at most this many weights. Further directions have the least variance.
-MAX_WEIGHTS = 600
-
-
-class Inputs(NamedTuple):
-    """Centred features, each group with a total variance of about 1, and the prior's outputs."""
-
-    unseen: Floats
-    shared: Floats
-    prior_features: Floats  # the prior's outputs, which serve another target too
-    prior: Floats  # (rows, outputs): logits without class priors, or a standardised target
-
-
-class Hypothesis(NamedTuple):
-    """One Bayesian linear model of what the support set adds."""
-
-    probability: float  # before the support set is seen
-    trust: float  # the coefficient of the prior's outputs
-    # Deviations: in logits, or for regression as multiples of the noise.
-    unseen: float
-    shared: float
-    prior_features: float
-    intercept: float
-
-    def features(self, inputs: Inputs) -> Floats:
-        ones = np.ones((len(inputs.prior), 1))
-        parts = [
-            (self.unseen, inputs.unseen),
-            (self.shared, inputs.shared),
-            (self.prior_features, inputs.prior_features),
-            (self.intercept, ones),
-        ]
-        return np.hstack([deviation * part for deviation, part in parts])
-
-
-class Fit(NamedTuple):
-    weights: Floats
-    log_evidence: float
-
-
-#: The prior holds, and the unseen columns add little, something or much. Or it does not hold.
-CLASSIFICATION = [
-    Hypothesis(0.55, 1, 0.4, 0.1, 0.1, 0.1),
-    Hypothesis(0.15, 1, 2.0, 0.3, 0.2, 0.3),
-    Hypothesis(0.18, 1, 2.5, 0.8, 1.0, 0.8),
-    Hypothesis(0.08, 0, 1.0, 0.5, 1.4, 0.5),
-    Hypothesis(0.03, 0, 2.0, 2.5, 1.5, 1.0),
-    Hypothesis(0.01, 0, 6.0, 6.0, 2.0, 2.0),
-]
-REGRESSION = [
-    Hypothesis(0.54, 1, 0.3, 0.1, 0.1, 0.1),
-    Hypothesis(0.14, 1, 0.8, 0.3, 0.2, 0.2),
-    Hypothesis(0.02, 1, 1.25, 1.0, 2.8, 0.5),
-    Hypothesis(0.22, 0, 0.5, 0.5, 1.0, 0.75),
-    Hypothesis(0.07, 0, 1.5, 1.5, 1.5, 1.5),
-    Hypothesis(0.01, 0, 5.0, 5.0, 3.0, 10.0),
-]
-#: The prior's estimate of its error counts as this many observed rows.
+#: The expected noise counts as this many observed rows.
 NOISE_ROWS = 4
+#: With many classes Laplace's approximation is far too low for large weights, so the leave-one-out
+#: likelihood takes up to this share of its place.
+MAX_LEFT_OUT_SHARE = 0.75
+#: A hypothesis with a lower posterior probability is left out of predictions.
+MIN_PROBABILITY = 1e-4
 
 
-def classify(
-    hypotheses: Sequence[Hypothesis], support: Inputs, y: NDArray[np.int64], log_priors: Floats
-) -> Callable[[Inputs], Floats]:
-    """The support set's class frequencies are an offset, so its balance teaches nothing."""
-    log_counts = np.log(np.bincount(y, minlength=len(log_priors)).clip(min=1e-3))
-    fits = [
-        logistic(h.features(support), h.trust * support.prior + log_counts, y) for h in hypotheses
-    ]
-    return _averaged(hypotheses, fits, lambda logits: softmax(logits + log_priors, axis=1))
+def whitened(
+    deviations: Sequence[float], kernels: Floats, landmarks: Indices
+) -> tuple[Floats, Callable[[Floats], Floats]]:
+    """Features with standard normal weights, and a function from those to the landmarks' weights.
+
+    Where every row is a landmark this is exact, and otherwise it is Nyström's approximation.
+    """
+    kernel = np.tensordot(np.square(deviations), kernels, 1)
+    own = kernel[landmarks]
+    root = np.linalg.cholesky(own + 1e-8 * (1 + own.trace()) * np.eye(len(own)))
+    exact = len(kernel) == len(own)
+    features = root if exact else solve_triangular(root, kernel.T, lower=True).T
+    return features, lambda weights: solve_triangular(root.T, weights)
 
 
-def regress(
-    hypotheses: Sequence[Hypothesis], support: Inputs, y: Floats, variances: Floats
-) -> Callable[[Inputs], Floats]:
-    """`variances` are the prior's estimates of its squared errors. The target's variance is 1."""
-
-    def fit(h: Hypothesis) -> Fit:
-        errors = variances if h.trust else np.ones(len(y))
-        spreads = np.sqrt(errors / errors.mean())[:, None]  # a noisier row counts less
-        x, residuals = h.features(support), y[:, None] - h.trust * support.prior
-        noise = errors.mean() / (1 + h.unseen**2 + h.shared**2)
-        weights, log_evidence = ridge(x / spreads, residuals / spreads, noise)
-        return Fit(weights, log_evidence - np.log(spreads).sum())
-
-    return _averaged(hypotheses, [*map(fit, hypotheses)], lambda outputs: outputs[:, 0])
+def corrections(deviations: Sequence[float], kernels: Floats, weights: Floats) -> Floats:
+    """What the landmarks' `weights` add to each row's outputs."""
+    return np.tensordot(np.square(deviations), kernels @ weights, 1)
 
 
-def logistic(x: Floats, offset: Floats, y: NDArray[np.int64]) -> Fit:
-    """The maximum a posteriori weights, and the evidence by Laplace's approximation."""
+def logistic(x: Floats, offset: Floats, y: Indices) -> tuple[Floats, float]:
+    """The most probable weights, and the evidence by Laplace's approximation.
+
+    A row's curvature is averaged over the classes, which is exact for two. So the cost hardly
+    grows with their number.
+    """
     classes = offset.shape[1]
-    basis = np.linalg.svd(x, full_matrices=False)[2][: MAX_WEIGHTS // classes].T
-    z, one_hot = x @ basis, np.eye(classes)[y]
-    weights = np.zeros((z.shape[1], classes))
+    one_hot, weights = np.eye(classes)[y], np.zeros((x.shape[1], classes))
 
     def objective(w: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(offset + z @ w, axis=1)
-        return float((logs * one_hot).sum() - np.square(w).sum() / 2), np.exp(logs)
+        logs = log_softmax(offset + x @ w, axis=1)
+        return float(np.vdot(logs, one_hot) - np.vdot(w, w) / 2), np.exp(logs)
 
     value, p = objective(weights)
     while True:
-        hessian = _curvature(z, p)
-        gradient = (z.T @ (one_hot - p) - weights).ravel()
-        step = np.linalg.solve(hessian, gradient)
-        if not step @ gradient > 1e-6:
-            return Fit(basis @ weights, value - np.linalg.slogdet(hessian)[1] / 2)
-        step = step.reshape(weights.shape)
+        curvature = (1 - np.square(p).sum(axis=1, keepdims=True)).clip(min=0) / (classes - 1)
+        scaled = x * np.sqrt(curvature)
+        factor = cho_factor(np.eye(x.shape[1]) + scaled.T @ scaled, check_finite=False)
+        gradient = x.T @ (one_hot - p) - weights
+        step = _newton_step(x, p, gradient, factor)
+        if not np.vdot(step, gradient) > 1e-4 * len(x):
+            volume = (classes - 1) * np.log(factor[0].diagonal()).sum()
+            share = MAX_LEFT_OUT_SHARE * (1 - 2 / classes)
+            left_out = _left_out(x, p, y, curvature, factor) if share else 0.0
+            return weights + step, (1 - share) * (value - volume) + share * left_out
         while (trial := objective(weights + step))[0] < value:
             step /= 2
         weights, (value, p) = weights + step, trial
 
 
-def ridge(x: Floats, y: Floats, noise: float) -> Fit:
-    """The noise's variance is inverse-gamma about `noise`, so the evidence is Student's t."""
-    left, values, right = np.linalg.svd(x, full_matrices=False)
-    along = left.T @ y[:, 0]
-    residual_squares = np.square(y).sum() - np.sum(along**2 * values**2 / (1 + values**2))
+def _left_out(x: Floats, p: Floats, y: Indices, curvature: Floats, factor: Factor) -> float:
+    """The log likelihood of each row under the fit to the others, by one Newton step."""
+    variances = np.sum(x * cho_solve(factor, x.T).T, axis=1, keepdims=True)
+    one_hot = np.eye(p.shape[1])[y]
+    own_pull = variances / (1 - variances * curvature) * (one_hot - p)
+    return float(np.vdot(log_softmax(np.log(p + 1e-300) - own_pull, axis=1), one_hot))
+
+
+def _newton_step(x: Floats, p: Floats, gradient: Floats, factor: Factor) -> Floats:
+    """By conjugate gradients, with the averaged curvature's Cholesky `factor` to precondition."""
+
+    def approximate(flat: Floats) -> Floats:
+        return np.asarray(cho_solve(factor, flat.reshape(gradient.shape), check_finite=False))
+
+    if p.shape[1] == 2:
+        return approximate(gradient)
+
+    def hessian(flat: Floats) -> Floats:
+        change = p * (x @ flat.reshape(gradient.shape))
+        return np.asarray(flat + (x.T @ (change - p * change.sum(axis=1, keepdims=True))).ravel())
+
+    shape = gradient.size, gradient.size
+    exact, inverse = (LinearOperator(shape, f, dtype=float) for f in (hessian, approximate))
+    step = cg(exact, gradient.ravel(), rtol=0.1, maxiter=10, M=inverse)[0]
+    return np.asarray(step).reshape(gradient.shape)
+
+
+def ridge(x: Floats, y: Floats, noise: float) -> tuple[Floats, Floats, Floats]:
+    """For each column of `y`: the weights, the log evidence, and the noise's variance.
+
+    That variance is inverse-gamma about `noise`, so the evidence is Student's t.
+    """
+    factor = cho_factor(np.eye(x.shape[1]) + x.T @ x)
+    weights = cho_solve(factor, x.T @ y)
+    squares = np.square(y - x @ weights).sum(axis=0) + np.square(weights).sum(axis=0)
     rows, prior_squares = len(y), NOISE_ROWS * noise
     log_evidence = (
         gammaln((NOISE_ROWS + rows) / 2)
         - gammaln(NOISE_ROWS / 2)
-        - (rows * np.log(np.pi * prior_squares) + np.log1p(values**2).sum()) / 2
-        - (NOISE_ROWS + rows) * np.log1p(residual_squares / prior_squares) / 2
+        - rows * np.log(np.pi * prior_squares) / 2
+        - np.log(factor[0].diagonal()).sum()
+        - (NOISE_ROWS + rows) * np.log1p(squares / prior_squares) / 2
     )
-    return Fit(right.T @ (along * values / (1 + values**2))[:, None], float(log_evidence))
-
-
-def _curvature(z: Floats, p: Floats) -> Floats:
-    """Minus the objective's Hessian, with the class as the faster index."""
-    both = z[:, :, None] * p[:, None, :]
-    flat, classes = both.reshape(len(z), -1), p.shape[1]
-    hessian: Floats = np.eye(flat.shape[1]) - flat.T @ flat
-    for c in range(classes):
-        hessian[c::classes, c::classes] += z.T @ both[:, :, c]
-    return hessian
-
-
-def _averaged(
-    hypotheses: Sequence[Hypothesis], fits: Sequence[Fit], link: Callable[[Floats], Floats]
-) -> Callable[[Inputs], Floats]:
-    pairs = list(zip(hypotheses, fits, strict=True))
-    shares = softmax([np.log(h.probability) + fit.log_evidence for h, fit in pairs])
-
-    def predict(inputs: Inputs) -> Floats:
-        each = [link(h.trust * inputs.prior + h.features(inputs) @ fit.weights) for h, fit in pairs]
-        return np.tensordot(shares, each, 1)
-
-    return predict
+    return weights, log_evidence, (prior_squares + squares) / (NOISE_ROWS + rows)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from safetensors import safe_open
+from sklearn.metrics import log_loss, root_mean_squared_error
 
 from fewtab import Classifier, PretrainedModel, Regressor
 
@@ -19,7 +20,7 @@ NAMES = ["carryover-class", "carryover-amount", "tabtoken-class", "tabtoken-amou
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_released_model_predicts_what_it_did(name):
+def test_a_released_model_predicts_as_well_as_it_did(name):
     model = PretrainedModel.load(FOLDER / f"{name}.safetensors")
     table = pd.read_csv(FOLDER / "table.csv")
     x, y = table.drop(columns=["class", "amount"]), table[model.target.name]
@@ -27,7 +28,11 @@ def test_a_released_model_predicts_what_it_did(name):
     predict = fitted.predict_proba if model.target.classes else fitted.predict
     expected = json.loads((FOLDER / "predictions.json").read_text("utf-8"))[name]
     assert (fitted.shared_, fitted.same_target_) == (("c1", "n2", "n3"), True)
-    np.testing.assert_allclose(predict(x[12:]), expected, atol=1e-4)
+    if model.method == "tabtoken":
+        np.testing.assert_allclose(predict(x[12:]), expected, atol=1e-4)
+    else:  # Carryover's correction is not the one of that release
+        loss = log_loss if model.target.classes else root_mean_squared_error
+        assert loss(y[12:], predict(x[12:])) <= 1.02 * loss(y[12:], expected)
 
 
 @pytest.mark.parametrize("name", NAMES)

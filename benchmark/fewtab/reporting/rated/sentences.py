@@ -152,7 +152,7 @@ def task_legend(board: Leaderboard, tables: Sequence[Grid]) -> str:
 def _relative(board: Leaderboard, meaning: str) -> Iterator[str]:
     yield f"A relative error {meaning} the error of the reference row constant."
     if any(task.relative and task.track == PAIRS for task in board.tasks):
-        yield "On a real pair, that row predicts the mean of the downstream rows that are not scored."
+        yield "On a real pair, that row predicts the mean of the unscored downstream rows."
 
 
 def _marks(tables: Sequence[Grid], first: int = 1) -> Iterator[str]:
