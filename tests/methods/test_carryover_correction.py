@@ -54,7 +54,8 @@ def test_the_hypotheses_probabilities_sum_to_one():
 
 
 @pytest.mark.parametrize(
-    ("counts", "rare"), [((20, 20), 0.1), ((9, 1), 0.11), ((19, 21), 0.52), ((2, 38), 0.92)]
+    ("counts", "rare"),
+    [((20, 20), 0.1), ((20, 19), 0.1), ((9, 1), 0.11), ((19, 21), 0.52), ((2, 38), 0.92)],
 )
 def test_only_unequal_counts_move_the_class_frequencies(counts, rare):
     found = classification.estimated_frequencies(np.repeat([0, 1], counts), np.array([0.9, 0.1]))

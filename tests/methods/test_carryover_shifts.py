@@ -11,6 +11,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import r2_score, roc_auc_score
 
 from fewtab import Classifier, PretrainedModel, Regressor, pretrain
+from fewtab_methods.carryover import Carryover
 
 METHOD = "carryover[steps=300,hidden=32]"
 TARGETS = {
@@ -66,6 +67,7 @@ def test_a_heavy_tailed_count_does_no_harm_and_more_rows_help():
     x, y = table("visits", 2000, 1)
     few, many = (mean_r2(model("visits"), x, 3 * y, shots) for shots in (5, 50))
     assert 0 < few < many
+    assert Regressor(model("visits")).fit(x[:5], y[:5]).predict(x).min() >= 0
 
 
 @pytest.mark.parametrize(
@@ -83,6 +85,31 @@ def test_a_heavy_tailed_count_does_no_harm_and_more_rows_help():
 def test_a_shared_column_may_change(change):
     x, y = table("sold", 2000, 1)
     assert mean_auroc(model("sold"), change(x), y) > mean_auroc(model("sold"), x, y) - 0.04
+
+
+@pytest.mark.parametrize("shared", [["a", "b"], ["b"]])
+def test_one_wild_value_does_not_erase_a_column_in_new_units(shared):
+    old, (x, y) = table("price", 2000, 0), table("price", 2000, 1)
+    source, x = pretrain(METHOD, old[0][shared], old[1]), x.assign(a=10 * x.a + 170)
+    wild = x.assign(a=x.a.where(x.index >= 20, 9999))
+    assert mean_r2(source, wild, y, 50) > mean_r2(source, x, y, 50) - 0.15
+
+
+@pytest.mark.parametrize("factor", [1000, 0.001])
+def test_a_column_that_is_mostly_zero_may_change_its_unit(factor):
+    def mostly_zero(x, y):
+        bonus = np.random.default_rng(len(x)).lognormal(0, 0.4, len(x)) * (x.c > 10.6)
+        return x[["b"]].assign(bonus=bonus), y + 40 * bonus
+
+    source = pretrain(METHOD, *mostly_zero(*table("price", 2000, 0)))
+    x, y = mostly_zero(*table("price", 1500, 1))
+    assert mean_r2(source, x * [1, factor], y, 30) > mean_r2(source, x, y, 30) - 0.06
+
+
+def test_gaps_upstream_are_no_change_of_unit():
+    x, y = table("price", 2000, 0)
+    source = pretrain(METHOD, x.assign(a=x.a.where(x.index % 20 < 9)), y)
+    assert mean_r2(source, *table("price", 1000, 1)) > 0.8
 
 
 def test_a_few_hundred_upstream_rows_beat_none():
@@ -121,6 +148,10 @@ def test_stated_frequencies_must_name_the_classes():
     x, y = table("sold", 40, 1)
     with pytest.raises(ValueError, match="must name each class once: False, True"):
         Classifier(model("sold"), {"class_priors": {"no": 0.5, "yes": 0.5}}).fit(x, y)
+
+
+def test_stated_frequencies_may_name_whole_numbers_as_floats():
+    assert Carryover(class_priors={0.0: 3, 1.0: 1}).class_priors == {"0": 3, "1": 1}
 
 
 def test_with_a_hundred_classes_it_is_as_good_as_a_linear_model():

@@ -57,8 +57,9 @@ class Carryover(Method):
         weight_decay: AdamW's weight decay.
         class_priors: The class frequencies that predictions assume: `upstream`, `uniform`, or a
             number for each class by its name. `auto` starts from the upstream ones, and learns from
-            a support set whose classes differ in size. Another target has uniform upstream ones.
-        correct: Whether the support set corrects the upstream model. False gives that model alone.
+            a support set that is not balanced. Another target has uniform upstream ones.
+        correct: Whether the support set corrects the upstream model. False gives that model alone,
+            on the shared columns as they are.
     """
 
     bins: PositiveInt = 4
@@ -80,7 +81,9 @@ class Carryover(Method):
     @field_validator("class_priors", mode="before")
     @classmethod
     def _classes_as_text(cls, value: object) -> object:
-        return {str(k): v for k, v in value.items()} if isinstance(value, dict) else value
+        if not isinstance(value, dict):
+            return value
+        return {k if isinstance(k, str) else str(k).removesuffix(".0"): v for k, v in value.items()}
 
     def pretrain(self, upstream: Table, context: Context) -> State:
         """Train a network on random subsets of the columns, and blend it with a linear model.
@@ -91,8 +94,8 @@ class Carryover(Method):
 
         Returns:
             The network's weights, its bin `edges` (numeric, bins + 1), the `used` levels, the class
-            `frequencies`, `target_scale`, the `skill`, the `validation` losses, the linear model's
-            moments and the `network_share`.
+            `frequencies`, `target_scale`, `target_min`, the `skill`, the `validation` losses, the
+            columns' quantiles, the linear model's moments and the `network_share`.
         """
         from fewtab_methods.carryover import blending, prior
 
@@ -111,10 +114,11 @@ class Carryover(Method):
             "used": prior.used_levels(upstream),
             "frequencies": np.atleast_1d(upstream.prior()).clip(min=1 / len(upstream)),
             "target_scale": np.array(scale_of(upstream)),
+            "target_min": np.array(float(upstream.y.min())),
             "skill": np.array(prior.skill(network, upstream, context.validation)),
             "validation": np.array(losses),
         }
-        state |= linear.moments(upstream)
+        state |= linear.moments(upstream) | alignment.distributions(upstream)
         source = Pretrained(state, upstream.columns, upstream.target)
         return state | blending.blend(source, context.validation, self._widths(), context.seed)
 
@@ -159,7 +163,9 @@ class Carryover(Method):
             predict, trust = regression.regress(
                 support, landmarks, y, scale, useful and numeric, same_target
             )
-        return Fitted(lambda rows: predict(inputs_of(align(rows))), trust)
+        never_negative = min(source.state.get("target_min", -1), train.y.min()) >= 0
+        floor = 0 if never_negative and same_target else -np.inf
+        return Fitted(lambda rows: predict(inputs_of(align(rows))).clip(min=floor), trust)
 
     def _widths(self) -> list[int]:
         return [self.hidden] * self.layers

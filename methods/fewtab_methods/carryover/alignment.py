@@ -6,8 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from fewtab import Pretrained, Rows
+from fewtab import Pretrained, Rows, State
 from fewtab_methods.carryover.correction import Floats
+from fewtab_methods.carryover.inputs import spread_of
+from fewtab_methods.carryover.linear import LEVELS
 
 R = TypeVar("R", bound=Rows)
 
@@ -16,38 +18,56 @@ BEYOND = 0.6
 #: or if its interquartile range is this many times larger or smaller.
 FACTOR = 10
 MIN_VALUES = 3
+#: Preprocessing gives a missing number exactly this value.
+MISSING = 0
+
+
+def distributions(upstream: Rows) -> State:
+    """Each number's `mode` if most rows have it, and its quantiles with and without that value."""
+    modes, quantiles = [], np.zeros((upstream.numbers.shape[1], 2, len(LEVELS)))
+    for i, column in enumerate(upstream.numbers.T):
+        present = column[column != MISSING]
+        median = np.median(present) if len(present) else MISSING
+        modes.append(median if 2 * np.sum(present == median) > len(present) else np.inf)
+        for j, values in enumerate([present, present[present != modes[i]]]):
+            quantiles[i, j] = np.quantile(values, LEVELS) if len(values) else 0
+    return {"modes": np.array(modes, np.float32), "present_quantiles": quantiles}
 
 
 def aligner(source: Pretrained, shared: Collection[str], support: Rows) -> Callable[[R], R]:
     """Gives each column that is plainly unlike its upstream self that one's centre and spread.
 
-    A milder shift is left alone, as a few rows estimate it too poorly.
+    A milder shift is left alone, as a few rows estimate it too poorly. So is a mode that both
+    tables have, such as a zero that no change of unit moves.
     """
-    names = (column.name for column in source.columns)
-    known = dict(zip(names, source.state.get("quantiles", ()), strict=False))
-    factors, shifts = np.ones(support.numbers.shape[1]), np.zeros(support.numbers.shape[1])
+    names = [column.name for column in source.columns][: len(source.state.get("modes", ()))]
+    count = support.numbers.shape[1]
+    factors, shifts, kept = np.ones(count), np.zeros(count), np.full(count, MISSING, np.float32)
     for i, (column, values) in enumerate(zip(support.columns, support.numbers.T, strict=False)):
-        present = values[values != 0].astype(np.float64)  # a missing value is exactly 0
-        if column.name in shared and column.name in known and _unlike(present, known[column.name]):
-            factors[i] = _spread(known[column.name]) / _spread(present)
-            shifts[i] = np.median(known[column.name]) - factors[i] * np.median(present)
+        if column.name not in shared or column.name not in names:
+            continue
+        position = names.index(column.name)
+        known, without_mode = source.state["present_quantiles"][position]
+        if (mode := source.state["modes"][position]) in values:
+            known, kept[i] = without_mode, mode
+        present = values[(values != MISSING) & (values != kept[i])].astype(np.float64)
+        if _unlike(present, known):
+            factors[i] = spread_of(known) / spread_of(present)
+            shifts[i] = np.median(known) - factors[i] * np.median(present)
 
     def align(rows: R) -> R:
-        numbers = (rows.numbers * factors + shifts) * (rows.numbers != 0)
+        stay = (rows.numbers == MISSING) | (rows.numbers == kept)
+        numbers = np.where(stay, rows.numbers, rows.numbers * factors + shifts)
         return replace(rows, numbers=numbers.astype(np.float32))
 
     return align
 
 
 def _unlike(values: Floats, quantiles: Floats) -> bool:
-    if len(values) < MIN_VALUES or not (_spread(values) and _spread(quantiles)):
+    if len(values) < MIN_VALUES or not (spread_of(values) and spread_of(quantiles)):
         return False
     if max(np.mean(values < quantiles[0]), np.mean(values > quantiles[-1])) > BEYOND:
         return True
     here, there = (np.ptp(np.quantile(x, [0.25, 0.75])) for x in (values, quantiles))
     varied = len(np.unique(values)) > MIN_VALUES
     return bool(varied and here and there and not 1 / FACTOR < here / there < FACTOR)
-
-
-def _spread(values: Floats) -> float:
-    return float(np.abs(values - np.median(values)).mean())

@@ -69,12 +69,12 @@ def classify(
 
 
 def estimated_frequencies(y: Indices, expected: Floats) -> Floats:
-    """Equal counts are taken to be by design, and say nothing. Any others are a random sample.
+    """Counts within one of each other are taken to be by design. Others are a random sample.
 
     The frequencies are then as `expected` or have changed, with even odds before the counts.
     """
     counts = np.bincount(y, minlength=len(expected))
-    if counts.min() == counts.max():
+    if np.ptp(counts) <= 1:
         return expected
     before = FREQUENCY_ROWS * (len(expected) * expected + 1) / 2
     after = before + counts

@@ -10,6 +10,8 @@ from fewtab_methods.carryover.correction import Floats, Indices
 
 #: Values are softly clipped at this many deviations, so that no outlier dominates a support set.
 CLIP = 3.0
+#: A spread counts no distance as more than this many typical ones.
+FAR = 5.0
 #: The unit deviation of our preprocessing counts for this share of a column's variance.
 STANDARD_SHARE = 0.5
 #: The value of a level's indicator, and the squared length scale of the smooth kernel.
@@ -67,11 +69,20 @@ def prepare(
     return own, landmarks, inputs
 
 
+def spread_of(values: Floats) -> float:
+    """The standard deviation, were they normal, from distances that no outlier can dominate."""
+    distances = np.abs(values - np.median(values))
+    if not distances.any():
+        return 0.0
+    return float(1.25 * distances.clip(max=FAR * np.median(distances[distances > 0])).mean())
+
+
 def _scaler(support: Rows) -> Callable[[Rows], Floats]:
     """Features that are centred on the support set, and whose variances sum to about 1."""
     count, median = support.numbers.shape[1], np.median(support.numbers, axis=0)
-    spread = 1.25 * np.abs(support.numbers - median).mean(axis=0)  # the deviation, were it normal
-    spread = np.sqrt((1 - STANDARD_SHARE) * spread**2 + STANDARD_SHARE)
+    spread = np.array([*map(spread_of, support.numbers.T.astype(np.float64))])
+    standard = np.where(spread > 0, (FAR * spread).clip(max=1), 1)  # an outlier inflates the unit
+    spread = np.sqrt((1 - STANDARD_SHARE) * spread**2 + STANDARD_SHARE * standard**2)
 
     def clipped(rows: Rows) -> Floats:
         x = rows.one_hot().astype(np.float64) * INDICATOR

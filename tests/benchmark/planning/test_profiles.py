@@ -66,3 +66,8 @@ def test_tabtokens_readings_share_their_checkpoints_and_a_control_has_its_own():
     first, warm, new_head, control = (set(cell.pretrainings) for cell in cells)
     assert first == warm == new_head and len(first) == 4 and not first & control
     assert len({cell.cell.key for cell in cells}) == 4
+
+
+def test_a_method_can_be_kept_to_the_design_datasets():
+    text = 'design_datasets = ["wine"]' + FILE.replace('skip = "all"', 'only = "design_datasets"')
+    assert [p.cell.dataset for p in planned(text) if p.cell.method == "xgboost"] == ["wine"]
