@@ -279,3 +279,9 @@ def test_only_an_experiment_from_a_paper_speaks_of_the_papers_protocol():
     assert "paper's protocol" not in text_of(stored)
     stored.description = stored.description.model_copy(update={"part_of": "A paper"})
     assert "It departs from the paper's protocol" in text_of(stored)
+
+
+def test_a_published_method_that_we_do_not_run_has_a_row_of_its_own():
+    published = [PUBLISHED[0] | {"not_run": {"Theirs": {"d": [0.5, 0.02]}}}]
+    text = text_of(results(cell("ours", LOW, "d"), published=published))
+    assert row(text, "Theirs, published") == ["0.5 ± 0.02"]
