@@ -2,6 +2,7 @@ import inspect
 import json
 import re
 import shlex
+from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -81,9 +82,8 @@ def own_tables():
 
 
 def test_the_python_page_runs(own_tables, inline, monkeypatch):
-    monkeypatch.setattr(
-        "fewtab_methods.tabtoken.TabToken.schedule", lambda *_: Schedule(2, 99, 1e-3, 0)
-    )
+    tabtoken = import_module("fewtab_methods.tabtoken").TabToken
+    monkeypatch.setattr(tabtoken, "schedule", lambda *_: Schedule(2, 99, 1e-3, 0))
     names = {}
     for code in examples("python.md", "python"):
         exec(code, names)

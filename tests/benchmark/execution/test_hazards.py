@@ -108,7 +108,10 @@ def test_rmse_comes_back_in_the_targets_units(tables, unit, shift):
     for table in (frame(classes=0), frame(classes=0).assign(y=lambda t: t.y * unit + shift)):
         tables["iris"] = dataset(table, regression=True)
         found.append(scores(run(*TINY, *FURTHER[:7], toml=""), "rmse"))
-    assert (found[1] / unit).to_dict() == pytest.approx(found[0].to_dict(), rel=0.01)
+    changes = (found[1] / unit / found[0] - 1).abs().to_dict()
+    for (method, *_), change in changes.items():
+        # Carryover reads a positive target's distance from zero, which a shift moves.
+        assert change < (0.05 if shift and method.startswith("carryover") else 0.01), method
 
 
 @pytest.mark.parametrize("text", TINY + FURTHER[:7])
