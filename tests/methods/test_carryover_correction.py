@@ -4,7 +4,9 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from fewtab import TargetScale
 from fewtab_methods.carryover import classification, correction, regression
+from fewtab_methods.carryover.inputs import Inputs
 
 
 def normal(*shape):
@@ -60,3 +62,17 @@ def test_the_hypotheses_probabilities_sum_to_one():
 def test_only_unequal_counts_move_the_class_frequencies(counts, rare):
     found = classification.estimated_frequencies(np.repeat([0, 1], counts), np.array([0.9, 0.1]))
     assert found == pytest.approx([1 - rare, rare], abs=0.02)
+
+
+def test_a_row_unlike_the_support_set_gets_no_explosive_prediction():
+    """Its log is 30 deviations out, and its plain linear prediction is a few hundred."""
+    x = normal(30, 1)
+    y = np.exp(1 + x[:, 0])
+
+    def inputs(rows):
+        kernels, zeros = np.zeros((5, len(rows), len(x))), np.zeros((len(rows), 1))
+        kernels[0], kernels[4] = rows @ x.T, 1
+        return Inputs(kernels, zeros, zeros, np.ones(len(rows)))
+
+    predict, _ = regression.regress(inputs(x), np.arange(30), y, TargetScale(4, 6), False, True)
+    assert predict(inputs(np.array([[30.0]]))) < 20 * y.max()

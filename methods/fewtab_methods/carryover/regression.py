@@ -20,6 +20,9 @@ from fewtab_methods.carryover.inputs import Deviations, Inputs
 LOG_SHIFT = 0.4
 #: The logarithm fits a skewed target far better than it predicts its mean, so it gets at most this.
 MAX_LOG_WEIGHT = 0.5
+#: An exponential extrapolates without bound. It stops at this many times the larger of the support
+#: set's highest target and the row's upstream prediction.
+CEILING = 2.0
 #: The scale is integrated out over these logarithms of a factor.
 STEP = 0.25
 GRID = np.arange(-10, 11) * STEP
@@ -132,9 +135,11 @@ def _fit(h: Hypothesis, support: Inputs, landmarks: Indices, y: Floats, known: T
     def predict(inputs: Inputs) -> Floats:
         offsets, errors = upstream(inputs)
         mean = level + scale * offsets + correction.corrections(h.deviations, inputs.kernels, added)
-        if h.log:  # a log-normal's mean, without trusting a long tail
-            return np.asarray(np.exp(mean + (noise_per_error * errors).clip(max=1) / 2) - shift)
-        return np.asarray(mean)
+        if not h.log:
+            return np.asarray(mean)
+        mean += (noise_per_error * errors).clip(max=1) / 2  # a log-normal's, but for a long tail
+        highest = CEILING * np.maximum(y.max(), unit * known.undo(inputs.outputs[:, 0]))
+        return np.asarray(np.exp(np.minimum(mean, np.log(highest + shift))) - shift)
 
     return Fit(logsumexp(log_joint) + log_jacobian + np.log(h.probability), predict)
 
