@@ -70,6 +70,11 @@ def test_the_answer_comes_first():
     assert "It is significantly ahead of every method" in text_of(rated(*duel(18, 2)))
 
 
+def test_a_rival_with_few_tasks_is_not_called_close():
+    text = text_of(rated(*duel(18, 2), cell("rare", [[0.1]], "d0")))
+    assert "every method that can be tested. rare ran on too few tasks for a test." in text
+
+
 def test_few_tasks_and_an_unbeaten_method_are_said_to_be_so():
     text = text_of(rated(*duel(2, 0)))
     assert rating(text, "mine") == "1280 (unbounded)"

@@ -177,10 +177,15 @@ def _certainty(
         yield "These are too few tasks for intervals, so the order may be luck."
     elif others := [method for method in ratings.methods if method not in (*first, *ahead)]:
         subject = "It is" if len(first) == 1 and not ahead else f"{board.label(first[0])} is"
-        if close := [method for method in others if not ratings.is_ahead(first[0], method)]:
+        untested = [m for m in others if ratings.methods[m].families < FEWEST_FAMILIES]
+        tested = [method for method in others if method not in untested]
+        if close := [method for method in tested if not ratings.is_ahead(first[0], method)]:
             yield f"{subject} not significantly ahead of {_names(board, close)}."
-        else:
-            yield f"{subject} significantly ahead of every method below it."
+        elif tested:
+            which = "that can be tested" if untested else "below it"
+            yield f"{subject} significantly ahead of every method {which}."
+        if untested:
+            yield f"{_names(board, untested)} ran on too few tasks for a test."
 
 
 def _references_ahead(board: Leaderboard, shown: Ranking) -> Iterator[str]:
