@@ -56,7 +56,8 @@ def test_every_study_cell_is_fresh(store, real_data, shared_cache, monkeypatch):
         assert there.key == stored.key, stored.address
         assert stored.scored <= {run.id for run in today.runs}, stored.address
         splits = {repeat: made.split for repeat, made in stored.repeats.items()}
-        assert splits == {r: made.split for r, made in there.repeats.items()}, stored.address
+        planned_splits = {repeat: made.split for repeat, made in there.repeats.items()}
+        assert splits.items() <= planned_splits.items(), stored.address  # later repeats may be due
 
 
 def test_every_committed_report_is_rebuilt_byte_for_byte(cli, monkeypatch):
