@@ -34,11 +34,17 @@ def incomplete(views: list[View]) -> Iterator[Block]:
         yield Text(" ".join(_incomplete(found)))
 
 
+def unavailable_methods(cells: list[Cell]) -> set[str]:
+    """Those that could run nowhere. A task that a method does not support shows nothing."""
+    supported = [cell for cell in cells if any(run.status != "unsupported" for run in cell.runs)]
+    return {c.method for c in supported} - {c.method for c in supported if not unavailable(c)}
+
+
 def gaps(views: list[View]) -> list[Gap]:
     """Leaving aside datasets and methods that cannot be had, and runs that failed."""
     found = []
     cells = [cell for view in views for cell in view.cells.values()]
-    never = {cell.method for cell in cells} - {c.method for c in cells if not unavailable(c)}
+    never = unavailable_methods(cells)
     for view in views:
         # A rated experiment is about all its methods. Without support sets, no reference runs.
         all_due = view.results.description.rated_against and view.heading.support_sets

@@ -105,7 +105,7 @@ def status(board: Leaderboard, every: Sequence[View]) -> Iterator[str]:
     if met.any() and not met.all():
         alone = [board.methods[index] for index in np.flatnonzero(~met).tolist()]
         yield f"Not rated, with no runs in common with another method: {_names(board, alone)}."
-    tried = {cell.method for cell in cells if not unavailable(cell)}
+    tried = {cell.method for cell in cells} - coverage.unavailable_methods(cells)
     if absent := [cell.method for cell in cells if cell.method not in tried]:
         yield f"Unavailable: {_names(board, absent)}."
     found = {cell.dataset for cell in cells if not unavailable(cell)}
