@@ -75,6 +75,11 @@ def test_a_rival_with_few_tasks_is_not_called_close():
     assert "every method that can be tested. rare ran on too few tasks for a test." in text
 
 
+def test_an_unsupported_task_does_not_hide_that_a_method_is_unavailable():
+    cells = unscored("tabpfn", "unavailable", dataset="d0"), unscored("tabpfn", "unsupported")
+    assert "Unavailable: tabpfn." in text_of(rated(*duel(1, 1), *cells))
+
+
 def test_few_tasks_and_an_unbeaten_method_are_said_to_be_so():
     text = text_of(rated(*duel(2, 0)))
     assert rating(text, "mine") == "1280 (unbounded)"
