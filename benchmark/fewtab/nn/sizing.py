@@ -3,20 +3,26 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from math import ceil
 from typing import TypeVar
 
 import psutil
 import torch
 from torch import Tensor, nn
 
+from fewtab.nn import threads
 from fewtab.nn.layers import Dropout, Linear
+from fewtab.nn.native import operations as native
 from fewtab.nn.tokens import Tokenizer
-from fewtab.nn.transformer import Attention
+from fewtab.nn.transformer import Attention, Layer
 
 #: On a CPU, the activations of a pass and all the floats of a stack should stay in its caches.
 CPU_PASS_FLOATS, CPU_STACK_FLOATS = 2**21, 2**24
 #: Passes are cut at multiples of this, where a block of attention's dropout mask begins.
 ROW_STEP = 16
+#: A layer's kernel keeps its own work in the cache, so its passes may be this many times as long,
+#: which saves calls. Past `KERNEL_ROWS` that saves little, and leaves threads too few passes.
+KERNEL_FACTOR, KERNEL_ROWS = 4, 128
 ANY_ROWS = 2**40
 #: What torch and CUDA's libraries say where the error is not `torch.OutOfMemoryError`.
 NO_MEMORY = ("can't allocate memory", "out of memory", "_ALLOC_FAILED")
@@ -67,6 +73,16 @@ def rows_per_pass(floats: int, device: torch.device) -> int:
     """How many rows of this many activations a forward and backward pass should take."""
     budget = _budget(device, CPU_PASS_FLOATS * 8) // 8  # gradients and temporaries come on top
     return min(max(budget // floats // ROW_STEP, 1) * ROW_STEP, _most_rows.get())
+
+
+def rows_per_pass_of(network: nn.Module, floats: int, device: torch.device) -> int:
+    """As `rows_per_pass`, and more for a transformer that runs on the CPU's kernels."""
+    rows, kinds = rows_per_pass(floats, device), {type(module) for module in network.modules()}
+    # torch's own dropout and batch normalisation give other values in passes of another length.
+    plain = any(kind.__module__.startswith("torch.") for kind in kinds - {*threads.CONTAINERS})
+    if Layer not in kinds or plain or not native.usable(*network.parameters()):
+        return rows
+    return max(rows, min(rows_per_pass(ceil(floats / KERNEL_FACTOR), device), KERNEL_ROWS))
 
 
 def models_per_stack(
