@@ -1,6 +1,5 @@
 """Writing a report and printing its main tables, for `run` and `report`."""
 
-import json
 import logging
 import sys
 from collections.abc import Sequence
@@ -9,19 +8,18 @@ from pathlib import Path
 
 from rich.console import Console
 
+from fewtab.cli import printed
 from fewtab.evaluation.metrics import Metric
 from fewtab.reporting.latex import citations
 from fewtab.results import selection
 from fewtab.results.narrowing import EVERYTHING, Choice, narrowed
 from fewtab.results.rescoring import with_metrics
 from fewtab.results.schema import Results
-from fewtab.utils import cache
 from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
 
 log = logging.getLogger(__name__)
 
-FOLDER = "printed"
 PACKAGE = Path(__file__).parents[1]
 #: A worker takes seconds to start, and holds an experiment's runs in memory.
 MOST_WORKERS, REPORTS_A_WORKER, IDLE_SECONDS = 4, 2, 10
@@ -42,7 +40,7 @@ def write_reports(
 
     if choice:
         found = _suitable(found, choice, warn=show)
-    console = _console() if show else None
+    console = printed.console() if show else None
     write = partial(
         _rescored, folder=folder, metrics=metrics, console=console, choice=choice, html=html
     )
@@ -54,24 +52,15 @@ def write_reports(
         sys.stdout.writelines(pool.map(write, found))
 
 
-def update_report(results: Results, folder: Path, metrics: Sequence[Metric]) -> None:
-    """Write and print it, unless the same code wrote the same one and its files are untouched."""
-    console, place = _console(), folder / results.experiment
-    name = f"{FOLDER}/{digest(str(place.resolve()), results.profile)}"
+def updated_report(results: Results, folder: Path, metrics: Sequence[Metric]) -> str:
+    """What to print. It is written unless the same code wrote it and its files are untouched."""
+    purpose, place = f"report {results.profile}", folder / results.experiment
     inputs = [str(folder), results.model_dump_json(), [metric.name for metric in metrics]]
-    code = _files(PACKAGE, "*.py"), citations.sources()
-    key = digest(inputs, code, console.width, console.color_system)
-    last = cache.parsed(name, json.loads) or {}
-    if last.get("key") == key and last.get("files") == _files(place):
-        text = last["text"]
-    else:
-        text = _written(results, folder, metrics, console)
-        cache.put(name, json.dumps({"key": key, "files": _files(place), "text": text}).encode())
-    print(text, end="")
-
-
-def _console() -> Console:
-    return Console(width=None if sys.stdout.isatty() else 250, emoji=False)
+    key = digest(inputs, printed.files_digest(PACKAGE, "**/*.py"), citations.sources())
+    if (text := printed.recall(purpose, key, place)) is None:
+        text = _written(results, folder, metrics, printed.console())
+        printed.keep(purpose, key, place, text)
+    return text
 
 
 def _suitable(found: Sequence[Results], choice: Choice, warn: bool) -> list[Results]:
@@ -130,8 +119,3 @@ def _written(
     if written.html:
         text += f"HTML: {written.html}\n"
     return f"{text}Report: {written.path}\n"
-
-
-def _files(folder: Path, pattern: str = "[!.]*") -> str:
-    found = sorted((str(path), path.stat()) for path in folder.rglob(pattern) if path.is_file())
-    return digest([(name, status.st_size, status.st_mtime_ns) for name, status in found])

@@ -1,5 +1,6 @@
 """`fewtab run`."""
 
+import logging
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -12,6 +13,8 @@ from fewtab.config.limits import MOST_OF_A_KIND, MOST_REPEATS
 
 if TYPE_CHECKING:
     from fewtab.config.options import Request
+
+log = logging.getLogger(__name__)
 
 Task = Literal["classification", "regression"]
 
@@ -99,10 +102,7 @@ def run(
     reports: options.ReportsFolder = Path("reports"),
 ) -> None:
     """Run what is missing, store it, and write the report."""
-    from fewtab.cli.printing import update_report
     from fewtab.config.options import Request
-    from fewtab.core.failures import Stopped
-    from fewtab.execution import runner
 
     reading = {
         "target": target,
@@ -144,15 +144,41 @@ def run(
     )
     if dry_run:
         _print_plan(request)
+    else:
+        _run(request, reports)
+
+
+def _run(request: "Request", reports: Path) -> None:
+    from fewtab.cli import printed, up_to_date
+
+    purpose, place = f"run {request.profile}", reports / request.experiment
+    inputs = up_to_date.inputs_digest(request, reports)
+    if inputs and (
+        text := printed.recall(purpose, up_to_date.with_results(inputs, request), place)
+    ):
+        log.info("0 runs to make.")
+        print(text, end="")
         return
-    try:
-        outcome = runner.run(request)
-    except Stopped as stop:
-        print(stop, file=sys.stderr)
-        raise typer.Exit(1) from None
-    update_report(outcome.results, reports, outcome.metrics)
+
+    from fewtab.cli.printing import updated_report
+    from fewtab.core.failures import Stopped
+    from fewtab.execution import runner
+
+    with up_to_date.remarks() as remarks:
+        try:
+            outcome = runner.run(request)
+        except Stopped as stop:
+            print(stop, file=sys.stderr)
+            raise typer.Exit(1) from None
+        key = inputs and up_to_date.with_results(inputs, request)
+        text = updated_report(outcome.results, reports, outcome.metrics)
+    print(text, end="")
     if outcome.failed:
         raise typer.Exit(1)
+    statuses = {run.status for cell in outcome.asked.cells for run in cell.runs}
+    complete = statuses <= {"ok", "unsupported"} and not remarks
+    if key and complete and outcome.results.experiment == request.experiment:
+        printed.keep(purpose, key, place, text)
 
 
 def _print_plan(request: "Request") -> None:

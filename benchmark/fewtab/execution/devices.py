@@ -15,7 +15,6 @@ import psutil
 
 from fewtab.config.options import Request
 from fewtab.execution import probe
-from fewtab.execution.executors import ray
 from fewtab.utils import cache
 from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
@@ -52,6 +51,8 @@ def _chosen(choice: str, find: Callable[[], tuple[list[str], str]]) -> Devices:
 
 
 def _cluster_gpus() -> tuple[list[str], str]:
+    from fewtab.execution.executors import ray  # which loads all of planning
+
     if not (count := ray.gpu_count()):
         return [], "The Ray cluster has no GPU."
     if fault := ray.gpu_fault():

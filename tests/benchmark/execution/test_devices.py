@@ -70,8 +70,8 @@ def test_a_success_is_remembered_and_a_fault_is_not(machine):
 
 
 def test_a_clusters_gpu_is_tried_too(monkeypatch):
-    monkeypatch.setattr(devices.ray, "gpu_count", lambda: 2)
-    monkeypatch.setattr(devices.ray, "gpu_fault", lambda: NO_KERNEL)
+    monkeypatch.setattr("fewtab.execution.executors.ray.gpu_count", lambda: 2)
+    monkeypatch.setattr("fewtab.execution.executors.ray.gpu_fault", lambda: NO_KERNEL)
     names, remark = devices.devices_for(runner.Request("demo", executor="ray"))
     assert (names, "whl/cu126" in remark) == (["cpu"], True)
 

@@ -8,6 +8,7 @@ from fewtab.core.scaling import TargetScale
 from fewtab.nn import sizing
 from fewtab.nn.batches import as_batch
 from fewtab.nn.fitting import fit_stack
+from fewtab.nn.native import operations
 from fewtab.nn.resnet import BatchNorm
 from fewtab.nn.schedule import Schedule
 from fewtab.nn.training import epochs, keep_best
@@ -246,3 +247,19 @@ def test_batch_norm_is_torchs_and_takes_a_batch_of_one_row():
     torch.testing.assert_close(ours(x)[1], reference(x[1]))
     torch.testing.assert_close(ours(x[:, :1])[1], reference.eval()(x[1, :1]))
     torch.testing.assert_close(ours.eval()(x)[1], reference(x[1]))
+
+
+def test_only_a_transformer_on_the_kernels_takes_longer_passes():
+    stack, cpu = nn.Stack([0]), torch.device("cpu")
+    layer = nn.Layer(stack, nn.Layout())
+
+    def rows(*modules, floats=sizing.CPU_PASS_FLOATS // 16):
+        return sizing.rows_per_pass_of(torch.nn.Sequential(*modules), floats, cpu)
+
+    assert (rows(layer), rows(nn.Linear(stack, 8, 8))) == (64, 16)
+    assert rows(layer, torch.nn.Dropout()) == 16  # whose masks depend on the length of a pass
+    assert [rows(layer, floats=sizing.CPU_PASS_FLOATS // n) for n in (64, 512)] == [128, 512]
+    with operations.enabled(False):
+        assert rows(layer) == 16
+    with sizing.passes_of_at_most(32):
+        assert rows(layer) == 32
