@@ -200,7 +200,7 @@ def _sizes(method: Trainable, trains: Sequence[Table], context: Context) -> tupl
     network = method.network(stack, train, [context])
     first_row = as_batch([train.take(np.arange(1))], [TargetScale()], stack.device)
     floats = sizing.row_floats(network, first_row.numbers, first_row.codes)
-    chunk = sizing.rows_per_pass_of(network, floats, stack.device)
+    chunk = sizing.rows_per_pass_of(method, network, floats, stack.device)
     on_gpu = sizing.prefers_stacks(stack.device)
     # On a CPU, models that have stopped early would go on costing their full time.
     if not method.stacks or (context.validation is not None and not on_gpu):

@@ -10,11 +10,11 @@ import psutil
 import torch
 from torch import Tensor, nn
 
-from fewtab.nn import threads
 from fewtab.nn.layers import Dropout, Linear
 from fewtab.nn.native import operations as native
 from fewtab.nn.tokens import Tokenizer
 from fewtab.nn.transformer import Attention, Layer
+from fewtab.plugins.sources import BUILT_IN_PACKAGES
 
 #: On a CPU, the activations of a pass and all the floats of a stack should stay in its caches.
 CPU_PASS_FLOATS, CPU_STACK_FLOATS = 2**21, 2**24
@@ -75,12 +75,15 @@ def rows_per_pass(floats: int, device: torch.device) -> int:
     return min(max(budget // floats // ROW_STEP, 1) * ROW_STEP, _most_rows.get())
 
 
-def rows_per_pass_of(network: nn.Module, floats: int, device: torch.device) -> int:
-    """As `rows_per_pass`, and more for a transformer that runs on the CPU's kernels."""
-    rows, kinds = rows_per_pass(floats, device), {type(module) for module in network.modules()}
-    # torch's own dropout and batch normalisation give other values in passes of another length.
-    plain = any(kind.__module__.startswith("torch.") for kind in kinds - {*threads.CONTAINERS})
-    if Layer not in kinds or plain or not native.usable(*network.parameters()):
+def rows_per_pass_of(method: object, network: nn.Module, floats: int, device: torch.device) -> int:
+    """As `rows_per_pass`, and more for a built-in method's transformer on the CPU's kernels.
+
+    A plugin's scores may depend on the length of a pass, as with torch's own dropout.
+    """
+    rows = rows_per_pass(floats, device)
+    built_in = type(method).__module__.partition(".")[0] in BUILT_IN_PACKAGES
+    layers = any(type(module) is Layer for module in network.modules())
+    if not (built_in and layers and native.usable(*network.parameters())):
         return rows
     return max(rows, min(rows_per_pass(ceil(floats / KERNEL_FACTOR), device), KERNEL_ROWS))
 

@@ -12,7 +12,7 @@ from fewtab.core.calling import SPARE_THREADS
 from fewtab.nn.stack import Stack
 
 #: Like the modules of `fewtab.nn`, these keep no state in a forward pass.
-CONTAINERS = (nn.Sequential, nn.ModuleList, nn.Identity, nn.ReLU)
+_CONTAINERS = (nn.Sequential, nn.ModuleList, nn.Identity, nn.ReLU)
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -23,7 +23,7 @@ def available(network: nn.Module) -> int:
     if (count := 1 + SPARE_THREADS.get()) == 1:
         return 1
     kinds = {type(module) for module in network.modules()}
-    ours = all(kind in CONTAINERS or kind.__module__.startswith("fewtab.nn.") for kind in kinds)
+    ours = all(kind in _CONTAINERS or kind.__module__.startswith("fewtab.nn.") for kind in kinds)
     return count if ours and next(network.parameters()).is_cpu else 1
 
 

@@ -249,17 +249,19 @@ def test_batch_norm_is_torchs_and_takes_a_batch_of_one_row():
     torch.testing.assert_close(ours.eval()(x)[1], reference(x[1]))
 
 
-def test_only_a_transformer_on_the_kernels_takes_longer_passes():
+def test_only_a_built_in_transformer_on_the_kernels_takes_longer_passes():
+    class Plugin(type(NEURAL[0])):
+        """It might call torch's dropout, whose masks depend on the length of a pass."""
+
     stack, cpu = nn.Stack([0]), torch.device("cpu")
     layer = nn.Layer(stack, nn.Layout())
 
-    def rows(*modules, floats=sizing.CPU_PASS_FLOATS // 16):
-        return sizing.rows_per_pass_of(torch.nn.Sequential(*modules), floats, cpu)
+    def rows(network=layer, method=NEURAL[0], usual=16):
+        return sizing.rows_per_pass_of(method, network, sizing.CPU_PASS_FLOATS // usual, cpu)
 
-    assert (rows(layer), rows(nn.Linear(stack, 8, 8))) == (64, 16)
-    assert rows(layer, torch.nn.Dropout()) == 16  # whose masks depend on the length of a pass
-    assert [rows(layer, floats=sizing.CPU_PASS_FLOATS // n) for n in (64, 512)] == [128, 512]
+    assert [rows(usual=usual) for usual in (16, 64, 512)] == [64, 128, 512]
+    assert rows(nn.Linear(stack, 8, 8)) == rows(method=Plugin()) == 16
     with operations.enabled(False):
-        assert rows(layer) == 16
+        assert rows() == 16
     with sizing.passes_of_at_most(32):
-        assert rows(layer) == 32
+        assert rows() == 32
