@@ -24,6 +24,8 @@ from fewtab.utils.hashing import digest
 
 #: These tell of the work done. What any other logger says, it would say on every run.
 OF_PROGRESS = ("fewtab.execution.", "fewtab.planning.resume")
+#: Where an installed library states its version.
+METADATA = ("*.dist-info/METADATA", "*.egg-info/PKG-INFO", "*.egg-info")
 
 
 def inputs_digest(request: Request, reports: Path) -> str | None:
@@ -43,7 +45,9 @@ def inputs_digest(request: Request, reports: Path) -> str | None:
 
 
 def with_results(inputs: str, request: Request) -> str:
-    return digest(inputs, files_digest((request.results / request.experiment).resolve()))
+    folder = (request.results / request.experiment).resolve()
+    patterns = f"{request.profile}/[!.]*", f"{request.profile}.json.gz"  # the second is format 1
+    return digest(inputs, [files_digest(folder, pattern) for pattern in patterns])
 
 
 @contextmanager
@@ -69,7 +73,7 @@ def _places() -> Iterator[tuple[Path, str]]:
     """The code, the installed libraries, the datasets and the weights."""
     for spec in filter(None, map(find_spec, ("fewtab", *BUILT_IN_PACKAGES))):
         yield from ((Path(folder), "**/*") for folder in spec.submodule_search_locations or ())
-    yield from ((Path(folder), "*-info/METADATA") for folder in sys.path)
+    yield from ((Path(folder), pattern) for folder in sys.path for pattern in METADATA)
     # Downloads are kept under a format's number, and bundled tables under a library's version.
     yield from [(cache_folder(), "datasets/[0-9]*/*"), (cache_folder(), "weights/*")]
     if data := data_folder():

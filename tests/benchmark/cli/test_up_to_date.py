@@ -55,6 +55,7 @@ CHANGES = {
     "code": lambda _: write("site/shipped/__init__.py", "x = 1"),
     "experiment": lambda _: edit_and_restore_the_time(),
     "library": lambda _: write("site/new-1.0.dist-info/METADATA", "Name: new"),
+    "egg": lambda _: write("site/new-1.0.egg-info/PKG-INFO", "Name: new"),
     "data": lambda _: write("data/arena/heart.csv"),
     "download": lambda _: write("cache/datasets/1/eye"),
     "weights": lambda _: write("cache/weights/model.ckpt"),
@@ -72,6 +73,21 @@ def test_it_plans_again_after_a_change(cli, plans, monkeypatch, change):
     CHANGES[change](monkeypatch)
     assert cli("run", "small")[0] == 0
     assert len(plans) == 2 and STORED.exists() and PAGE.exists()
+
+
+def test_results_behind_a_link_are_watched_too(cli, plans):
+    cli("run", "small")
+    STORED.parent.symlink_to(STORED.parent.rename("elsewhere").resolve())
+    cli("run", "small")
+    STORED.unlink()
+    cli("run", "small")
+    assert STORED.exists()
+
+
+def test_results_and_reports_may_share_a_folder(cli, plans):
+    for _ in range(2):
+        cli("run", "small", "--results", "mine", "--reports", "mine")
+    assert len(plans) == 1
 
 
 def test_another_command_in_between_counts_as_a_change(cli, plans):
