@@ -177,8 +177,8 @@ class CellPlanner:
         cell.recipe = self._recipe(planned, setting)
         source = loading.described(method.spec.target, self.request.results.resolve().parent)
         cell.provenance = freshness.provenance_of(loaded.method, source, cell.recipe)
-        checkpoints = {place: _checkpoint(planned, *place) for place in _seeds_of(ids)}
-        planned.runs = [PlannedRun(run, checkpoints[run.repeat, run.seed]) for run in ids]
+        checkpoints = _checkpoints(planned, ids)
+        planned.runs = [PlannedRun(run, checkpoints.get((run.repeat, run.seed))) for run in ids]
         return planned
 
     def _run_ids(
@@ -251,18 +251,16 @@ def _transfers(method: Method, split: Split) -> bool:
     return pretrains(method) and split.upstream_key is not None
 
 
-def _seeds_of(runs: list[RunId]) -> list[tuple[int, int]]:
-    return sorted({(run.repeat, run.seed) for run in runs})
-
-
-def _checkpoint(planned: PlannedCell, repeat: int, seed: int) -> str | None:
-    """Plan the pre-training that this seed's runs start from, and return its key."""
-    method, recipe, split = planned.loaded.method, planned.recipe, planned.splits[repeat]
-    if not _transfers(method, split):
-        return None
-    seed = 0 if recipe.shared_pretraining else seed
-    context_seed = seeding.for_pretraining(recipe, repeat, seed)
-    shared = split.shared if method.knows_shared else ()
-    key = freshness.checkpoint_key(method, recipe, split.upstream_key, shared, context_seed)
-    planned.pretrainings[key] = PlannedPretraining(repeat, seed, context_seed)
-    return key
+def _checkpoints(planned: PlannedCell, runs: list[RunId]) -> dict[tuple[int, int], str]:
+    """Plan the pre-trainings that the runs start from. Give each repeat and seed its key."""
+    method, recipe, keys = planned.loaded.method, planned.recipe, {}
+    places = sorted({(run.repeat, run.seed) for run in runs})
+    places = [place for place in places if _transfers(method, planned.splits[place[0]])]
+    common = freshness.pretraining_recipe(method, recipe) if places else ()
+    for repeat, run_seed in places:
+        split, seed = planned.splits[repeat], 0 if recipe.shared_pretraining else run_seed
+        context_seed = seeding.for_pretraining(recipe, repeat, seed)
+        shared = split.shared if method.knows_shared else ()
+        key = keys[repeat, run_seed] = digest(*common, (split.upstream_key, shared, context_seed))
+        planned.pretrainings[key] = PlannedPretraining(repeat, seed, context_seed)
+    return keys

@@ -42,8 +42,8 @@ def provenance_of(method: Method, source: str, recipe: Recipe) -> Provenance:
     )
 
 
-def checkpoint_key(method: Method, recipe: Recipe, *upstream: object) -> str:
-    """`upstream` is all else that pre-training is given."""
+def pretraining_recipe(method: Method, recipe: Recipe) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The parts of the recipe, and the parameters, that are in the key of a checkpoint."""
     parameters = {k: v for k, v in _parameters(method).items() if k not in method.fit_only}
     fields = {"class_name", "code", "files", "libraries", "harness", "protocol_code", "device"}
     if vars(kind := type(method)).get("_inherits_pretraining"):
@@ -54,7 +54,7 @@ def checkpoint_key(method: Method, recipe: Recipe, *upstream: object) -> str:
         libraries = {k: v for k, v in recipe.libraries.items() if k != "optuna"}
         harness = {k: v for k, v in recipe.harness.items() if k != "tuning"}
         recipe = recipe.model_copy(update={"libraries": libraries, "harness": harness})
-    return digest(recipe.model_dump(include=fields), parameters, upstream)
+    return recipe.model_dump(include=fields), parameters
 
 
 def _parameters(method: Method) -> dict[str, Any]:

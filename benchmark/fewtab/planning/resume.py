@@ -83,7 +83,7 @@ def _reason(planned: PlannedCell, stored: list[Cell]) -> str:
 
 
 def _unfinished(cells: list[PlannedCell]) -> list[PlannedCell]:
-    return [planned for planned in cells if planned.todo]
+    return [cell for cell in cells if any(run.id not in cell.finished for run in cell.runs)]
 
 
 def _by_address(cells: list[Cell]) -> defaultdict[Address, list[Cell]]:
