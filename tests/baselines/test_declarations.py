@@ -27,6 +27,13 @@ def test_each_declares_its_devices_and_what_it_reads(name):
     assert method.reads == READS.get(name, ())
 
 
+def test_tabpfn_has_seen_no_real_table_and_keeps_each_finished_run():
+    method = registry.load(specs.parse("tabpfn")).method
+    files = [weights.file for weights in method.weights]
+    assert files == ["tabpfn-v2-classifier.ckpt", "tabpfn-v2-regressor.ckpt"]
+    assert method.slow
+
+
 def test_tabpfn_is_unavailable_without_torch(monkeypatch):
     monkeypatch.setattr("fewtab.core.method.find_spec", lambda name: None if name == "torch" else 1)
     assert tabpfn.TabPFN().unavailable("tabpfn") == "torch is not installed; run: pip install torch"

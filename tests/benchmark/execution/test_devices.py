@@ -7,7 +7,7 @@ import pytest
 
 from fewtab.core import calling
 from fewtab.execution import devices, probe, runner
-from fewtab.execution.executors import base
+from fewtab.execution.executors import base, ray
 from fewtab.execution.executors.local import Busy, Workers
 from fewtab.nn import fitting, sizing
 from fewtab.utils.errors import InputError
@@ -70,8 +70,8 @@ def test_a_success_is_remembered_and_a_fault_is_not(machine):
 
 
 def test_a_clusters_gpu_is_tried_too(monkeypatch):
-    monkeypatch.setattr("fewtab.execution.executors.ray.gpu_count", lambda: 2)
-    monkeypatch.setattr("fewtab.execution.executors.ray.gpu_fault", lambda: NO_KERNEL)
+    monkeypatch.setattr(ray, "gpu_count", lambda: 2)
+    monkeypatch.setattr(ray, "gpu_fault", lambda: NO_KERNEL)
     names, remark = devices.devices_for(runner.Request("demo", executor="ray"))
     assert (names, "whl/cu126" in remark) == (["cpu"], True)
 
@@ -154,3 +154,16 @@ def test_only_a_lone_pretraining_gets_the_idle_core(inline, monkeypatch, seeds, 
     monkeypatch.setattr(calling, "spare_threads", lambda count: given.append(count) or use(count))
     results = run(TINY[6], toml="references = ['constant']", seeds=seeds, jobs=2, profile="paper")
     assert (given, len(results.cells[1].scored)) == (spare, 2 * seeds)
+
+
+def test_a_ray_worker_serves_one_gpu_job_and_any_number_on_the_cpu(monkeypatch):
+    """Ray reads `max_calls` only from the decorator, and keeps it by the function."""
+    declared = {}
+
+    def remote(**options):
+        return lambda function: declared.setdefault(function, options)
+
+    monkeypatch.setattr(ray, "_connected", lambda: SimpleNamespace(remote=remote))
+    ray.Cluster([], None)
+    limits = {(options.get("num_gpus"), options.get("max_calls")) for options in declared.values()}
+    assert limits == {(1, 1), (None, None)}
