@@ -104,13 +104,14 @@ def _gaps(views: list[View]) -> list[str]:
     lines = []
     for view in views:
         for (dataset, method), cell in view.cells.items():
-            messages = ((run.public_status, run.message.strip()) for run in cell.runs)
+            messages = ((run.status, run.message.strip()) for run in cell.runs)
             remarks = Counter((status, message) for status, message in messages if message)
             for (status, message), count in remarks.items():
                 line = message.splitlines()[-1]
                 if cell.split and status != "unavailable":
+                    state = "unfinished" if status == "pending" else status
                     where = f"{view.label(method)} on {view.title(dataset)} ({view.setting})"
-                    line = f"{where}, {count} of {counted(len(cell.runs), 'run')} {status}: {line}"
+                    line = f"{where}, {count} of {counted(len(cell.runs), 'run')} {state}: {line}"
                 lines.append(line)
     return list(dict.fromkeys(lines))
 

@@ -206,6 +206,8 @@ def why_empty(view: View, dataset: str, method: str) -> str:
     cell, metric = view.cells.get((dataset, method)), view.metrics[dataset]
     if cell is None or not cell.runs:
         return "–"
+    if all(run.status == "pending" for run in cell.runs):
+        return "unfinished"
     statuses = {run.public_status for run in cell.runs}
     if "ok" not in statuses:
         return f"failed (0/{len(cell.runs)})" if "failed" in statuses else min(statuses)

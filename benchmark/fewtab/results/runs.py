@@ -35,7 +35,7 @@ class Run(NamedTuple):
 
     @property
     def public_status(self) -> Status:
-        """As exports and reports give it."""
+        """As exports and the gate give it."""
         return "failed" if self.status == "pending" else self.status
 
 

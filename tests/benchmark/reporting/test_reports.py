@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 
 from fewtab.reporting import formats, report
 from fewtab.reporting.document import Bullets, Grid, Text
+from fewtab.results.runs import PENDING_MESSAGE, unscored
 from fewtab.utils.errors import InputError
 from tests.benchmark.reporting.pages import row, text_of
 from tests.helpers import frame, run, write
@@ -55,6 +56,14 @@ def test_a_reference_is_never_bold_and_gaps_show(pictures):
     assert row(text, "broken")[0] == "failed (0/2)"
     assert re.fullmatch(r"[\d. ±]+ †", row(text, "elsewhere")[0])
     assert "1 of 30 runs failed: Boom" in text
+
+
+def test_a_run_that_no_command_reached_has_not_failed(pictures):
+    due = cell("due", [[np.nan]] * 2)
+    due.runs = [unscored(run.id, "pending", PENDING_MESSAGE) for run in due.runs]
+    text = text_of(results(cell("a", LOW), due))
+    assert row(text, "due")[0] == "unfinished"
+    assert "2 of 2 runs unfinished" in text and "failed" not in text
 
 
 CLAIMS = [

@@ -135,9 +135,11 @@ def _counts(view: View) -> Iterator[str]:
         yield f"There are no scores of {labels} on {titles}."
     cells = [cell for (_, method), cell in view.cells.items() if method in view.methods]
     cells = [cell for cell in cells if cell.dataset in view.datasets]
-    if failed := [c.method for c in cells for run in c.runs if run.public_status == "failed"]:
-        whose = listed([*map(view.label, dict.fromkeys(failed))])
-        yield f"{counted(len(failed), 'run')} of {whose} failed, and no score is imputed for those."
+    for status, verb in (("failed", "failed"), ("pending", "did not finish")):
+        if runs := [c.method for c in cells for run in c.runs if run.status == status]:
+            whose = listed([*map(view.label, dict.fromkeys(runs))])
+            count = counted(len(runs), "run")
+            yield f"{count} of {whose} {verb}, and no score is imputed for those."
 
 
 def _parameters(view: View) -> Iterator[str]:
