@@ -136,9 +136,9 @@ def _counts(view: View) -> Iterator[str]:
     cells = [cell for (_, method), cell in view.cells.items() if method in view.methods]
     cells = [cell for cell in cells if cell.dataset in view.datasets]
     for status, verb in (("failed", "failed"), ("pending", "did not finish")):
-        if runs := [c.method for c in cells for run in c.runs if run.status == status]:
-            whose = listed([*map(view.label, dict.fromkeys(runs))])
-            count = counted(len(runs), "run")
+        if names := [c.method for c in cells for run in c.runs if run.status == status]:
+            whose = listed([*map(view.label, dict.fromkeys(names))])
+            count = counted(len(names), "run")
             yield f"{count} of {whose} {verb}, and no score is imputed for those."
 
 
