@@ -162,7 +162,8 @@ def _add(old: list[Cell], new: Cell, counter: int, replace: bool, fresh: bool) -
         new = new.model_copy(update={"requested": counter})
     merged = merge_cells(twin, new) if twin else new
     if replace and "pending" not in statuses:
-        return [merged.model_copy(update={"runs": new.runs})]
+        repeats = {number: merged.repeats[number] for number in new.repeats}
+        return [merged.model_copy(update={"runs": new.runs, "repeats": repeats})]
     former = {entry.former_key for entry in merged.provenance.revalidations}
     carried = [cell for cell in others if cell.key in former and cell.scored <= merged.scored]
     if carried:

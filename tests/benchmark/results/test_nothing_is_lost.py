@@ -146,6 +146,12 @@ def test_earlier_versions_are_exported_on_request_and_deleted_only_by_replace(cl
     assert (statuses(after), len(stored_scores())) == ({"Net": ["ok"], "constant": ["ok"]}, 2)
 
 
+def test_replace_with_fewer_repeats_keeps_no_record_of_the_others():
+    run("svm", repeats=3)
+    (cell,) = run("svm", repeats=2, replace=True).cells
+    assert {made.repeat for made in cell.runs} == cell.repeats.keys() == {0, 1}
+
+
 def test_two_authors_classes_of_one_name_are_both_kept_in_files_of_their_own():
     plugin("alice", 0)
     plugin("bob", 1)
