@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.resume import carried_over
+from fewtab.results import provenance
 from fewtab.results.cell import Cell
 from fewtab.results.merging import same_method
 from fewtab.results.runs import Run
@@ -66,7 +67,7 @@ def _is_stale(old: Cell, planned: PlannedCell) -> bool:
     new = planned.cell
     if not (old.recipe and new.recipe) or old.key == new.key:
         return False
-    if not same_method(old, planned.with_origin()):
+    if not same_method(old, planned.with_origin(provenance.origin("cpu"))):
         return False
     before, now = old.provenance.parameters, new.provenance.parameters
     return (

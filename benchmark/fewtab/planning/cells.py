@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -98,10 +99,10 @@ class PlannedCell:
         ]
         return self.cell.model_copy(deep=True).model_copy(update={"runs": runs})
 
-    def with_origin(self) -> Cell:
-        """The cell as if it had been run here, to compare with stored ones."""
+    def with_origin(self, place: Origin) -> Cell:
+        """The cell as if it had been run there, to compare with stored ones."""
         cell = self.cell.model_copy(deep=True)
-        cell.provenance.origins.append(self.origin(provenance.origin("cpu")))
+        cell.provenance.origins.append(self.origin(place))
         return cell
 
     def origin(self, place: Origin) -> RunOrigin:
@@ -147,11 +148,9 @@ class CellPlanner:
             cell.seedless = cell.reference or (loaded.method.deterministic and not seeds_draw_rows)
         ids = self._run_ids(cell, setting, data, method)
         if not (loaded and data.splits):
-            planned = PlannedCell(cell, method, [PlannedRun(run, None) for run in ids])
-            planned.finish(
-                unscored(r, data.status, data.missing or method.unavailable) for r in ids
-            )
-            return planned
+            reason = data.missing or method.unavailable
+            finished = {run: unscored(run, data.status, reason) for run in ids}
+            return PlannedCell(cell, method, [PlannedRun(run, None) for run in ids], finished)
 
         splits = data.splits[: ids[-1].repeat + 1]
         if "frame" in reads_of(loaded.method):
@@ -183,11 +182,11 @@ class CellPlanner:
 
     def _run_ids(
         self, cell: Cell, setting: ResolvedSetting, data: PlannedDataset, method: ResolvedMethod
-    ) -> list[RunId]:
+    ) -> tuple[RunId, ...]:
         repeats = self.repeats(method) or data.default_repeats
         repeats = min(repeats, len(data.splits) or repeats)
         seeds, subsets = self.seeds_and_subsets(setting, method, cell.seedless)
-        return [RunId(*run) for run in product(range(repeats), range(seeds), range(subsets))]
+        return _all_runs(repeats, seeds, subsets)
 
     def _recipe(self, planned: PlannedCell, setting: ResolvedSetting) -> Recipe:
         loaded, split = planned.loaded, planned.splits[0]
@@ -242,6 +241,11 @@ class CellPlanner:
         return Tuning(space=planned.method.space, trials=trials, metric=key, on=on)
 
 
+@lru_cache(maxsize=8)  # most cells of a plan have the same counts
+def _all_runs(repeats: int, seeds: int, subsets: int) -> tuple[RunId, ...]:
+    return tuple(map(RunId._make, product(range(repeats), range(seeds), range(subsets))))
+
+
 def _has_folds(split: Split) -> bool:
     support = split.data("train", 0, [0]).trains[0]
     return len(support) >= 2 * support.target.outputs
@@ -251,7 +255,7 @@ def _transfers(method: Method, split: Split) -> bool:
     return pretrains(method) and split.upstream_key is not None
 
 
-def _checkpoints(planned: PlannedCell, runs: list[RunId]) -> dict[tuple[int, int], str]:
+def _checkpoints(planned: PlannedCell, runs: Iterable[RunId]) -> dict[tuple[int, int], str]:
     """Plan the pre-trainings that the runs start from. Give each repeat and seed its key."""
     method, recipe, keys = planned.loaded.method, planned.recipe, {}
     places = sorted({(run.repeat, run.seed) for run in runs})

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from fewtab.planning import cached
 from fewtab.planning.cells import PlannedCell
 from fewtab.results import migrations, predictions, provenance
-from fewtab.results.cell import Address, Cell, Provenance, Revalidation
+from fewtab.results.cell import Address, Cell, Origin, Provenance, Revalidation
 from fewtab.results.changes import changes
 from fewtab.results.merging import agree, contradict, merge_provenance, merge_repeats, same_method
 from fewtab.results.rescoring import lacks, rescored
@@ -56,8 +56,12 @@ def carried_over(old: Cell, new: Cell, runs: int) -> Cell:
 def explain(cells: list[PlannedCell], stored: list[Cell]) -> None:
     """Say why stored runs are made again."""
     by_address, reasons = _by_address(stored), defaultdict(list)
-    for planned in _unfinished(cells):
-        if reason := _reason(planned, by_address[planned.cell.address]):
+    again = [planned for planned in _unfinished(cells) if by_address[planned.cell.address]]
+    if not again:
+        return
+    here = provenance.origin("cpu")
+    for planned in again:
+        if reason := _reason(planned, by_address[planned.cell.address], here):
             cell = planned.cell
             reasons[cell.method, reason].append(f"{cell.dataset} ({cell.setting})")
     for (method, reason), places in reasons.items():
@@ -65,8 +69,8 @@ def explain(cells: list[PlannedCell], stored: list[Cell]) -> None:
         log.info("Recomputing %s on %s: %s.", method, where, reason)
 
 
-def _reason(planned: PlannedCell, stored: list[Cell]) -> str:
-    todo, cell = {run.id for run in planned.todo}, planned.with_origin() if stored else planned.cell
+def _reason(planned: PlannedCell, stored: list[Cell], here: Origin) -> str:
+    todo, cell = {run.id for run in planned.todo}, planned.with_origin(here)
     scored = [old for old in stored if old.scored & todo and same_method(old, cell)]
     if not scored:
         return ""

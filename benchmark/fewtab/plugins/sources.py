@@ -51,22 +51,32 @@ class Dependencies(NamedTuple):
 
     def code_digest(self) -> str:
         """Of the first-party code alone. No comment, layout or module path changes it."""
-        names = frozenset(self.modules)
-        forms = {
-            name: [form, digest(list(module.companions.values()))]
+        contents = (
+            (name, module.source, module.package, digest(list(module.companions.values())))
             for name, module in self.modules.items()
-            if (form := _normal_form(module.source, module.package, names))
-        }
-        # Each round follows references one module further, as through a package's `__init__`.
-        digests: dict[str, str] = {}
-        for _ in forms:
-            before, digests = digests, {name: _linked(f, digests) for name, f in forms.items()}
-            if digests == before:
-                break
-        linked = list(digests.values())
+        )
+        linked = _module_digests(*contents)
         if self.in_memory:
             return digest(self.in_memory, sorted(linked))
         return digest(linked[:1], sorted(linked[1:]))
+
+
+@lru_cache(maxsize=256)
+def _module_digests(*contents: tuple[str, bytes, str, str]) -> list[str]:
+    """Of each module that has code, with what it refers to."""
+    names = frozenset(name for name, *_ in contents)
+    forms = {
+        name: [form, companions]
+        for name, source, package, companions in contents
+        if (form := _normal_form(source, package, names))
+    }
+    # Each round follows references one module further, as through a package's `__init__`.
+    digests: dict[str, str] = {}
+    for _ in forms:
+        before, digests = digests, {name: _linked(f, digests) for name, f in forms.items()}
+        if digests == before:
+            break
+    return list(digests.values())
 
 
 def _linked(form: list[Any], digests: dict[str, str]) -> str:
