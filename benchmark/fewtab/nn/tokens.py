@@ -1,13 +1,17 @@
 """Feature tokens: TabToken's section 3.2."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils.parametrize import type_before_parametrizations
 
 from fewtab.core.table import Column, slices
+from fewtab.nn.fusing import unchanged
 from fewtab.nn.stack import Stack
+from fewtab.nn.transformer import MeanTransformer
 
 
 class Tokenizer(nn.Module):
@@ -95,5 +99,18 @@ class Network(nn.Module):
         Returns:
             The top model's outputs, (S, N, outputs).
         """
-        outputs: Tensor = self.top(self.tokenizer(numbers, codes))
-        return outputs
+        if codes.shape[-1] or not self._is_plain_transformer():
+            return cast(Tensor, self.top(self.tokenizer(numbers, codes)))
+        vectors = self.tokenizer.weight[:, : numbers.shape[-1]]
+        return cast(MeanTransformer, self.top[0])._of_numbers(numbers, vectors)
+
+    def _is_plain_transformer(self) -> bool:
+        """Whether this is TabToken's network, with no hook or replaced part above its layers."""
+        tokenizer, top = self.tokenizer, self.top
+        kinds = (tokenizer, type(tokenizer)), (top, nn.Sequential)
+        return (
+            type_before_parametrizations(tokenizer) is Tokenizer  # frozen tokens change its class
+            and tokenizer.bias is None
+            and all(unchanged(module, kind) for module, kind in kinds)
+            and [unchanged(module, MeanTransformer) for module in top] == [True]
+        )

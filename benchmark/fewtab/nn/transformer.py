@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import ceil
 from numbers import Real
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -153,7 +154,7 @@ class Layer(nn.Module):
         y: Tensor = self.after(x)
         return y
 
-    def _fused(self, x: Tensor) -> Tensor | None:
+    def _fused(self, x: Tensor, factors: native.Factors | None = None) -> Tensor | None:
         """The whole layer as one CPU kernel. None where a submodule has been replaced."""
         attention, feed, layout = self.attention, self.feed_forward, self.layout
         standard = fusing.unchanged(attention, Attention) and fusing.unchanged(feed, FeedForward)
@@ -179,7 +180,8 @@ class Layer(nn.Module):
         per_row = heads * tokens**2, tokens * width, tokens * hidden, tokens * width
         sizes = ceil(rows * heads / 16) * 16 * tokens**2, *(rows * n for n in per_row[1:])
         windows = list(map(Dropout._window, dropouts, sizes, per_row))
-        return native.transformer_layer(x, (heads, layout.head_width, hidden), gate, pairs, windows)
+        head_sizes = heads, layout.head_width, hidden
+        return native.transformer_layer(x, head_sizes, gate, pairs, windows, factors)
 
 
 def encoder(stack: Stack, layout: Layout) -> nn.Sequential:
@@ -223,7 +225,22 @@ class MeanTransformer(nn.Module):
         Returns:
             The outputs, (S, N, outputs).
         """
-        y: Tensor = self.head(self.layers(tokens).mean(dim=2).relu())
+        return self._pooled(self.layers(tokens))
+
+    def _of_numbers(self, numbers: Tensor, vectors: Tensor) -> Tensor:
+        """As `forward` on numeric tokens, which spare the first layer most of a product."""
+        tokens, x = numbers[..., None] * vectors[:, None], None
+        layers = list(self.layers) if fusing.unchanged(self.layers, nn.Sequential) else []
+        if layers and fusing.unchanged(layers[0], Layer):
+            x = cast(Layer, layers[0])._fused(tokens, (numbers, vectors))
+        if x is None:
+            return self.forward(tokens)
+        for layer in layers[1:]:
+            x = layer(x)
+        return self._pooled(x)
+
+    def _pooled(self, tokens: Tensor) -> Tensor:
+        y: Tensor = self.head(tokens.mean(dim=2).relu())
         return y
 
 

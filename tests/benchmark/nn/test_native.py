@@ -2,14 +2,16 @@
 
 import platform
 import shutil
+from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fewtab import nn
+from fewtab import Column, nn
 from fewtab.nn.native import building
 from fewtab.nn.native import operations as native
 from fewtab.nn.transformer import Layer
@@ -105,6 +107,52 @@ def test_a_build_for_narrower_registers_agrees_too(monkeypatch, target):
     monkeypatch.setattr(native, "library", lambda: portable)
     assert_agree(lambda stack: Layer(stack, nn.Layout(), "after"), (2, 41, 7, 64))
     assert_agree(lambda stack: GatedBlock(stack, 37, 7, "gelu"), (2, 5, 37, 7))
+
+
+def numeric_network(models, columns, layout, bias=False):
+    stack = nn.Stack(range(models))
+    tokenizer = nn.Tokenizer(stack, [Column(f"c{i}") for i in range(columns)], layout.width, bias)
+    return randomised(nn.Network(tokenizer, nn.MeanTransformer(stack, layout, 3)))
+
+
+def no_codes(numbers):
+    return torch.zeros(*numbers.shape[:2], 0, dtype=torch.int64)
+
+
+@needs_compiler
+@given(layouts, shapes, st.booleans())
+def test_projecting_each_columns_vector_once_agrees_with_torch(layout, shape, frozen):
+    layout = replace(layout, layers=2, gate="gelu")  # ReLU's slope could jump between precisions
+
+    def values(dtype):
+        network = numeric_network(shape[0], shape[2], layout).to(dtype).train()
+        if frozen:
+            nn.hold(network.tokenizer, "weight", torch.arange(shape[2]).expand(shape[0], -1) < 1)
+        numbers = (torch.randn(shape) / 4).to(dtype).requires_grad_()
+        with mock.patch.object(native, "transformer_layer", wraps=native.transformer_layer) as spy:
+            y = network(numbers, no_codes(numbers))
+        factored = [call.args[-1] is not None for call in spy.call_args_list]
+        assert factored == ([True, False] if dtype == torch.float32 else [])
+        y.square().sum().backward()
+        return [y, numbers.grad, *(p.grad for p in network.parameters())]
+
+    for found, expected in zip(values(torch.float32), values(torch.float64), strict=True):
+        assert (found - expected).norm() <= 1e-3 * expected.norm() + 1e-4
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["tokenizer", "top", "top.0", "top.0.layers", "top.0.layers.0", "bias", "norm", "rows"],
+)
+def test_a_changed_network_of_numbers_still_gives_what_its_parts_give(change):
+    network = numeric_network(2, 4, nn.Layout(layers=2), bias=change == "bias").eval()
+    numbers = torch.randn(1 if change == "rows" else 2, 5, 4)
+    if change == "norm":
+        network.top[0].layers[0].before = nn.LayerNorm(nn.Stack([0, 1]), 64)
+    elif change.startswith("to"):
+        network.get_submodule(change).register_forward_hook(lambda _, __, y: 1 - y)
+    expected = network.top(network.tokenizer(numbers, no_codes(numbers)))
+    torch.testing.assert_close(network(numbers, no_codes(numbers)), expected)
 
 
 def test_a_nan_is_never_hidden_and_stays_in_its_row():

@@ -24,6 +24,8 @@ ACTIVATIONS = ("relu", "gelu", "selu", "leaky_relu")
 Pair = tuple[Tensor | None, Tensor | None]
 #: Dropout's sequence of factors, and where each model's window starts in it.
 Window = tuple[Tensor, Tensor]
+#: Numbers (S, N, T) and their columns' vectors (S, T, K), whose products are a layer's tokens.
+Factors = tuple[Tensor, Tensor]
 
 _enabled = ContextVar("kernels_enabled", default=True)
 
@@ -67,7 +69,7 @@ class Call(NamedTuple):
     sizes: tuple[int, ...]
     outputs: int  # the width of y
     keeps: bool = False  # its backward pass needs activations of the forward pass
-    windows: Sequence[Window | None] = ()
+    constants: Sequence[Window | Factors | None] = ()  # they get no gradient from it
 
     def __call__(self, x: Tensor, pairs: Sequence[Pair]) -> Tensor:
         tensors = [t if t is None else t.contiguous() for pair in pairs for t in pair]
@@ -92,7 +94,7 @@ class Call(NamedTuple):
             for i in range(0, len(tensors), 2)
             for t in (*tensors[i : i + 2], *gradients[i : i + 2])
         ]
-        table += [t for window in self.windows for t in window or (None, None)]
+        table += [t for pair in self.constants for t in pair or (None, None)]
         pointers = (ctypes.c_void_p * len(table))(*map(_address, table))
         addresses = (ctypes.c_void_p(_address(array)) for array in arrays)
         getattr(library(), self.name)(self._sizes(), pointers, *addresses)
@@ -142,10 +144,21 @@ def transformer_layer(
     gate: str,
     pairs: Sequence[Pair],
     windows: Sequence[Window | None],
+    factors: Factors | None = None,
 ) -> Tensor:
-    """On (S, N, T, K). The arguments are in the order of transformer.h."""
+    """On (S, N, T, K). The arguments are in the order of transformer.h.
+
+    With x's `factors`, and no norm before attention, each column's vector is projected only once.
+    """
+    models, _, tokens, width = x.shape
+    shapes = [x.shape[:3], (models, tokens, width)]
+    if factors and [t.shape for t in factors] == shapes and usable(*factors):
+        factors = factors[0].detach().contiguous(), factors[1].detach().contiguous()
+    else:
+        factors = None
+    constants = *windows, factors if pairs[0][0] is None else None
     every = (*x.shape, *sizes, ACTIVATIONS.index(gate))
-    return Call("transformer_layer", every, x.shape[3], True, windows)(x, pairs)
+    return Call("transformer_layer", every, width, True, constants)(x, pairs)
 
 
 def gated_block(x: Tensor, half: int, activation: str, pairs: Sequence[Pair]) -> Tensor:

@@ -24,9 +24,16 @@ struct Mask {
   }
 };
 
+// Each token as a number (models, rows, tokens) times its column's vector (models, tokens, width).
+// Both are null where the tokens have no such form.
+struct Factors {
+  const float *numbers, *vectors;
+};
+
 struct LayerTensors {
   Parameters before, project, merge, between, expand, contract, after;
   Mask on_weights, on_attention, on_hidden, on_feed_forward;
+  Factors factors;
 };
 
 // y = x * mask + add, where `add` may be null.
@@ -88,14 +95,34 @@ struct TransformerLayer : LayerSizes {
     if (mask) drop(n * width, y, mask, x, y);
   }
 
+  // The projection of n tokens from their numbers, and from their vectors' projections.
+  void scale(Int n, const float* numbers, const float* projected, float* qkv) const {
+    const Int T = tokens, out = project.out;
+    const float* bias = project.bias;
+    for (Int row = 0; row < n; row += T)
+      for (Int t = 0, i = row; t < T; t++, i++) {
+        const Vec number = all(numbers[i]);
+        along(out, [&](Int j, auto left) {
+          const Vec shift = bias ? load(bias + j, left) : Vec{};
+          store(qkv + i * out + j, fused(number, load(projected + t * out + j, left), shift), left);
+        });
+      }
+  }
+
   // Without `saved`, nothing is kept for a backward pass.
   template <class Heads>
   void forward(const Heads& attention, const float* x, float* saved, float* y) const {
     const Buffer scratch = buffer(saved ? 0 : kept()), normed = buffer(width), units = buffer(narrow);
+    const auto [numbers, vectors] = tensors.factors;
+    const Buffer projected(numbers ? tokens * project.out : 0);
+    if (numbers)
+      product(tokens, project.out, width, {vectors + model * tokens * width, width},
+              {project.weight, project.out}, nullptr, nullptr, projected, project.out);
     for (Int row = 0; row < rows; row += step) {
       const Int count = std::min(step, rows - row), n = count * tokens, token = row * tokens, at = token * width;
       const Kept k(*this, n, saved ? saved + token * kept() : scratch);
-      project.forward(n, {before.forward(n, x + at, normed), width}, nullptr, k.qkv, 3 * inner());
+      if (numbers) scale(n, numbers + model * rows * tokens + token, projected, k.qkv);
+      else project.forward(n, {before.forward(n, x + at, normed), width}, nullptr, k.qkv, 3 * inner());
       attention.forward(count, k.qkv, tensors.on_weights.at(model, token * heads * tokens), k.attended);
       residual(merge, n, {k.attended, inner()}, tensors.on_attention.at(model, at), x + at, k.middle);
       expand.forward(n, {between.forward(n, k.middle, normed), width}, nullptr, k.expanded, wide);

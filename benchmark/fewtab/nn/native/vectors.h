@@ -41,7 +41,17 @@ struct Buffer {
 };
 
 static INLINE Vec all(float value) { return value - Vec{}; }
-static INLINE Vec larger(Vec a, Vec b) { return a > b ? a : b; }  // b, if either is NaN
+
+// b, if either is NaN. Where one is a constant, GCC would make a slow blend of the plain expression.
+static INLINE Vec larger(Vec a, Vec b) {
+#if defined(__AVX512F__)
+  return _mm512_max_ps(a, b);
+#elif defined(__AVX__)
+  return _mm256_max_ps(a, b);
+#else
+  return a > b ? a : b;
+#endif
+}
 
 // a * b + c. GCC's tuning for some AMD processors would split the plain expression in a loop.
 static INLINE Vec fused(Vec a, Vec b, Vec c) {
