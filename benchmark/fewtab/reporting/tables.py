@@ -125,7 +125,7 @@ def costs(view: View) -> Iterator[Block]:
         text = _seconds(median(run.seconds for run in cell.runs if run.status == "ok"))
         if checkpoints := pretrainings(cell):
             text += f" + {_seconds(median(checkpoint.seconds for checkpoint in checkpoints))}"
-        return Text(text)
+        return Text(f"{text} (GPU)" if cell.recipe and cell.recipe.device == "cuda" else text)
 
     text = "Median seconds for one worker to fit and score a run"
     transfers = any(map(pretrainings, view.cells.values()))

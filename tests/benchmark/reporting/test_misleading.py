@@ -8,7 +8,7 @@ import pytest
 import fewtab
 from fewtab.reporting.comparability import not_comparable
 from fewtab.results.cell import Tuning
-from tests.benchmark.reporting.pages import row, text_of
+from tests.benchmark.reporting.pages import row, section, text_of
 from tests.helpers import write
 from tests.made_up import cell, recipe, results
 
@@ -38,6 +38,12 @@ def test_another_device_library_or_tasks_metric_is_no_other_version():
     one = cell("a", SCORES, "d", recipe=recipe(tuning=TUNING))
     two = cell("a", SCORES, "e", recipe=recipe(tuning=tuning, **other))
     assert "mix" not in text_of(results(one, two))
+
+
+def test_a_time_from_a_gpu_is_marked():
+    on_gpu = cell("a", SCORES, "e", recipe=recipe(device="cuda"))
+    costs = section(text_of(results(cell("a", SCORES, "d"), on_gpu)), "Cost")
+    assert [entry.endswith("(GPU)") for entry in row(costs, "a")] == [False, True]
 
 
 def test_a_method_with_fewer_runs_than_all_others_is_not_best_by_default(caplog):
