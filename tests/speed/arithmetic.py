@@ -23,5 +23,8 @@ def tabtoken_flops(train, test, steps=10):
     layout, tokens = nn.Layout(), len(train.columns)
     inner = layout.heads * layout.head_width
     per_token = layout.width * (4 * inner + 3 * layout.hidden) + 2 * tokens * inner
-    rows = len(TestRows(test).rows) + 3 * steps * len(train)  # a backward pass costs two more
-    return 2 * per_token * tokens * layout.layers * rows
+    # Where all columns are numeric, a forward pass skips the first layer's projection.
+    skipped = 0 if train.codes.shape[1] else 3 * inner * layout.width
+    whole = per_token * layout.layers
+    forward, backward = len(TestRows(test).rows) + steps * len(train), steps * len(train)
+    return 2 * tokens * (forward * (whole - skipped) + 2 * backward * whole)
