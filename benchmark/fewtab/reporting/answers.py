@@ -56,7 +56,8 @@ def effects(views: Views, verdicts: list[Verdict]) -> list[str]:
             has_units = verdict.metric.decimals is None
             parts[verdict.metric.title, verdict.case.dataset if has_units else None].append(verdict)
     means = {key: part for key, part in parts.items() if key[1] is None}
-    return [_effect(views, title, part) for (title, _), part in (means or parts).items()]
+    asked = {verdict.case.worse for verdict in verdicts}
+    return [_effect(views, title, part, asked) for (title, _), part in (means or parts).items()]
 
 
 def _in_short(tested: list[Verdict]) -> str:
@@ -79,7 +80,8 @@ def _main_obstacle(verdicts: list[Verdict]) -> str:
     return reason[:1].lower() + reason[1:] if reason[1:2].islower() else reason
 
 
-def _effect(views: Views, metric: str, tested: list[Verdict]) -> str:
+def _effect(views: Views, metric: str, tested: list[Verdict], asked: set[str]) -> str:
+    """It names the methods that the gain is over, unless they are all that were `asked` about."""
     by_dataset: defaultdict[str, list[Verdict]] = defaultdict(list)
     for verdict in tested:
         by_dataset[verdict.case.dataset].append(verdict)
@@ -87,7 +89,9 @@ def _effect(views: Views, metric: str, tested: list[Verdict]) -> str:
     places = view.places[dataset]
     gain = mean_gain([[verdict.gain for verdict in part] for part in by_dataset.values()])
     where = counted(len(by_dataset), "dataset") if len(by_dataset) > 1 else view.title(dataset)
-    text = f"{metric}, {'mean ' if len(tested) > 1 else ''}gain on {where}: "
+    rivals = dict.fromkeys(verdict.case.worse for verdict in tested)
+    over = "" if rivals.keys() == asked else f" over {listed([*map(view.label, rivals)])}"
+    text = f"{metric}, {'mean ' if len(tested) > 1 else ''}gain{over} on {where}: "
     text += claims.with_interval(gain, places)
     if all(verdict.published is not None for verdict in tested):
         means = [sum(v.published or 0 for v in part) / len(part) for part in by_dataset.values()]

@@ -111,8 +111,19 @@ def summary(views: Views) -> Iterator[Block]:
     ]
     if any(reading.found_by_comparison for reading in results.description.readings):
         remarks.append(f"A reading marked † {FOUND}")
-    if remarks := remarks + found_by_comparison(results, ()):
+    if remarks := remarks + found_by_comparison(results, ()) + _caveats(views):
         yield Bullets(remarks)
+
+
+def _caveats(views: Views) -> list[str]:
+    """Those of the questions that have a tested claim."""
+    tested = [verdict.case for verdict in views.verdicts if verdict.comparison]
+    return [
+        question.caveat
+        for question in views.results.description.questions
+        if question.caveat
+        and any(question.covers(case.claim.setting, case.better, case.worse) for case in tested)
+    ]
 
 
 def in_full(views: Views, setting: str) -> Iterator[Block]:

@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from fewtab.reporting.coverage import shares_a_checkpoint
 from fewtab.reporting.document import Block, Bullets, Text, Title, counted, listed
 from fewtab.reporting.legends import warnings_beside
+from fewtab.reporting.tables import span
 from fewtab.reporting.timing import time_taken
 from fewtab.reporting.view import View
 from fewtab.results.cell import Cell
 from fewtab.results.schema import Results
+
+STATES = {"pending": "unfinished", "ok": "scored with a remark"}
 
 
 def closing(results: Results, views: list[View]) -> Iterator[Block]:
@@ -47,12 +50,15 @@ def departures(views: list[View]) -> list[str]:
     """From the paper's protocol: those of methods, and then those of datasets."""
     methods: defaultdict[str, set[str]] = defaultdict(set)
     of_datasets: dict[str, None] = {}
-    for view in views:
-        for cell in (view.cells[key] for key in view.scores):
-            for departure in _method_departures(view, cell):
-                methods[departure].add(view.label(cell.method))
-            for departure in _data_departures(cell):
-                of_datasets[f"{view.title(cell.dataset)}: {departure}."] = None
+    shown = [(view, view.cells[key]) for view in views for key in view.scores]
+    repeats: defaultdict[str, set[int]] = defaultdict(set)
+    for _, cell in shown:
+        repeats[cell.method].update([len(cell.repeats)] if cell.repeats else [])
+    for view, cell in shown:
+        for departure in _method_departures(view, cell, repeats[cell.method]):
+            methods[departure].add(view.label(cell.method))
+        for departure in _data_departures(cell):
+            of_datasets[f"{view.title(cell.dataset)}: {departure}."] = None
     by_methods: defaultdict[str, list[str]] = defaultdict(list)
     for departure, labels in methods.items():
         by_methods[listed(sorted(labels))].append(departure)
@@ -75,13 +81,14 @@ def _conditions(views: list[View], scored: list[Cell]) -> Iterator[str]:
         yield f"{text}. The option --repeats redraws the split and any pre-training."
 
 
-def _method_departures(view: View, cell: Cell) -> Iterator[str]:
+def _method_departures(view: View, cell: Cell, repeats: set[int]) -> Iterator[str]:
+    """`repeats` has the numbers of repeats in all of that method's cells."""
     paper_seeds, paper_subsets = view.results.paper_counts
     seeds, subsets = len({run.seed for run in cell.runs}), len({run.subset for run in cell.runs})
     yield from cell.departures
-    if len(cell.repeats) != (repeats := view.results.paper_repeats) and cell.repeats:
-        published = "one split" if repeats == 1 else repeats
-        yield f"{counted(len(cell.repeats), 'repeat')}, not {published}"
+    if repeats - {paper_repeats := view.results.paper_repeats}:
+        published = "one split" if paper_repeats == 1 else paper_repeats
+        yield f"{span(repeats)} {'repeat' if repeats == {1} else 'repeats'}, not {published}"
     if seeds != paper_seeds and not cell.seedless:
         yield f"{counted(seeds, 'seed')}, not {paper_seeds}"
     if subsets != paper_subsets and view.heading.support_sets and not cell.reference:
@@ -109,7 +116,7 @@ def _gaps(views: list[View]) -> list[str]:
             for (status, message), count in remarks.items():
                 line = message.splitlines()[-1]
                 if cell.split and status != "unavailable":
-                    state = "unfinished" if status == "pending" else status
+                    state = STATES.get(status, status)
                     where = f"{view.label(method)} on {view.title(dataset)} ({view.setting})"
                     line = f"{where}, {count} of {counted(len(cell.runs), 'run')} {state}: {line}"
                 lines.append(line)

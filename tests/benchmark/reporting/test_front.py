@@ -58,6 +58,18 @@ def test_an_answer_has_the_mean_gain_a_link_and_a_forest_plot(pictures):
     assert f"({picture.name})" in text
 
 
+def test_a_gain_over_only_some_of_a_questions_methods_names_them():
+    claim = A_BEATS_B | {"worse": ["b", "absent"]}
+    text = page(
+        cell("a", HIGH, "won"),
+        cell("b", LOW, "won"),
+        labels={"b": "Bee"},
+        claims=[claim | {"datasets": ["won"]}],
+        questions=[claim | {"text": "Does a beat both?"}],
+    )
+    assert f"gain over Bee on won: {(HIGH - LOW).mean():+.4f} (" in text
+
+
 def test_an_experiment_is_shown_under_its_best_profile_that_has_scores():
     laptop = asked("lost")
     study, empty = (s.model_copy(update={"profile": "study"}) for s in (asked("won"), asked("x")))

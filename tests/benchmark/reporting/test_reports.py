@@ -110,6 +110,29 @@ def test_departures_come_from_what_was_run():
     assert "- a: epochs 3, not 200; 3 seeds, not 10; 10 support sets, not 30." in text
 
 
+def test_repeats_that_differ_by_dataset_are_one_departure():
+    text = text_of(results(cell("a", [LOW] * 3, "large"), cell("a", [LOW] * 5, "small")))
+    assert "- a: 3–5 repeats, not one split; 3 seeds," in text
+
+
+def test_a_remark_on_a_scored_run_does_not_read_as_the_others_failure():
+    made = cell("a", LOW)
+    made.runs[0] = made.runs[0]._replace(message="It is constant.")
+    assert "1 of 30 runs scored with a remark: It is constant." in text_of(results(made))
+
+
+def test_a_questions_caveat_stands_beside_the_verdicts_where_it_has_one():
+    about = [{"setting": "5-shot", "better": ["a"], "worse": [name]} for name in ("b", "absent")]
+    stored = results(
+        cell("a", HIGH),
+        cell("b", LOW),
+        claims=[one | {"datasets": ["d"]} for one in about],
+        questions=[one | {"text": "?", "caveat": f"Mind {one['worse'][0]}."} for one in about],
+    )
+    verdicts = text_of(stored).split("## Verdicts")[1].split("## ")[0]
+    assert "- Mind b." in verdicts and "Mind absent." not in verdicts
+
+
 @given(st.text("|<>*_/=\\`[]()!#&~$-+. ab1\n", min_size=1).filter(str.strip))
 def test_a_name_stays_text_in_markdown(name):
     blocks = [Grid([name, "x"], [[Text(name), Text("1")]]), Bullets([name]), Text(name)]
