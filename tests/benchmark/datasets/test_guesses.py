@@ -1,4 +1,4 @@
-"""A guess about a user's table may warn. It refuses no file, drops no row and merges no label."""
+"""A guess about a column of a user's table may warn. It refuses no file and merges no label."""
 
 import zipfile
 from datetime import date
@@ -104,12 +104,6 @@ def test_names_that_differ_in_case_or_not_at_all_are_all_kept():
     assert list(load(text, drop=["AB", "x (2)"]).features) == ["ab", "x", "Label"]
     with pytest.raises(InputError, match="could be ab or AB"):
         load(text, drop=["Ab"])
-
-
-def test_a_last_row_that_looks_like_a_total_is_kept_with_a_warning():
-    dataset = load("brand,label\nShell,1\nEsso,2.5\nTotal,3.5\n")
-    assert dataset.y.tolist() == [1, 2.5, 3.5]
-    assert "looks like a total" in dataset.warnings[0]
 
 
 def test_dropping_the_target_is_not_ignored_in_silence(said):

@@ -10,6 +10,7 @@ import pandas as pd
 from fewtab.config.tables import LIMITS
 from fewtab.datasets.dataset import as_categories, as_numbers, declared_levels, levels_of
 from fewtab.datasets.user.levels import in_learnt_spelling
+from fewtab.datasets.user.missing import SPREADSHEET_ERRORS
 from fewtab.datasets.user.numbers import Floats
 from fewtab.datasets.user.parsing import Kind, Parsed, parse
 from fewtab.utils.errors import InputError
@@ -19,13 +20,15 @@ Cause = Literal[
 ]
 #: What to do about each cause, in the words of the command line.
 REMEDIES: dict[Cause, str] = {
-    "mixed": "Fix the value, or confirm with --categorical, or leave the column out with --drop.",
-    "unreadable": "Fix the value, or leave out --numeric.",
+    "mixed": "Fix the value, or give --categorical if the column holds categories, or --drop it.",
+    "unreadable": "Too many values are like it to count as missing. Fix them, or leave out "
+    "--numeric.",
     "decimal": "Give the decimal mark: --decimal . or --decimal ,",
     "order": "Give --date-order dmy or --date-order mdy, or --categorical if these are no dates.",
     "year": "If that is wrong, give --date-order, or write the years in full.",
     "unusable": "Leave it out with --drop.",
-    "class": "If its values are classes, give --task classification. Otherwise fix the value.",
+    "class": "If its values are classes, give --task classification. Otherwise fix the value, or "
+    "give --task regression, which leaves out a few such rows.",
     "target": "Name another --target, or give --task regression if it holds numbers.",
 }
 
@@ -37,6 +40,10 @@ class Finding(NamedTuple):
     text: str
     cause: Cause | None = None
     fatal: bool = False
+    #: A sentence that says what was done about it.
+    outcome: str = ""
+    #: The stray values that were read as missing.
+    strays: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -73,48 +80,111 @@ def type_columns(frame: pd.DataFrame, hints: Hints) -> Typed:
     findings = [
         Finding(str(name), "holds lists or binary data.", "unusable", True)
         for name, column in frame.items()
-        if column.dtype == object and any(map(_unusable, column))
+        if holds_lists_or_bytes(column)
     ]
     frame = frame.drop(columns=[finding.column for finding in findings])
-    parsed = {
-        str(name): Parsed({}) if name in hints.categorical else parse(column, name in hints.numeric)
-        for name, column in frame.items()
-    }
-    marks = {
-        mark
+    parsed = {str(name): _parsed(column, hints) for name, column in frame.items()}
+    # A column that is numeric only without some of its values never causes a refusal.
+    mended = {
+        name
         for name, one in parsed.items()
-        for mark in one.readings
-        if len(one.readings) == 1
-        and mark in ".,"
-        and mark != hints.forms.get(name, Form()).convention
-    } - {""}
+        if one.readings
+        and name not in hints.numeric
+        and (one.strays is not None or _has_errors(frame[name]))
+    }
+    marks = _marks({name: one for name, one in parsed.items() if name not in mended}, hints)
+    if not marks and len(every := _marks(parsed, hints)) == 1:
+        marks = every
     shown = min(marks) if len(marks) == 1 else ""
     columns, forms = {}, {}
     for name, one in parsed.items():
         column = frame[name]
-        if one.readings:
-            convention, values, found = _choose(column, one, hints, marks)
-            columns[name] = as_numbers(name, pd.Series(values))
-            if columns[name].notna().any():
-                convention = convention or (shown if one.kind == "numbers" else "")
-                forms[name] = Form(one.kind, one.unit, convention)
-                found += _changes(name, hints.forms.get(name), forms[name])
-        else:
+        if not one.readings:
             columns[name], found = _levels(column, one, hints)
+            findings += found
+            continue
+        readable = column if one.strays is None else column.mask(one.strays)
+        convention, values, found = _choose(readable, one, hints, marks)
+        if name in mended and any(finding.fatal for finding in found):
+            columns[name], of_levels = _levels(column, Parsed({}), hints)
+            findings += [*map(left_as_categories, found), *of_levels]
+            continue
+        columns[name] = as_numbers(name, pd.Series(values))
+        if one.strays is not None:
+            found.insert(0, _counted_strays(column, one, name in hints.numeric))
+        if columns[name].notna().any():
+            convention = convention or (shown if one.kind == "numbers" else "")
+            forms[name] = Form(one.kind, one.unit, convention)
+            found += _changes(name, hints.forms.get(name), forms[name])
         findings += found
     return Typed(pd.DataFrame(columns, copy=False).set_axis(frame.index), forms, findings)
 
 
+def holds_lists_or_bytes(column: "pd.Series[Any]") -> bool:
+    return column.dtype == object and any(map(_unusable, column))
+
+
+def left_as_categories(finding: Finding) -> Finding:
+    """Turn the refusal of a column that can be read in two ways into a warning."""
+    return finding._replace(
+        fatal=False, outcome="It is taken for categories until that is settled."
+    )
+
+
 def report(subject: str, findings: list[Finding], remedies: Mapping[Cause, str]) -> list[str]:
     """The findings as warnings. If any is fatal, one error that tells all of them."""
-    texts = [
-        f"the column {one.column} {one.text} {remedies.get(one.cause, '') if one.cause else ''}"
-        for one in sorted(findings, key=lambda one: not one.fatal)
-    ]
-    messages = [f"{subject}: {text.strip()}" for text in texts]
+    messages = []
+    for one in sorted(findings, key=lambda one: not one.fatal):
+        sentences = one.text, one.outcome, remedies.get(one.cause) if one.cause else None
+        messages.append(f"{subject}: the column {one.column} {' '.join(filter(None, sentences))}")
     if fatal := sum(finding.fatal for finding in findings):
         raise InputError("\n".join([*messages[:fatal], *(f"Also, {m}" for m in messages[fatal:])]))
     return messages
+
+
+def _parsed(column: "pd.Series[Any]", hints: Hints) -> Parsed:
+    """Parse a column. If it has a few stray values, parse it again without them."""
+    if column.name in hints.categorical:
+        return Parsed({})
+    parsed = parse(column, column.name in hints.numeric)
+    if parsed.strays is not None and parsed.few_strays:
+        again = parse(column.mask(parsed.strays), forced=True)
+        if again.readings:
+            return again._replace(strays=parsed.strays)
+    return parsed
+
+
+def _has_errors(column: "pd.Series[Any]") -> bool:
+    if not pd.api.types.is_string_dtype(column.dtype):
+        return False
+    return bool(column.astype("string[pyarrow]").str.strip().isin(SPREADSHEET_ERRORS).any())
+
+
+def _marks(parsed: Mapping[str, Parsed], hints: Hints) -> set[str]:
+    """Return the decimal marks that these columns show, other than those that were learnt."""
+    return {
+        mark
+        for name, one in parsed.items()
+        for mark in one.readings
+        if len(one.readings) == 1
+        and mark in (".", ",")
+        and mark != hints.forms.get(name, Form()).convention
+    }
+
+
+def _counted_strays(column: "pd.Series[Any]", parsed: Parsed, forced: bool) -> Finding:
+    rows = np.flatnonzero(np.asarray(parsed.strays))
+    text = (
+        f"holds {parsed.kind}, except in {len(rows):,} of {len(column):,} rows, "
+        f"such as {_example(column, int(rows[0]))}."
+    )
+    return Finding(
+        str(column.name),
+        text,
+        None if forced else "mixed",
+        outcome="Those values are read as missing.",
+        strays=frozenset(str(value).strip() for value in column.iloc[rows]),
+    )
 
 
 def _choose(
@@ -152,9 +222,13 @@ def _levels(
 ) -> tuple["pd.Series[Any]", list[Finding]]:
     name, findings = str(column.name), []
     learnt = hints.levels.get(name)
-    typed = as_categories(column, declared_levels(column) if learnt is None else learnt)
-    if parsed.odd is not None:
-        odd = f"{_example(column, parsed.odd)} does not fit a column of {parsed.kind}."
+    kept = declared_levels(column) if learnt is None else set(learnt)
+    typed = as_categories(column, kept)
+    if errors := (SPREADSHEET_ERRORS - kept).intersection(levels_of(typed)):
+        typed = typed.cat.set_categories([one for one in levels_of(typed) if one not in errors])
+    if parsed.strays is not None:
+        example = _example(column, int(parsed.strays.argmax()))
+        odd = f"{example} does not fit a column of {parsed.kind}."
         if name in hints.numeric:
             return typed, [Finding(name, f"looks numeric, but {odd}", "unreadable", True)]
         findings.append(Finding(name, f"is taken for categories, as {odd}", "mixed"))

@@ -1,6 +1,5 @@
 """Making a user's raw table into a dataset: its columns, its labelled rows and its task."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -9,24 +8,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fewtab.config.tables import LIMITS, OwnTable, check_limits, folded
+from fewtab.config.tables import LIMITS, OwnTable, check_limits
 from fewtab.datasets.dataset import Dataset, is_categorical, levels_of, similar_level_warnings
 from fewtab.datasets.raw import RawTable
 from fewtab.datasets.user import labels
 from fewtab.datasets.user.columns import REMEDIES, Finding, Hints, report, type_columns
+from fewtab.datasets.user.extra_rows import without_extra_rows
 from fewtab.datasets.user.frames import matching_columns, with_tidy_names
 from fewtab.datasets.user.leakage import leakage_warnings
 from fewtab.datasets.user.parsing import parse
 from fewtab.utils.errors import InputError, unknown
 
-TOTAL = re.compile(r"((grand_|sub)?totals?|sum|average|mean)(\W.*|_.*)?")
-
 
 def infer(name: str, raw: RawTable, options: OwnTable) -> Dataset:
     check_limits(name, rows=len(raw.frame), columns=raw.frame.shape[1], values=raw.frame.size)
     frame, warnings = with_tidy_names(name, raw.frame, options.target)
-    dataset, kept = to_dataset(name, frame, options, raw.delimiter)
-    warnings += _totals(name, frame, kept[-1])
+    frame, options, of_rows = without_extra_rows(name, frame, options, raw.delimiter)
+    dataset, _ = to_dataset(name, frame, options, raw.delimiter)
+    warnings += of_rows
     return replace(dataset, warnings=(*raw.warnings, *warnings, *dataset.warnings))
 
 
@@ -151,14 +150,6 @@ def _lost_rows(name: str, rows: pd.DataFrame, dataset: Dataset) -> Iterator[str]
         if target.classes and len(words) and isinstance(words.iloc[0], str):
             text += f" If {words.iloc[0].strip()!r} is a class, give --categorical {target.name}."
         yield f"{name}: {text}"
-
-
-def _totals(name: str, frame: pd.DataFrame, row: int) -> list[str]:
-    return [
-        f"{name}: the last row looks like a total ({last!r}). If it is one, remove it."
-        for _, column in frame.items()
-        if TOTAL.fullmatch(folded(last := column.iloc[row])) and (column == last).sum() == 1
-    ][:1]
 
 
 def _listed(names: Iterable[str], most: int = 40) -> str:

@@ -10,7 +10,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fewtab.datasets.dataset import (
-    BLANKS,
     as_categories,
     categories_of,
     declared_levels,
@@ -18,7 +17,8 @@ from fewtab.datasets.dataset import (
     levels_of,
 )
 from fewtab.datasets.user.columns import Finding
-from fewtab.datasets.user.parsing import NO_NUMBER, parse
+from fewtab.datasets.user.missing import NO_NUMBER, NO_VALUE
+from fewtab.datasets.user.parsing import parse
 
 #: A target of whole numbers is taken for classes up to so many.
 MOST_NUMBERED_CLASSES = 20
@@ -32,7 +32,7 @@ def are_classes(numbers: ArrayLike) -> bool:
     return len(distinct) == 2 or (whole and 2 < len(distinct) <= MOST_NUMBERED_CLASSES)
 
 
-def blank(column: "pd.Series[Any]", words: Collection[str] = BLANKS) -> "pd.Series[bool]":
+def blank(column: "pd.Series[Any]", words: Collection[str] = NO_VALUE) -> "pd.Series[bool]":
     if pd.api.types.is_numeric_dtype(column):
         return column.isna()
     return column.isna() | column.astype("string[pyarrow]").str.strip().isin(words)
@@ -44,7 +44,7 @@ def words_for_no_label(column: "pd.Series[Any]", as_written: bool) -> set[str]:
         return {""}
     others = {str(value).strip() for value in column[~blank(column)].unique()}
     among_codes = all(re.fullmatch("[A-Z]{2,4}", value) for value in others) and others - ANSWERS
-    return BLANKS - declared_levels(column) - ({"NA"} if among_codes else set())
+    return NO_VALUE - declared_levels(column) - ({"NA"} if among_codes else set())
 
 
 def as_classes(column: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -63,9 +63,8 @@ def doubtful_classes(
     """For classes that may stand for no label, and for one number that is written in two ways."""
     levels, findings = levels_of(classes), []
     numbers = parse(pd.Series(levels, dtype=object)).readings
-    words = (NO_NUMBER | {"inf", "-inf", "Inf", "-Inf"} if numbers else BLANKS) - declared_levels(
-        column
-    )
+    words = NO_NUMBER | {"inf", "-inf", "Inf", "-Inf"} if numbers else NO_VALUE
+    words = words - declared_levels(column)
     if doubtful := [level for level in levels if level in words]:
         text = f"has the class {doubtful[0]!r}. If that means no label, empty those fields."
         findings.append(Finding(name, text))

@@ -7,24 +7,31 @@ from typing import Any
 
 import pandas as pd
 
-from fewtab.datasets.dataset import levels_of
+from fewtab.datasets.dataset import categories_of, levels_of, values_of
 
 
 def matching_levels(given: Sequence[str], learnt: Sequence[str]) -> dict[str, str]:
     """The learnt level for each given one: itself, or the only one with the same numeric value.
 
-    >>> matching_levels(["2139", "1", "7", "Bonn"], ["02139", "True", "07", "007"])
-    {'2139': '02139', '1': 'True'}
+    Letter case is ignored too, unless two of the learnt levels differ in nothing else.
+
+    >>> matching_levels(["2139", "1", "7", "BONN"], ["02139", "True", "07", "007", "Bonn"])
+    {'2139': '02139', '1': 'True', 'BONN': 'Bonn'}
     """
     known, counts = set(learnt), Counter(map(_value, learnt))
     by_value = {_value(level): level for level in learnt if counts[_value(level)] == 1}
     # Where 1.1 and 1.10 both come, they are two levels, and only one of them was learnt.
     arrived = Counter(map(_value, given))
-    return {
-        level: level if level in known else by_value[_value(level)]
-        for level in given
-        if level in known or (_value(level) in by_value and arrived[_value(level)] == 1)
-    }
+    by_letters = {level.casefold(): level for level in learnt}
+    matches = {}
+    for level in given:
+        if level in known:
+            matches[level] = level
+        elif _value(level) in by_value and arrived[_value(level)] == 1:
+            matches[level] = by_value[_value(level)]
+        elif len(by_letters) == len(known) and level.casefold() in by_letters:
+            matches[level] = by_letters[level.casefold()]
+    return matches
 
 
 def in_learnt_spelling(
@@ -33,7 +40,10 @@ def in_learnt_spelling(
     """The column, and each level that was respelt with what it became."""
     matches = matching_levels(levels_of(column), learnt)
     respelt = {old: new for old, new in matches.items() if old != new}
-    return column.cat.rename_categories(respelt), list(respelt.items())
+    if respelt:
+        levels = [respelt.get(level, level) for level in levels_of(column)]
+        column = categories_of(values_of(column), levels).set_axis(column.index).rename(column.name)
+    return column, list(respelt.items())
 
 
 def _value(level: str) -> Decimal | str:

@@ -5,15 +5,18 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from fewtab.datasets.dataset import BLANKS, is_categorical
+from fewtab.datasets.dataset import is_categorical
 from fewtab.datasets.user import dates
-from fewtab.datasets.user.numbers import GRAMMAR, Floats, look_numeric, read_numbers
+from fewtab.datasets.user.missing import NO_NUMBER
+from fewtab.datasets.user.numbers import GRAMMAR, MANY, Floats, look_numeric, read_numbers
 
 Kind = Literal["numbers", "dates", "times"]
 
-#: Among numbers these mean "missing" too. Among words they may be levels.
-NO_NUMBER = BLANKS | {"-", "--", "–", "—", ".", "None", "none", "NAN", "na", "<NA>", "NaT"}
+#: The share of stray values that counts as a few: in a column that is known to be numeric, in one
+#: of many different numbers, and in one of few, where a value such as "3+" may well be a level.
+FEW_IF_FORCED, FEW_AMONG_MANY, FEW_AMONG_FEW = 0.2, 0.05, 0.01
 
 
 class Parsed(NamedTuple):
@@ -21,8 +24,10 @@ class Parsed(NamedTuple):
     readings: dict[str, Floats]
     kind: Kind = "numbers"
     unit: str = ""
-    #: Where only some values could be read, the position of the first that could not.
-    odd: int | None = None
+    #: Where only some values could be read, this marks the rows of those that could not.
+    strays: NDArray[np.bool_] | None = None
+    #: The stray values are so few that the column is better read without them.
+    few_strays: bool = False
 
 
 def parse(column: "pd.Series[Any]", forced: bool = False) -> Parsed:
@@ -70,4 +75,17 @@ def parse(column: "pd.Series[Any]", forced: bool = False) -> Parsed:
     unread = {key: np.isnan(reading) for key, reading in readings.items()}
     if fit := {k: np.append(readings[k], np.nan)[codes] for k in readings if not unread[k].any()}:
         return Parsed(fit, kind, unit)
-    return Parsed({}, kind, odd=int(np.argmax(codes == min(unread.values(), key=np.sum).argmax())))
+    by_row = [np.append(mask, False)[codes] for mask in unread.values()]
+    strays = min(by_row, key=np.sum)
+    few = _are_few(
+        strays.sum(), (codes >= 0).sum(), len(np.unique(codes[(codes >= 0) & ~strays])), forced
+    )
+    # Where two conventions fit equally many rows, a value that either cannot read is in doubt.
+    tied = np.any([mask for mask in by_row if mask.sum() == strays.sum()], axis=0)
+    return Parsed({}, kind, strays=tied if few else strays, few_strays=few)
+
+
+def _are_few(strays: int, values: int, distinct: int, forced: bool) -> bool:
+    """`distinct` counts the different values that could be read."""
+    most = max(2, FEW_AMONG_MANY * values) if distinct > MANY else FEW_AMONG_FEW * values
+    return bool(strays <= max(most, FEW_IF_FORCED * values if forced else 0))

@@ -113,10 +113,19 @@ def _delimited(path: Path, options: OwnTable) -> RawTable:
     file.seek(0)
     rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
     names = next(islice(rows, found[delimiter].row, None))
+    names = _without_spare_names(names, tries[delimiter][found[delimiter].row + 1 :])
     check_limits(path.name, columns=len(names))
     if target is None and options.target:
         return RawTable(pd.DataFrame(columns=names))
     return RawTable(_fields(_rows(file, delimiter), names, delimiter), delimiter)
+
+
+def _without_spare_names(names: list[str], first_rows: list[list[str]]) -> list[str]:
+    """Drop the empty names at the end of a header, unless the first rows have fields for them."""
+    named = max((i + 1 for i, name in enumerate(names) if name.strip()), default=len(names))
+    # The last of the first rows may be cut off within a quoted field of several lines.
+    widths = [len(row) for row in first_rows[:-1] or first_rows if "".join(row).strip()]
+    return names[:named] if min(widths, default=len(names)) < len(names) else names
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:

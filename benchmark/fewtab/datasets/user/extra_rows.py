@@ -1,0 +1,237 @@
+"""Finding the rows of a user's table that hold no data: further headers, and totals."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewtab.config.tables import OwnTable, folded
+from fewtab.datasets.user.columns import (
+    REMEDIES,
+    Hints,
+    holds_lists_or_bytes,
+    left_as_categories,
+    report,
+    type_columns,
+)
+from fewtab.datasets.user.frames import matching_columns
+from fewtab.datasets.user.labels import blank
+from fewtab.datasets.user.missing import NO_NUMBER
+from fewtab.datasets.user.numbers import Floats
+from fewtab.datasets.user.parsing import parse
+
+#: Headers and totals are looked for among this many labelled rows at an end of the table.
+END_ROWS = 3
+#: This many of the first rows show what a column usually holds.
+SAMPLE_ROWS = 1000
+#: A sum that no word announces is believed only below this many rows.
+MIN_SUMMED_ROWS = 10
+TOTAL = re.compile(r"((grand_|sub)?totals?|sum|average|mean)(\W.*|_.*)?|.*_total")
+
+
+def without_extra_rows(
+    name: str, frame: pd.DataFrame, options: OwnTable, delimiter: str | None
+) -> tuple[pd.DataFrame, OwnTable, list[str]]:
+    """Return the rows of data, the options to read them with, and what to tell the user.
+
+    The rows keep their index. Rows without a label are not judged, as they are left out later.
+    """
+    cells = frame.drop(columns=[key for key in frame if holds_lists_or_bytes(frame[key])])
+    if not (found := matching_columns(cells, [options.target] if options.target else [])):
+        return frame, options, []
+    target, warnings = found.pop(), []
+    if headers := sorted({*_repeated_headers(cells, target), *_further_headers(cells, target)}):
+        warnings.append(
+            f"{name}: {_left_out(headers, 'header', frame.at[headers[0], target])} "
+            "If such a row is data, give it a label that other rows have too."
+        )
+        cells = cells.drop(index=headers)
+    totals, doubtful = _totals(cells, target)
+    if totals:
+        warnings.append(
+            f"{name}: {_left_out(totals, 'total', frame.at[totals[0], target])} "
+            "If such a row is data, move it to the middle of the table."
+        )
+    if doubtful:
+        warnings.append(
+            f"{name}: the last row looks like a total ({doubtful!r}), but it is kept, as its "
+            "numbers are not the sums or means of the others. If it is a total, remove it."
+        )
+    if headers or totals:
+        frame = frame.drop(index=[*headers, *totals]).infer_objects()
+        options, unclear = _with_unclear_columns(name, frame, target, options, delimiter)
+        warnings += unclear
+    return frame, options, warnings
+
+
+def _left_out(rows: list[int], kind: str, label: object) -> str:
+    first = f"data row {rows[0] + 1}, whose label is {str(label).strip()[:40]!r},"
+    if len(rows) == 1:
+        return f"{first} looks like a {kind}, and is left out."
+    return f"{first} and {len(rows) - 1:,} more look like {kind}s, and are left out."
+
+
+def _labelled(frame: pd.DataFrame, target: str) -> list[int]:
+    """Return the first and the last few rows that have a label, in order."""
+    rows = frame.index[~blank(frame[target])]
+    return sorted({*rows[:END_ROWS], *rows[-END_ROWS:]})
+
+
+def _text(column: "pd.Series[Any]") -> "pd.Series[str]":
+    """Return the cells as text, in which any word for a missing value is missing."""
+    text = column.astype("string[pyarrow]").str.strip()
+    return text.mask(text.isin(NO_NUMBER))
+
+
+def _repeated_headers(frame: pd.DataFrame, target: str) -> list[int]:
+    """Find the rows that repeat the names of the columns, as where files were joined."""
+    if pd.api.types.is_numeric_dtype(frame[target]):
+        return []
+    names = [label for label in _text(frame[target]).dropna().unique() if _is_name(label, target)]
+    rows = frame[_text(frame[target]).isin(names)]
+    # A class may be called as its column is. Its rows then hold other values in other columns.
+    if rows.empty or not all(_is_name(cell, key) for key in rows for cell in set(_text(rows[key]))):
+        return []
+    return list(rows.index)
+
+
+def _is_name(cell: object, name: object) -> bool:
+    """Tell whether the cell is the column's name. A repeated name has been given a number."""
+    spellings = folded(name), folded(re.sub(r" \(\d+\)$", "", str(name)))
+    return folded(cell).lstrip("\ufeff").strip('"') in spellings
+
+
+def _further_headers(frame: pd.DataFrame, target: str) -> Iterator[int]:
+    """Find the first rows that hold questions or units, where the other rows hold answers."""
+    if pd.api.types.is_numeric_dtype(frame[target]):
+        return
+    labels = _text(frame[target])
+    for row in labels.dropna().index[:END_ROWS]:
+        if (labels == labels[row]).sum() > 1 or not re.search(r"[^\d\s.,+-]", labels[row]):
+            return
+        votes = [_is_foreign(column, row) for _, column in frame.items()]
+        if votes.count(True) < max(2, 4 * votes.count(False)):
+            return
+        yield row
+
+
+def _is_foreign(column: "pd.Series[Any]", row: int) -> bool | None:
+    """Tell whether a cell is unlike the rest of its column, or return None if nothing shows it."""
+    text = _text(column)
+    if pd.isna(text[row]):
+        return None
+    sample = text.dropna()[:SAMPLE_ROWS]
+    parsed = parse(sample.astype(object))
+    if parsed.readings or parsed.strays is not None:
+        return parsed.strays is not None and bool(parsed.strays[sample.index.get_loc(row)])
+    counts = sample.drop(index=row).value_counts()
+    # Names and free text are all unlike each other, and a tick box repeats its own heading.
+    if len(counts) < 2 or (counts == 1).sum() > 0.1 * counts.sum():
+        return None
+    return bool((text == text[row]).sum() == 1)
+
+
+def _totals(frame: pd.DataFrame, target: str) -> tuple[list[int], str | None]:
+    """Return the rows that sum up the others, and the word of a last row that only seems to."""
+    if not (ends := _labelled(frame, target)):
+        return [], None
+    words = pd.DataFrame(
+        {
+            key: _text(column).where(lambda text: text.isin(_words_for_total(text)))
+            for key, column in frame.items()
+            if _words_for_total(column[ends])
+        },
+        frame.index,
+    )
+    if words.columns.empty:
+        return [ends[-1]] if _is_bare_sum(frame, target, ends[-1]) else [], None
+    marked = words.notna().any(axis=1).to_numpy()
+    numbers = [
+        readings
+        for key, column in frame.items()
+        if (readings := _numbers(column.mask(words[key].notna()) if key in words else column))
+    ]
+    # The word is a level like any other where many rows have it, and not all of them add up.
+    positions = np.flatnonzero(marked)
+    if all(_sums_up(numbers, marked, position) for position in positions):
+        return list(frame.index[positions]), None
+    single = words.apply(lambda column: column.mask(column.duplicated(keep=False))).loc[ends]
+    single = single.dropna(how="all")
+    totals = [
+        row for row in single.index if _sums_up(numbers, marked, frame.index.searchsorted(row))
+    ]
+    doubtful = ends[-1] in single.index and ends[-1] not in totals
+    return totals, str(single.loc[ends[-1]].dropna().iloc[0]) if doubtful else None
+
+
+def _words_for_total(column: "pd.Series[Any]") -> list[str]:
+    cells = (cell for cell in column.dropna() if isinstance(cell, str))
+    return [cell for cell in set(cells) if TOTAL.fullmatch(folded(cell))]
+
+
+def _numbers(column: "pd.Series[Any]") -> list[Floats]:
+    """Return each way to read a column as numbers, which is none for any other column."""
+    parsed = parse(column)
+    if parsed.strays is not None:
+        parsed = parse(column.mask(parsed.strays))
+    return list(parsed.readings.values()) if parsed.kind == "numbers" else []
+
+
+def _sums_up(numbers: list[list[Floats]], marked: Any, position: Any) -> bool:
+    """Tell whether most numbers of a row sum up all unmarked rows, or those just above it."""
+    start = max(np.flatnonzero(marked[:position]), default=-1) + 1
+    filled = [readings for readings in numbers if not np.isnan(readings[0][position])]
+    return any(
+        2 * sum(_is_sum_or_mean(readings, position, rows) for readings in filled) > len(filled)
+        for rows in (slice(start, position), ~marked)
+    )
+
+
+def _is_sum_or_mean(readings: list[Floats], position: int, rows: Any) -> bool:
+    """Tell whether a number is the sum or the mean of those in `rows`, up to rounding."""
+    for values in readings:
+        value, others = values[position], values[rows][~np.isnan(values[rows])]
+        if len(others) and (
+            np.isclose(value, others.sum(), rtol=0.001)
+            or abs(value - others.mean()) <= 0.05 * others.std()
+        ):
+            return True
+    return False
+
+
+def _is_bare_sum(frame: pd.DataFrame, target: str, row: int) -> bool:
+    """Tell whether the last label is the sum of all others, in a row of nothing but totals."""
+    position = int(frame.index.searchsorted(row))
+    if position < MIN_SUMMED_ROWS or not any(
+        np.isclose(values[position], np.nansum(values[:position]), rtol=0.001)
+        and (abs(values[position]) > np.nan_to_num(abs(values[:position]))).all()
+        for values in _numbers(frame[target])
+    ):
+        return False
+    return all(
+        np.isnan(readings[0][position]) or _is_sum_or_mean(readings, position, slice(position))
+        for _, column in frame.items()
+        if (readings := _numbers(column))
+    )
+
+
+def _with_unclear_columns(
+    name: str, frame: pd.DataFrame, target: str, options: OwnTable, delimiter: str | None
+) -> tuple[OwnTable, list[str]]:
+    """Keep as categories the columns that only now look numeric, and can be read in two ways."""
+    categorical, numeric, drop = (
+        matching_columns(frame, names)
+        for names in (options.categorical, options.numeric, options.drop)
+    )
+    hints = Hints(categorical, numeric, options.decimal, options.date_order, delimiter)
+    unclear = [
+        left_as_categories(finding)
+        for finding in type_columns(frame.drop(columns=list(drop - {target})), hints).findings
+        if finding.fatal
+        and finding.cause in ("decimal", "order")
+        and finding.column not in {target, *numeric}
+    ]
+    names = (*options.categorical, *(finding.column for finding in unclear))
+    return options.model_copy(update={"categorical": names}), report(name, unclear, REMEDIES)
