@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fewtab.config.safeguards import Safeguards
 from fewtab.core.table import Target
+from fewtab.core.ties import Ties
 from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
 
@@ -46,6 +48,12 @@ class Dataset:
         folds: The official splits of an OpenML task. Repeat r takes fold r.
         units: The unit or currency that stood around the numbers of each column that had one.
         upstream: For a pair of tables, the one to pre-train on. This one is then downstream.
+        dates: The columns that hold dates, as days since 1970.
+        dropped: The columns that the user left out. They may still group or order the rows.
+        safeguards: What the user said about the table's groups, time, copies and identifiers.
+        hidden: The features that no method sees, such as identifiers and copies of the target.
+        ties: Which rows must stay on one side of a split, and their order in time.
+        as_published: It is split and preprocessed as in a paper, whatever that leaks.
 
     >>> labels = pd.Series(["yes", "no", "yes"], dtype="category", name="sold")
     >>> dataset = Dataset("houses", pd.DataFrame({"rooms": [2.0, 5.0, 3.0]}), labels)
@@ -65,6 +73,17 @@ class Dataset:
     folds: tuple[Fold, ...] = ()
     units: Mapping[str, str] = field(default_factory=dict)
     upstream: "Dataset | None" = None
+    dates: tuple[str, ...] = ()
+    dropped: pd.DataFrame = field(default_factory=pd.DataFrame)
+    safeguards: Safeguards = field(default_factory=Safeguards)
+    hidden: tuple[str, ...] = ()
+    ties: Ties = field(default_factory=Ties)
+    as_published: bool = False
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the features that methods may see."""
+        return [name for name in self.features.columns if name not in self.hidden]
 
     @cached_property
     def target(self) -> Target:
@@ -80,13 +99,13 @@ class Dataset:
     @cached_property
     def facts(self) -> dict[str, str]:
         """The task and the counts of rows, columns and classes, as text for a report."""
-        categorical = sum(is_categorical(column) for _, column in self.features.items())
+        categorical = sum(is_categorical(self.features[name]) for name in self.columns)
         facts = {
             "task": str(self.target.task),
             "rows": f"{len(self.y):,}",
-            "features": str(self.features.shape[1]),
+            "features": str(len(self.columns)),
             "categorical features": str(categorical),
-            "continuous features": str(self.features.shape[1] - categorical),
+            "continuous features": str(len(self.columns) - categorical),
         }
         if self.target.classes:
             facts["smallest class"] = f"{np.bincount(self.y).min() / len(self.y):.1%}"

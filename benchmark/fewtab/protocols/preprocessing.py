@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -22,19 +22,22 @@ def learn(
     rows: Index,
     known: Mapping[str, Scale | Levels] | None = None,
 ) -> Encoding:
-    """Each column's encoding. A `known` column keeps its scale or codes, and may gain levels."""
+    """Learn each column's encoding from these rows.
+
+    A `known` column keeps its scale, unless it was constant, or keeps its codes and may gain more.
+    """
     encoding: Encoding = {}
     for name in names:
         column, before = dataset.features[name], (known or {}).get(name, ())
         values = values_of(column)[rows]
-        if isinstance(before, Scale):
+        if isinstance(before, Scale) and before.deviation:
             encoding[name] = before
         elif is_categorical(column):
             levels = levels_of(column)
             seen = [levels[code] for code in np.unique(values) if code >= 0]
-            encoding[name] = tuple(dict.fromkeys([*before, *seen]))
+            encoding[name] = tuple(dict.fromkeys([*cast(Levels, before), *seen]))
         else:
-            encoding[name] = scale_of_values(values)
+            encoding[name] = scale_of_values(values, dataset.as_published)
     return encoding
 
 
@@ -49,8 +52,9 @@ def encode_unscaled(
 ) -> Table:
     """As `encode`, but numbers keep their units. A missing one becomes the mean."""
     table = with_raw_numbers(dataset, encoding, rows, frame)
-    means = [rule.mean for rule in encoding.values() if isinstance(rule, Scale)]
-    filled = np.where(np.isnan(table.numbers), means, table.numbers)
+    scales = [rule for rule in encoding.values() if isinstance(rule, Scale)]
+    constant = np.array([not scale.deviation for scale in scales], bool)
+    filled = np.where(np.isnan(table.numbers) | constant, [s.mean for s in scales], table.numbers)
     return replace(table, numbers=filled.astype(np.float32))
 
 

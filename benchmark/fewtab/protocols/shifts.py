@@ -42,6 +42,8 @@ def unlike(column: "pd.Series[Any]", rule: Scale | tuple[str, ...]) -> bool:
         return False
     if not isinstance(rule, Scale):
         return bool(values.isin(rule).mean() < 0.5)
+    if not rule.deviation:  # the column was constant, and has no effect
+        return False
     standard = (values.to_numpy() - rule.mean) / rule.deviation
     spread = standard.std() if values.nunique() >= 5 else 1
     return bool(abs(np.median(standard)) > 3 or not 1 / 8 < spread < 8)

@@ -17,21 +17,34 @@ R = TypeVar("R", bound=Rows)
 @dataclass(frozen=True)
 class Scale:
     mean: float
+    #: 0 for a constant column. Nothing can be learnt from one, so it is standardised to 0.
     deviation: float
 
 
-def scale_of_values(values: NDArray[np.float64]) -> Scale:
-    """Of those that are not missing."""
+def scale_of_values(values: NDArray[np.float64], as_published: bool = False) -> Scale:
+    """Find the scale of the values that are not missing.
+
+    With `as_published` a constant column has the deviation 1, as in the papers' preprocessing.
+    """
     values = values[~np.isnan(values)]
     if not len(values):
-        return Scale(0.0, 1.0)
-    if values.min() == values.max():  # rounding can give a constant a tiny deviation
-        return Scale(float(values[0]), 1.0)
+        return Scale(0.0, float(as_published))
+    if np.ptp(values) <= (0 if as_published else _rounding(values)):
+        return Scale(float(values[0]), float(as_published))
     return Scale(float(values.mean()), float(values.std()))
 
 
 def standardised(rows: R, scales: list[Scale]) -> R:
     """From rows with raw numbers, and a scale for each column. A missing value becomes the mean."""
-    means, deviations = [s.mean for s in scales], [s.deviation for s in scales]
+    means, deviations = [s.mean for s in scales], [s.deviation or np.inf for s in scales]
     numbers = np.nan_to_num((rows.numbers - means) / deviations, copy=False)
     return replace(rows, numbers=numbers.clip(-LIMIT, LIMIT).astype(np.float32))
+
+
+def _rounding(values: NDArray[np.float64]) -> float:
+    """How far arithmetic can move a constant, in double or in single precision."""
+    size = float(np.abs(values).max())
+    whole = (values == values.round()).all()  # large whole numbers, such as timestamps, are exact
+    with np.errstate(over="ignore"):
+        single = not whole and (values == values.astype(np.float32)).all()
+    return size * (4e-7 if single else 1e-13)

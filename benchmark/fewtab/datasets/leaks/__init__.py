@@ -1,0 +1,1 @@
+"""Finding what would let a method score from memory: copies, groups, time and identifiers."""
