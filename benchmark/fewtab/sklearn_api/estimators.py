@@ -16,29 +16,21 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fewtab.config.tables import paired_names
 from fewtab.core import calling
 from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking, reads_of
-from fewtab.core.table import Index, Table, Target, without_labels
-from fewtab.datasets.dataset import Dataset, similar_level_warnings
+from fewtab.core.table import Index, Table, without_labels
+from fewtab.datasets.dataset import Dataset
 from fewtab.datasets.user.frames import is_table
-from fewtab.datasets.user.labels import blank
-from fewtab.datasets.user.levels import matching_levels
 from fewtab.evaluation.predictions import checked
 from fewtab.plugins import specs
 from fewtab.plugins.registry import ready
 from fewtab.plugins.specs import Spec
 from fewtab.protocols.preprocessing import columns_of, encode, learn
-from fewtab.protocols.shifts import shifts, unlike
+from fewtab.protocols.shifts import shifts
 from fewtab.protocols.standardising import Scale
-from fewtab.sklearn_api import frames, stopping
+from fewtab.sklearn_api import frames, safeguards, stopping, targets
+from fewtab.sklearn_api.layout import Layout
 from fewtab.sklearn_api.pretraining import PretrainedModel
 from fewtab.utils.errors import InputError, Unsupported
 
-OTHER_TARGET_WARNING = (
-    "y is taken for another target than pre-training's. If it is the same, set same_target=True."
-)
-OTHER_CLASSES_WARNING = (
-    "y is taken for another target than pre-training's, as its classes are {} and not {}. "
-    "If it is another, set same_target=False. If not, give every class, spelt as it was."
-)
 UNUSED_WARNING = "{} has no effect from {} rows on, where epochs and learning_rate apply."
 POSITION_WARNING = "The fitted columns had no names, so those of X are matched by position."
 INNER = "parameters__"
@@ -48,7 +40,6 @@ class Learner(BaseEstimator):  # type: ignore[misc]
     """What `Classifier` and `Regressor` share."""
 
     _classifies: ClassVar[bool]
-    _with_frames = False  # for one that was pickled before there were frames
 
     def __init__(
         self,
@@ -60,13 +51,23 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         same_target: bool | None = None,
         random_state: Any = 0,
         device: str = "cpu",
+        keep: frames.Names = (),
+        group: str | int | None = None,
+        time: str | int | None = None,
+        group_duplicates: bool | None = None,
     ) -> None:
         self.method, self.parameters, self.categorical = method, parameters, categorical
         self.numeric, self.same_target = numeric, same_target
         self.random_state, self.device = random_state, device
+        self.keep, self.group, self.time, self.group_duplicates = (
+            keep,
+            group,
+            time,
+            group_duplicates,
+        )
 
     def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
-        """Fit the method, with the preprocessing of the benchmark.
+        """Fit the method, with the preprocessing and the safeguards of the benchmark.
 
         Args:
             X: A pandas, polars or pyarrow table, or an array, (rows, columns). It may have gaps.
@@ -88,33 +89,38 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             method = self._method()
             labels, classes = frames.labels_of(y, self._classifies)
             learnt = source.forms if source else {}
-            (features, forms, _), count = frames.features_to_fit(
+            typed, count = frames.features_to_fit(
                 X, self.categorical, self.numeric, unlabelled, known, learnt
             )
-            self._forms = learnt | forms
+            frames.check_lengths(count, labels)
+            features = typed.frame
             numbered = isinstance(X, pd.DataFrame) and pd.api.types.is_integer_dtype(X.columns)
             self._by_position = numbered or not is_table(X)
-            # Of a column with no value, not even the type is known.
-            self._empty = [
-                n for n in features.columns if n not in known and features[n].isna().all()
-            ]
-            dataset = frames.dataset_of(features[:count], labels)
+            wanted = frames.safeguards_of(
+                X, features, self.keep, self.group, self.time, self.group_duplicates
+            )
+            dataset = safeguards.screened(features, labels, typed.forms, wanted, known)
+            self.left_out_ = dataset.hidden
+
             given = stopping.chosen(method, self.parameters) if source else method.model_fields_set
             method, rows, validation_rows = stopping.plan(method, dataset, given, bool(source))
             if validation_rows is not None and (unused := given & stopping.FOR_SUPPORT_SETS):
                 frames.warn([UNUSED_WARNING.format(min(unused), stopping.MANY_ROWS)])
+            if len(rows) < count:
+                frames.warn(safeguards.held_out_warnings(dataset, wanted))
             seen = np.concatenate([rows, np.arange(count, len(features))])
-            self.columns_ = learn(frames.dataset_of(features), features.columns, seen, known)
+            self.columns_ = learn(frames.dataset_of(features), dataset.columns, seen, known)
             self.shared_ = tuple(name for name in self.columns_ if name in known)
-
-            target = self._target(dataset, source) if source else dataset.target
-            self._order = np.arange(len(classes))
-            if source and self.same_target_ and target.classes:
-                dataset, self._order = _with_classes_of(dataset, target)
-            frames.warn(similar_level_warnings(frames.dataset_of(features)))
+            taught = seen if "unlabelled" in reads_of(method) else rows
+            self._layout = Layout.of(typed, self.columns_, known, learnt, taught)
             frames.warn(shifts(features, {k: v for k, v in known.items() if isinstance(v, Scale)}))
             if source and not self.shared_:
                 frames.warn(["No column is shared with pre-training."])
+
+            match = targets.match(dataset, source, self.same_target)
+            dataset, target, self._order = match.relabelled(dataset), match.target, match.order
+            if source:
+                self.same_target_ = match.same
             self._with_frames = "frame" in reads_of(method)
             train, validation = replace(self._encoded(dataset, rows), target=target), None
             if validation_rows is not None:
@@ -149,28 +155,6 @@ class Learner(BaseEstimator):  # type: ignore[misc]
     def _encoded(self, dataset: Dataset, rows: Index) -> Table:
         return encode(dataset, self.columns_, rows, self._with_frames)
 
-    def _target(self, dataset: Dataset, source: PretrainedModel) -> Target:
-        """A method takes a target that equals the upstream one for the same task."""
-        new, old = dataset.target, source.target
-        matched = matching_levels(new.classes, old.classes)
-        same_classes = len(matched) == len(new.classes) == len(old.classes)
-        if self.same_target and not same_classes:
-            raise InputError(f"same_target is set, but pre-training had the classes {old.classes}.")
-        unnamed = frames.UNNAMED in (new.name, old.name)
-        if self.same_target is not None:
-            self.same_target_ = bool(self.same_target)
-        elif not (unnamed or new.name == old.name) or bool(new.classes) != bool(old.classes):
-            self.same_target_ = False
-        elif new.classes:
-            self.same_target_ = same_classes
-            if not same_classes:
-                frames.warn([OTHER_CLASSES_WARNING.format(new.classes[:9], old.classes[:9])])
-        else:
-            self.same_target_ = not unnamed and not unlike(dataset.labels, source.target_scale)
-            if not self.same_target_:
-                frames.warn([OTHER_TARGET_WARNING])
-        return old if self.same_target_ else replace(new, name=f"not {old.name}")
-
     def _method(self) -> Method:
         overrides = self.parameters or {}
         if not isinstance(self.method, str | PretrainedModel):
@@ -201,18 +185,14 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         with frames.value_errors():
             if is_table(X) and self._by_position:
                 X = frames.frame_of(X)
-                if not paired_names(self.columns_, list(map(str, X.columns))):
+                if not paired_names(self._layout.names, list(map(str, X.columns))):
                     frames.warn([POSITION_WARNING])
                     X = X.to_numpy()
             if not is_table(X):
                 X = frames.frame_of(X)
                 validate_data(self, X.to_numpy(), reset=False, skip_check_array=True)
-                X = X.set_axis(list(self.columns_), axis=1)
-            frame = frames.select(X, list(self.columns_))
-            if filled := [name for name in self._empty if not blank(frame[name]).all()]:
-                frames.warn([f"X: the column {filled[0]} was empty in fitting, so it is ignored."])
-            frame[self._empty] = np.nan
-            features = frames.features_of(frame, self.columns_, self._forms).frame
+                X = X.set_axis(self._layout.names, axis=1)
+            features = self._layout.read(X)
         rows = self._encoded(frames.dataset_of(features), np.arange(len(features)))
         return self._predictor(without_labels(rows)), len(rows)
 
@@ -244,13 +224,20 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         categorical: Columns, by name or position, to read as categories, even if they hold numbers.
         numeric: Columns to read as numbers, even if they hold text around them.
         same_target: Whether `y` is the target of pre-training. By default the classes must
-            agree, and the names too if both targets have one.
+            agree, and the names too if both targets have one. Where they do not, the labels 0, 1
+            and so on stand for the sorted classes, if `y` has no name or this is True.
         random_state: A seed, a `RandomState` or None, as in scikit-learn.
         device: `cpu`, or a CUDA device such as `cuda:0`.
+        keep: Columns to use even if they look like identifiers or copies of the target.
+        group: The column whose rows stay together where rows are held out, or `"none"`.
+        time: The column by which the latest rows are held out, or `"none"`.
+        group_duplicates: Whether equal rows stay together where rows are held out. Like `group`
+            and `time`, it is by default decided from the table.
 
     Attributes:
         classes_: The classes as `y` gave them, sorted, (classes,).
         columns_: Each numeric column's mean and deviation, and each categorical one's levels.
+        left_out_: The names of the columns that were left out, such as identifiers.
         shared_: The names of the columns that the pre-training table had too.
         same_target_: Whether `y` was taken for the target of pre-training, if there was any.
         upstream_trust_: How far the method relied on the pre-trained model, from 0 to 1, or None
@@ -316,9 +303,15 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
             same name and a similar scale.
         random_state: A seed, a `RandomState` or None, as in scikit-learn.
         device: `cpu`, or a CUDA device such as `cuda:0`.
+        keep: Columns to use even if they look like identifiers or copies of the target.
+        group: The column whose rows stay together where rows are held out, or `"none"`.
+        time: The column by which the latest rows are held out, or `"none"`.
+        group_duplicates: Whether equal rows stay together where rows are held out. Like `group`
+            and `time`, it is by default decided from the table.
 
     Attributes:
         columns_: Each numeric column's mean and deviation, and each categorical one's levels.
+        left_out_: The names of the columns that were left out, such as identifiers.
         shared_: The names of the columns that the pre-training table had too.
         same_target_: Whether `y` was taken for the target of pre-training, if there was any.
         upstream_trust_: How far the method relied on the pre-trained model, from 0 to 1, or None
@@ -341,14 +334,6 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
             Numbers in the units of `y`, (rows,).
         """
         return checked(*self._predict(X), classes=0).values
-
-
-def _with_classes_of(dataset: Dataset, target: Target) -> tuple[Dataset, Index]:
-    """With the classes in `target`'s spelling and order, and the position that each now has."""
-    matched = matching_levels(dataset.target.classes, target.classes)
-    order = np.array([target.classes.index(matched[name]) for name in dataset.target.classes])
-    labels = pd.Categorical.from_codes(order[dataset.y], pd.Index(target.classes))
-    return replace(dataset, labels=pd.Series(labels, name=target.name)), order
 
 
 def _pretrained(source: PretrainedModel | None) -> Pretrained | None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
+from fewtab.config.safeguards import NONE, Safeguards
 from fewtab.config.tables import folded, paired_names
 from fewtab.datasets.dataset import Dataset, is_categorical
 from fewtab.datasets.user.columns import Cause, Form, Hints, Typed, report, type_columns
@@ -22,8 +23,8 @@ from fewtab.utils.errors import InputError, Unsupported, unknown
 
 UNNAMED = ""
 REMEDIES: dict[Cause, str] = {
-    "mixed": "Fix the value, or confirm by naming the column in `categorical`.",
-    "unreadable": "Fix the value, or make it missing.",
+    "mixed": "Fix the value, or name the column in `categorical` if it holds categories.",
+    "unreadable": "Too many values are like it to count as missing. Fix them, or empty them.",
     "decimal": "Convert it to numbers, as `pandas.read_csv` does with `decimal` and `thousands`.",
     "order": "Convert it with `pandas.to_datetime` and its `format`.",
     "year": "If that is wrong, convert it with `pandas.to_datetime` and its `format`.",
@@ -157,9 +158,33 @@ def labels_of(y: Any, classes: bool) -> tuple["pd.Series[Any]", NDArray[Any]]:
 
 def dataset_of(features: pd.DataFrame, labels: "pd.Series[Any] | None" = None) -> Dataset:
     labels = pd.Series(np.zeros(len(features))) if labels is None else labels
-    if len(labels) != len(features):
-        raise InputError(f"X has {len(features)} rows and y has {len(labels)}.")
+    check_lengths(len(features), labels)
     return Dataset("X", features, labels)
+
+
+def check_lengths(rows: int, labels: "pd.Series[Any]") -> None:
+    if len(labels) != rows:
+        raise InputError(f"X has {rows} rows and y has {len(labels)}.")
+
+
+def safeguards_of(
+    x: Any,
+    features: pd.DataFrame,
+    keep: Names,
+    group: str | int | None,
+    time: str | int | None,
+    group_duplicates: bool | None,
+) -> Safeguards:
+    """Return the user's overrides, with the columns of `x` spelt as the typed `features` are."""
+    raw = frame_of(x)
+
+    def one(name: str | int | None) -> str | None:
+        return NONE if name == NONE else min(_named(raw, features, name), default=None)
+
+    kept = tuple(sorted(_named(raw, features, keep)))
+    return Safeguards(
+        keep=kept, group=one(group), time=one(time), group_duplicates=group_duplicates
+    )
 
 
 def _named(raw: pd.DataFrame, frame: pd.DataFrame, names: Any) -> set[str]:

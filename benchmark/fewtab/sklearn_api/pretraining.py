@@ -16,7 +16,8 @@ from safetensors import SafetensorError, safe_open
 from fewtab.core import calling
 from fewtab.core.method import Context, State, pretrains, reads_of
 from fewtab.core.scaling import scale_of
-from fewtab.core.table import Target
+from fewtab.core.table import Index, Target
+from fewtab.datasets.dataset import Dataset
 from fewtab.datasets.user.columns import Form
 from fewtab.datasets.user.frames import matching_columns
 from fewtab.datasets.user.labels import are_classes
@@ -24,7 +25,7 @@ from fewtab.plugins import registry, specs
 from fewtab.protocols.preprocessing import Encoding, encode, learn
 from fewtab.protocols.sampling import hold_out
 from fewtab.protocols.standardising import Scale
-from fewtab.sklearn_api import frames
+from fewtab.sklearn_api import frames, safeguards
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.errors import InputError, Unsupported
 from fewtab.utils.hashing import digest
@@ -153,8 +154,14 @@ def pretrain(
     shared: Sequence[str] = (),
     random_state: int = 0,
     device: str = "cpu",
+    keep: frames.Names = (),
+    group: str | int | None = None,
+    time: str | int | None = None,
+    group_duplicates: bool | None = None,
 ) -> PretrainedModel:
     """Pre-train a method on four fifths of a table. The other rows choose the checkpoint.
+
+    Identifiers, copies of the target and constant columns are no part of the model.
 
     Args:
         method: A transfer method as on the command line, such as `"tabtoken[epochs=30]"`.
@@ -166,6 +173,11 @@ def pretrain(
         shared: The columns that the next table will have too, for a method that must know them.
         random_state: The seed.
         device: `cpu`, or a CUDA device such as `cuda:0`.
+        keep: Columns to use even if they look like identifiers or copies of the target.
+        group: The column whose rows stay on one side of the division, or `"none"`.
+        time: The column by which the latest rows choose the checkpoint, or `"none"`.
+        group_duplicates: Whether equal rows stay on one side of the division. Like `group` and
+            `time`, it is by default decided from the table.
 
     Returns:
         A model to save, or to give to `Classifier` or `Regressor` as the method.
@@ -175,7 +187,7 @@ def pretrain(
 
     >>> import pandas as pd
     >>> from fewtab import Classifier
-    >>> old = pd.DataFrame({"age": range(20, 70), "visits": [1, 2] * 25})
+    >>> old = pd.DataFrame({"age": [*range(20, 70, 2)] * 2, "visits": [1] * 25 + [2] * 25})
     >>> model = pretrain("lr-transfer", old, old["age"] > 45)
     >>> new = pd.DataFrame({"age": [25, 65], "town": ["Bonn", "Köln"]})
     >>> Classifier(model).fit(new, [False, True]).shared_
@@ -192,14 +204,19 @@ def pretrain(
         classes = task != "regression" and bool(
             task or values.dtype.kind not in "iuf" or are_classes(values)
         )
-        (features, forms, _), _ = frames.features_to_fit(X, categorical, numeric)
-        dataset = frames.dataset_of(features, frames.labels_of(y, classes)[0])
-        shared = tuple(sorted(matching_columns(features, shared))) if instance.knows_shared else ()
-        if instance.knows_shared and not shared:
-            raise InputError(f"{spec.base} must be told the shared columns: give `shared`.")
+        (features, forms, _), count = frames.features_to_fit(X, categorical, numeric)
+        labels, _ = frames.labels_of(y, classes)
+        frames.check_lengths(count, labels)
+        wanted = frames.safeguards_of(X, features, keep, group, time, group_duplicates)
+        dataset = safeguards.screened(features, labels, forms, wanted)
 
         validation_rows, rows = hold_out(dataset, np.arange(len(features)), 0.2, "validation")
-        columns = learn(dataset, features.columns, rows)
+        frames.warn(safeguards.held_out_warnings(dataset, wanted))
+        columns = _varying(dataset, rows)
+        named = matching_columns(features, shared) if instance.knows_shared else set()
+        shared = tuple(sorted(named & columns.keys()))
+        if instance.knows_shared and not shared:
+            raise InputError(f"{spec.base} must be told the shared columns: give `shared`.")
         frame = "frame" in reads_of(instance)
         upstream, validation = (
             encode(dataset, columns, part, frame) for part in (rows, validation_rows)
@@ -211,7 +228,23 @@ def pretrain(
             state = calling.pretrain(instance, upstream, context)
     parameters, target_scale = instance.model_dump(mode="json"), Scale(*scale_of(upstream))
     # The next table comes from elsewhere, and may have another decimal mark or date order.
-    forms = {name: Form(form.kind, form.unit) for name, form in forms.items()}
+    forms = {name: Form(form.kind, form.unit) for name, form in forms.items() if name in columns}
     return PretrainedModel(
         spec.target, parameters, columns, dataset.target, target_scale, state, forms
     )
+
+
+def _varying(dataset: Dataset, rows: Index) -> Encoding:
+    """Learn the encoding of the columns that vary. The next table may bring the others as new."""
+    columns = {
+        name: rule
+        for name, rule in learn(dataset, dataset.columns, rows).items()
+        if (
+            rule.deviation
+            if isinstance(rule, Scale)
+            else dataset.features[name].iloc[rows].nunique(dropna=False) > 1
+        )
+    }
+    if not columns:
+        raise InputError("Every column of X is constant, so there is nothing to pre-train on.")
+    return columns

@@ -89,11 +89,55 @@ def test_text_that_is_matched_by_its_number_is_named():
         assert fitted.predict(one("02139")) == fitted.predict(one(2139))
 
 
-@pytest.mark.parametrize(("learnt", "given"), [(["07", "007"], 7), (["Yes", "No"], "YES")])
+@pytest.mark.filterwarnings("ignore:X. x has both 'AA' and 'Aa'")
+@pytest.mark.parametrize(("learnt", "given"), [(["07", "007"], 7), (["Aa", "AA"], "aa")])
 def test_a_single_level_that_was_not_learnt_is_named(learnt, given):
     fitted = Regressor(categorical="x").fit(one(*learnt), [5, 0])
     with pytest.warns(UserWarning, match=f"x has a new level .* 1 of 100 rows, such as '{given}'"):
         fitted.predict(one(*[learnt[0]] * 99, given))
+
+
+def test_a_level_in_another_letter_case_is_the_one_that_was_learnt():
+    fitted = Regressor().fit(one("Yes", "No"), [5, 0])
+    with pytest.warns(UserWarning, match="'YES', which is taken for 'Yes'"):
+        found = fitted.predict(one("Yes", "YES", "no"))
+    assert found.tolist() == fitted.predict(one("Yes", "Yes", "No")).tolist()
+
+
+def test_stray_values_are_missing_in_fitting_and_in_predicting():
+    numbers = np.linspace(1000, 2000, 40).round(1)
+    y = np.sin(numbers) + numbers / 100
+    with pytest.warns(UserWarning, match="except in 1 of 40 rows"):
+        fitted = Regressor().fit(one("<1000", *map(str, numbers[1:])), y)
+    clean = Regressor().fit(one(np.nan, *numbers[1:]), y)
+    assert fitted.predict(one("<1000")) == clean.predict(one(np.nan))
+    assert clean.predict(one("#DIV/0!")) == clean.predict(one(np.nan))
+    with pytest.warns(UserWarning, match="except in 1 of 10 rows, such as 'high'"):
+        assert clean.predict(one("high", *numbers[:9]))[0] == clean.predict(one(np.nan))[0]
+
+
+@pytest.mark.parametrize("rows", [1, 60])
+def test_numbers_in_other_units_are_named(rows):
+    x = X.assign(n0=50 + 10 * X["n0"])
+    fitted = Classifier().fit(x, Y)
+    fitted.predict(x[:rows])
+    with pytest.warns(UserWarning, match="values of n0 .* Check their units"):
+        fitted.predict(x[:rows].assign(n0=x["n0"] * 365))
+
+
+def test_later_dates_are_in_no_other_units():
+    days = pd.date_range("2024-01-01", periods=400)
+    Regressor().fit(one(*days[:12]), np.arange(12) % 5).predict(one(*days[-20:]))
+
+
+def test_the_units_of_pretraining_are_named_once_fitting_has_left_them():
+    model = pretrain("lr-transfer", X, Y)
+    other = X.assign(n0=X["n0"] * 1000)
+    with pytest.warns(UserWarning, match="values of n0 are unlike"):
+        fitted = Classifier(model).fit(other, Y)
+    fitted.predict(other)
+    with pytest.warns(UserWarning, match="values of n0 are unlike"):
+        fitted.predict(X)
 
 
 def test_a_unit_must_stay_the_same():

@@ -169,7 +169,7 @@ def test_predict_reads_columns_as_fit_did():
     with pytest.warns(UserWarning, match="note was empty in fitting"):
         assert fitted.predict(pd.DataFrame({"a": ["8.500"], "note": ["new"]}))[0] > 7
     with pytest.warns(UserWarning, match="c1 are unlike"):
-        Classifier().fit(*parts(NEW)).predict(NEW.assign(c1=NEW["c1"].str.upper()))
+        Classifier().fit(*parts(NEW)).predict(NEW.assign(c1=NEW["c1"] + "?"))
 
 
 @pytest.mark.parametrize("named", [[1], 1, [-1], np.array([1]), ["x1"], [False, True]])

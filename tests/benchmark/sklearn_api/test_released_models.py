@@ -47,3 +47,18 @@ def test_saving_a_released_model_again_keeps_its_format(name):
     again = description("again.safetensors")
     del again["layout_checksum"]  # which that release ignores
     assert again == description(released)
+
+
+@pytest.mark.filterwarnings("ignore:X. the column id looks like an identifier. It stays")
+@pytest.mark.parametrize("name", NAMES)
+def test_a_model_with_an_identifier_and_a_constant_column_predicts_as_it_did(name):
+    """Commit 6212ddf saved these, fitted them on the first 24 rows and predicted the rest."""
+    folder = FOLDER / "6212ddf"
+    model = PretrainedModel.load(folder / f"{name}.safetensors")
+    table = pd.read_csv(folder / "table.csv")
+    x, y = table.drop(columns=["class", "amount"]), table[model.target.name]
+    fitted = (Classifier if model.target.classes else Regressor)(model).fit(x[:24], y[:24])
+    predict = fitted.predict_proba if model.target.classes else fitted.predict
+    expected = json.loads((folder / "predictions.json").read_text("utf-8"))[name]
+    assert (fitted.shared_, fitted.same_target_) == (("id", "fee", "weight", "age", "sex"), True)
+    np.testing.assert_allclose(predict(x[24:]), expected, atol=1e-4)

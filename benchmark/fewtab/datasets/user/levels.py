@@ -42,7 +42,9 @@ def in_learnt_spelling(
     respelt = {old: new for old, new in matches.items() if old != new}
     if respelt:
         levels = [respelt.get(level, level) for level in levels_of(column)]
-        column = categories_of(values_of(column), levels).set_axis(column.index).rename(column.name)
+        column = pd.Series(
+            categories_of(values_of(column), levels).array, column.index, name=column.name
+        )
     return column, list(respelt.items())
 
 
