@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from fewtab.config.experiment import ProfileName
 from fewtab.config.options import Request
+from fewtab.config.safeguards import Safeguards
 from fewtab.config.tables import OwnTable
 from fewtab.core.method import Method
 from fewtab.datasets.user.frames import is_table
@@ -52,18 +53,19 @@ def run(
         RuntimeError: With `pdb=True`, once the debugger is left after a failure.
     """
     options = {key: value for key, value in options.items() if value is not None}
-    for key in ("categorical", "numeric", "drop", "metric", "shots"):
+    for key in ("categorical", "numeric", "drop", "keep", "metric", "shots"):
         if key in options and not pd.api.types.is_list_like(options[key]):
             options[key] = [options[key]]
     one_dataset = isinstance(datasets, Source) or is_table(datasets)
     several_methods = pd.api.types.is_list_like(methods) and not isinstance(methods, Named)
     listed: Any = methods if several_methods else [methods]
+    for_reading = OwnTable.model_fields.keys() - Safeguards.model_fields.keys()
     given = {
         "experiment": str(experiment),
         "datasets": [datasets] if one_dataset else datasets,
         "methods": [as_text(method) for method in listed],
         "metrics": options.pop("metric", ()),
-        "reading": {key: options.pop(key) for key in [*options] if key in OwnTable.model_fields},
+        "reading": {key: options.pop(key) for key in [*options] if key in for_reading},
     }
     try:
         request = TypeAdapter(Request).validate_python(given | options)

@@ -42,6 +42,9 @@ def run(
     upstream: Annotated[str | None, Option(help="Another table to pre-train on.")] = None,
     upstream_target: Annotated[str | None, Option(help="By default, --target.")] = None,
     upstream_task: Annotated[Task | None, Option(help="As --task, for that target.")] = None,
+    same_target: Annotated[
+        bool, Option("--same-target", help="The two targets are one task under two names.")
+    ] = False,
     categorical: Annotated[list[str] | None, Option(help="Repeatable: a column's name.")] = None,
     numeric: Annotated[list[str] | None, Option(help="Repeatable: a column's name.")] = None,
     drop: Annotated[list[str] | None, Option(help="Repeatable: a column to leave out.")] = None,
@@ -72,9 +75,26 @@ def run(
         Literal["test", "validation"],
         Option(help="validation leaves the test rows untouched, for developing a method."),
     ] = "test",
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN|none", help="Keep the rows with one value on one side of a split."),
+    ] = None,
+    time: Annotated[
+        str | None,
+        Option(metavar="COLUMN|none", help="Test on the rows that are latest in this column."),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(help="Repeatable: a column to use, though it looks like an id or like the target."),
+    ] = None,
     group_duplicates: Annotated[
-        bool, Option("--group-duplicates", help="Keep equal rows on one side of every split.")
-    ] = False,
+        bool | None,
+        Option(
+            help="Keep equal rows on one side of a split. By default this is done where chance "
+            "cannot explain them.",
+            show_default=False,
+        ),
+    ] = None,
     trials: Annotated[
         int | None, Option(min=1, max=MOST_OF_A_KIND, help="Trials for each tuned method.")
     ] = None,
@@ -126,6 +146,10 @@ def run(
         shots=tuple(shots or ()),
         score_on=score_on,
         group_duplicates=group_duplicates,
+        group=group,
+        time=time,
+        keep=tuple(keep or ()),
+        same_target=same_target,
         trials=trials,
         base_seed=base_seed,
         device=device,

@@ -108,6 +108,8 @@ class Experiment(Description):
     pairs: dict[str, Pair] = {}
     #: How this experiment changes a dataset, by its name.
     recodings: dict[str, Recoding] = {}
+    #: Its datasets are split and preprocessed as in a paper, with no safeguard against leaks.
+    published_splits: bool = False
     #: Samples to run where a dataset cannot be had.
     stand_ins: dict[str, str] = {}
     methods: Methods = ()

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, with_config
 
 from fewtab.config.counts import Count, Repeats, RowCount, Seconds
 from fewtab.config.experiment import ProfileName
+from fewtab.config.safeguards import Safeguards
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -26,8 +27,11 @@ class Request:
     shots: tuple[RowCount, ...] = ()
     #: With `validation`, no test row is used, and each setting gets a table of its own.
     score_on: Literal["test", "validation"] = "test"
-    #: Keep equal rows on one side of every split.
-    group_duplicates: bool = False
+    #: These four override the safeguards against leaks, for every dataset.
+    group_duplicates: bool | None = None
+    group: str | None = None
+    time: str | None = None
+    keep: tuple[str, ...] = ()
     trials: Count | None = None
     base_seed: int = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -50,3 +54,9 @@ class Request:
     upstream: Any = None
     upstream_target: str | None = None
     upstream_task: str | None = None
+    #: The upstream table's target means the same as the dataset's, whatever it is called.
+    same_target: bool = False
+
+    @property
+    def safeguards(self) -> Safeguards:
+        return Safeguards(**{name: getattr(self, name) for name in Safeguards.model_fields})

@@ -36,6 +36,10 @@ class OwnTable(BaseModel):
         title: The table's name in reports.
         credit: Who made the table, for reports.
         date_order: `dmy`, `mdy` or `ymd`, for dates such as 01/02/2024 that do not show it.
+        group: The column whose rows stay on one side of every split, or `none`.
+        time: The column by which methods are tested on later rows, or `none`.
+        keep: Columns to use, although they look like identifiers or copies of the target.
+        group_duplicates: Whether equal rows stay on one side of every split.
 
     >>> table = OwnTable(source="customers.csv", target="churned", drop=["id"])
     >>> table.drop, table.task
@@ -55,6 +59,10 @@ class OwnTable(BaseModel):
     title: str | None = None
     credit: str = "a table from outside the catalogue"
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    group: str | None = None
+    time: str | None = None
+    keep: tuple[str, ...] = ()
+    group_duplicates: bool | None = None
 
 
 def tidy(name: object) -> str:

@@ -20,6 +20,8 @@ class Ties:
     downstream: tuple[tuple[Index, Index], ...] = ()
     #: For an upstream table: its rows' values in the column that orders the downstream table.
     downstream_times: NDArray[np.float64] | None = None
+    #: The table is too small for more than its test rows to be kept apart.
+    only_for_test: bool = False
     #: Another number draws the groups anew, where a draw left a part without a class.
     draw: int = 0
 

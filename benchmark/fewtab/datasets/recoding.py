@@ -76,8 +76,14 @@ def recoded(dataset: Dataset, recoding: Recoding) -> Dataset:
         raise InputError(f"{dataset.name} has official test rows, so no row can be left out.")
     if (recoding.test_rows or 0) >= len(labels):
         raise InputError(f"{dataset.name} has {len(labels):,} rows, too few for its test_rows.")
+    left_out = {name: old[name] for name in map(found, recoding.drop) if name not in new}
+    left_out |= {str(name): column for name, column in dataset.dropped.items() if name not in new}
+    renamed = {name for name, (source, rule) in rules.items() if source in dataset.dates}
+    dates = [name for name in (*dataset.dates, *sorted(renamed)) if name in new | left_out]
     return replace(
         dataset,
+        dropped=pd.DataFrame({n: _rows(_rows(c, kept), labelled) for n, c in left_out.items()}),
+        dates=tuple(dict.fromkeys(dates)),
         features=pd.DataFrame({name: _rows(column, labelled) for name, column in new.items()}),
         labels=labels,
         overlaps=dataset.overlaps if len(new) == dataset.features.shape[1] else {},

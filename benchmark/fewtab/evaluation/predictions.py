@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fewtab.core.method import Prediction, Predictor, Ranking
 from fewtab.core.table import Index, Rows, Table, without_labels
+from fewtab.utils.hashing import shuffled
 
 Floats = NDArray[np.float64]
 
@@ -70,12 +71,15 @@ class Predictions:
 
 
 class TestRows:
-    """Shows each predictor its own copy of a table's rows, and never their labels."""
+    """Shows each predictor its own copy of a table's rows, and never their labels.
+
+    Their order never follows the file's, which may be sorted by label.
+    """
 
     __test__ = False  # despite its name, pytest must not collect it
 
     def __init__(self, test: Table, rowwise: bool = True) -> None:
-        shown, group = _distinct(test) if rowwise else (np.arange(len(test)),) * 2
+        shown, group = _distinct(test) if rowwise else _shuffled(test)
         self.rows = without_labels(test).take(shown)
         self.truth = Truth(test.y, group, test.target.classes)
         self.rows_differ = any((part != part[:1]).any() for part in (test.numbers, test.codes))
@@ -98,6 +102,12 @@ def checked(prediction: Prediction, rows: int, classes: int) -> Predictions:
     if probabilities.min() < 0 or np.abs(probabilities @ np.ones(classes) - 1).max() > 1e-4:
         raise BadPrediction("probabilities must be at least 0, and each row must sum to 1")
     return Predictions(probabilities)
+
+
+def _shuffled(rows: Rows) -> tuple[Index, Index]:
+    """Every row in a seeded order, and each row's place in that order."""
+    order = shuffled(np.arange(len(rows)), "test rows")
+    return order, np.argsort(order)
 
 
 def _distinct(rows: Rows) -> tuple[Index, Index]:

@@ -4,10 +4,13 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewtab.core.table import Index, Table
+from fewtab.core.ties import Ties
 from fewtab.evaluation.metrics import BUILT_IN
 from fewtab.evaluation.predictions import Predictions, TestRows, Truth
 from fewtab.evaluation.scoring import score
@@ -24,16 +27,43 @@ MOST_FOLDS = 5
 Merit = tuple[float, float]
 
 
+class Fold(NamedTuple):
+    train: Index
+    held: Index
+
+
 def fit(jobs: Sequence[FitJob], device: str) -> list[Fitted | Failure]:
     return [_tuned(job, device) for job in jobs]
 
 
-def folds(support: Table) -> list[Index]:
-    """The rows that each fold holds out. Each class's rows are dealt out in turn."""
-    rows = shuffled(np.arange(len(support)), "folds")
-    classes = [rows[support.y[rows] == c] for c in range(len(support.target.classes))] or [rows]
-    count = min(MOST_FOLDS, *map(len, classes))
-    return [np.sort(np.concatenate([c[fold::count] for c in classes])) for fold in range(count)]
+def folds(support: Table, ties: Ties | None = None) -> list[Fold]:
+    """Divide a support set for cross-validation. Every fold has each class to learn from.
+
+    The list is empty where the groups or the order in time allow no such fold.
+    """
+    ties, rows = ties or Ties(), np.arange(len(support))
+    groups = rows if ties.groups is None else ties.groups
+    if ties.times is None:
+        found = [Fold(rows[~held], rows[held]) for held in _dealt_out(support, groups)]
+    else:
+        # The later half of the moments is held out in parts, each with its past to learn from.
+        moments = np.unique(ties.times)
+        later = moments[max(len(moments) // 2, 1) :]
+        found = []
+        for part in np.array_split(later, min(MOST_FOLDS, len(later))) if len(later) else ():
+            held = rows[np.isin(ties.times, part)]
+            found.append(Fold(ties.apart_from(rows[ties.times < part[0]], held), held))
+    needed = len(support.target.classes) or 1
+    return [f for f in found if len(f.held) and len(np.unique(support.y[f.train])) >= needed]
+
+
+def _dealt_out(support: Table, groups: Index) -> list[NDArray[np.bool_]]:
+    """Mark the rows that each fold holds out. Each class's groups are dealt out in turn."""
+    firsts = shuffled(np.sort(np.unique(groups, return_index=True)[1]), "folds")
+    classes = [firsts[support.y[firsts] == c] for c in range(len(support.target.classes))]
+    count = min(MOST_FOLDS, *map(len, classes or [firsts]))
+    dealt = (np.concatenate([c[fold::count] for c in classes or [firsts]]) for fold in range(count))
+    return [np.isin(groups, groups[rows]) for rows in dealt]
 
 
 def _tuned(job: FitJob, device: str) -> Fitted | Failure:
@@ -67,7 +97,8 @@ def _tuned(job: FitJob, device: str) -> Fitted | Failure:
 def _only(variant: OpenJob, positions: list[int]) -> OpenJob:
     job, data = variant.job, variant.job.data
     scales = data.scales and [data.scales[i] for i in positions]
-    data = replace(data, trains=[data.trains[i] for i in positions], scales=scales)
+    ties = data.ties and [data.ties[i] for i in positions]
+    data = replace(data, trains=[data.trains[i] for i in positions], scales=scales, ties=ties)
     job = replace(job, runs=[job.runs[i] for i in positions], data=data)
     return replace(variant, job=job, done=[])
 
@@ -82,8 +113,8 @@ def _merits(variant: OpenJob, metric: str, device: str) -> list[Merit | Failure]
 def _fold_jobs(one_run: OpenJob) -> list[OpenJob]:
     job, found = one_run.job, []
     (support,), scales = job.data.trains, job.data.scales
-    for rows in folds(support):
-        held, train = support.take(rows), support.take(np.delete(np.arange(len(support)), rows))
+    for rows in folds(support, job.data.ties[0] if job.data.ties else None):
+        held, train = support.take(rows.held), support.take(rows.train)
         if scales:  # the rows to score are then given raw, and standardised for each run
             means, deviations = [s.mean for s in scales[0]], [s.deviation for s in scales[0]]
             held = replace(held, numbers=held.numbers * np.array(deviations) + means)
@@ -94,6 +125,8 @@ def _fold_jobs(one_run: OpenJob) -> list[OpenJob]:
 
 def _merit(done: list[OpenJob], name: str) -> Merit | Failure:
     """The folds' predictions are scored as one, since a fold may have a single row of a class."""
+    if not done:  # nothing can tell the candidates apart, so the first is taken
+        return 0.0, 0.0
     values, labels, ranks = [], [], False
     for fold in done:
         ((run, compact),) = fold.done
@@ -106,7 +139,9 @@ def _merit(done: list[OpenJob], name: str) -> Merit | Failure:
     pooled = Predictions(np.concatenate(values), np.concatenate(labels) if ranks else None)
     y = np.concatenate([fold.test.truth.y for fold in done])
     scores = score(Truth(y, np.arange(len(y)), done[0].test.truth.classes), pooled)
-    if (value := scores[name]) is None:
+    if (value := scores[name]) is None and done[0].test.truth.classes and len(set(y)) == 1:
+        value = scores["accuracy"]  # the latest rows of a support set may all have one class
+    if value is None:
         return Failure(
             "failed", f"{name} is undefined in cross-validation. Tune on another metric."
         )

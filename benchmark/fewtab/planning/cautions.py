@@ -1,46 +1,29 @@
 """What limits trust in the scores on a dataset's splits. The report repeats these warnings."""
 
-import logging
 from collections.abc import Iterator
 
 import numpy as np
 
 from fewtab.datasets.dataset import Dataset
 from fewtab.protocols.base import Split
-from fewtab.protocols.duplicates import leaked_rows
-
-log = logging.getLogger(__name__)
 
 FEW_TEST_ROWS = 100
 MOST_CLASSES_NAMED = 5
 
 
 def cautions(
-    splits: list[Split], upstream: Dataset | None, on_validation: bool = False
+    dataset: Dataset, upstream: Dataset | None, splits: list[Split], on_validation: bool = False
 ) -> list[str]:
     """`splits` has one for each repeat. For a user's table it also says how that was split."""
-    split = splits[0]
-    tables = [split.dataset, *([upstream] if upstream else [])]
+    split, tables = splits[0], [dataset, *([upstream] if upstream else [])]
     found = list(_undefined_metrics(splits))
     if any(table.own for table in tables):
-        found += [*_leaks(split), *_few_test_rows(split), *split.review()]
+        found += [*_few_test_rows(split), *split.review()]
     if on_validation:
         found = [warning.replace("test rows", "validation rows") for warning in found]
-    for warning in found:
-        log.warning("%s", warning)
     if upstream and upstream.sample:
         found.append(f"The upstream table is only a sample: {upstream.name}.")
     return [*(warning for table in tables for warning in table.warnings), *found]
-
-
-def _leaks(split: Split) -> Iterator[str]:
-    if count := leaked_rows(split.dataset, split.test, split.seen_rows()):
-        text = (
-            f"{split.dataset.name}: {count:,} of the {len(split.test):,} test rows have an exact "
-            "copy among the rows to learn from, so a method can score by memory."
-        )
-        remedy = " To keep copies on one side, use --group-duplicates."
-        yield text if split.dataset.folds else text + remedy
 
 
 def _few_test_rows(split: Split) -> Iterator[str]:

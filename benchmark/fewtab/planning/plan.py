@@ -13,6 +13,7 @@ from fewtab.evaluation.metrics import Metric
 from fewtab.planning import methods, metrics, refusals
 from fewtab.planning.cells import CellPlanner, PlannedCell
 from fewtab.planning.manifest import manifest_of
+from fewtab.planning.safeguarding import Guard
 from fewtab.planning.settings import listed_settings, requested_settings
 from fewtab.planning.splits import datasets_of
 from fewtab.planning.user_tables import user_tables
@@ -66,13 +67,14 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
     refusals.refuse_impossible_tuning(tables)
     refusals.warn_of_idle_options(planner, tables)
 
-    cells = []
+    cells, guard = [], Guard(experiment)
     for setting, its_methods in tables:
         repeats = {planner.repeats(method) for method in its_methods}
-        for data in datasets_of(experiment, setting, request, loader, repeats):
+        for data in datasets_of(experiment, setting, request, loader, guard, repeats):
             wanted = (method for method in its_methods if not method.skips(data.name))
             cells += [planner.plan(setting, data, method) for method in wanted]
     loader.refuse_unknown_columns()
+    guard.refuse_unknown_columns(request.safeguards)
     _check_devices(cells, request)
 
     # Claims and figures name the file's own settings, even where the request runs changed ones.

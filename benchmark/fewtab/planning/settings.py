@@ -1,10 +1,11 @@
 """The settings of a plan: the experiment's own, and as the request changes them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fewtab.config.experiment import Experiment, ProfileName, Setting
 from fewtab.config.options import Request
+from fewtab.config.safeguards import Safeguards
 from fewtab.datasets.loading import Loader
 from fewtab.protocols import registry
 from fewtab.protocols.base import Protocol
@@ -22,6 +23,13 @@ class ResolvedSetting:
     extra_shots: int | None = None
     #: False for a few-shot setting without `tune_on`, where the spaces are for a supervised one.
     tunes: bool = True
+    #: What the request says about groups, time, copies and identifiers.
+    overrides: Safeguards = field(default_factory=Safeguards)
+
+    @property
+    def safeguards(self) -> Safeguards:
+        stated = getattr(self.protocol, "group_duplicates", None)
+        return Safeguards(group_duplicates=stated).overridden_by(self.overrides)
 
     @property
     def protocol(self) -> Protocol:
@@ -88,7 +96,7 @@ def requested_settings(listed: list[ResolvedSetting], request: Request) -> list[
             # Where the experiment has a setting for these shots, its methods and datasets apply.
             if changed is setting or changed.name not in own_names:
                 changed = _with_upstream(changed, request.upstream)
-                changed = _with_duplicates_grouped(changed) if request.group_duplicates else changed
+                changed = _with_overrides(changed, request)
                 changed = _on_validation(changed) if request.score_on == "validation" else changed
                 first = settings.setdefault(changed.name, changed)
                 if setting.listed.where_possible:
@@ -119,11 +127,8 @@ def _on_validation(setting: ResolvedSetting) -> ResolvedSetting:
     return replace(setting, name=f"{setting.name}, scored on validation rows", resolved=resolved)
 
 
-def _with_duplicates_grouped(setting: ResolvedSetting) -> ResolvedSetting:
-    if "group_duplicates" not in type(setting.protocol).model_fields:
-        raise InputError(f"The protocol {setting.resolved.kind} cannot take --group-duplicates.")
-    protocol = setting.protocol.model_copy(update={"group_duplicates": True})
-    if protocol == setting.protocol:
-        return setting
-    resolved = setting.resolved._replace(protocol=protocol)
-    return replace(setting, name=f"{setting.name}, duplicates grouped", resolved=resolved)
+def _with_overrides(setting: ResolvedSetting, request: Request) -> ResolvedSetting:
+    changed = replace(setting, overrides=request.safeguards)
+    labels = [text for text in changed.safeguards.labels if text not in setting.safeguards.labels]
+    labels += ["same target"] if request.same_target else []
+    return replace(changed, name=", ".join([setting.name, *labels]))

@@ -7,12 +7,13 @@ from fewtab.config.experiment import Experiment
 from fewtab.config.options import Request
 from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.datasets.dataset import Dataset
+from fewtab.datasets.leaks.copies import table_digest
 from fewtab.datasets.loading import Loader
-from fewtab.datasets.user.upstream import spelt_as
+from fewtab.datasets.user.upstream import spelt_as, with_target_of
 from fewtab.planning.cautions import cautions
+from fewtab.planning.safeguarding import Guard
 from fewtab.planning.settings import ResolvedSetting
 from fewtab.protocols.base import Split, SplitOptions, TooSmall
-from fewtab.protocols.duplicates import table_digest
 from fewtab.results.runs import Status
 from fewtab.utils.errors import InputError, Unavailable
 from fewtab.utils.privacy import without_paths
@@ -39,6 +40,7 @@ def datasets_of(
     setting: ResolvedSetting,
     request: Request,
     loader: Loader,
+    guard: Guard,
     repeats: Collection[int | None],
 ) -> Iterator[PlannedDataset]:
     """`repeats` has the number that each method asks for, or None for the protocol's own."""
@@ -51,6 +53,8 @@ def datasets_of(
         upstream = dataset.upstream
         if protocol.upstream_dataset:
             upstream = spelt_as(_upstream(experiment, protocol.upstream_dataset, loader), dataset)
+        if request.same_target:
+            upstream = with_target_of(upstream, dataset)
         limit = protocol.repeats(dataset)
         if limit is not None and (request.repeats or 1) > limit:
             raise InputError(
@@ -59,26 +63,26 @@ def datasets_of(
             )
         count = max(number or limit or 1 for number in repeats)
         count = min(count, request.repeats or profile.dataset_repeats.get(name) or count)
-        options = SplitOptions(profile.test_rows, profile.upstream_rows, upstream)
-        try:
-            splits = [
-                protocol.limited_split(dataset, repeat, options)
-                for repeat in range(min(count, limit or count))
-            ]
+
+        def split(dataset: Dataset, upstream: Dataset | None) -> list[Split]:
+            options = SplitOptions(profile.test_rows, profile.upstream_rows, upstream)
+            repeats = range(min(count, limit or count))
+            splits = [protocol.limited_split(dataset, repeat, options) for repeat in repeats]
             if setting.resolved.on_validation:
                 splits = [split.on_validation_rows(profile.test_rows) for split in splits]
+            return splits
+
+        optional = setting.listed.where_possible
+        try:
+            tables, splits = guard.splits((dataset, upstream), setting.safeguards, split, optional)
         except TooSmall as error:
-            if not setting.listed.where_possible:
+            if not optional:
                 raise
             return PlannedDataset(name, missing=str(error), status="unsupported")
-        if len({split.key for split in splits}) < len(splits):
-            raise InputError(
-                f"Two repeats of {name} under {setting.name} are the same split, and would count "
-                "twice. Make the protocol's `split` use `repeat`, or give it a `repeats` method."
-            )
+        splits, remarks = _distinct(splits, setting)
         sample = dataset.sample or bool(upstream and upstream.sample)
         table = table_digest(dataset) if with_own_tables else ""
-        warnings = cautions(splits, upstream, setting.resolved.on_validation)
+        guard.say(warnings := cautions(*tables, splits, setting.resolved.on_validation) + remarks)
         return PlannedDataset(name, splits, limit or 1, sample, warnings, table)
 
     def is_wanted(name: str) -> bool:
@@ -96,6 +100,28 @@ def datasets_of(
                     yield planned(other)
                 except Unavailable:
                     continue
+
+
+def _distinct(splits: list[Split], setting: ResolvedSetting) -> tuple[list[Split], list[str]]:
+    """Keep one of the repeats that share a cut-off in time, and give a warning if any went."""
+    dataset = splits[0].dataset
+    if dataset.ties.times is None:
+        if len({split.key for split in splits}) < len(splits):
+            raise InputError(
+                f"Two repeats of {dataset.name} under {setting.name} are the same split, and would "
+                "count twice. Make the protocol's `split` use `repeat`, or give it a `repeats` "
+                "method."
+            )
+        return splits, []
+    first: dict[object, Split] = {}
+    for split in splits:
+        cut_off = dataset.ties.times[split.test].min()
+        first.setdefault(split.key if dataset.test_rows else cut_off, split)
+    warning = (
+        f"{dataset.name} has so few dates that {len(splits)} repeats give only {len(first)} "
+        "different splits. Each runs once."
+    )
+    return list(first.values()), [warning] if len(first) < len(splits) else []
 
 
 def dataset_names(experiment: Experiment, setting: ResolvedSetting, request: Request) -> list[str]:

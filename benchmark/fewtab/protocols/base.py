@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict
 
 from fewtab.core.method import Source
 from fewtab.core.table import Column, Index, Rows, Table, Target
+from fewtab.core.ties import Ties
 from fewtab.protocols.standardising import Scale
 from fewtab.utils.errors import InputError, Unsupported
 
@@ -35,6 +36,8 @@ class SplitData:
     #: Where each run has its own scale for each numeric column. `trains` are standardised by them
     #: already, but `test` and a split's unlabelled rows hold raw numbers.
     scales: list[list[Scale]] | None = None
+    #: What ties the rows of each support set to each other, for cross-validation within it.
+    ties: list[Ties] | None = None
 
 
 class SplitOptions(NamedTuple):

@@ -13,14 +13,15 @@ from fewtab.config.counts import RowCount
 from fewtab.core.method import Source
 from fewtab.core.table import Column, Index, Table, Target
 from fewtab.datasets.dataset import Dataset, is_categorical
-from fewtab.datasets.user.leakage import repeated_rows
+from fewtab.datasets.leaks.overlap import usable_rows
 from fewtab.protocols.base import Protocol, Split, SplitData, SplitOptions
-from fewtab.protocols.preprocessing import Encoding, encode, learn
+from fewtab.protocols.preprocessing import Encoding, encode, key_of_constants, learn
 from fewtab.protocols.sampling import (
     at_most,
     held_for_test,
     hold_out,
     of_repeat,
+    sample,
     scored_sizes,
     strata,
 )
@@ -62,8 +63,8 @@ class FewShot(Protocol):
     upstream_noise: float = Field(default=0.0, ge=0, allow_inf_nan=False)
     #: `shuffled` deals the upstream and validation labels out at random.
     upstream_labels: Literal["true", "shuffled"] = "true"
-    #: Rows with equal features stay on one side of every division.
-    group_duplicates: bool = False
+    #: As `--group-duplicates`. By default, copies stay together where chance cannot explain them.
+    group_duplicates: bool | None = None
     #: Which rows standardise the downstream numbers. With `pool`, a shared column keeps its
     #: upstream scale and any other has the pool's. With `support`, each run has its support set's.
     scaling: Scaling = "pool"
@@ -119,8 +120,7 @@ def divide_rows(
 
     With `on_validation` the part `test` has the validation rows, and the test rows are in none.
     """
-    grouped = protocol.group_duplicates
-    divide = partial(hold_out, dataset, grouped=grouped)
+    divide = partial(hold_out, dataset)
     if on_validation:
         rows, purpose = divide_rows(dataset, protocol, repeat, None)[0], of_repeat(repeat)
         if protocol.downstream_rows == "all":
@@ -137,9 +137,9 @@ def divide_rows(
     if protocol.downstream_rows == "all":
         if not protocol.upstream:
             raise InputError('downstream_rows = "all" needs another dataset as `upstream`.')
-        test, pool, unused = held_for_test(dataset, repeat, test_limit, 0.5, grouped)
+        test, pool, unused = held_for_test(dataset, repeat, test_limit, 0.5)
         return {"upstream": pool[:0], "validation": pool[:0], "pool": pool, "test": test}, unused
-    test, rest, unused = held_for_test(dataset, repeat, test_limit, grouped=grouped)
+    test, rest, unused = held_for_test(dataset, repeat, test_limit)
     validation, training = divide(rest, 0.2, "validation", *of_repeat(repeat))
     pool, upstream = divide(training, protocol.pool_fraction, "pool", *of_repeat(repeat))
     return {"upstream": upstream, "validation": validation, "pool": pool, "test": test}, unused
@@ -147,7 +147,7 @@ def divide_rows(
 
 def divide_columns(dataset: Dataset, protocol: FewShot, repeat: int) -> tuple[list[str], list[str]]:
     """The first columns, for upstream, and the last, for downstream."""
-    names = list(dataset.features.columns)
+    names = dataset.columns
     if protocol.partition:
         shuffle = ("random", repeat) if protocol.partition == "random" else (protocol.partition,)
         names = [names[i] for i in shuffled(np.arange(len(names)), "columns", *shuffle)]
@@ -190,19 +190,23 @@ class FewShotSplit(SupportSplit):
             if other.key == dataset.key or (other.family and other.family == dataset.family):
                 raise InputError(f"{other.name} upstream would leak test rows of {dataset.name}.")
             self.upstream_name = other.name
-            self.validation_rows, upstream = self._hold_out(
-                np.arange(len(other.y)), 0.2, "validation"
+            usable = usable_rows(other, dataset, self.test)
+            self.validation_rows, upstream = hold_out(
+                other, usable, 0.2, "validation", *self._repeat
             )
-        self.upstream_rows, _ = self._hold_out(upstream, protocol.upstream_fraction, "upstream")
+        self.upstream_rows = self._sample(upstream, protocol.upstream_fraction)
 
         offered = len(self.upstream_rows)
         if upstream_limit is not None and offered > upstream_limit:
-            share = upstream_limit / offered
-            self.upstream_rows, _ = self._hold_out(self.upstream_rows, share, "upstream")
+            self.upstream_rows = self._sample(self.upstream_rows, upstream_limit / offered)
 
         available = list(self.source.features.columns)
         wanted = protocol.upstream_columns or ("all" if other else first)
-        self.upstream_columns = available if wanted == "all" else list(wanted)
+        self.upstream_columns = [
+            name
+            for name in (available if wanted == "all" else wanted)
+            if name not in self.source.hidden
+        ]
         for name in set(self.upstream_columns) - set(available):
             raise unknown(f"column of {self.source.name}", name, available)
         self.shared = tuple(name for name in self.columns if name in self.upstream_columns)
@@ -220,9 +224,14 @@ class FewShotSplit(SupportSplit):
             self.upstream_columns,
             protocol.upstream_noise,
             protocol.upstream_labels,
+            *key_of_constants(self.source, self.upstream_columns, self.upstream_rows),
         )
         supports = [self.support(subset) for subset in range(3)]
-        self.key = digest(dataset.key, self.upstream_key, self.columns, self.rows, supports)
+        known = self.shared if self.scaling == "pool" else ()  # they keep their upstream scale
+        constants = self._key_of_constants([name for name in self.columns if name not in known])
+        self.key = digest(
+            dataset.key, self.upstream_key, self.columns, self.rows, supports, *constants
+        )
         self.sizes = {
             "training rows": len(self.rows["upstream"]) + len(self.rows["pool"]),
             "upstream rows": len(self.upstream_rows),
@@ -278,17 +287,21 @@ class FewShotSplit(SupportSplit):
                 "which makes intervals too narrow. Use fewer shots."
             )
         if upstream is not dataset:
-            warnings += repeated_rows(dataset, upstream, self.shared)
             warnings += [f"{dataset.name}: {shift}" for shift in self._shifts()]
             if not self.shared:
                 warnings.append(f"{dataset.name} and {upstream.name} share no column's name.")
-            if upstream.target != dataset.target:
-                log.info("  The targets differ in name or classes, and count as two tasks.")
+            if upstream.target.classes != dataset.target.classes:
+                log.info("  The targets have different classes, and count as two tasks.")
+            elif upstream.target != dataset.target:
+                warnings.append(
+                    f"The targets {upstream.target.name} of {upstream.name} and "
+                    f"{dataset.target.name} of {dataset.name} count as two tasks, since their "
+                    "names differ. If they mean the same, give --same-target."
+                )
         return warnings
 
-    def _hold_out(self, rows: Index, fraction: float, purpose: str) -> tuple[Index, Index]:
-        grouped = self.protocol.group_duplicates
-        return hold_out(self.source, rows, fraction, purpose, *self._repeat, grouped=grouped)
+    def _sample(self, rows: Index, fraction: float) -> Index:
+        return sample(self.source, rows, fraction, "upstream", *self._repeat)
 
     def _shifts(self) -> list[str]:
         """Warnings for the shared columns, and for a numeric target that both tables have."""

@@ -41,6 +41,25 @@ def learn(
     return encoding
 
 
+def key_of_constants(
+    dataset: Dataset, names: Iterable[str], rows: Index, spare: int = 0
+) -> tuple[object, ...]:
+    """Give what a split's key gains where a column is blanked for being constant in these rows.
+
+    Elsewhere the key gains nothing, since the encoded tables equal those of the papers'
+    preprocessing. Where any `spare` of the rows may be held out, fewer must differ.
+    """
+    blanked = []
+    for name in () if dataset.as_published else names:
+        if not is_categorical(column := dataset.features[name]):
+            values = values_of(column)
+            learnt = values[rows][~np.isnan(values[rows])]
+            nearly = spare and len(learnt) and (learnt != np.median(learnt)).sum() <= spare
+            if (nearly or not scale_of_values(learnt).deviation) and column.nunique() > 1:
+                blanked.append(name)
+    return ({"constant": blanked},) if blanked else ()
+
+
 def encode(dataset: Dataset, encoding: Encoding, rows: Index, frame: bool = False) -> Table:
     """With `frame`, the table also holds the rows as they are in the dataset."""
     scales = [rule for rule in encoding.values() if isinstance(rule, Scale)]

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from fewtab.core.method import Source
 from fewtab.core.table import Index
 from fewtab.datasets.dataset import Dataset
-from fewtab.protocols.base import Split, SplitData
-from fewtab.protocols.preprocessing import encode, encode_unscaled, learn
+from fewtab.protocols.base import Split, SplitData, TooSmall
+from fewtab.protocols.preprocessing import encode, encode_unscaled, key_of_constants, learn
 from fewtab.protocols.sampling import at_most, hold_out, scored_sizes
 from fewtab.utils.errors import InputError, Unsupported, unknown
 from fewtab.utils.hashing import digest
@@ -21,7 +21,8 @@ from fewtab.utils.hashing import digest
 class RowSplit(Split):
     """Training and test rows of one dataset, for a `Protocol` to return.
 
-    Preprocessing learns from the training rows alone, as in the built-in protocols.
+    Preprocessing learns from the training rows alone, as in the built-in protocols. A training
+    row is left out if it is a copy of a test or validation row, or belongs to the same group.
 
     Args:
         dataset: The whole table.
@@ -29,7 +30,7 @@ class RowSplit(Split):
         test: The same, for the rows to score. No row may be in two parts.
         validation: The same, for early stopping and tuning. Without it, a fifth of the training
             rows is held out at random for those, and other methods train on all of them.
-        columns: The features that methods see. By default, all.
+        columns: The features that methods see. By default, all. Identifiers are left out.
     """
 
     def __init__(
@@ -45,14 +46,27 @@ class RowSplit(Split):
         for one, other in combinations(parts, 2):
             if both := len(np.intersect1d(parts[one], parts[other])):
                 raise InputError(f"{dataset.name}: {both:,} {one} rows are {other} rows too.")
+        count = sum(map(len, parts.values()))
+        for held, part in combinations(
+            [k for k in ("test", "validation", "training") if k in parts], 2
+        ):
+            parts[part] = dataset.ties.apart_from(parts[part], parts[held])
+            if not len(parts[part]):
+                raise TooSmall(f"{dataset.name}: every {part} row has a {held} row in its group.")
         self.dataset, self.train, self.test = dataset, parts["training"], parts["test"]
         self.validation = parts.get("validation")
         self.columns = list(dataset.features.columns if columns is None else columns)
         for name in set(self.columns) - set(dataset.features.columns):
             raise unknown(f"column of {dataset.name}", name, dataset.features.columns)
-        self.key = digest(dataset.key, self.columns, parts)
+        self.columns = [name for name in self.columns if name not in dataset.hidden]
+        constants = key_of_constants(dataset, self.columns, self.train)
+        self.key = digest(dataset.key, self.columns, parts, *constants)
         self.sizes = {f"{name} rows": len(rows) for name, rows in parts.items()}
         self.sizes["columns"] = len(self.columns)
+        if tied := count - sum(map(len, parts.values())):
+            self.sizes["rows left out with their groups"] = tied
+        if self.validation is None and dataset.ties:
+            hold_out(dataset, self.train, 0.2, "validation")  # so that planning sees if it can
 
     def data(
         self, source: Source, seed: int, subsets: Sequence[int], validated: bool = False

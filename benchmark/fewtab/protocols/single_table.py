@@ -89,12 +89,14 @@ class SingleTableSplit(SupportSplit):
                 f"{dataset.name} takes {len(self.pool)} to {len(pool):,} shots in all, "
                 f"not {protocol.shots}."
             )
-        self.key = digest(dataset.key, self.rows, [self.support(subset) for subset in range(3)])
+        supports = [self.support(subset) for subset in range(3)]
+        columns = *dataset.hidden, *self._key_of_constants(dataset.columns)
+        self.key = digest(dataset.key, self.rows, supports, *columns)
         self.sizes = {
             "pool rows": len(pool),
             "support rows": sum(self.counts),
             **scored_sizes(self.test, unused, on_validation),
-            "columns": dataset.features.shape[1],
+            "columns": len(dataset.columns),
         }
 
     def on_validation_rows(self, limit: int | None) -> Split:
@@ -118,4 +120,4 @@ class SingleTableSplit(SupportSplit):
 
     @cached_property
     def _encoding(self) -> Encoding:
-        return learn(self.dataset, self.dataset.features.columns, self.rows["pool"])
+        return learn(self.dataset, self.dataset.columns, self.rows["pool"])

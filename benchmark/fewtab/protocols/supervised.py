@@ -12,10 +12,14 @@ from fewtab.datasets.dataset import Dataset
 from fewtab.protocols.base import Protocol, Split, SplitData, SplitOptions
 from fewtab.protocols.fewshot import FewShot, divide_columns, divide_rows
 from fewtab.protocols.official_folds import OfficialFolds
+from fewtab.protocols.preprocessing import key_of_constants
 from fewtab.protocols.row_split import encoded
 from fewtab.protocols.sampling import at_most, held_for_test, hold_out, of_repeat, scored_sizes
 from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
+
+#: A column with no more unusual values than this may be constant in another seed's training rows.
+RARE_VALUES = 8
 
 
 class Supervised(Protocol):
@@ -23,8 +27,8 @@ class Supervised(Protocol):
 
     #: `gated` is 65/15/20 of all columns. `upstream` is the few-shot protocol's upstream table.
     rows: Literal["gated", "upstream"] = Field(default="gated", alias="split")
-    #: Rows with equal features stay on one side of every division.
-    group_duplicates: bool = False
+    #: As `--group-duplicates`. By default, copies stay together where chance cannot explain them.
+    group_duplicates: bool | None = None
     #: With `none`, numbers keep their units, and a missing one becomes the training mean.
     scaling: Literal["standard", "none"] = "standard"
 
@@ -32,7 +36,7 @@ class Supervised(Protocol):
         return self.limited_split(dataset, repeat, SplitOptions())
 
     def limited_split(self, dataset: Dataset, repeat: int, options: SplitOptions) -> Split:
-        if dataset.folds and self.rows == "gated" and not self.group_duplicates:
+        if dataset.folds and self.rows == "gated":
             if self.scaling == "none":
                 raise InputError(f"{dataset.name} has official folds, which are always scaled.")
             return OfficialFolds().limited_split(dataset, repeat, options)
@@ -49,12 +53,12 @@ class SupervisedSplit(Split):
         on_validation: bool = False,
     ) -> None:
         self.protocol, self.on_validation = protocol, False
-        self.dataset, self.repeat, self.grouped = dataset, repeat, protocol.group_duplicates
-        self.seeds_draw_rows, self.raw = protocol.rows == "gated", protocol.scaling == "none"
-        self.test, self.rest, unused = held_for_test(
-            dataset, repeat, test_limit, grouped=self.grouped
-        )
-        self.columns = list(dataset.features.columns)
+        self.dataset, self.repeat, self.raw = dataset, repeat, protocol.scaling == "none"
+        ties = dataset.ties  # a division by time alone leaves nothing to draw
+        fixed = ties.times is not None and ties.groups is None and not ties.only_for_test
+        self.seeds_draw_rows = protocol.rows == "gated" and not fixed
+        self.test, self.rest, unused = held_for_test(dataset, repeat, test_limit)
+        self.columns = dataset.columns
         if protocol.rows == "upstream":
             self.columns = divide_columns(dataset, FewShot(), repeat)[0]
         if on_validation:
@@ -62,7 +66,11 @@ class SupervisedSplit(Split):
             self.test = at_most(dataset, offered, test_limit, *of_repeat(repeat))
             self.on_validation, unused = True, len(offered) - len(self.test)
         train, validation = self.rows(0)
-        self.key = digest(dataset.key, self.columns, self.test, train, validation, self.rows(1))
+        spare = RARE_VALUES if self.seeds_draw_rows else 0
+        constants = key_of_constants(dataset, self.columns, train, spare)
+        self.key = digest(
+            dataset.key, self.columns, self.test, train, validation, self.rows(1), *constants
+        )
         self.sizes = {
             "training rows": len(train),
             "validation rows": len(validation),
@@ -72,14 +80,11 @@ class SupervisedSplit(Split):
 
     def rows(self, seed: int) -> tuple[Index, Index]:
         """The training and validation rows of a seed."""
-        if self.seeds_draw_rows:
+        if self.protocol.rows == "gated":
             purpose = "validation", seed, *of_repeat(self.repeat)
-            validation, train = hold_out(
-                self.dataset, self.rest, 15 / 80, *purpose, grouped=self.grouped
-            )
+            validation, train = hold_out(self.dataset, self.rest, 15 / 80, *purpose)
             return train, validation
-        protocol = FewShot(group_duplicates=self.grouped)
-        rows, _ = divide_rows(self.dataset, protocol, self.repeat, None, self.on_validation)
+        rows, _ = divide_rows(self.dataset, FewShot(), self.repeat, None, self.on_validation)
         return rows["upstream"], rows["validation"]
 
     def on_validation_rows(self, limit: int | None) -> Split:

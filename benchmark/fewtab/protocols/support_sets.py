@@ -8,9 +8,10 @@ import numpy as np
 
 from fewtab.core.table import Index, Rows, Table, without_labels
 from fewtab.protocols.base import Split, SplitData, TooSmall
-from fewtab.protocols.preprocessing import Encoding, encode, with_raw_numbers
+from fewtab.protocols.preprocessing import Encoding, encode, key_of_constants, with_raw_numbers
 from fewtab.protocols.sampling import draw
 from fewtab.protocols.standardising import scale_of_values, standardised
+from fewtab.utils.hashing import shuffled
 
 #: Which rows standardise the numbers: the pool's, or for each run its support set's.
 Scaling = Literal["pool", "support"]
@@ -29,18 +30,27 @@ class SupportSplit(Split):
         return draw(self.pool, self.counts, "support", subset, *self._repeat)
 
     def unlabelled(self) -> Rows:
-        return without_labels(self._pool)
+        if self.dataset.as_published:
+            return without_labels(self._pool)
+        # In a file that is sorted by its target, a row's place would give its label away.
+        return without_labels(self._pool.take(shuffled(np.arange(len(self._pool)), "unlabelled")))
 
     def seen_rows(self) -> Index:
         return np.concatenate([rows for part, rows in self.rows.items() if part != "test"])
 
     def _support_data(self, subsets: Sequence[int]) -> SplitData:
-        supports = [np.searchsorted(self.rows["pool"], self.support(s)) for s in subsets]
-        trains = [self._pool.take(support) for support in supports]
+        supports, dataset = list(map(self.support, subsets)), self.dataset
+        trains = [self._pool.take(np.searchsorted(self.rows["pool"], rows)) for rows in supports]
+        ties = list(map(dataset.ties.among, supports)) if dataset.ties else None
         if self.scaling == "pool":
-            return SplitData(trains, self._test)
-        scales = [list(map(scale_of_values, train.numbers.T)) for train in trains]
-        return SplitData(list(map(standardised, trains, scales)), self._test, scales=scales)
+            return SplitData(trains, self._test, ties=ties)
+        scales = [[scale_of_values(c, dataset.as_published) for c in t.numbers.T] for t in trains]
+        return SplitData(list(map(standardised, trains, scales)), self._test, None, scales, ties)
+
+    def _key_of_constants(self, columns: Sequence[str]) -> tuple[object, ...]:
+        """Any column may be constant in a support set."""
+        rows = self.rows["pool"] if self.scaling == "pool" else self.rows["pool"][:0]
+        return key_of_constants(self.dataset, columns, rows)
 
     @cached_property
     def _encoding(self) -> Encoding:

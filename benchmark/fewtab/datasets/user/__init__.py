@@ -1,1 +1,1 @@
-"""Users' own tables: reading files, inferring types, and warning of leakage."""
+"""Users' own tables: reading files and inferring types."""

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fewtab.config.safeguards import Safeguards
 from fewtab.config.tables import LIMITS, OwnTable, check_limits, folded
 from fewtab.datasets.dataset import Dataset, is_categorical, levels_of, similar_level_warnings
 from fewtab.datasets.raw import RawTable
 from fewtab.datasets.user import labels
 from fewtab.datasets.user.columns import REMEDIES, Finding, Hints, report, type_columns
 from fewtab.datasets.user.frames import matching_columns, with_tidy_names
-from fewtab.datasets.user.leakage import leakage_warnings
+from fewtab.datasets.user.numbers import may_be_numbers
 from fewtab.datasets.user.parsing import parse
 from fewtab.utils.errors import InputError, unknown
 
@@ -41,7 +42,8 @@ def to_dataset(
     )
     if both := categorical & numeric:
         raise InputError(f"The column {min(both)} is named as both numeric and categorical.")
-    frame = whole = frame.drop(columns=list(drop - {target}))
+    dropped = frame[[column for column in frame.columns if column in drop - {target}]]
+    frame = whole = frame.drop(columns=dropped.columns)
     if options.task == "regression":
         categorical, numeric = categorical - {target}, numeric | {target}
     no_label = labels.blank(
@@ -78,10 +80,20 @@ def to_dataset(
         for key in features.select_dtypes("category"):
             features[key] = features[key].cat.remove_unused_categories()
     units = {key: form.unit for key, form in forms.items() if form.unit}
+    # What is wrong with a dropped column does not matter, as it can only group or order the rows.
+    dropped, dropped_forms, _ = type_columns(dropped.loc[y.index], hints)
+    dates = [key for key, form in (forms | dropped_forms).items() if form.kind == "dates"]
     dataset = Dataset(
-        name, features.reset_index(drop=True), y.reset_index(drop=True), own=True, units=units
+        name,
+        features.reset_index(drop=True),
+        y.reset_index(drop=True),
+        own=True,
+        units=units,
+        dates=tuple(key for key in dates if key != target),
+        dropped=dropped.reset_index(drop=True),
+        safeguards=Safeguards(**options.model_dump(include=set(Safeguards.model_fields))),
     )
-    warnings += [*similar_level_warnings(dataset), *leakage_warnings(dataset)]
+    warnings += [*similar_level_warnings(dataset), *_possible_numbers(dataset)]
     warnings += _lost_rows(name, whole.drop(index=y.index), dataset)
     return replace(dataset, warnings=tuple(warnings)), y.index.to_numpy(np.int64)
 
@@ -137,6 +149,15 @@ def _class_findings(
     if len(levels_of(y)) > (limit := LIMITS["classes"]):
         return [Finding(target, f"has more than {limit:,} classes, the limit.", "target", True)]
     return labels.doubtful_classes(target, written, y)
+
+
+def _possible_numbers(dataset: Dataset) -> Iterator[str]:
+    for name, column in dataset.features.items():
+        if may_be_numbers(levels_of(column)):
+            yield (
+                f"{dataset.name}: the column {name} is taken for categories, but may be numbers. "
+                "If it is, name it in --numeric."
+            )
 
 
 def _lost_rows(name: str, rows: pd.DataFrame, dataset: Dataset) -> Iterator[str]:

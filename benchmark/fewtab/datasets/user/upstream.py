@@ -42,3 +42,19 @@ def spelt_as(upstream: Dataset, dataset: Dataset) -> Dataset:
     labels = old.pop(target).rename(names.get(target, target))
     features = pd.DataFrame(old, copy=False).rename(columns=names)
     return replace(upstream, features=features, labels=labels, warnings=tuple(warnings))
+
+
+def with_target_of(upstream: Dataset | None, dataset: Dataset) -> Dataset:
+    """Rename the upstream target, so that methods take the two targets for one task."""
+    if upstream is None:
+        raise InputError(f"--same-target needs --upstream or a pair, and {dataset.name} has none.")
+    labels, ours = upstream.labels.rename(dataset.target.name), dataset.target.classes
+    if is_categorical(labels):
+        labels = in_learnt_spelling(labels, ours)[0]
+    if set(theirs := levels_of(labels)) != set(ours):
+        old, new = (", ".join(classes[:10]) or "numbers" for classes in (theirs, ours))
+        raise InputError(
+            f"--same-target needs targets of one kind, but {upstream.name} has {old}, and "
+            f"{dataset.name} has {new}. Recode one of them, or give --task and --upstream-task."
+        )
+    return replace(upstream, labels=labels.cat.reorder_categories(ours) if ours else labels)

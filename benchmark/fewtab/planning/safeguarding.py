@@ -1,0 +1,155 @@
+"""Applying the safeguards against leaks to a plan's datasets, and making their splits."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from fewtab.config.experiment import Experiment
+from fewtab.config.safeguards import NONE, Safeguards
+from fewtab.config.tables import folded
+from fewtab.datasets.dataset import Dataset
+from fewtab.datasets.leaks.guarding import as_published, guarded
+from fewtab.datasets.leaks.overlap import linked
+from fewtab.protocols.base import Split, TooSmall
+from fewtab.utils.errors import InputError, unknown
+
+log = logging.getLogger(__name__)
+
+#: How often the groups are drawn anew, where a draw leaves a part without enough rows of a class.
+REDRAWS = 10
+
+Tables = tuple[Dataset, Dataset | None]  # a dataset, and the table to pre-train on
+
+
+@dataclass
+class Guard:
+    """Examines each table of a plan once, and says once what it decided."""
+
+    experiment: Experiment
+    _tables: dict[object, Tables] = field(default_factory=dict)
+    _said: set[str] = field(default_factory=set)
+    _columns: set[str] = field(default_factory=set)
+
+    def splits(
+        self,
+        tables: Tables,
+        wanted: Safeguards,
+        make: Callable[[Dataset, Dataset | None], list[Split]],
+        optional: bool,
+    ) -> tuple[Tables, list[Split]]:
+        """Split the tables with `make`, under the strictest safeguards that they allow.
+
+        An `optional` setting goes without a table that is too small for them, and raises TooSmall.
+        """
+        self._said.update(warning for table in tables if table for warning in table.warnings)
+        strictest, first_error = self._guarded(tables, wanted), None
+        for attempt in self._attempts(strictest, tables, wanted, optional):
+            try:
+                splits = make(*attempt)
+            except TooSmall as error:
+                first_error = first_error or error
+                continue
+            if all(map(_is_in_time_order, splits)):
+                return attempt, splits
+            return self._as_given(tables, wanted, make, optional)
+        assert first_error
+        raise first_error
+
+    def say(self, warnings: list[str]) -> None:
+        for warning in warnings:
+            if warning not in self._said:
+                log.warning("%s", warning)
+        self._said.update(warnings)
+
+    def refuse_unknown_columns(self, wanted: Safeguards) -> None:
+        """An option may name a column that only one of the tables has."""
+        for name in wanted.columns if self._columns else ():
+            if folded(name) not in self._columns:
+                raise unknown("column", name, self._columns)
+
+    def _guarded(self, tables: Tables, wanted: Safeguards) -> Tables:
+        dataset, upstream = tables
+        key = dataset, upstream and upstream.key, wanted
+        if key not in self._tables:
+            for table in filter(None, tables):
+                self._columns.update(map(folded, [*table.features, *table.dropped]))
+            self.refuse_unknown_columns(dataset.safeguards)
+            if self._is_published(dataset) and wanted == Safeguards():
+                upstream = upstream and replace(upstream, as_published=True)
+                dataset = as_published(dataset)
+            else:
+                dataset = guarded(dataset, wanted)
+                upstream = upstream and linked(guarded(upstream, wanted), dataset)
+            paired = upstream if dataset.upstream else None
+            self._tables[key] = replace(dataset, upstream=paired), upstream
+        return self._tables[key]
+
+    def _is_published(self, dataset: Dataset) -> bool:
+        """A paper's split is kept only for the datasets that the experiment's file lists."""
+        experiment = self.experiment
+        listed = [name for one in experiment.settings for name in one.datasets]
+        listed += [*experiment.datasets, *experiment.stand_ins.values()]
+        return experiment.published_splits and dataset.name in listed
+
+    def _attempts(
+        self, strictest: Tables, tables: Tables, wanted: Safeguards, optional: bool
+    ) -> Iterator[Tables]:
+        """Each is tried if the one before leaves too few rows. Test rows are given up last."""
+        yield strictest
+        dataset, upstream = strictest
+        if not (dataset.ties or (upstream and upstream.ties)):
+            return
+        for draw in range(1 if dataset.ties.groups is None else REDRAWS):
+            yield _with_only_test_rows_guarded(strictest, draw)
+        if optional:
+            return
+        asked, by = tables[0].safeguards.overridden_by(wanted), dataset.safeguards.time
+        if dataset.ties.times is not None and not asked.time:
+            wanted = wanted.model_copy(update={"time": NONE})
+            yield self._loosened(tables, wanted, f"too few rows to be split by {by}")
+        if dataset.ties.groups is not None and not (asked.group or asked.group_duplicates):
+            wanted = wanted.model_copy(update={"group": NONE, "group_duplicates": False})
+            yield self._loosened(tables, wanted, "too few rows to keep groups apart")
+
+    def _loosened(self, tables: Tables, wanted: Safeguards, reason: str) -> Tables:
+        dataset, upstream = self._guarded(tables, wanted)
+        warning = (
+            f"{dataset.name} has {reason} in this setting, so its scores may be too high. "
+            "Fewer shots may allow a safe split."
+        )
+        return replace(dataset, warnings=(*dataset.warnings, warning)), upstream
+
+    def _as_given(
+        self,
+        tables: Tables,
+        wanted: Safeguards,
+        make: Callable[[Dataset, Dataset | None], list[Split]],
+        optional: bool,
+    ) -> tuple[Tables, list[Split]]:
+        """Official folds and a plugin's protocol choose their own test rows, whatever the time."""
+        name, time = tables[0].name, self._guarded(tables, wanted)[0].safeguards.time
+        text = f"{name} is ordered by {time}, but its protocol or official folds ignore that"
+        if tables[0].safeguards.overridden_by(wanted).time:
+            raise InputError(f"{text}. Leave out --time, or use a built-in protocol on the table.")
+        wanted = wanted.model_copy(update={"time": NONE})
+        (dataset, upstream), splits = self.splits(tables, wanted, make, optional)
+        warning = f"{text}, so the scores do not show how well a method predicts the future."
+        return (replace(dataset, warnings=(*dataset.warnings, warning)), upstream), splits
+
+
+def _with_only_test_rows_guarded(tables: Tables, draw: int) -> Tables:
+    def loosened(table: Dataset) -> Dataset:
+        return replace(table, ties=replace(table.ties, only_for_test=True, draw=draw))
+
+    dataset, upstream = loosened(tables[0]), tables[1] and loosened(tables[1])
+    warning = (
+        f"{dataset.name} is too small to keep groups and times apart in every part of a split. "
+        "Its test rows are kept apart, and the other rows are divided at random."
+    )
+    paired = upstream if dataset.upstream else None
+    return replace(dataset, upstream=paired, warnings=(*dataset.warnings, warning)), upstream
+
+
+def _is_in_time_order(split: Split) -> bool:
+    times = split.dataset.ties.times
+    return times is None or times[split.seen_rows()].max() < times[split.test].min()
