@@ -103,11 +103,11 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             self.left_out_ = dataset.hidden
 
             given = stopping.chosen(method, self.parameters) if source else method.model_fields_set
-            method, rows, validation_rows = stopping.plan(method, dataset, given, bool(source))
+            method, rows, validation_rows = stopping.plan(
+                method, dataset, wanted, given, bool(source)
+            )
             if validation_rows is not None and (unused := given & stopping.FOR_SUPPORT_SETS):
                 frames.warn([UNUSED_WARNING.format(min(unused), stopping.MANY_ROWS)])
-            if len(rows) < count:
-                frames.warn(safeguards.held_out_warnings(dataset, wanted))
             seen = np.concatenate([rows, np.arange(count, len(features))])
             self.columns_ = learn(frames.dataset_of(features), dataset.columns, seen, known)
             self.shared_ = tuple(name for name in self.columns_ if name in known)

@@ -45,7 +45,7 @@ class Layout:
             if (found := Expected.of(features[name], rule, name in known))
         }
         strays = {finding.column: finding.strays for finding in typed.findings if finding.strays}
-        return cls(list(features), columns, forms, strays, new[constant][:1], expected)
+        return cls(list(features.columns), columns, forms, strays, new[constant][:1], expected)
 
     def read(self, table: Any) -> pd.DataFrame:
         """Type the columns that the method uses, and warn of any whose values have changed."""

@@ -23,9 +23,9 @@ from fewtab.datasets.user.frames import matching_columns
 from fewtab.datasets.user.labels import are_classes
 from fewtab.plugins import registry, specs
 from fewtab.protocols.preprocessing import Encoding, encode, learn
-from fewtab.protocols.sampling import hold_out
 from fewtab.protocols.standardising import Scale
 from fewtab.sklearn_api import frames, safeguards
+from fewtab.sklearn_api.validation_rows import divide
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.errors import InputError, Unsupported
 from fewtab.utils.hashing import digest
@@ -210,8 +210,7 @@ def pretrain(
         wanted = frames.safeguards_of(X, features, keep, group, time, group_duplicates)
         dataset = safeguards.screened(features, labels, forms, wanted)
 
-        validation_rows, rows = hold_out(dataset, np.arange(len(features)), 0.2, "validation")
-        frames.warn(safeguards.held_out_warnings(dataset, wanted))
+        validation_rows, rows = divide(dataset, wanted)
         columns = _varying(dataset, rows)
         named = matching_columns(features, shared) if instance.knows_shared else set()
         shared = tuple(sorted(named & columns.keys()))

@@ -24,6 +24,7 @@ ROWS_TO_MENTION_A_COPY = 10
 PLAINLY_AN_ID = {"id", "uuid", "guid"}
 PROBLEMS = {
     "identifier": "looks like an identifier",
+    "group": "only says which rows belong together",
     "copy": "is a copy of the target",
     "predictive": "predicts the target almost perfectly, which suggests leakage",
 }
@@ -51,37 +52,22 @@ def screened(
     hidden = [name for name in kinds if not reasons[name]]
     if len(hidden) == features.shape[1]:
         reasons, hidden = dict.fromkeys(kinds, "It stays, as no other column would be left."), []
-    for name, kind in kinds.items():
-        outcome = reasons[name] or "It is left out."
-        advice = "To leave it out, drop it from X. To confirm it" if reasons[name] else "To use it"
-        problem = f"X: the column {name} {PROBLEMS[kind]}."
-        frames.warn([f"{problem} {outcome} {advice}, name it in `keep`."])
 
     # A column that is left out may still group or order the rows.
     rest = replace(dataset, features=dataset.features.drop(columns=hidden))
-    keep = (*wanted.keep, *pretrained, *kinds)
+    judged = [name for name, kind in suspects(rest) if kind != "predictive"]
+    keep = (*wanted.keep, *pretrained, *judged)
     found = guarded(
         replace(rest, dropped=dataset.features[hidden]), wanted.model_copy(update={"keep": keep})
     )
-    frames.warn(
-        f"X: the column {name} only says which rows belong together. It is left out. "
-        "To use it, name it in `keep`."
-        for name in found.hidden
-    )
     hidden += found.hidden
+    for name, kind in (kinds | dict.fromkeys(found.hidden, "group")).items():
+        outcome = "It is left out. To use it, name it in `keep`."
+        if name not in hidden:
+            outcome = f"{reasons[name]} Drop it from X, or confirm it by naming it in `keep`."
+        frames.warn([f"X: the column {name} {PROBLEMS[kind]}. {outcome}"])
     frames.warn(_spelling_warnings(features.drop(columns=hidden), pretrained))
     return replace(dataset, hidden=tuple(hidden), ties=found.ties, safeguards=found.safeguards)
-
-
-def held_out_warnings(dataset: Dataset, wanted: Safeguards) -> Iterator[str]:
-    """Say what was decided about the rows that are held out, unless the user asked for it."""
-    found, start = dataset.safeguards, "X: the rows that are held out to choose when to stop"
-    if found.group != NONE and wanted.group is None:
-        yield f'{start} share no {found.group} with the others. To change that, set group="none".'
-    elif found.group == NONE and dataset.ties.groups is not None and not wanted.group_duplicates:
-        yield f"{start} have no copy among the others. To change that, set group_duplicates=False."
-    if found.time != NONE and wanted.time is None:
-        yield f'{start} are the latest, going by {found.time}. To change that, set time="none".'
 
 
 def _suspects(dataset: Dataset, features: pd.DataFrame) -> dict[str, str]:
@@ -95,10 +81,8 @@ def _suspects(dataset: Dataset, features: pd.DataFrame) -> dict[str, str]:
         doubled = frames.dataset_of(features.iloc[twice], dataset.labels.iloc[twice])
         kinds = {name: kind for name, kind in suspects(doubled) if kind == "copy"}
     if len(features) < MIN_ROWS:
-        return (
-            dict.fromkeys(filter(lambda name: _is_named_id(features[name]), features), "identifier")
-            | kinds
-        )
+        named = [name for name in features.columns if _is_named_id(features[name])]
+        return dict.fromkeys(named, "identifier") | kinds
     if len(features) == rows:
         return kinds
     of_all = suspects(replace(frames.dataset_of(features), dates=dataset.dates))

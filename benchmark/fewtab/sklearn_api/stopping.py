@@ -5,11 +5,12 @@ from contextlib import suppress
 
 import numpy as np
 
+from fewtab.config.safeguards import Safeguards
 from fewtab.core.method import Method
 from fewtab.core.table import Index
 from fewtab.datasets.dataset import Dataset
 from fewtab.nn.method import NeuralMethod
-from fewtab.protocols.sampling import hold_out
+from fewtab.sklearn_api.validation_rows import divide
 from fewtab.utils.errors import InputError
 
 #: From this many rows on, they are no support set, and every method that can stops early.
@@ -28,7 +29,7 @@ def chosen(method: Method, overrides: Iterable[str] | None) -> set[str]:
 
 
 def plan(
-    method: Method, dataset: Dataset, given: set[str], pretrained: bool
+    method: Method, dataset: Dataset, wanted: Safeguards, given: set[str], pretrained: bool
 ) -> tuple[Method, Index, Index | None]:
     """The method to fit, its training rows, and any rows that choose its best epoch.
 
@@ -42,15 +43,14 @@ def plan(
     if not method.stops_early:
         return method, rows, None
     if fixed or not isinstance(method, NeuralMethod):
-        validation, rows = hold_out(dataset, rows, 0.2, "validation") if many else (None, rows)
+        validation, rows = divide(dataset, wanted) if many else (None, rows)
         return method, rows, validation
-    with suppress(InputError):  # no class has a row to spare
-        validation, rest = hold_out(dataset, rows, 0.2, "validation")
-        if len(validation) >= MIN_VALIDATION_ROWS:
-            # Accuracy stays flat while a network still predicts the largest class.
-            if "select" not in given and method.select == "accuracy":
-                method = method.model_copy(update={"select": "log_loss"})
-            return method, rest, validation
+    with suppress(InputError):  # too few rows can be spared
+        validation, rest = divide(dataset, wanted, MIN_VALIDATION_ROWS)
+        # Accuracy stays flat while a network still predicts the largest class.
+        if "select" not in given and method.select == "accuracy":
+            method = method.model_copy(update={"select": "log_loss"})
+        return method, rest, validation
     # The first epoch that fits the training rows best, as later ones only grow overconfident.
     if "patience" not in given:
         method = method.model_copy(update={"patience": method.epochs})

@@ -28,7 +28,7 @@ class Expected(NamedTuple):
         sizes = _sizes(column)
         if not scale.deviation or (len(sizes) < MIN_VALUES and not pretrained):
             return None
-        usual = sizes.quantile(0.05), sizes.quantile(0.95)
+        usual = float(sizes.quantile(0.05)), float(sizes.quantile(0.95))
         return cls(scale, usual if len(sizes) >= MIN_VALUES else None)
 
     def rules_out(self, column: "pd.Series[Any]") -> bool:

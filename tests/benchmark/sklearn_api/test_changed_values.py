@@ -89,8 +89,7 @@ def test_text_that_is_matched_by_its_number_is_named():
         assert fitted.predict(one("02139")) == fitted.predict(one(2139))
 
 
-@pytest.mark.filterwarnings("ignore:X. x has both 'AA' and 'Aa'")
-@pytest.mark.parametrize(("learnt", "given"), [(["07", "007"], 7), (["Aa", "AA"], "aa")])
+@pytest.mark.parametrize(("learnt", "given"), [(["07", "007"], 7), (["Yes", "No"], "Y")])
 def test_a_single_level_that_was_not_learnt_is_named(learnt, given):
     fitted = Regressor(categorical="x").fit(one(*learnt), [5, 0])
     with pytest.warns(UserWarning, match=f"x has a new level .* 1 of 100 rows, such as '{given}'"):
@@ -102,6 +101,13 @@ def test_a_level_in_another_letter_case_is_the_one_that_was_learnt():
     with pytest.warns(UserWarning, match="'YES', which is taken for 'Yes'"):
         found = fitted.predict(one("Yes", "YES", "no"))
     assert found.tolist() == fitted.predict(one("Yes", "Yes", "No")).tolist()
+
+
+def test_letter_case_counts_where_the_learnt_levels_show_that_it_does():
+    with pytest.warns(UserWarning, match="has both 'AA' and 'Aa'"):
+        fitted = Regressor().fit(one("Aa", "AA"), [5, 0])
+    with pytest.warns(UserWarning, match="has a new level"):
+        assert fitted.predict(one("aa")) == fitted.predict(one("zz"))
 
 
 def test_stray_values_are_missing_in_fitting_and_in_predicting():

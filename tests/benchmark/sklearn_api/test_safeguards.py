@@ -1,7 +1,6 @@
 """The estimators and `pretrain` leave out what would leak, and ignore what they cannot learn."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from fewtab import Classifier, PretrainedModel, Regressor, pretrain
@@ -63,10 +62,11 @@ def test_a_rescaled_target_is_left_out_and_a_strong_predictor_stays():
         assert Regressor().fit(X.assign(close=y + noise), y).left_out_ == ()
 
 
-def test_the_only_column_stays():
+def test_not_every_column_is_left_out():
+    y = 2 * X["n0"]
+    assert Regressor().fit(X[["n0"]], y).score(X, y) > 0.99
     with pytest.warns(UserWarning, match="no other column would be left"):
-        fitted = Regressor().fit(X[["n0"]], 2 * X["n0"])
-    assert fitted.score(X, 2 * X["n0"]) > 0.99
+        assert Regressor().fit(X[["n0"]].assign(id=range(120)), y).left_out_ == ()
 
 
 def test_pretraining_leaves_out_what_leaks_and_fitting_drops_nothing_that_it_used():
@@ -76,6 +76,11 @@ def test_pretraining_leaves_out_what_leaks_and_fitting_drops_nothing_that_it_use
     model = pretrain("lr-transfer", x, Y, keep=["id", "outcome"])
     with pytest.warns(UserWarning, match="It stays, as the pre-trained model uses it"):
         assert Classifier(model).fit(x, Y).shared_ == tuple(x)
+
+
+def test_unlabelled_rows_clear_a_column_whose_few_labelled_values_all_differ():
+    x = X.assign(town=[f"{'ab'[i % 2]}{i % 30}" for i in range(120)])
+    assert Classifier().fit(x[:24], Y[:24], unlabelled=x[24:]).left_out_ == ()
 
 
 def test_an_override_must_name_a_usable_column():
