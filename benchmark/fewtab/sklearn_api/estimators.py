@@ -87,6 +87,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         known = source.columns if source else {}
         with frames.value_errors():
             method = self._method()
+            X, y = frames.without_extra_rows(X, y)
             labels, classes = frames.labels_of(y, self._classifies)
             learnt = source.forms if source else {}
             typed, count = frames.features_to_fit(

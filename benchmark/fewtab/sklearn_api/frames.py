@@ -16,6 +16,7 @@ from fewtab.config.safeguards import NONE, Safeguards
 from fewtab.config.tables import folded, paired_names
 from fewtab.datasets.dataset import Dataset, is_categorical
 from fewtab.datasets.user.columns import Cause, Form, Hints, Typed, report, type_columns
+from fewtab.datasets.user.extra_rows import extra_rows
 from fewtab.datasets.user.frames import as_pandas, is_table, matching_columns, with_tidy_names
 from fewtab.protocols.preprocessing import Encoding
 from fewtab.protocols.standardising import Scale
@@ -73,6 +74,23 @@ def select(x: Any, names: Sequence[str]) -> pd.DataFrame:
     if absent := [name for name in names if name not in found]:
         raise InputError(f"These columns were fitted on, and are missing: {', '.join(absent)}.")
     return frame[[found[name] for name in names]].set_axis(list(names), axis=1)
+
+
+def without_extra_rows(x: Any, y: Any) -> tuple[Any, Any]:
+    """Leave out the further headers and the totals of a table that was read from a file."""
+    if not is_table(x):
+        return x, y
+    table, (values, name) = as_pandas(x), values_and_name(y)
+    labels = pd.Series(values, name=name or None)
+    check_lengths(len(table), labels)
+    frame, _ = with_tidy_names("X", table)
+    target = name if name and name not in frame else "\0"
+    rows, messages = extra_rows("X", frame.assign(**{target: labels}), target)
+    warn(messages)
+    if not rows:
+        return x, y
+    kept = ~frame.index.isin(rows)
+    return table[kept].infer_objects(), labels[kept].infer_objects()
 
 
 def features_to_fit(

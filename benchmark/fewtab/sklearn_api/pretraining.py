@@ -200,6 +200,7 @@ def pretrain(
             raise InputError(f"{spec.base} does not pre-train. Fit it as it is.")
         if task not in (None, "classification", "regression"):
             raise InputError("task must be 'classification' or 'regression'.")
+        X, y = frames.without_extra_rows(X, y)
         values, _ = frames.values_and_name(y)
         classes = task != "regression" and bool(
             task or values.dtype.kind not in "iuf" or are_classes(values)

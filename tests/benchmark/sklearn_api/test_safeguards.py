@@ -83,6 +83,22 @@ def test_unlabelled_rows_clear_a_column_whose_few_labelled_values_all_differ():
     assert Classifier().fit(x[:24], Y[:24], unlabelled=x[24:]).left_out_ == ()
 
 
+def test_a_total_and_a_second_header_are_not_learnt_from():
+    y = (X["n0"] + X["n2"]).rename("y")
+    total = pd.DataFrame([[X["n0"].sum(), "Total", X["n2"].sum(), y.sum()]], columns=TABLE.columns)
+    table = pd.concat([X.assign(y=y), total])
+    with pytest.warns(UserWarning, match="data row 121, .* looks like a total"):
+        fitted = Regressor().fit(table.drop(columns="y"), table["y"])
+    np.testing.assert_array_equal(fitted.predict(X), Regressor().fit(X, y).predict(X))
+    table = pd.concat([pd.DataFrame([["Response"] * 4], columns=TABLE.columns), TABLE])
+    with pytest.warns(UserWarning, match="looks like a header"):
+        model = pretrain("lr-transfer", table.drop(columns="y"), table["y"])
+    assert (model.target.classes, model.columns) == (
+        ("0", "1"),
+        pretrain("lr-transfer", X, Y).columns,
+    )
+
+
 def test_an_override_must_name_a_usable_column():
     with pytest.raises(ValueError, match="Unknown column 'n9'"):
         Classifier(keep="n9").fit(X, Y)

@@ -90,7 +90,7 @@ def type_columns(frame: pd.DataFrame, hints: Hints) -> Typed:
         for name, one in parsed.items()
         if one.readings
         and name not in hints.numeric
-        and (one.strays is not None or _has_errors(frame[name]))
+        and (one.strays is not None or _has_errors(frame[name], one))
     }
     marks = _marks({name: one for name, one in parsed.items() if name not in mended}, hints)
     if not marks and len(every := _marks(parsed, hints)) == 1:
@@ -154,10 +154,10 @@ def _parsed(column: "pd.Series[Any]", hints: Hints) -> Parsed:
     return parsed
 
 
-def _has_errors(column: "pd.Series[Any]") -> bool:
-    if not pd.api.types.is_string_dtype(column.dtype):
-        return False
-    return bool(column.astype("string[pyarrow]").str.strip().isin(SPREADSHEET_ERRORS).any())
+def _has_errors(column: "pd.Series[Any]", parsed: Parsed) -> bool:
+    """Tell whether any value that was read as missing is a spreadsheet's error."""
+    missing = column[np.isnan(next(iter(parsed.readings.values())))]
+    return any(str(value).strip() in SPREADSHEET_ERRORS for value in missing.unique())
 
 
 def _marks(parsed: Mapping[str, Parsed], hints: Hints) -> set[str]:

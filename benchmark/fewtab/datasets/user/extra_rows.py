@@ -34,36 +34,37 @@ TOTAL = re.compile(r"((grand_|sub)?totals?|sum|average|mean)(\W.*|_.*)?|.*_total
 def without_extra_rows(
     name: str, frame: pd.DataFrame, options: OwnTable, delimiter: str | None
 ) -> tuple[pd.DataFrame, OwnTable, list[str]]:
-    """Return the rows of data, the options to read them with, and what to tell the user.
-
-    The rows keep their index. Rows without a label are not judged, as they are left out later.
-    """
-    cells = frame.drop(columns=[key for key in frame if holds_lists_or_bytes(frame[key])])
-    if not (found := matching_columns(cells, [options.target] if options.target else [])):
+    """Return the rows of data with their index, the options to read them with, and warnings."""
+    if not (found := matching_columns(frame, [options.target] if options.target else [])):
         return frame, options, []
-    target, warnings = found.pop(), []
-    if headers := sorted({*_repeated_headers(cells, target), *_further_headers(cells, target)}):
-        warnings.append(
-            f"{name}: {_left_out(headers, 'header', frame.at[headers[0], target])} "
-            "If such a row is data, give it a label that other rows have too."
-        )
-        cells = cells.drop(index=headers)
-    totals, doubtful = _totals(cells, target)
-    if totals:
-        warnings.append(
-            f"{name}: {_left_out(totals, 'total', frame.at[totals[0], target])} "
-            "If such a row is data, move it to the middle of the table."
-        )
+    target = found.pop()
+    rows, warnings = extra_rows(name, frame, target)
+    if rows:
+        frame = frame.drop(index=rows).infer_objects()
+        options, unclear = _with_unclear_columns(name, frame, target, options, delimiter)
+        warnings += unclear
+    return frame, options, warnings
+
+
+def extra_rows(name: str, frame: pd.DataFrame, target: str) -> tuple[list[int], list[str]]:
+    """Return the rows to leave out and the warnings. A row without a label is not judged."""
+    frame = frame.drop(columns=[key for key in frame.columns if holds_lists_or_bytes(frame[key])])
+    if target not in frame:
+        return [], []
+    headers = sorted({*_repeated_headers(frame, target), *_further_headers(frame, target)})
+    totals, doubtful = _totals(frame.drop(index=headers) if headers else frame, target)
+    warnings = [
+        f"{name}: {_left_out(rows, kind, frame.at[rows[0], target])} "
+        "If such a row is data, move it to the middle of the table."
+        for kind, rows in (("header", headers), ("total", totals))
+        if rows
+    ]
     if doubtful:
         warnings.append(
             f"{name}: the last row looks like a total ({doubtful!r}), but it is kept, as its "
             "numbers are not the sums or means of the others. If it is a total, remove it."
         )
-    if headers or totals:
-        frame = frame.drop(index=[*headers, *totals]).infer_objects()
-        options, unclear = _with_unclear_columns(name, frame, target, options, delimiter)
-        warnings += unclear
-    return frame, options, warnings
+    return [*headers, *totals], warnings
 
 
 def _left_out(rows: list[int], kind: str, label: object) -> str:
