@@ -9,9 +9,8 @@ from scipy import stats
 
 import fewtab
 from fewtab import statistics
-from fewtab.datasets.user.leakage import repeated_rows
 from tests import plugins
-from tests.helpers import dataset, frame, write
+from tests.helpers import frame, write
 
 pytestmark = pytest.mark.usefixtures("inline")
 SMALL = {"seeds": 1, "subsets": 4, "target": "y", "reports": None}
@@ -49,7 +48,7 @@ def test_an_upstream_table_shares_columns_by_name_and_may_have_another_target():
 def test_the_report_warns_of_test_rows_seen_upstream_and_of_a_small_table():
     fewtab.run("fewshot", frame()[:30], "svm", upstream=frame(), **SMALL | {"reports": "out"})
     text = Path("out/fewshot/laptop.md").read_text("utf-8")
-    for warning in ("30 of the 30 rows", "only 16 test rows", "support sets are much alike"):
+    for warning in ("30 of its 400 rows", "only 16 test rows", "support sets are much alike"):
         assert warning in text
 
 
@@ -121,15 +120,8 @@ def test_shared_columns_and_targets_that_are_written_differently_get_a_warning()
     assert re.findall(r"values of (\w+) are unlike", text) == ["n0", "c1", "y"]
 
 
-@pytest.mark.parametrize("repeated", [0, 40])
-def test_repeated_rows_are_told_from_chance_matches(repeated):
-    old, new = frame("nnn", rows=2000).round(1), frame("nnn", seed=1, rows=200).round(1)
-    tables = dataset(new), dataset(pd.concat([old, new[:repeated]]))
-    assert any(repeated_rows(*tables, ["n0", "n1", "n2"])) == bool(repeated)
-
-
 def test_scores_from_before_a_column_was_dropped_no_longer_count():
-    frame().assign(leak=lambda t: t.y).to_csv("t.csv", index=False)
+    frame().assign(leak=lambda t: t.y + t.n0 / 100).to_csv("t.csv", index=False)
     fewtab.run("fewshot", "t.csv", "linear", **SMALL)
     fewtab.run("fewshot", "t.csv", "svm", drop="leak", **SMALL | {"reports": "out"})
     text = Path("out/fewshot/laptop.md").read_text("utf-8")

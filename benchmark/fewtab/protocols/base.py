@@ -77,6 +77,19 @@ class Split(ABC):
         `validated` says that the method would use validation rows.
         """
 
+    @property
+    def test_fraction(self) -> float:
+        """The share of the rows that are scored, which tells a test how alike repeats are.
+
+        Repeats in time order are more alike than that share suggests, since their test periods
+        overlap and each lies in a later one's training rows. Their share is raised by a rule that
+        was chosen by simulation: see docs/statistics.md.
+        """
+        if (times := self.dataset.ties.times) is None:
+            return len(self.test) / len(self.dataset.y)
+        period = (times >= times[self.test].min()) & (times <= times[self.test].max())
+        return min(1 - float(1 - period.mean()) ** 2, 0.99)
+
     def tuning_data(self) -> SplitData:
         """Tables for a trial to train on, with validation rows in the place of test rows."""
         data = self.data("train", 0, [0], validated=True)

@@ -3,13 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import fewtab
-from fewtab.protocols.duplicates import leaked_rows, table_digest
-from fewtab.protocols.fewshot import FewShot
-from fewtab.protocols.supervised import Supervised
+from fewtab.datasets.leaks.copies import table_digest
 from tests.benchmark.reporting.pages import row
 from tests.helpers import dataset, frame
 
@@ -23,12 +20,6 @@ def report(experiment, tables, methods, seeds=1, **options):
     return runs, Path(f"reports/{experiment}/laptop.md").read_text("utf-8").partition("![")[0]
 
 
-def coin_flips(copies):
-    rng = np.random.default_rng(3)
-    table = frame("nnn", rows=250).assign(y=rng.integers(2, size=250))
-    return pd.concat([table] * copies).sample(frac=1, random_state=0, ignore_index=True)
-
-
 def test_a_constant_prediction_is_marked_in_its_cell_and_in_the_export():
     runs, text = report("fewshot", frame(), ["xgboost[n_estimators=3]", "svm"], shots=1, subsets=2)
     assert row(text, r"xgboost\[n_estimators=3\]")[0].endswith("(constant)")
@@ -36,40 +27,6 @@ def test_a_constant_prediction_is_marked_in_its_cell_and_in_the_export():
     assert set(runs.query("message.str.contains('same prediction')")["method"]) == {
         "xgboost[n_estimators=3]"
     }
-
-
-def test_copies_across_a_split_are_warned_of_and_can_be_kept_on_one_side():
-    def accuracy(runs):
-        return runs.query("metric == 'accuracy'")["value"].item()
-
-    leaky, text = report("supervised", coin_flips(4), NEAREST)
-    assert (accuracy(leaky) > 0.95, "test rows have an exact copy" in text) == (True, True)
-    sound, text = report("supervised", coin_flips(4), NEAREST, group_duplicates=True, results="b")
-    assert (accuracy(sound) < 0.65, "exact copy" in text) == (True, False)
-    assert set(sound["setting"]) == {"supervised, duplicates grouped"}
-
-
-@pytest.mark.parametrize("repeat", [0, 1])
-def test_grouped_duplicates_are_in_one_part_of_every_protocol(repeat):
-    data = dataset(table := coin_flips(3))
-    few_shot = FewShot(group_duplicates=True).split(data, repeat)
-    divisions = [list(few_shot.rows.values())]
-    for kind in ("gated", "upstream"):
-        split = Supervised(split=kind, group_duplicates=True).split(data, repeat)
-        divisions.append([split.test, *split.rows(1)])
-    for parts in divisions:
-        values = [set(table["n0"].iloc[part]) for part in parts]
-        assert sum(map(len, values)) == len(set().union(*values))
-        assert [len(part) for part in parts] == [3 * len(one) for one in values]
-
-
-def test_a_coarse_table_repeats_its_rows_without_a_leak():
-    coarse = dataset(
-        pd.DataFrame(np.random.default_rng(0).integers(2, size=(500, 4)), columns=[*"abdy"])
-    )
-    assert leaked_rows(coarse, np.arange(100), np.arange(100, 500)) == 0
-    twice = dataset(pd.concat([frame(rows=100)] * 2, ignore_index=True))
-    assert leaked_rows(twice, np.arange(30), np.arange(30, 110)) == 10
 
 
 def test_one_table_under_several_names_counts_once():

@@ -7,6 +7,7 @@ import pandas as pd
 from fewtab.datasets.catalogue.entries import Entry
 from fewtab.datasets.catalogue.fingerprints import difference, feature_names
 from fewtab.datasets.dataset import Dataset, as_categories, normalise, similar_level_warnings
+from fewtab.datasets.user.dates import days
 from fewtab.utils.errors import InputError
 
 
@@ -15,7 +16,7 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
 
     A download with the wrong size is refused, as that is how a cut transfer shows.
     """
-    frame = _arrange(entry, _selected(entry, raw), downloaded)
+    frame = _arrange(entry, raw := _selected(entry, raw), downloaded)
     *features, target = map(str, frame.columns)
     if entry.missing:
         frame = frame.mask(frame.isin(entry.missing))
@@ -51,6 +52,9 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
         family=entry.family or entry.sample_of or entry.name,
         sample=bool(entry.sample_of or fault),
     )
+    if entry.time and (name := entry.time[0]) in raw:
+        dates = pd.to_datetime(raw.loc[frame.index, name], format=entry.time[1], errors="coerce")
+        dataset = replace(dataset, dates=(name,), dropped=pd.DataFrame({name: days(dates)}))
     warnings = list(similar_level_warnings(dataset))
     if how := fault or difference(dataset):
         warnings.append(

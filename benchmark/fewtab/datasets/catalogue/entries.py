@@ -53,6 +53,7 @@ class Entry(BaseModel):
     regression: bool = False
     classes: dict[str, int] = {}
     drop: tuple[str, ...] = ()
+    time: tuple[str, str] | None = None  # a dropped column that dates the rows, and its format
     categorical: tuple[str, ...] | Literal["all"] = ()
     overlaps: dict[str, tuple[int, int]] = {}
     test_rows: int = 0

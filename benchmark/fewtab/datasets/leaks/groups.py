@@ -68,7 +68,7 @@ def are_one_thing(name: str, features: list[float], label: float, pairs: int) ->
     typical, floor = float(np.median(features or [0])), noise(pairs)
     if _is_named(name):
         return max(float(np.mean(features or [0])), label) > max(0.1, floor)
-    return typical > max(0.6, floor) or (label > max(0.9, floor) and typical > max(0.2, floor))
+    return typical > max(0.65, floor) or (label > max(0.9, floor) and typical > max(0.2, floor))
 
 
 Pairs = tuple[Index, Index]
