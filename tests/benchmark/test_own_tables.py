@@ -111,7 +111,7 @@ def test_the_statistics_work_on_a_run_and_on_a_bare_table():
 
 
 def test_shared_columns_and_targets_that_are_written_differently_get_a_warning():
-    new = frame(classes=0).assign(n0=lambda t: 12 * t.n0, c1=lambda t: t.c1.str.upper())
+    new = frame(classes=0).assign(n0=lambda t: 12 * t.n0, c1=lambda t: t.c1 + "?")
     old = frame(classes=0, seed=1)
     fewtab.run(
         "fewshot", new.assign(y=new.y + 50), "svm", upstream=old, **SMALL | {"reports": "out"}

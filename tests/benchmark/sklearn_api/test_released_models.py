@@ -19,20 +19,26 @@ FOLDER = Path(__file__).with_name("released")
 NAMES = ["carryover-class", "carryover-amount", "tabtoken-class", "tabtoken-amount"]
 
 
+def refitted(folder, name, rows):
+    """Fit a model on the first rows. Return it, the other labels, and both their predictions."""
+    model = PretrainedModel.load(folder / f"{name}.safetensors")
+    table = pd.read_csv(folder / "table.csv")
+    x, y = table.drop(columns=["class", "amount"]), table[model.target.name]
+    fitted = (Classifier if model.target.classes else Regressor)(model).fit(x[:rows], y[:rows])
+    predict = fitted.predict_proba if model.target.classes else fitted.predict
+    expected = json.loads((folder / "predictions.json").read_text("utf-8"))[name]
+    return fitted, y[rows:], predict(x[rows:]), expected
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_released_model_predicts_as_well_as_it_did(name):
-    model = PretrainedModel.load(FOLDER / f"{name}.safetensors")
-    table = pd.read_csv(FOLDER / "table.csv")
-    x, y = table.drop(columns=["class", "amount"]), table[model.target.name]
-    fitted = (Classifier if model.target.classes else Regressor)(model).fit(x[:12], y[:12])
-    predict = fitted.predict_proba if model.target.classes else fitted.predict
-    expected = json.loads((FOLDER / "predictions.json").read_text("utf-8"))[name]
+    fitted, y, found, expected = refitted(FOLDER, name, 12)
     assert (fitted.shared_, fitted.same_target_) == (("c1", "n2", "n3"), True)
-    if model.method == "tabtoken":
-        np.testing.assert_allclose(predict(x[12:]), expected, atol=1e-4)
+    if fitted.method.method == "tabtoken":
+        np.testing.assert_allclose(found, expected, atol=1e-4)
     else:  # Carryover's correction is not the one of that release
-        loss = log_loss if model.target.classes else root_mean_squared_error
-        assert loss(y[12:], predict(x[12:])) <= 1.02 * loss(y[12:], expected)
+        loss = log_loss if isinstance(fitted, Classifier) else root_mean_squared_error
+        assert loss(y, found) <= 1.02 * loss(y, expected)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -53,12 +59,6 @@ def test_saving_a_released_model_again_keeps_its_format(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_model_with_an_identifier_and_a_constant_column_predicts_as_it_did(name):
     """Commit 6212ddf saved these, fitted them on the first 24 rows and predicted the rest."""
-    folder = FOLDER / "6212ddf"
-    model = PretrainedModel.load(folder / f"{name}.safetensors")
-    table = pd.read_csv(folder / "table.csv")
-    x, y = table.drop(columns=["class", "amount"]), table[model.target.name]
-    fitted = (Classifier if model.target.classes else Regressor)(model).fit(x[:24], y[:24])
-    predict = fitted.predict_proba if model.target.classes else fitted.predict
-    expected = json.loads((folder / "predictions.json").read_text("utf-8"))[name]
+    fitted, _, found, expected = refitted(FOLDER / "6212ddf", name, 24)
     assert (fitted.shared_, fitted.same_target_) == (("id", "fee", "weight", "age", "sex"), True)
-    np.testing.assert_allclose(predict(x[24:]), expected, atol=1e-4)
+    np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -1,6 +1,7 @@
 """The estimators and `pretrain` leave out what would leak, and ignore what they cannot learn."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fewtab import Classifier, PretrainedModel, Regressor, pretrain
