@@ -106,10 +106,11 @@ class Rows:
         """
         if not self.categorical:
             return self.numbers.copy()
-        starts = np.cumsum([0, *(column.size for column in self.categorical)])
-        indicators = np.zeros((len(self), starts[-1]), np.float32)
-        np.put_along_axis(indicators, self.codes + starts[:-1], 1, axis=1)
-        return np.hstack([self.numbers, indicators])
+        starts = np.cumsum([self.numbers.shape[1], *(column.size for column in self.categorical)])
+        matrix = np.zeros((len(self), starts[-1]), np.result_type(self.numbers, np.float32))
+        matrix[:, : starts[0]] = self.numbers
+        np.put_along_axis(matrix, self.codes + starts[:-1], 1, axis=1)
+        return matrix
 
     def with_codes(self) -> NDArray[np.float32]:
         """Make one matrix of the numbers, then the codes, for models that read categories.

@@ -13,6 +13,7 @@ from fewtab.evaluation.metrics import Metric
 from fewtab.planning import methods, metrics, refusals
 from fewtab.planning.cells import CellPlanner, PlannedCell
 from fewtab.planning.manifest import manifest_of
+from fewtab.planning.memory import refuse_what_cannot_fit
 from fewtab.planning.safeguarding import Guard
 from fewtab.planning.settings import listed_settings, requested_settings
 from fewtab.planning.splits import datasets_of
@@ -76,6 +77,8 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
     loader.refuse_unknown_columns()
     guard.refuse_unknown_columns(request.safeguards)
     _check_devices(cells, request)
+    for planned in cells if request.executor == "local" else ():
+        refuse_what_cannot_fit(planned)
 
     # Claims and figures name the file's own settings, even where the request runs changed ones.
     manifest = manifest_of(experiment, request, listed + settings, planner.metrics, cells, loader)
