@@ -127,3 +127,11 @@ def test_scores_from_before_a_column_was_dropped_no_longer_count():
     text = Path("out/fewshot/laptop.md").read_text("utf-8")
     assert "Best mean on t.csv:y: SVM" in text
     assert re.findall(r"^\| (\w+) .*†", text, re.MULTILINE)[0] == "Linear"
+
+
+def test_a_column_with_much_text_in_only_one_table_is_not_shared():
+    old, new = (frame(seed=seed).round(3).astype({"n0": str}) for seed in (0, 1))
+    old.loc[:100, "n0"], new.loc[:1, "n0"] = "low", "low"
+    plugins.SEEN.clear()
+    fewtab.run("fewshot", new, "tests.plugins:Spy", upstream=old, **SMALL)
+    assert plugins.SEEN[1][2].shared == ("c1", "n2", "n3", "c4")

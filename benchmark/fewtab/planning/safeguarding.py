@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 REDRAWS = 10
 
 Tables = tuple[Dataset, Dataset | None]  # a dataset, and the table to pre-train on
+Make = Callable[[Dataset, Dataset | None], list[Split]]  # splits them for each repeat
 
 
 @dataclass
@@ -31,11 +32,7 @@ class Guard:
     _columns: set[str] = field(default_factory=set)
 
     def splits(
-        self,
-        tables: Tables,
-        wanted: Safeguards,
-        make: Callable[[Dataset, Dataset | None], list[Split]],
-        optional: bool,
+        self, tables: Tables, wanted: Safeguards, make: Make, optional: bool
     ) -> tuple[Tables, list[Split]]:
         """Split the tables with `make`, under the strictest safeguards that they allow.
 
@@ -120,11 +117,7 @@ class Guard:
         return replace(dataset, warnings=(*dataset.warnings, warning)), upstream
 
     def _as_given(
-        self,
-        tables: Tables,
-        wanted: Safeguards,
-        make: Callable[[Dataset, Dataset | None], list[Split]],
-        optional: bool,
+        self, tables: Tables, wanted: Safeguards, make: Make, optional: bool
     ) -> tuple[Tables, list[Split]]:
         """Official folds and a plugin's protocol choose their own test rows, whatever the time."""
         name, time = tables[0].name, self._guarded(tables, wanted)[0].safeguards.time

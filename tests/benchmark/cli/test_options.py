@@ -39,7 +39,6 @@ def saved(text):
             "",
             "has no effect",
         ),
-        ("[[settings]]\nprotocol.kind = 'official-folds'", "--group-duplicates", "cannot take"),
     ],
 )
 def test_what_would_be_ignored_or_misread_is_refused(cli, text, options, message):

@@ -190,7 +190,7 @@ def test_rows_without_a_label_are_counted_and_empty_rows_are_not():
 
 
 @pytest.mark.parametrize("classes", [True, False])
-def test_identifiers_and_leaks_get_a_warning_and_good_columns_do_not(classes):
+def test_identifiers_and_leaks_are_found_and_good_columns_do_not(classes):
     rng = np.random.default_rng(0)
     y = (rng.random(400) < 0.1) * 1.0 if classes else rng.normal(size=400)
     table = {
@@ -205,12 +205,12 @@ def test_identifiers_and_leaks_get_a_warning_and_good_columns_do_not(classes):
         "word": [f"w{label:.1f}" for label in y],
         "label": y,
     }
-    said = {text.split()[3]: text.split()[4] for text in load(pd.DataFrame(table)).warnings}
-    assert said == dict.fromkeys(["row", "userId", "name"], "looks") | {
-        "cost": "is",
-        "copy": "predicts",
-        "word": "predicts",
+    dataset = load(pd.DataFrame(table))
+    assert dict(suspects(dataset)) == dict.fromkeys(["row", "userId", "name"], "identifier") | {
+        "copy": "predictive",
+        "word": "copy" if classes else "predictive",
     }
+    assert any("cost" in text and "--numeric" in text for text in dataset.warnings)
 
 
 @pytest.mark.parametrize("kind", tables.LIMITS)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fewtab.datasets.dataset import Dataset, is_categorical, values_of
-from fewtab.datasets.leaks.names import names_an_identifier
+from fewtab.datasets.leaks.names import MEASURE, names_an_identifier, words
 from fewtab.utils.hashing import lowest, shuffled
 
 SAMPLE_ROWS = 20_000
@@ -38,7 +38,9 @@ def suspects(dataset: Dataset) -> list[Suspect]:
             found.append(Suspect(name, "copy"))
         elif name not in dataset.dates and _is_identifier(column, distinct):
             found.append(Suspect(name, "identifier"))
-        elif _predicts_target(values[rows], categorical, dataset.y[rows], classes):
+        elif len(distinct) >= MIN_ROWS and _predicts_target(
+            values[distinct], categorical, dataset.y[distinct], classes
+        ):
             found.append(Suspect(name, "predictive"))
     return found
 
@@ -63,9 +65,9 @@ def _is_identifier(column: "pd.Series[Any]", rows: NDArray[np.int64]) -> bool:
         return False
     if names_an_identifier(column.name):
         return True
-    # A few ages can all differ by luck. Many numbers in a narrow range cannot.
+    # A few measurements can all differ by luck. Many numbers in a narrow range cannot.
     luck = math.exp(-count / 3) if distinct < count else math.exp(-count / 2)
-    return luck < 1e-4 and counts_things(column.to_numpy())
+    return luck < 1e-4 and not MEASURE & {*words(column.name)} and counts_things(column.to_numpy())
 
 
 def _copies_target(values: NDArray[Any], categorical: bool, y: NDArray[Any], classes: bool) -> bool:

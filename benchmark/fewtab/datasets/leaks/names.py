@@ -9,6 +9,7 @@ PLACE = {"region", "zip", "zipcode", "postcode", "postal", "city", "town", "coun
 PLACE |= {"state", "district", "suburb", "neighborhood", "neighbourhood", "province", "area"}
 PLACE |= {"latitude", "longitude", "lat", "lon", "long", "lng", "municipality", "tract"}
 BIRTH = {"birth", "birthday", "birthdate", "born", "dob", "built"}
+MEASURE = {"age", "area", "size", "weight", "height", "length", "temperature", "dose", "price"}
 MOMENT = {"date", "datetime", "timestamp"}
 PERIOD = {"day", "week", "month", "quarter", "year", "period", "step", "timestep"}
 

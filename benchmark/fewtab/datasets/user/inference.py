@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fewtab.config.safeguards import Safeguards
 from fewtab.config.tables import LIMITS, OwnTable, check_limits
 from fewtab.datasets.dataset import Dataset, is_categorical, levels_of, similar_level_warnings
+from fewtab.datasets.leaks.names import names_an_identifier
 from fewtab.datasets.raw import RawTable
 from fewtab.datasets.user import labels
 from fewtab.datasets.user.columns import REMEDIES, Finding, Hints, report, type_columns
@@ -152,7 +153,7 @@ def _class_findings(
 
 def _possible_numbers(dataset: Dataset) -> Iterator[str]:
     for name, column in dataset.features.items():
-        if may_be_numbers(levels_of(column)):
+        if may_be_numbers(levels_of(column)) and not names_an_identifier(name):
             yield (
                 f"{dataset.name}: the column {name} is taken for categories, but may be numbers. "
                 "If it is, name it in --numeric."

@@ -2,12 +2,14 @@
 
 import logging
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from fewtab.config.tables import paired_names
 from fewtab.datasets.dataset import Dataset, is_categorical, levels_of
 from fewtab.datasets.user.levels import in_learnt_spelling
+from fewtab.datasets.user.parsing import parse
 from fewtab.utils.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -21,7 +23,15 @@ def spelt_as(upstream: Dataset, dataset: Dataset) -> Dataset:
     )
     names = paired_names(old, new)
     clashes, warnings = [], list(upstream.warnings)
-    for name, other in names.items():
+    for name, other in list(names.items()):
+        if name != upstream.labels.name and _read_apart(old[name], new[other]):
+            names[name] = f"{name} (upstream)"
+            warnings.append(
+                f"The column {other} is not shared, as it has so much text in one of the tables "
+                "that it is read as categories there. Fix those values, or name it in --numeric."
+            )
+            log.warning("%s", warnings[-1])
+            continue
         units = upstream.units.get(name), dataset.units.get(other)
         if all(units) and units[0] != units[1]:
             clashes.append(
@@ -42,6 +52,13 @@ def spelt_as(upstream: Dataset, dataset: Dataset) -> Dataset:
     labels = old.pop(target).rename(names.get(target, target))
     features = pd.DataFrame(old, copy=False).rename(columns=names)
     return replace(upstream, features=features, labels=labels, warnings=tuple(warnings))
+
+
+def _read_apart(one: "pd.Series[Any]", other: "pd.Series[Any]") -> bool:
+    """Say whether one column holds numbers, and the other holds numbers among much text."""
+    if is_categorical(one) == is_categorical(other):
+        return False
+    return parse((one if is_categorical(one) else other).astype(object)).odd is not None
 
 
 def with_target_of(upstream: Dataset | None, dataset: Dataset) -> Dataset:
