@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from fewtab import InputError
 from fewtab.config import tables
+from fewtab.datasets.leaks.columns import suspects
 from tests.benchmark.datasets.own import column, load
 
 CLEAN = "Größe,price,town,label\n1.5,1200.25,Köln,yes\n-0.25,3,Añon,no\n,7,Köln,yes\n"
