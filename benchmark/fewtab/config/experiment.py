@@ -76,6 +76,17 @@ class Counts(Section):
     only: Literal["pairs", "design_datasets"] | None = None
 
 
+class SettingCounts(Section):
+    """Other numbers of seeds or support sets, for some cells of one setting."""
+
+    setting: str
+    #: By default, all the setting's methods and datasets.
+    methods: tuple[Name, ...] = ()
+    datasets: tuple[str, ...] = ()
+    seeds: Count | None = None
+    subsets: Count | None = None
+
+
 class Profile(Section):
     #: By default one, or every split of a protocol that has a fixed number of them.
     repeats: Repeats | None = None
@@ -98,6 +109,19 @@ class Profile(Section):
     spaces: Spaces = {}
     #: Fewer runs for the slowest methods, by name.
     counts: dict[Name, Counts] = {}
+    #: These win over the profile's counts and a method's, and a later one wins over an earlier.
+    setting_counts: tuple[SettingCounts, ...] = ()
+
+    def counts_in(self, setting: str, dataset: str, method: str, usual: Counts) -> Counts:
+        """Apply the `setting_counts` for one cell to its method's `usual` counts."""
+        for part in self.setting_counts:
+            covered = method in (part.methods or [method]) and dataset in (
+                part.datasets or [dataset]
+            )
+            if part.setting == setting and covered:
+                changes = part.model_dump(include={"seeds", "subsets"}, exclude_none=True)
+                usual = usual.model_copy(update=changes)
+        return usual
 
 
 class Experiment(Description):

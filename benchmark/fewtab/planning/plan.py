@@ -68,12 +68,13 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
     refusals.refuse_impossible_tuning(tables)
     refusals.warn_of_idle_options(planner, tables)
 
-    cells, guard = [], Guard(experiment)
+    cells, guard, profile = [], Guard(experiment), experiment.profile(request.profile)
     for setting, its_methods in tables:
         repeats = {planner.repeats(method) for method in its_methods}
         for data in datasets_of(experiment, setting, request, loader, guard, repeats):
-            wanted = (method for method in its_methods if not method.skips(data.name))
-            cells += [planner.plan(setting, data, method) for method in wanted]
+            for method in (method for method in its_methods if not method.skips(data.name)):
+                counts = profile.counts_in(setting.name, data.name, method.name, method.counts)
+                cells.append(planner.plan(setting, data, replace(method, counts=counts)))
     loader.refuse_unknown_columns()
     guard.refuse_unknown_columns(request.safeguards)
     _check_devices(cells, request)
@@ -90,7 +91,7 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
                 f"The metric {metric.name} is for {' and '.join(metric.tasks)} tasks, "
                 "and none of these datasets is one."
             )
-    return Plan(manifest, cells, asked, experiment.profile(request.profile).calibrate)
+    return Plan(manifest, cells, asked, profile.calibrate)
 
 
 def _datasets_described(experiment: Experiment) -> list[str]:
@@ -102,6 +103,7 @@ def _datasets_described(experiment: Experiment) -> list[str]:
     for profile in experiment.profiles.values():
         skipped = (counts.skip for counts in profile.counts.values() if counts.skip != "all")
         names += [*profile.dataset_repeats, *(name for skip in skipped for name in skip)]
+        names += [name for part in profile.setting_counts for name in part.datasets]
     rows = (row for part in experiment.published_data for row in part.figures.values())
     return names + [name for row in rows for name in row]
 

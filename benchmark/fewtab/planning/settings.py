@@ -7,6 +7,7 @@ from fewtab.config.experiment import Experiment, ProfileName, Setting
 from fewtab.config.options import Request
 from fewtab.config.safeguards import Safeguards
 from fewtab.datasets.loading import Loader
+from fewtab.plugins import specs
 from fewtab.protocols import registry
 from fewtab.protocols.base import Protocol
 from fewtab.protocols.registry import ResolvedProtocol
@@ -66,6 +67,14 @@ def listed_settings(
     used = [part.setting for part in experiment.published]
     used += [part.setting for part in experiment.published_data]
     used += [claim.setting for claim in experiment.claims]
+    for part in (part for one in experiment.profiles.values() for part in one.setting_counts):
+        used.append(part.setting)
+        texts = [
+            text for one in settings if one.name == part.setting for text in one.listed.methods
+        ]
+        known = [specs.parse(text).name for text in texts]
+        for name in set(part.methods) - set(known) if known else ():
+            raise unknown(f"method of {part.setting}", name, known)
     for name in (*used, *(name for figure in experiment.figures for name in figure.settings)):
         if name not in names:
             raise unknown(f"setting in {path}", name, names)

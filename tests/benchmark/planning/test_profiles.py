@@ -71,3 +71,26 @@ def test_tabtokens_readings_share_their_checkpoints_and_a_control_has_its_own():
 def test_a_method_can_be_kept_to_the_design_datasets():
     text = 'design_datasets = ["wine"]' + FILE.replace('skip = "all"', 'only = "design_datasets"')
     assert [p.cell.dataset for p in planned(text) if p.cell.method == "xgboost"] == ["wine"]
+
+
+def test_a_setting_can_have_its_own_counts_for_some_methods_and_datasets():
+    text = """
+        references = []
+        datasets = ["iris", "wine"]
+        methods = ["svm", "linear"]
+        settings = [{ protocol.shots = 1 }, { protocol.shots = 2 }]
+        [profiles.laptop]
+        subsets = 2
+        setting_counts = [{setting = "2-shot", methods = ["svm"], datasets = ["wine"], subsets = 7}]
+    """
+    cells = plan(Request(write("e.toml", text))).cells
+    assert {c.cell.address: len(c.runs) for c in cells if len(c.runs) != 2} == {
+        ("wine", "2-shot", "svm"): 7
+    }
+    for right, wrong in [
+        ('"2-shot"', '"2-shots"'),
+        ('["svm"]', '["svn"]'),
+        ('["wine"]', '["wyne"]'),
+    ]:
+        with pytest.raises(InputError, match="Did you mean"):
+            plan(Request(write("e.toml", text.replace(right, wrong))))
