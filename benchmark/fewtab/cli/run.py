@@ -149,36 +149,18 @@ def run(
 
 
 def _run(request: "Request", reports: Path) -> None:
-    from fewtab.cli import printed, up_to_date
-
-    purpose, place = f"run {request.profile}", reports / request.experiment
-    inputs = up_to_date.inputs_digest(request, reports)
-    if inputs and (
-        text := printed.recall(purpose, up_to_date.with_results(inputs, request), place)
-    ):
-        log.info("0 runs to make.")
-        print(text, end="")
-        return
-
     from fewtab.cli.printing import updated_report
     from fewtab.core.failures import Stopped
     from fewtab.execution import runner
 
-    with up_to_date.remarks() as remarks:
-        try:
-            outcome = runner.run(request)
-        except Stopped as stop:
-            print(stop, file=sys.stderr)
-            raise typer.Exit(1) from None
-        key = inputs and up_to_date.with_results(inputs, request)
-        text = updated_report(outcome.results, reports, outcome.metrics)
-    print(text, end="")
+    try:
+        outcome = runner.run(request)
+    except Stopped as stop:
+        print(stop, file=sys.stderr)
+        raise typer.Exit(1) from None
+    print(updated_report(outcome.results, reports, outcome.metrics), end="")
     if outcome.failed:
         raise typer.Exit(1)
-    statuses = {run.status for cell in outcome.asked.cells for run in cell.runs}
-    complete = statuses <= {"ok", "unsupported"} and not remarks
-    if key and complete and outcome.results.experiment == request.experiment:
-        printed.keep(purpose, key, place, text)
 
 
 def _print_plan(request: "Request") -> None:
