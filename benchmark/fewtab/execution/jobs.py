@@ -1,18 +1,20 @@
-"""The work that a worker does. A job carries all that it needs, and touches no file."""
+"""The work that a worker does. A job carries all that the harness needs for it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from fewtab.core.failures import described
 from fewtab.core.method import Method
 from fewtab.core.table import Column, Index, Rows, Table, Target
 from fewtab.planning.seeding import PlannedRun
-from fewtab.plugins import registry
+from fewtab.plugins import notebooks, registry, sources
 from fewtab.plugins.registry import Code
 from fewtab.plugins.specs import Spec
+from fewtab.plugins.watching.watch import Subject
 from fewtab.protocols.base import SplitData
 from fewtab.results.runs import Run, RunId, Status
 from fewtab.utils.errors import Unsupported
@@ -55,6 +57,14 @@ class Job:
             with quick_imports():
                 import_module("torch").set_num_threads(1)
         return method
+
+    def subject(self) -> Subject | None:
+        """Import the plugin as its files now stand, and describe it for watching."""
+        if self.code.in_memory is not None:
+            found = sources.dependencies((name, None) for name in self.code.imports)
+            values = self.spec.parameters, self.code.in_memory
+            return Subject(notebooks.MAIN, Path.cwd(), found, values)
+        return registry.load(self.spec).subject if self.code.watched else None
 
     def _imported(self) -> Method:
         loaded = registry.load(self.spec)

@@ -1,5 +1,6 @@
 """Taking in a finished job: its runs go into the plan, and into the cache with its predictions."""
 
+import secrets
 from collections.abc import Mapping
 from statistics import median
 
@@ -8,8 +9,10 @@ from fewtab.execution.batches import RunBatch
 from fewtab.execution.executors.base import JobResult
 from fewtab.execution.jobs import Failure, Fitted
 from fewtab.planning import cached
+from fewtab.plugins.inputs import Inputs
+from fewtab.plugins.watching import places
 from fewtab.results import predictions, provenance
-from fewtab.results.cell import Pretraining
+from fewtab.results.cell import Pretraining, run_name
 from fewtab.results.merging import merge_provenance, merge_repeats
 from fewtab.results.rescoring import lacks, rescored
 from fewtab.results.runs import Checkpoint, Run, unscored
@@ -23,11 +26,21 @@ class Recorder:
         self.origin, self.predictions = provenance.origin("cpu"), predictions.Writer()
         #: By the checkpoint's key: its time as a ratio to the calibration workload.
         self.pretraining_costs: dict[str, float] = {}
+        #: The runs of this command are stored under this name.
+        self.command = secrets.token_hex(4)
 
-    def pretraining(self, key: str, checkpoint: Checkpoint, calibration: float) -> None:
+    def inputs(self, done: JobResult) -> Inputs:
+        """Return what a job read. The cache keeps the paths that results may not hold."""
+        if done.read is None:
+            return {}
+        places.remember(done.read.paths)
+        return done.read.inputs
+
+    def pretraining(self, key: str, done: JobResult) -> None:
+        checkpoint, calibration = done.result, done.calibration
         if 0 < calibration < checkpoint.seconds:  # a shorter time is mostly noise
             self.pretraining_costs[key] = checkpoint.seconds / calibration
-        cached.keep_checkpoint(key, checkpoint)
+        cached.keep_checkpoint(key, checkpoint, self.inputs(done))
 
     def batch(self, batch: RunBatch, done: JobResult, used: Mapping[str, Checkpoint]) -> None:
         planned, cell = batch.planned, batch.planned.cell
@@ -44,12 +57,14 @@ class Recorder:
         before = cell.repeats[batch.repeat]
         choices = done.result.choices if isinstance(done.result, Fitted) else None
         made_here = {"pretrainings": pretrainings, "costs": costs, "choices": choices or {}}
-        repeat = before.model_copy(update=made_here)
+        made_by = {run_name(run): self.command for run in runs if run.status == "ok"}
+        repeat = before.model_copy(update=made_here | {"made_by": made_by})
         place = self.origin.model_copy(update={"hardware": done.hardware})
         origins = [planned.origin(place)] if done.hardware else []
         made = cell.provenance.model_copy(update={"origins": origins, "revalidations": []})
 
         planned.finish(runs)
+        planned.depend_on(self.inputs(done))
         cell.repeats[batch.repeat] = merge_repeats(before, repeat)
         cell.provenance = merge_provenance(cell.provenance, made)
         if self.resumable:

@@ -67,6 +67,8 @@ def _is_stale(old: Cell, planned: PlannedCell) -> bool:
     new = planned.cell
     if not (old.recipe and new.recipe) or old.key == new.key:
         return False
+    if planned.method.changes(old.inputs):
+        return False
     if not same_method(old, planned.with_origin(provenance.origin("cpu"))):
         return False
     before, now = old.provenance.parameters, new.provenance.parameters
@@ -84,7 +86,7 @@ def _sampled(old: Cell, planned: PlannedCell) -> PlannedCell:
         cell.repeats[number].chosen = old.repeats[number].chosen
     runs = [run for run in planned.runs if run.id in scored]
     chosen = sorted(runs, key=lambda run: digest(cell.key, run.id))[:RUNS_PER_CELL]
-    return replace(planned, cell=cell, runs=sorted(chosen), finished={}, metrics={}, carried=None)
+    return replace(planned, cell=cell, runs=sorted(chosen), finished={}, metrics={})
 
 
 def _difference(before: Run, now: Run) -> str:

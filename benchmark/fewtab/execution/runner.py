@@ -21,7 +21,7 @@ from fewtab.nn.native import building
 from fewtab.planning import resume
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.plan import Plan, plan
-from fewtab.plugins import notebooks
+from fewtab.plugins import inputs, notebooks
 from fewtab.results.merging import contradict
 from fewtab.results.rescoring import with_loaded_metrics
 from fewtab.results.schema import Results
@@ -61,8 +61,9 @@ def prepare(request: Request, offline: bool = False) -> Prepared:
     store = Store(request.results, planned.manifest.experiment, request.profile)
     prepared = Prepared(planned, store, devices, {})
     stored = store.read()  # a damaged file shows before any work
+    cells = stored.cells if stored else []
+    resume.note_changed_inputs(planned.cells, cells)
     if not request.fresh:
-        cells = stored.cells if stored else []
         resume.resume(planned.cells, cells, store, prepared.errors)
         if not request.revalidate:
             resume.explain(planned.cells, cells)
@@ -95,8 +96,7 @@ def _run(request: Request) -> Outcome:
     }
 
     def save() -> Results:
-        carried = [cell.carried for cell in planned.cells if cell.carried]
-        cells = [*carried, *(cell.so_far() for cell in planned.cells)]
+        cells = [cell.so_far() for cell in planned.cells]
         return store.add(planned.results(cells), replaced, request.fresh)
 
     results = save()  # a folder that cannot be written shows before any work
@@ -108,6 +108,7 @@ def _run(request: Request) -> Outcome:
             _compute(prepared, request, Recorder(errors), save)
         finally:
             results = save()
+    _log_unsettled(unfinished)
     if not request.fresh:
         _log_new_versions(unfinished, results)
     # Other methods in the table get the call's metrics too, from their predictions.
@@ -172,11 +173,25 @@ def _executor(prepared: Prepared, request: Request) -> Executor:
     return Workers(["cpu"] * cores + [name for name in devices.names if name != "cpu"])
 
 
+def _log_unsettled(made: list[PlannedCell]) -> None:
+    names: dict[str, list[str]] = {}
+    for cell in (planned.cell for planned in made):
+        for name in (name for name, state in cell.inputs.items() if state == inputs.UNSETTLED):
+            names.setdefault(cell.method, []).append(name)
+    for method, unsettled in names.items():
+        log.warning(
+            "While %s ran, %s changed. The next command will make those runs again.",
+            *(method, inputs.described(unsettled)),
+        )
+
+
 def _log_new_versions(made: list[PlannedCell], results: Results) -> None:
-    finished = {p.cell.address: (p.cell.key, p.finished.values()) for p in made}
+    by_address = {planned.cell.address: planned for planned in made}
     for old in results.cells:
-        key, runs = finished.get(old.address, ("", ()))
-        if key and key == old.key and contradict(old.runs, runs):
+        new = by_address.get(old.address)
+        if not new or new.cell.key != old.key or new.method.changes(old.inputs):
+            continue
+        if contradict(old.runs, new.finished.values()):
             log.warning(
                 "%s on %s (%s) was run again, and scored differently, as it may on another "
                 "processor. Both results are kept.",

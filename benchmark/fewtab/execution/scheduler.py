@@ -24,6 +24,7 @@ from fewtab.execution.tuning import Search
 from fewtab.planning import cached, seeding
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.plan import Plan
+from fewtab.plugins.inputs import Inputs
 from fewtab.results.cell import Trial
 from fewtab.results.runs import Checkpoint, Run
 from fewtab.utils.errors import Unsupported
@@ -64,8 +65,12 @@ class Scheduler:
                     for k in _trial_checkpoints(batch.planned, batch.repeat)
                     if k not in needed
                 }
-        kept = {} if request.fresh else {key: cached.checkpoint(key) for key in needed}
-        self.checkpoints: dict[str, Checkpoint | Failure] = {k: v for k, v in kept.items() if v}
+        self.checkpoints: dict[str, Checkpoint | Failure] = {}
+        #: What each pre-training read, by the checkpoint's key.
+        self.inputs: dict[str, Inputs] = {}
+        for key, batch in () if request.fresh else needed.items():
+            if (kept := cached.checkpoint(key)) and not batch.planned.method.changes(kept[1]):
+                self.checkpoints[key], self.inputs[key] = kept
         self.pretrainings = [pair for pair in needed.items() if pair[0] not in self.checkpoints]
 
         #: Each search that is under way or has failed, and those of them that wait for a worker.
@@ -169,9 +174,9 @@ class Scheduler:
 
     def _pretrain(self, key: str, planned: PlannedCell) -> list[Task]:
         def then(done: JobResult, seconds: float) -> None:
-            self.checkpoints[key] = done.result
+            self.checkpoints[key], self.inputs[key] = done.result, self.recorder.inputs(done)
             if isinstance(done.result, Checkpoint):
-                self.recorder.pretraining(key, done.result, done.calibration)
+                self.recorder.pretraining(key, done)
             self.progress.advance(_kind("pretrain", planned), 1, seconds)
 
         repeat, _, seed = planned.pretrainings[key]
@@ -181,6 +186,14 @@ class Scheduler:
             return []
         method = planned.method.spec, loaded.code, split.shared
         return [Task(PretrainJob(*method, *split.upstream(), seed, self._spare_threads()), then)]
+
+    def _starting_points(
+        self, planned: PlannedCell, keys: set[str]
+    ) -> dict[str, Checkpoint | Failure]:
+        """Return these checkpoints. The cell then depends on what their pre-trainings read."""
+        for key in keys:
+            planned.depend_on(self.inputs[key])
+        return {key: self.checkpoints[key] for key in keys}
 
     def _spare_threads(self) -> int:
         """The idle workers' share for a pre-training that starts now. Reference rows are quick."""
@@ -192,7 +205,7 @@ class Scheduler:
 
     def _try(self, planned: PlannedCell, repeat: int, search: Search, most: int) -> list[Task]:
         """A search's next trials, as far as they do not depend on each other, or else its end."""
-        needed = {key: self.checkpoints[key] for key in _trial_checkpoints(planned, repeat)}
+        needed = self._starting_points(planned, _trial_checkpoints(planned, repeat))
         usable = {key: found for key, found in needed.items() if isinstance(found, Checkpoint)}
         for found in needed.values():
             if isinstance(found, Failure):
@@ -208,6 +221,7 @@ class Scheduler:
 
         def then(number: int, done: JobResult, seconds: float) -> None:
             result = done.result
+            planned.depend_on(self.recorder.inputs(done))
             if not number:  # the search counts the others as it replays them
                 self.progress.advance(_kind("fit", planned), 1, seconds)
             if not isinstance(result, Failure) and result.runs[0].status == "unsupported":
@@ -240,7 +254,7 @@ class Scheduler:
 
     def _fit(self, batch: RunBatch) -> list[Task]:
         planned = batch.planned
-        needed = {key: self.checkpoints[key] for key in batch.checkpoints}
+        needed = self._starting_points(planned, batch.checkpoints)
         usable = {key: found for key, found in needed.items() if isinstance(found, Checkpoint)}
 
         def then(done: JobResult, seconds: float) -> None:
@@ -268,8 +282,12 @@ class Scheduler:
 
 
 def _search(planned: PlannedCell, repeat: int, fresh: bool) -> Search:
-    tuning, known = planned.recipe.tuning, [] if fresh else cached.trials(planned.cell, repeat)
+    tuning, known = planned.recipe.tuning, []
     assert tuning
+    for trial, inputs in () if fresh else cached.trials(planned.cell, repeat):
+        if not planned.method.changes(inputs):
+            known.append(trial)
+            planned.depend_on(inputs)
     seed = seeding.for_tuning(planned.recipe, repeat)
     return Search(tuning, planned.metrics[tuning.metric], seed, known)
 

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 
+from fewtab.plugins.inputs import Inputs
 from fewtab.results.cell import Cell, Trial
 from fewtab.results.runs import Checkpoint
 from fewtab.utils import cache
@@ -22,25 +23,36 @@ def jobs(key: str) -> Iterator[Cell]:
     return reversed(cache.parsed_all(f"jobs/{key}", Cell.model_validate_json))
 
 
-def keep_checkpoint(key: str, checkpoint: Checkpoint) -> None:
-    header = json.dumps([checkpoint.seconds, checkpoint.curves]).encode()
+def keep_checkpoint(key: str, checkpoint: Checkpoint, inputs: Inputs) -> None:
+    header = json.dumps([checkpoint.seconds, checkpoint.curves, inputs]).encode()
     cache.put(f"checkpoints/{key}", header + b"\n" + checkpoint.content)
 
 
-def checkpoint(key: str) -> Checkpoint | None:
-    def parse(stored: bytes) -> Checkpoint:
+def checkpoint(key: str) -> tuple[Checkpoint, Inputs] | None:
+    """Return the checkpoint, and what its pre-training read."""
+
+    def parse(stored: bytes) -> tuple[Checkpoint, Inputs]:
         header, content = stored.split(b"\n", 1)
-        return Checkpoint(content, *json.loads(header))
+        seconds, curves, *inputs = json.loads(header)
+        return Checkpoint(content, seconds, curves), dict(*inputs)
 
     return cache.parsed(f"checkpoints/{key}", parse)
 
 
 def keep_trial(cell: Cell, repeat: int, trial: Trial) -> None:
-    cache.put(f"{_trials(cell, repeat)}/{digest(trial.parameters)}", json.dumps(trial).encode())
+    """The trial is taken to depend on all that the cell has read so far."""
+    content = json.dumps([*trial, cell.inputs]).encode()
+    cache.put(f"{_trials(cell, repeat)}/{digest(trial.parameters)}", content)
 
 
-def trials(cell: Cell, repeat: int) -> list[Trial]:
-    return cache.parsed_all(_trials(cell, repeat), lambda content: Trial(*json.loads(content)))
+def trials(cell: Cell, repeat: int) -> list[tuple[Trial, Inputs]]:
+    """Return each trial, and what it read."""
+
+    def parse(content: bytes) -> tuple[Trial, Inputs]:
+        parameters, score, seconds, message, *inputs = json.loads(content)
+        return Trial(parameters, score, seconds, message), dict(*inputs)
+
+    return cache.parsed_all(_trials(cell, repeat), parse)
 
 
 def _trials(cell: Cell, repeat: int) -> str:

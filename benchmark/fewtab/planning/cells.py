@@ -18,7 +18,8 @@ from fewtab.planning.metrics import PlannedMetrics
 from fewtab.planning.seeding import PlannedRun
 from fewtab.planning.settings import ResolvedSetting
 from fewtab.planning.splits import PlannedDataset
-from fewtab.plugins import loading, sources
+from fewtab.plugins import inputs, loading, sources
+from fewtab.plugins.inputs import Inputs
 from fewtab.plugins.registry import Loaded
 from fewtab.protocols.base import Split
 from fewtab.results import provenance
@@ -51,8 +52,9 @@ class PlannedCell:
     #: What each run must hold, by key: figures' arrays, and the metrics that the report needs.
     diagnostics: dict[str, dict[str, Any]] = field(default_factory=dict)
     metrics: dict[str, Metric] = field(default_factory=dict)
-    #: A stored cell under this one's key, where its own key was of an earlier format.
-    carried: Cell | None = None
+    #: The present state of each input that has changed since runs of this key were stored. It
+    #: keeps this cell apart from those runs even if it never gets a score.
+    changed: Inputs = field(default_factory=dict)
 
     @property
     def on_gpu(self) -> bool:
@@ -91,18 +93,25 @@ class PlannedCell:
     def finish(self, runs: Iterable[Run]) -> None:
         self.finished |= {run.id: run for run in runs}
 
+    def depend_on(self, record: Inputs) -> None:
+        """Add to what the cell's runs have read."""
+        if record:
+            self.cell.inputs = inputs.combined(self.cell.inputs, record)
+
     def so_far(self) -> Cell:
         """A copy to store, with a `pending` run for each that is still to be made."""
         runs = [
             self.finished.get(run.id) or unscored(run.id, "pending", PENDING_MESSAGE)
             for run in self.runs
         ]
-        return self.cell.model_copy(deep=True).model_copy(update={"runs": runs})
+        read = self.changed | self.cell.inputs
+        return self.cell.model_copy(deep=True).model_copy(update={"runs": runs, "inputs": read})
 
     def with_origin(self, place: Origin) -> Cell:
         """The cell as if it had been run there, to compare with stored ones."""
         cell = self.cell.model_copy(deep=True)
         cell.provenance.origins.append(self.origin(place))
+        cell.inputs = self.changed | cell.inputs
         return cell
 
     def origin(self, place: Origin) -> RunOrigin:
@@ -121,6 +130,8 @@ class CellPlanner:
     request: Request
     metrics: PlannedMetrics
     device: Device
+    #: The digest of the protocol's code, by the setting's name and the split's key.
+    _protocol_codes: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def repeats(self, method: ResolvedMethod) -> int | None:
         """None leaves the number to the protocol."""
@@ -195,7 +206,7 @@ class CellPlanner:
         return freshness.recipe_of(
             loaded,
             self._tuning(planned, setting),
-            protocol_code=setting.resolved.code,
+            protocol_code=self._protocol_code(setting, split),
             folds=digest(dataset.folds) if dataset.folds else "",
             # A file's name is no part of its seeds, so that a copy of it gets the same scores.
             seed_name="own" if dataset.own else planned.cell.dataset,
@@ -203,6 +214,11 @@ class CellPlanner:
             device=self.device if self.device in loaded.code.devices else "cpu",
             shared_pretraining=shared and _transfers(loaded.method, split),
         )
+
+    def _protocol_code(self, setting: ResolvedSetting, split: Split) -> str:
+        if (place := (setting.name, split.key)) not in self._protocol_codes:
+            self._protocol_codes[place] = freshness.protocol_code(setting.resolved, split)
+        return self._protocol_codes[place]
 
     def _tuning(self, planned: PlannedCell, setting: ResolvedSetting) -> Tuning | None:
         if not (planned.method.space and setting.tunes):

@@ -1,6 +1,7 @@
-"""What a method brings to the key of its cells and of its checkpoints."""
+"""What a method or a protocol brings to the key of its cells and of its checkpoints."""
 
 import json
+import sys
 from collections.abc import Set
 from typing import Any
 
@@ -9,9 +10,13 @@ from pydantic_core import to_jsonable_python
 from fewtab.core.method import Method
 from fewtab.core.weights import sha256_of
 from fewtab.planning import versions
-from fewtab.plugins import registry, sources
+from fewtab.plugins import loading, registry, sources
 from fewtab.plugins.registry import Loaded
 from fewtab.plugins.specs import Spec
+from fewtab.plugins.watching import watch
+from fewtab.protocols.base import Split
+from fewtab.protocols.registry import ResolvedProtocol
+from fewtab.protocols.row_split import RowSplit
 from fewtab.results.cell import Provenance, Recipe, Tuning
 from fewtab.utils.hashing import digest
 from fewtab.utils.privacy import without_paths
@@ -30,6 +35,7 @@ def recipe_of(loaded: Loaded, tuning: Tuning | None, **conditions: Any) -> Recip
         libraries=libraries,
         harness=versions.passed_through(code.uses_nn, tuning is not None),
         tuning=tuning,
+        watched=code.watched,
         **conditions,
     )
 
@@ -49,12 +55,30 @@ def pretraining_recipe(method: Method, recipe: Recipe) -> tuple[dict[str, Any], 
     if vars(kind := type(method)).get("_inherits_pretraining"):
         parent = kind.__mro__[1]
         code = registry.load(Spec(f"{parent.__module__}:{parent.__qualname__}", {})).code
-        recipe = recipe.model_copy(update={"class_name": code.identity, "code": code.digest})
+        inherited = {"class_name": code.identity, "code": code.digest, "watched": code.watched}
+        recipe = recipe.model_copy(update=inherited)
+    if recipe.watched:
+        fields.add("watched")
     if recipe.tuning:  # only `fit_only` parameters are tuned, so the untuned checkpoint serves
         libraries = {k: v for k, v in recipe.libraries.items() if k != "optuna"}
         harness = {k: v for k, v in recipe.harness.items() if k != "tuning"}
         recipe = recipe.model_copy(update={"libraries": libraries, "harness": harness})
     return recipe.model_dump(include=fields), parameters
+
+
+def protocol_code(resolved: ResolvedProtocol, split: Split) -> str:
+    """Return the digest of a plugin protocol's code, and of what it reads to make its tables.
+
+    The key of a plain `RowSplit` holds every row, so whatever chose them counts already.
+    """
+    if not resolved.code or type(split) is RowSplit:
+        return resolved.code
+    protocol, kind = resolved.protocol, type(resolved.protocol)
+    plugin = loading.Plugin(kind, sys.modules[kind.__module__])
+    found = plugin.dependencies([kind.__module__.partition(".")[0]])
+    calls = [lambda: protocol.split(split.dataset, 0).data("train", 0, [0])]
+    read = watch.tried(plugin.subject(found, dict(protocol)), calls)
+    return digest(resolved.code, read) if read else resolved.code
 
 
 def _parameters(method: Method) -> dict[str, Any]:

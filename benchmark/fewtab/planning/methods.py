@@ -1,6 +1,7 @@
 """The methods of a plan, with the experiment's and the profile's parameters applied."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,10 @@ from fewtab.config.figures import Curve
 from fewtab.config.options import Request
 from fewtab.planning.settings import ResolvedSetting
 from fewtab.plugins import loading, registry, specs
+from fewtab.plugins.inputs import Inputs
 from fewtab.plugins.registry import Loaded
 from fewtab.plugins.specs import Spec
+from fewtab.plugins.watching.places import Present
 from fewtab.utils.errors import InputError, Unavailable, unknown
 from fewtab.utils.privacy import without_paths
 
@@ -29,6 +32,15 @@ class ResolvedMethod:
     space: dict[str, Any] = field(default_factory=dict)
     #: False for a reference row that only the experiment adds.
     asked: bool = True
+
+    def changes(self, record: Inputs) -> Inputs:
+        """Return the present state of each input that is no longer as it was recorded."""
+        return self._present.changes(record) if record else {}
+
+    @cached_property
+    def _present(self) -> Present:
+        subject = self.loaded and self.loaded.subject
+        return Present(subject.home if subject else Path.cwd())
 
     @property
     def is_reference(self) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from fewtab.planning import cached
 from fewtab.planning.cells import PlannedCell
-from fewtab.results import migrations, predictions, provenance
-from fewtab.results.cell import Address, Cell, Origin, Provenance, Revalidation
+from fewtab.plugins import inputs
+from fewtab.results import predictions, provenance
+from fewtab.results.cell import Address, Cell, Origin, Provenance, Revalidation, run_name
 from fewtab.results.changes import changes
 from fewtab.results.merging import agree, contradict, merge_provenance, merge_repeats, same_method
 from fewtab.results.rescoring import lacks, rescored
@@ -28,19 +29,21 @@ def resume(
 
     A metric that a run lacks is computed from its predictions. One that raises is put in `errors`.
     """
-    by_address = _by_address(stored)
     _take_from(cells, stored, errors)
-    for planned in _unfinished(cells):
-        for old in by_address[planned.cell.address]:
-            digests = planned.loaded.dependencies.byte_digests
-            if migrations.is_unchanged_plugin(old, planned.cell, digests):
-                planned.carried = carried_over(old, planned.cell, runs=0)
-                _take(planned, planned.carried, errors)
     if splits := {planned.cell.split for planned in _unfinished(cells)}:
         _take_from(cells, _of_other_experiments(store, splits), errors)
     for planned in _unfinished(cells):
         for part in cached.jobs(planned.cell.key):
             _take(planned, part, errors)
+
+
+def note_changed_inputs(cells: list[PlannedCell], stored: list[Cell]) -> None:
+    """Tell each cell which inputs have changed since runs of its key were stored in its place."""
+    by_address = _by_address(cell for cell in stored if cell.inputs)
+    for planned in cells:
+        for old in by_address[planned.cell.address]:
+            if old.key == planned.cell.key:
+                planned.changed |= planned.method.changes(old.inputs)
 
 
 def carried_over(old: Cell, new: Cell, runs: int) -> Cell:
@@ -49,7 +52,8 @@ def carried_over(old: Cell, new: Cell, runs: int) -> Cell:
     history = old.provenance.model_copy(
         update={"revalidations": [*old.provenance.revalidations, record]}
     )
-    kept = {"runs": old.runs, "repeats": old.repeats}
+    kept: dict[str, object] = {"runs": old.runs, "repeats": old.repeats}
+    kept["inputs"] = inputs.combined(old.inputs, new.inputs)
     return new.model_copy(update=kept | {"provenance": merge_provenance(history, new.provenance)})
 
 
@@ -75,7 +79,7 @@ def _reason(planned: PlannedCell, stored: list[Cell], here: Origin) -> str:
     if not scored:
         return ""
     old = max(scored, key=lambda old: (old.key == cell.key, old.requested))
-    if old.key != cell.key:
+    if old.key != cell.key or inputs.differing(old.inputs, cell.inputs):
         return "; ".join(changes(old, cell))
     runs = [run for run in old.runs if run.id in todo and run.status == "ok"]
     names = [m.name for key, m in planned.metrics.items() if any(key not in r.scores for r in runs)]
@@ -90,7 +94,7 @@ def _unfinished(cells: list[PlannedCell]) -> list[PlannedCell]:
     return [cell for cell in cells if any(run.id not in cell.finished for run in cell.runs)]
 
 
-def _by_address(cells: list[Cell]) -> defaultdict[Address, list[Cell]]:
+def _by_address(cells: Iterable[Cell]) -> defaultdict[Address, list[Cell]]:
     found = defaultdict(list)
     for cell in cells:
         found[cell.address].append(cell)
@@ -117,6 +121,8 @@ def _take_from(cells: list[PlannedCell], stored: Iterable[Cell], errors: dict[st
 
 def _take(planned: PlannedCell, old: Cell, errors: dict[str, str]) -> None:
     """From a cell of the same key. A search's choice is taken even where no run is."""
+    if planned.method.changes(old.inputs):
+        return
     if contradict(planned.finished.values(), old.runs):
         return  # they are from two processors, whose checkpoints differ
     cell = planned.cell
@@ -136,8 +142,12 @@ def _take(planned: PlannedCell, old: Cell, errors: dict[str, str]) -> None:
     usable += rescored(predictions.kept(old, lacking), planned.metrics, errors).values()
     planned.finish(usable)
     for repeat in repeats:
-        if old.repeats[repeat].chosen or any(run.repeat == repeat for run in usable):
-            cell.repeats[repeat] = merge_repeats(old.repeats[repeat], cell.repeats[repeat])
+        before, taken = old.repeats[repeat], {run_name(r) for r in usable if r.repeat == repeat}
+        if before.chosen or taken:
+            made_by = {name: command for name, command in before.made_by.items() if name in taken}
+            before = before.model_copy(update={"made_by": made_by})
+            cell.repeats[repeat] = merge_repeats(before, cell.repeats[repeat])
+            planned.depend_on(old.inputs)
     if usable:
         history = Provenance(
             origins=old.provenance.origins, revalidations=old.provenance.revalidations

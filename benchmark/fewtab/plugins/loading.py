@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import nullcontext
 from importlib import import_module, invalidate_caches, util
 from pathlib import Path
 from types import ModuleType
@@ -14,6 +14,7 @@ from fewtab.plugins import entry_points, notebooks, sources
 from fewtab.plugins.entry_points import Kind
 from fewtab.plugins.notebooks import MAIN
 from fewtab.plugins.sources import BUILT_IN_PACKAGES, Dependencies, Root
+from fewtab.plugins.watching import watch
 from fewtab.utils.errors import InputError, Unavailable, unknown
 from fewtab.utils.hashing import digest
 
@@ -42,6 +43,15 @@ class Plugin(NamedTuple):
                     "beside it. Rename it, or run each plugin in a command of its own."
                 )
         return found
+
+    def subject(self, found: Dependencies, values: object = ()) -> watch.Subject | None:
+        """Describe it for watching. What comes with fewtab is not watched, and gives None."""
+        name, file = self.module.__name__, getattr(self.module, "__file__", None)
+        if watch.is_built_in(name):
+            return None
+        if name == MAIN or not file:
+            return watch.Subject(name, Path.cwd(), found, (values, self.value))
+        return watch.Subject(name, Path(file).parent, found, values)
 
 
 def find(kind: Kind, target: str) -> Plugin:
@@ -99,9 +109,11 @@ def _address(kind: Kind, target: str) -> str:
 
 
 def _import(name: str) -> ModuleType:
-    if name != MAIN:
-        _forget_if_edited(name, (name, None))
-    return import_module(name)
+    if name == MAIN:
+        return import_module(name)
+    _forget_if_edited(name, (name, None))
+    with nullcontext() if watch.is_built_in(name) else watch.importing(name):
+        return import_module(name)
 
 
 def _import_file(path: Path) -> ModuleType:
@@ -109,15 +121,16 @@ def _import_file(path: Path) -> ModuleType:
         sys.path.append(str(path.parent))  # for the helpers beside it
     name = FILE_PREFIX + digest(str(path))
     _forget_if_edited(name, (name, path))
-    if name not in sys.modules:
-        spec = util.spec_from_file_location(name, path)
-        assert spec and spec.loader
-        module = sys.modules[name] = util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(module)
-        except BaseException:
-            del sys.modules[name]
-            raise
+    with watch.importing(name):
+        if name not in sys.modules:
+            spec = util.spec_from_file_location(name, path)
+            assert spec and spec.loader
+            module = sys.modules[name] = util.module_from_spec(spec)
+            try:
+                spec.loader.exec_module(module)
+            except BaseException:
+                del sys.modules[name]
+                raise
     return sys.modules[name]
 
 
@@ -136,7 +149,7 @@ def _forget_if_edited(name: str, root: Root) -> None:
             del _imported[other]
     if name not in _imported:
         for module_file in found.modules.values():
-            _drop_stale_bytecode(module_file.path)
+            sources.drop_stale_bytecode(module_file.path)
         if _may_be_outdated(found):
             for module in now:
                 if not module.startswith(BUILT_IN_PACKAGES):
@@ -159,11 +172,3 @@ def _may_be_outdated(found: Dependencies) -> bool:
 
     started = psutil.Process().create_time() - 1  # it is known to about a second
     return any(path.stat().st_mtime > started for path in theirs)
-
-
-def _drop_stale_bytecode(source: Path) -> None:
-    """Python trusts bytecode after an edit that keeps the file's size, within the same second."""
-    with suppress(OSError, NotImplementedError):
-        bytecode = Path(util.cache_from_source(os.fspath(source)))
-        if bytecode.stat().st_mtime_ns <= source.stat().st_mtime_ns:
-            bytecode.unlink()

@@ -12,6 +12,7 @@ from fewtab.core.table import Task
 from fewtab.plugins import entry_points, loading, sources
 from fewtab.plugins.sklearn_adapter import Estimator, adapt
 from fewtab.plugins.specs import Spec
+from fewtab.plugins.watching.watch import Subject
 from fewtab.utils.errors import InputError, Unavailable, invalid, unknown
 
 
@@ -25,6 +26,10 @@ class Code(NamedTuple):
     devices: tuple[Device, ...]
     #: A notebook's class itself, as a worker has no file to import it from.
     in_memory: object = None
+    #: The modules that such a class uses.
+    imports: tuple[str, ...] = ()
+    #: It does not come with fewtab, so what it reads is recorded.
+    watched: bool = False
 
     @property
     def minor_versions(self) -> dict[str, str]:
@@ -37,6 +42,8 @@ class Loaded(NamedTuple):
     dependencies: sources.Dependencies
     #: The class, instance or estimator that the spec names, from which `build` makes variants.
     definition: object
+    #: It is None for a built-in method, which is not watched.
+    subject: Subject | None
 
 
 def installed() -> dict[str, set[str]]:
@@ -59,9 +66,11 @@ def load(spec: Spec) -> Loaded:
     usual: tuple[Device, ...] = ("cpu", "cuda") if "torch" in libraries else ("cpu",)
     identity = _identity(method, spec.base, found)
     code = Code(identity, found.code_digest(), libraries, uses_nn, devices_of(method) or usual)
+    subject = plugin.subject(found, dict(method))
+    code = code._replace(watched=subject is not None)
     if found.in_memory:
-        code = code._replace(in_memory=plugin.value)
-    return Loaded(method, code, found, plugin.value)
+        code = code._replace(in_memory=plugin.value, imports=(*found.modules, *found.libraries))
+    return Loaded(method, code, found, plugin.value, subject)
 
 
 def available(spec: Spec) -> Loaded:

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from functools import cache, lru_cache
 from importlib import metadata, util
 from pathlib import Path
@@ -114,6 +115,14 @@ def is_hidden(name: str, folder: Path) -> bool:
     return bool(here) and _find(name) not in here
 
 
+def drop_stale_bytecode(source: Path) -> None:
+    """Python trusts bytecode after an edit that keeps the file's size, within the same second."""
+    with suppress(OSError, NotImplementedError):
+        bytecode = Path(util.cache_from_source(os.fspath(source)))
+        if bytecode.stat().st_mtime_ns <= source.stat().st_mtime_ns:
+            bytecode.unlink()
+
+
 @cache
 def version(module: str) -> str:
     for name in (module, DISTRIBUTIONS.get(module, module)):
@@ -150,10 +159,10 @@ def _places(top: str) -> list[Path]:
 
 
 def _is_library(top: str) -> bool:
-    return top not in BUILT_IN_PACKAGES and all(map(_is_installed, _places(top)))
+    return top not in BUILT_IN_PACKAGES and all(map(is_installed, _places(top)))
 
 
-def _is_installed(place: Path) -> bool:
+def is_installed(place: Path) -> bool:
     """In site-packages, or by `pip install --target`, which leaves its record beside it."""
     if {"site-packages", "dist-packages"} & {*place.parts}:
         return True

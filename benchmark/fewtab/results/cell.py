@@ -5,10 +5,16 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from fewtab.core.method import Curves
+from fewtab.plugins.inputs import Inputs
 from fewtab.results.runs import Run, RunId
 from fewtab.utils.hashing import digest
 
 Address = tuple[str, str, str]  # dataset, setting, method
+
+
+def run_name(run: Run) -> str:
+    """Return the name under which a `Repeat` knows a run."""
+    return f"{run.seed} {run.subset}"
 
 
 class Record(BaseModel):
@@ -48,6 +54,8 @@ class Recipe(Record):
     device: Literal["cpu", "cuda"] = "cpu"
     shared_pretraining: bool = False
     tuning: Tuning | None = None
+    #: What the method reads is recorded in the cell's `inputs`, as it is for every plugin.
+    watched: bool = False
 
 
 class Origin(Record):
@@ -118,6 +126,8 @@ class Repeat(Record):
     chosen: dict[str, Any] = {}
     #: For `SEED SUBSET`, the parameters that cross-validation chose for that run.
     choices: dict[str, dict[str, Any]] = {}
+    #: For `SEED SUBSET`, a random name of the command that scored that run. A reused run keeps it.
+    made_by: dict[str, str] = {}
 
     def bare(self) -> "Repeat":
         """With only its split."""
@@ -136,6 +146,8 @@ class Cell(Record):
     recipe: Recipe | None = None
     repeats: dict[int, Repeat] = {}
     provenance: Provenance = Provenance()
+    #: What a plugin read. Its runs are reused only while all of it is unchanged.
+    inputs: Inputs = {}
 
     #: Among the cells of this method's name: its place when it was first stored, and its place
     #: when it was last asked for. Counters, as two machines' clocks may differ.

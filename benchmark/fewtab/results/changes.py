@@ -1,18 +1,21 @@
-"""Why two cells have different keys, in words."""
+"""Why two cells are different versions, in words."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from fewtab.plugins import inputs
+from fewtab.results import migrations
 from fewtab.results.cell import Cell
 from fewtab.utils.hashing import digest
 
 PHRASES = {
     "class_name": "its class changed",
     "files": "a file that it reads changed",
-    "protocol_code": "the protocol's code changed",
+    "protocol_code": "the protocol's code, or what it reads, changed",
     "folds": "the official folds changed",
     "seed_name": "the dataset's seeds changed",
     "tuning": "its tuning changed",
+    "watched": "fewtab began to record what a plugin reads",
 }
 CONDITIONS = {"base_seed", "device", "shared_pretraining"}
 MOST_MODULES = 3
@@ -20,6 +23,8 @@ MOST_MODULES = 3
 
 def changes(old: Cell, new: Cell) -> list[str]:
     """A clause for each difference that can move a score."""
+    if _is_same_plugin(old, new):
+        return [PHRASES["watched"]]
     found = []
     if old.split != new.split or old.protocol != new.protocol:
         found.append("the data or its split changed")
@@ -36,7 +41,16 @@ def changes(old: Cell, new: Cell) -> list[str]:
     found += _values(old.recipe.libraries, new.recipe.libraries)
     if parts := _differing(old.recipe.harness, new.recipe.harness):
         found.append(f"fewtab's {', '.join(parts)} changed")
+    if names := inputs.differing(old.inputs, new.inputs):
+        found.append(f"{inputs.described(names)} changed")
     return found + [phrase for name, phrase in PHRASES.items() if name in differing]
+
+
+def _is_same_plugin(old: Cell, new: Cell) -> bool:
+    """Format 1 describes a plugin's code in other terms, even where nothing has changed."""
+    modules = new.provenance.origins[-1].modules if new.provenance.origins else {}
+    own = {name: value for name, value in modules.items() if name.partition(".")[0] != "fewtab"}
+    return migrations.is_unchanged_plugin(old, new, own)
 
 
 def _differing(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TypeVar
 
+from fewtab.plugins import inputs
 from fewtab.plugins.loading import file_of
 from fewtab.results.cell import Address, Cell, Provenance, Repeat
 from fewtab.results.runs import Run, same_scores
@@ -69,6 +70,8 @@ def can_merge(one: Cell, other: Cell, fresh: bool = False) -> bool:
     common = one.repeats.keys() & other.repeats.keys()
     if one.key != other.key or not all(agree(one.repeats[r], other.repeats[r]) for r in common):
         return False
+    if inputs.differing(one.inputs, other.inputs):
+        return False
     return fresh or not contradict(one.runs, other.runs)
 
 
@@ -125,6 +128,7 @@ def merge_cells(old: Cell, new: Cell) -> Cell:
         "runs": [runs[run_id] for run_id in sorted(runs)],
         "repeats": dict(sorted(repeats.items())),
         "provenance": merge_provenance(old.provenance, new.provenance),
+        "inputs": inputs.combined(old.inputs, new.inputs),
         "table": new.table or old.table,
         "created": old.created,
         "requested": max(old.requested, new.requested),
@@ -138,6 +142,7 @@ def merge_repeats(old: Repeat, new: Repeat) -> Repeat:
         "pretrainings": old.pretrainings | new.pretrainings,
         "costs": old.costs | new.costs,
         "choices": old.choices | new.choices,
+        "made_by": old.made_by | new.made_by,
         "trials": search.trials,
         "chosen": search.chosen,
     }

@@ -1,4 +1,4 @@
-"""The results of one experiment under one profile: format 2."""
+"""The results of one experiment under one profile: format 3."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from fewtab.results.soundness import sound
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 2
+FORMAT = 3
 LONGEST_NAME = 255  # bytes, on common file systems
 #: As `Manifest.source`: an experiment that is run by its name, and a file of format 1.
 INSTALLED, UNKNOWN_FILE = "installed", "unknown file"

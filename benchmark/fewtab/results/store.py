@@ -56,7 +56,8 @@ class Store:
             return old and old.manifest
         with _named_if_damaged(path):
             refuse_newer(path, content, FORMAT)
-            return Manifest.model_validate_json(content)
+            # Format 3 only added fields, whose defaults are right for format 2.
+            return Manifest.model_validate_json(content).model_copy(update={"format": FORMAT})
 
     def cells_on(self, splits: Collection[str]) -> list[Cell]:
         """The cells on one of these splits. Files that have none are not parsed."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from fewtab.reporting import formats
 from fewtab.reporting.document import Title
 from fewtab.reporting.places import inside
-from fewtab.results import locating, selection
+from fewtab.results import locating, selection, sharing
 from fewtab.tracking import summary
 from fewtab.tracking.differences import differences
 from fewtab.tracking.gate import FAILING, Tolerance, gate
@@ -22,6 +22,13 @@ def compare(
     (old,), (new,) = (locating.find(folder, experiment, profile) for folder in (baseline, results))
     if not any(cell.scored for cell in selection.latest(old).cells):
         raise InputError(f"The baseline in {baseline} has no score to compare with.")
+    if shared := sharing.cells_with_shared_runs(selection.latest(old), selection.latest(new)):
+        first, others = shared[0], f", as do other cells ({len(shared) - 1})" * (len(shared) > 1)
+        raise InputError(
+            f"{first.method} on {first.dataset} ({first.setting}) has the very same runs on both "
+            f"sides{others}. They were reused and not made again, so they cannot show a change. "
+            f"Make them again with `fewtab run {experiment} --fresh --results {results}`."
+        )
     findings, metrics = gate(old, new, room), old.known_metrics
     blocks = summary.summary(findings, differences(old, new), room, metrics)
     text = formats.markdown([Title(f"{new.experiment} against its baseline", 2), *blocks])

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from fewtab.reporting.document import listed
-from fewtab.results import migrations, selection
+from fewtab.results import selection
 from fewtab.results.cell import Cell
 from fewtab.results.changes import changes
 from fewtab.results.schema import Results
@@ -16,8 +16,7 @@ def differences(baseline: Results, results: Results) -> list[str]:
     pairs = [(old[c.address], c) for c in results.cells if c.recipe and c.address in old]
     methods: defaultdict[str, set[str]] = defaultdict(set)
     for before, now in pairs:
-        in_the_key = [] if _is_same_plugin(before, now) else changes(before, now)
-        for change in in_the_key + _changes_outside_the_key(before, now):
+        for change in changes(before, now) + _changes_outside_the_key(before, now):
             methods[change.replace("data or", f"data of {now.dataset} or")].add(now.method)
     everyone = {now.method for _, now in pairs}
     lines = []
@@ -34,13 +33,6 @@ def differences(baseline: Results, results: Results) -> list[str]:
         if was != new:
             lines.append(f"{field.capitalize()}: was {was}, and is {new}.")
     return lines
-
-
-def _is_same_plugin(old: Cell, new: Cell) -> bool:
-    """One that is stored in format 1 has another key, though nothing changed."""
-    modules = new.provenance.origins[-1].modules if new.provenance.origins else {}
-    own = {name: value for name, value in modules.items() if name.partition(".")[0] != "fewtab"}
-    return migrations.is_unchanged_plugin(old, new, own)
 
 
 def _changes_outside_the_key(old: Cell, new: Cell) -> list[str]:

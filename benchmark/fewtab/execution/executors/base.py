@@ -5,15 +5,18 @@ import os
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from fewtab.core.failures import stop_if_debugging
 from fewtab.execution import cross_validation, probe
 from fewtab.execution.fits import fit
-from fewtab.execution.jobs import FitJob, PretrainJob
+from fewtab.execution.jobs import FitJob, PretrainJob, failure
 from fewtab.execution.pretrainings import pretrain
+from fewtab.plugins.watching import watch
 from fewtab.results import provenance
 from fewtab.utils.threads import ONE_THREAD
 
@@ -28,6 +31,8 @@ class JobResult(NamedTuple):
     result: Any
     hardware: str = ""
     calibration: float = 0.0  # the seconds that a fixed workload took beside the job
+    #: What a plugin read. A built-in method, and a job whose worker died, have no record.
+    read: watch.Record | None = None
 
 
 @dataclass(frozen=True)
@@ -58,9 +63,16 @@ class TimedJob:
         run: Any = pretrain
         if isinstance(first := self.jobs[0], FitJob):
             run = cross_validation.fit if first.candidates else fit
-        result = run(self.jobs, device)
+        try:
+            subject = first.subject()
+        except (Exception, SystemExit) as error:
+            stop_if_debugging(error)
+            return JobResult([failure(error)] * len(self.jobs), provenance.hardware(device))
+        with watch.working(subject) if subject else nullcontext():
+            result = run(self.jobs, device)
+        read = watch.record(subject) if subject else None
         after = _calibration() if self.calibrate else 0.0
-        return JobResult(result, provenance.hardware(device), (before + after) / 2)
+        return JobResult(result, provenance.hardware(device), (before + after) / 2, read)
 
 
 class Executor(Protocol):

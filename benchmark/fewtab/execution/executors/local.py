@@ -18,6 +18,7 @@ import loky
 
 from fewtab.execution.executors import guard
 from fewtab.execution.executors.base import ENVIRONMENT, JobResult, TimedJob
+from fewtab.execution.executors.sealing import sendable
 
 #: loky restarts a worker that has grown this much. Its default is less than torch's import.
 LOKY = {"LOKY_MAX_MEMORY_LEAK_SIZE": "3e9"}
@@ -45,7 +46,7 @@ class Worker:
 
     def submit(self, timed: TimedJob, device: str) -> "Future[JobResult]":
         self._allowed, self._deadline = timed.time_limit + GRACE_SECONDS, math.inf
-        future: Future[JobResult] = self._pool.submit(timed, device)
+        future: Future[JobResult] = self._pool.submit(sendable(timed), device)
         return future
 
     def is_lost(self) -> bool:

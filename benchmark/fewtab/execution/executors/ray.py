@@ -14,11 +14,13 @@ from urllib.parse import urlsplit
 
 from fewtab.execution import probe
 from fewtab.execution.executors.base import ENVIRONMENT, JobResult, TimedJob
+from fewtab.execution.executors.sealing import sendable
 from fewtab.execution.jobs import failure
 from fewtab.planning.methods import ResolvedMethod
 from fewtab.plugins.loading import file_of
-from fewtab.plugins.sources import Dependencies
+from fewtab.plugins.registry import Loaded
 from fewtab.plugins.specs import Spec
+from fewtab.plugins.watching import watch
 from fewtab.utils.disk import cache_folder, write_atomically
 from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
@@ -61,11 +63,11 @@ class Cluster:
         self._gpus, self._on_gpu = 0, set[Any]()
         self._busy: dict[Any, Callable[[JobResult | None], None]] = {}
         self._deadlines: dict[Any, float] = {}
-        self._files: dict[Path, Files] = {}
+        files: dict[Path, Files] = {}
         for method in methods:
             if method.loaded and (path := file_of(method.spec.target)):
-                found = _files_in(path.parent, method.loaded.dependencies)
-                self._files.setdefault(path.parent, {}).update(found)
+                files.setdefault(path.parent, {}).update(_files_in(path.parent, method.loaded))
+        self._files = {folder: self._ray.put(found) for folder, found in files.items()}
 
     @property
     def capacity(self) -> int:
@@ -88,7 +90,7 @@ class Cluster:
     def submit(self, timed: TimedJob, then: Callable[[JobResult | None], None]) -> None:
         path = file_of(timed.jobs[0].spec.target)
         task = self._gpu_task if timed.cuda else self._cpu_task
-        started = task.remote(timed, self._files[path.parent] if path else {})
+        started = task.remote(sendable(timed), self._files[path.parent] if path else {})
         self._busy[started] = then
         if timed.cuda:
             self._on_gpu.add(started)
@@ -160,10 +162,11 @@ def _await_head(address: str) -> None:
             time.sleep(1)
 
 
-def _files_in(folder: Path, dependencies: Dependencies) -> Files:
-    """A plugin's file and the helpers beside it."""
-    files: dict[Path, bytes] = {}
-    for module in dependencies.modules.values():
+def _files_in(folder: Path, loaded: Loaded) -> Files:
+    """Gather a plugin's file, the helpers beside it, and the files there that it names."""
+    named = watch.files_of(loaded.subject) if loaded.subject else []
+    files = {path: path.read_bytes() for path in named if path.is_relative_to(folder)}
+    for module in loaded.dependencies.modules.values():
         files |= {module.path: module.source} | module.companions
     inside = (path for path in files if path.is_relative_to(folder))
     return {path.relative_to(folder).as_posix(): files[path] for path in inside}
@@ -175,7 +178,8 @@ def _carry_out(timed: TimedJob, files: Files) -> JobResult:
     if path := file_of(jobs[0].spec.target):
         folder = cache_folder() / "plugins" / digest(files)
         for name, content in files.items():
-            write_atomically(folder / name, content, durable=False)
+            if not (folder / name).exists():  # a file that is written anew looks like an output
+                write_atomically(folder / name, content, durable=False)
         target = f"{folder / path.name}:{jobs[0].spec.base}"
         jobs = [replace(job, spec=Spec(target, job.spec.parameters)) for job in jobs]
     return replace(timed, jobs=jobs)("cuda:0")

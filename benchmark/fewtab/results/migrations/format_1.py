@@ -1,7 +1,7 @@
-"""Format 1 as format 2.
+"""Format 1 as the present format.
 
 Format 1 knew code only by the digests of its bytes. `format_1.json` is frozen: it has those digests
-for the one release that wrote the format, and what that code is in the terms of format 2.
+for the one release that wrote the format, and what that code is in today's terms.
 """
 
 import json
@@ -45,7 +45,7 @@ def from_format_1(text: bytes) -> Results:
 
 
 def is_unchanged_plugin(old: Cell, new: Cell, byte_digests: dict[str, str]) -> bool:
-    """Whether a user's method, stored in format 1, is the one now planned, byte for byte.
+    """Whether a user's method, stored in format 1, has the new cell's code, byte for byte.
 
     A network is never taken as unchanged, as that release could stack its buffers wrongly.
     """
@@ -55,7 +55,8 @@ def is_unchanged_plugin(old: Cell, new: Cell, byte_digests: dict[str, str]) -> b
     same_class = before.class_name == now.class_name.rpartition(":")[2]
     if not (same_class and now.libraries.items() <= before.libraries.items()):
         return False
-    known = {"class_name": now.class_name, "code": now.code, "libraries": now.libraries}
+    known: Json = {"class_name": now.class_name, "code": now.code, "libraries": now.libraries}
+    known["watched"] = now.watched
     return old.model_copy(update={"recipe": before.model_copy(update=known)}).key == new.key
 
 

@@ -1,0 +1,1 @@
+"""Recording the files, folders, modules and environment variables that a plugin reads."""

@@ -1,0 +1,84 @@
+"""Telling from the stack whether something is read on a plugin's behalf, and on whose."""
+
+import sys
+from functools import lru_cache
+from pathlib import Path
+from types import FrameType
+from typing import Literal
+
+from fewtab.plugins.sources import BUILT_IN_PACKAGES, PLUMBING
+from fewtab.plugins.watching.ledger import ACCOUNTS
+from fewtab.plugins.watching.states import FRAMEWORKS
+
+Role = Literal["hook", "harness", "python", "library", "plugin"]
+
+#: These parts of Python read files for their own ends, such as to print a traceback.
+HOUSEKEEPERS = {
+    "bdb", "ctypes.util", "gettext", "importlib.metadata", "inspect", "linecache", "mimetypes",
+    "pdb", "platform", "sysconfig", "tempfile", "uuid", "zoneinfo",
+}  # fmt: skip
+#: These parts of Python only pass on a question about a variable or a path.
+MESSENGERS = {
+    "_collections_abc", "collections", "collections.abc", "configparser", "genericpath", "ntpath",
+    "os", "pathlib", "pathlib._local", "posixpath", "string",
+}  # fmt: skip
+LIBRARIES = FRAMEWORKS | PLUMBING | {*BUILT_IN_PACKAGES}
+
+
+def owners(frame: FrameType | None, root: str, writes: bool = False) -> set[str]:
+    """Return the plugin packages on the stack with `root`, or none if no plugin asked for this.
+
+    What a library reads while it is imported does not count, and nor does what fewtab reads. A
+    thread that holds neither a plugin's frames nor fewtab's is taken to work for `root`.
+    """
+    found: set[str] = set()
+    while frame:
+        module, role = _module_and_role(frame)
+        if role == "plugin":
+            found.add(module.partition(".")[0])
+        elif not found and (role == "harness" or (not writes and _keeps_house(frame, module))):
+            return found
+        elif role == "harness":
+            break
+        frame = frame.f_back
+    return found | {root}
+
+
+def direct_caller(frame: FrameType | None) -> str | None:
+    """Return the plugin package that made the call itself, and not through a library."""
+    while frame:
+        module, role = _module_and_role(frame)
+        if role != "hook" and module not in MESSENGERS and not module.startswith("importlib"):
+            return module.partition(".")[0] if role == "plugin" else None
+        frame = frame.f_back
+    return None
+
+
+def is_followed(top: str) -> bool:
+    """Tell whether a top-level module gets an account once a plugin imports it."""
+    return top not in sys.stdlib_module_names and top not in LIBRARIES and top != "fewtab"
+
+
+def _keeps_house(frame: FrameType, module: str) -> bool:
+    function = frame.f_code.co_name
+    return module in HOUSEKEEPERS or function in ("_find_and_load", "_find_spec", "rmtree")
+
+
+def _module_and_role(frame: FrameType) -> tuple[str, Role]:
+    module, file = str(frame.f_globals.get("__name__", "")), frame.f_globals.get("__file__")
+    role = _role(module, str(file))
+    if role == "library" and (top := module.partition(".")[0]) in ACCOUNTS and is_followed(top):
+        return module, "plugin"
+    return module, role
+
+
+@lru_cache(maxsize=16_384)
+def _role(module: str, file: str) -> Role:
+    top = module.partition(".")[0]
+    if top == "fewtab":
+        return "hook" if module == "fewtab.plugins.watching.hooks" else "harness"
+    if top in sys.stdlib_module_names or top.startswith("_frozen_importlib"):
+        return "python"
+    installed = {"site-packages", "dist-packages"} & {*Path(file).parts}
+    # A library also compiles code that has no file, which is a plugin's only if it has an account.
+    return "library" if installed or top in LIBRARIES or file == "None" else "plugin"

@@ -1,0 +1,122 @@
+"""Hearing of what Python code opens, lists, imports and looks up.
+
+Audit events tell of opening and listing. Python raises none for a question about a file, for a
+variable or for a module that is loaded already, so those functions are wrapped meanwhile.
+"""
+
+import builtins
+import importlib.util
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, wraps
+from pathlib import PurePath
+from types import FrameType
+from typing import Any
+
+#: It is given the event's name, the frame that caused it, and the event's arguments.
+Listener = Callable[[str, FrameType, tuple[Any, ...]], None]
+
+AUDITED = {
+    "ctypes.dlopen", "open", "os.link", "os.listdir", "os.mkdir", "os.remove", "os.rename",
+    "os.scandir", "os.symlink", "sqlite3.connect", "subprocess.Popen", "tempfile.mkdtemp",
+}  # fmt: skip
+ENVIRON = type(os.environ)
+#: Each function that is wrapped, with the event that comes before a call and the one after it.
+WRAPPED: list[tuple[Any, str, str, str]] = [
+    (os, "stat", "probe", ""),
+    (os, "access", "probe", ""),
+    (os, "getcwd", "getcwd", ""),
+    (os.path, "join", "", "path"),
+    (os.path, "expanduser", "", "library path"),
+    (PurePath, "__truediv__", "", "path"),
+    (PurePath, "joinpath", "", "path"),
+    (PurePath, "with_name", "", "path"),
+    (PurePath, "with_suffix", "", "path"),
+    (ENVIRON, "__getitem__", "getenv", ""),
+    (ENVIRON, "__setitem__", "setenv", ""),
+    (ENVIRON, "__iter__", "environ", ""),
+    (builtins, "__import__", "import", ""),
+    (sys.modules["importlib._bootstrap"], "_gcd_import", "import_module", ""),
+    (importlib.util, "find_spec", "find_spec", ""),
+    (importlib.util, "spec_from_file_location", "import_file", ""),
+]
+if os.name == "nt":  # where these do not call `os.stat`
+    WRAPPED += [(os.path, name, "probe", "") for name in ("exists", "isdir", "isfile")]
+
+_listeners: list[Listener] = []
+
+
+class _Thread(threading.local):
+    deaf = False
+
+
+_thread = _Thread()
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Within the block, tell the listener of every thread's events. An inner block takes over."""
+    _add_audit_hook()
+    with ExitStack() as restoring:
+        if not _listeners:
+            for owner, name, before, after in WRAPPED:
+                original = getattr(owner, name)
+                restoring.callback(setattr, owner, name, original)
+                setattr(owner, name, _wrapped(original, before, after))
+        _listeners.append(listener)
+        restoring.callback(_listeners.pop)
+        yield
+
+
+@contextmanager
+def deaf() -> Iterator[None]:
+    """Keep this thread's events from the listener."""
+    before, _thread.deaf = _thread.deaf, True
+    try:
+        yield
+    finally:
+        _thread.deaf = before
+
+
+@cache
+def _add_audit_hook() -> None:
+    """Python cannot remove the hook, so it is added once, and only where a plugin is used."""
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in AUDITED:
+            _tell(event, arguments)
+
+    sys.addaudithook(hear)
+
+
+def _tell(event: str, arguments: tuple[Any, ...]) -> None:
+    if not _listeners or _thread.deaf:
+        return
+    _thread.deaf = True
+    try:
+        # The call itself will refuse bad arguments, in its own words.
+        with suppress(TypeError, ValueError, IndexError, ImportError, OSError):
+            _listeners[-1](event, sys._getframe(2), arguments)
+    finally:
+        _thread.deaf = False
+
+
+@cache
+def _wrapped(original: Callable[..., Any], before: str, after: str) -> Callable[..., Any]:
+    @wraps(original)
+    def call(*arguments: Any, **named: Any) -> Any:
+        if before and named.get("dir_fd") is None:
+            _tell(before, (*arguments, *named.values()) if named else arguments)
+        result = original(*arguments, **named)
+        if after:
+            _tell(after, (result,))
+        return result
+
+    # shutil asks these sets what a function can do.
+    for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+        if original in able:
+            able.add(call)
+    return call

@@ -1,0 +1,159 @@
+"""What each plugin package has read in this process.
+
+A module may keep what it read for as long as it is loaded, so its account lasts just as long, and
+every job that uses the module depends on all of it.
+"""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from fewtab.plugins.inputs import ABSENT, UNSETTLED, Kind
+from fewtab.plugins.notebooks import MAIN
+from fewtab.plugins.watching import states
+
+
+class Source(NamedTuple):
+    kind: Kind
+    target: str  # an absolute path, or the name of a module or a variable
+
+
+@dataclass
+class Reading:
+    """One input, as it was when the plugin read it."""
+
+    state: str
+    #: The plugin surely saw this state. Otherwise it only named the file, or the file is new,
+    #: and compiled code may be writing it.
+    seen: bool = True
+    #: The plugin gave the path from this working folder, as a relative one.
+    cwd: str = ""
+    #: How often the file has changed while the plugin ran.
+    changes: int = 0
+    names: list[str] | None = None  # in a folder
+    places: list[Path] = field(default_factory=list)  # of a module
+
+
+@dataclass
+class Account:
+    """What one top-level package or module has done."""
+
+    readings: dict[Source, Reading] = field(default_factory=dict)
+    #: The accounts that it imports from, and its own modules that are loaded.
+    imports: set[str] = field(default_factory=set)
+    modules: set[str] = field(default_factory=set)
+    #: The files that it writes, and those that it wrote once because they were missing.
+    outputs: set[str] = field(default_factory=set)
+    defaults: set[str] = field(default_factory=set)
+    #: The text in its code and parameters, and the values of the variables that it read.
+    texts: set[str] = field(default_factory=set)
+    #: The environment variables that it has set.
+    assigned: set[str] = field(default_factory=set)
+    asks_cwd: bool = False
+    #: It may have read any variable, as it went through them all or was imported unwatched.
+    reads_any_variable: bool = False
+    #: `sys.path` once it was imported. A module that is not on it is recorded by its file.
+    search_path: list[str] | None = None
+
+    def read_file(self, path: str, cwd: str, opened: bool, since: int) -> None:
+        """Note a file that it opened or asked about. `since` is when its work began."""
+        if path in self.outputs:
+            return
+        state = states.of_file(path)
+        if reading := self.readings.get(Source("file", path)):
+            self._look_again(path, reading, state)
+            reading.seen |= opened and not reading.changes
+        else:
+            new = state not in (ABSENT, "folder") and _modified(path) >= since
+            seen = not new and (opened or state == ABSENT)
+            reading = self.readings[Source("file", path)] = Reading(state, seen, changes=int(new))
+        reading.cwd = cwd if opened else reading.cwd or cwd
+
+    def write_file(self, path: str, appends: bool) -> None:
+        """A file that it finds missing and writes once, such as its defaults, can be an input."""
+        reading = self.readings.get(source := Source("file", path))
+        if reading and reading.state == ABSENT and not appends and path not in self.defaults:
+            del self.readings[source]
+            self.defaults.add(path)
+        else:
+            self.outputs.add(path)
+
+    def settle(self) -> None:
+        """Look at its files again, now that a piece of work is over."""
+        for (kind, path), reading in list(self.readings.items()):
+            if kind == "file" and path not in self.outputs:
+                self._look_again(path, reading, states.of_file(path))
+
+    def is_outdated(self) -> bool:
+        return any(self._is_outdated(*pair) for pair in self.readings.items())
+
+    def suffixes_written_in(self, folder: str) -> set[str]:
+        paths = map(Path, self.outputs | self.defaults)
+        return {path.suffix for path in paths if str(path.parent) == folder}
+
+    def _look_again(self, path: str, reading: Reading, state: str) -> None:
+        if state == reading.state:
+            return
+        reading.state, reading.changes = UNSETTLED if reading.seen else state, reading.changes + 1
+        if not reading.seen and (reading.changes > 1 or state == ABSENT):
+            self.outputs.add(path)
+
+    def _is_outdated(self, source: Source, reading: Reading) -> bool:
+        kind, target = source
+        if reading.cwd and reading.cwd != str(Path.cwd()):
+            return True
+        if kind == "folder":
+            ignored = self.suffixes_written_in(target)
+            return states.of_names(reading.names, ignored) != states.of(kind, target, ignored)
+        if target in (self.outputs if kind == "file" else self.assigned):
+            return False
+        return reading.state != states.of(kind, target)
+
+
+#: The accounts, by the name of the top-level package or module.
+ACCOUNTS: dict[str, Account] = {}
+
+
+def account(owner: str) -> Account:
+    return ACCOUNTS.get(owner) or ACCOUNTS.setdefault(owner, Account())
+
+
+def accounts_of(owner: str) -> list[Account]:
+    """Return the owner's account, and those of all that it imports, however indirectly."""
+    owners = [owner]
+    for name in owners:  # it grows meanwhile
+        owners += sorted(account(name).imports - {*owners})
+    return [ACCOUNTS[name] for name in owners]
+
+
+def forget_outdated() -> None:
+    """Unload each module that may hold what has since changed, so that it is imported anew."""
+    gone = {owner for owner in ACCOUNTS if owner not in sys.modules}
+    outdated = {owner for owner in ACCOUNTS.keys() - gone if ACCOUNTS[owner].is_outdated()}
+    # These keep their accounts, so nothing that they make in this process passes for fresh.
+    outdated = {owner for owner in outdated if not states.is_native(owner)}
+    while more := {o for o, a in ACCOUNTS.items() if a.imports & outdated} - outdated:
+        if not (more := {owner for owner in more if not states.is_native(owner)}):
+            break
+        outdated |= more
+    for owner in outdated - {MAIN}:
+        for name in _loaded_modules(owner):
+            sys.modules.pop(name, None)
+    for owner in gone | outdated:
+        del ACCOUNTS[owner]
+
+
+def _loaded_modules(owner: str) -> Iterable[str]:
+    if states.is_installed_package(owner):
+        return [name for name in sys.modules if name.partition(".")[0] == owner]
+    return ACCOUNTS[owner].modules
+
+
+def _modified(path: str) -> int:
+    with suppress(OSError):
+        return os.stat(path).st_mtime_ns  # noqa: PTH116 - the path is text, and this is quicker
+    return 0

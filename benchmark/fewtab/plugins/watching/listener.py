@@ -1,0 +1,180 @@
+"""Entering each event in the accounts of the plugins that caused it."""
+
+import os
+import sys
+import sysconfig
+import time
+from functools import cache
+from importlib.util import resolve_name
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from fewtab.plugins import sources
+from fewtab.plugins.watching import callers, ledger, mentions, states
+from fewtab.plugins.watching.ledger import Account, Reading, Source
+from fewtab.utils.threads import ONE_THREAD
+
+#: These describe the terminal, the shell or the worker, and differ from one command to the next.
+SESSION_VARIABLES = {
+    "_", "COLUMNS", "CUDA_VISIBLE_DEVICES", "HOME", "LINES", "OLDPWD", "PATH", "PWD", "PYTHONPATH",
+    "SHLVL", "TERM", "TMPDIR", *ONE_THREAD,
+}  # fmt: skip
+WRITING = os.O_WRONLY | os.O_APPEND | os.O_TRUNC | os.O_EXCL
+
+
+class Listener:
+    """It hears the events of one piece of work, which the top-level module `root` does."""
+
+    def __init__(self, root: str) -> None:
+        self.root, self.since = root, time.time_ns()
+        self._temporary: tuple[str, ...] = ()
+
+    def __call__(self, event: str, frame: FrameType, arguments: tuple[Any, ...]) -> None:
+        match event, arguments:
+            case "import" | "import_module" | "find_spec", _:
+                if importer := callers.direct_caller(frame):
+                    for name in _imported_names(event, *arguments):
+                        self._import(importer, name, frame, loads=event != "find_spec")
+            case "getenv" | "setenv", (_, name, *_):
+                if callers.direct_caller(frame):
+                    self._variable(frame, os.fsdecode(name), assigns=event == "setenv")
+            case "environ" | "getcwd", _:
+                for account in self._accounts(frame) if callers.direct_caller(frame) else ():
+                    account.asks_cwd |= event == "getcwd"
+                    account.reads_any_variable |= event == "environ"
+            case "path", (path,):
+                if frame.f_globals.get("__name__") != "pathlib" and callers.direct_caller(frame):
+                    self._mention(frame, path)
+            case "open", (path, _, flags) if flags & WRITING:
+                self._write(frame, path, appends=bool(flags & os.O_APPEND))
+            case "open", (path, _, flags):
+                self._read(frame, path, opened=not flags & os.O_CREAT)
+            case "probe" | "sqlite3.connect", (path, *_):
+                self._read(frame, path, opened=False)
+            case "os.listdir" | "os.scandir", (path,):
+                self._list(frame, "." if path is None else path)
+            case "import_file", (name, path, *_):
+                sources.drop_stale_bytecode(Path(path))
+                self._read(frame, path, opened=True)
+                if importer := callers.direct_caller(frame):
+                    ledger.account(importer).modules.add(name)
+            case "library path" | "ctypes.dlopen", (path,):
+                self._mention(frame, path)
+            case "subprocess.Popen", (_, command, *_):
+                parts = [os.fsdecode(part) for part in command]
+                for word in {*parts, *" ".join(parts).replace("=", " ").split()}:
+                    self._mention(frame, word)
+            case "os.rename" | "os.link" | "os.symlink", (old, new, *_):
+                self._write(frame, new, appends=False)
+                if event == "os.rename":
+                    self._write(frame, old, appends=True)
+            case "os.remove", (path, -1 | None):
+                self._write(frame, path, appends=True)
+            case "os.mkdir", (path, *_) if not Path(os.fsdecode(path)).exists():
+                self._write(frame, path, appends=True)
+            case "tempfile.mkdtemp", (path,):
+                self._temporary += (os.fsdecode(path) + os.sep,)
+
+    def read(self, accounts: list[Account], given: Any, opened: bool) -> None:
+        """Enter a file, unless it belongs to the system or to an installed package."""
+        if accounts and (place := self._place(given)):
+            for account in accounts:
+                account.read_file(*place, opened, self.since)
+
+    def _accounts(self, frame: FrameType, writes: bool = False) -> list[Account]:
+        return [ledger.account(owner) for owner in callers.owners(frame, self.root, writes)]
+
+    def _place(self, given: Any) -> tuple[str, str] | None:
+        """Return the absolute path, and the working folder if the given path starts there."""
+        if isinstance(given, int):
+            return None
+        text = os.fsdecode(given)
+        path = os.path.abspath(text)  # noqa: PTH100 - links must stay as they are
+        if (path + os.sep).startswith(_system_folders() + self._temporary) or _is_package(path):
+            return None
+        return path, "" if Path(text).is_absolute() else str(Path.cwd())
+
+    def _read(self, frame: FrameType, path: Any, opened: bool) -> None:
+        self.read(self._accounts(frame), path, opened)
+
+    def _mention(self, frame: FrameType, path: Any) -> None:
+        if (accounts := self._accounts(frame)) and Path(text := os.fsdecode(path)).is_file():
+            self.read(accounts, text, opened=False)
+
+    def _write(self, frame: FrameType, given: Any, appends: bool) -> None:
+        accounts = self._accounts(frame, writes=True)
+        if accounts and (place := self._place(given)):
+            for account in accounts:
+                account.write_file(place[0], appends)
+
+    def _list(self, frame: FrameType, given: Any) -> None:
+        if (accounts := self._accounts(frame)) and (place := self._place(given)):
+            path, cwd = place
+            for account in accounts:
+                if (source := Source("folder", path)) not in account.readings:
+                    account.readings[source] = Reading("", cwd=cwd, names=states.names_in(path))
+
+    def _variable(self, frame: FrameType, name: str, assigns: bool) -> None:
+        for account in self._accounts(frame):
+            if assigns:
+                account.assigned.add(name)
+            elif name not in account.assigned | SESSION_VARIABLES:
+                reading = Reading(states.of("variable", name))
+                if account.readings.setdefault(Source("variable", name), reading) is reading:
+                    account.texts.add(value := os.environ.get(name, ""))
+                    for path in mentions.files(value, None):
+                        self.read([account], path, opened=False)
+
+    def _import(self, importer: str, name: str, frame: FrameType, loads: bool) -> None:
+        """An installed package counts as a whole, and any other by each module that is imported."""
+        top, account = name.partition(".")[0], ledger.account(importer)
+        if top in states.FRAMEWORKS:
+            if (source := Source("module", top)) not in account.readings:
+                account.readings[source] = Reading(states.of_module(top))
+            return
+        if not callers.is_followed(top) or top == "__main__":
+            return
+        known = account.readings.get(Source("module", top))
+        if known and any(place.is_dir() for place in known.places):
+            name = top
+        if (source := Source("module", name)) in account.readings and top in account.imports:
+            return
+        places = states.places_of(name)
+        reading = account.readings.setdefault(
+            source, Reading(states.of_places(places), places=places)
+        )
+        if loads:
+            for place in () if name in sys.modules else places:
+                sources.drop_stale_bytecode(place)
+            account.imports.add(top)
+            ledger.account(top).readings.setdefault(source, reading)
+            ledger.account(top).modules.add(name)
+            for other in self._accounts(frame):  # as where a file that it ran has no account
+                other.imports.add(top)
+
+
+def _imported_names(event: str, name: str, *rest: Any) -> list[str]:
+    """Return each module that an import loads, with the packages above it first."""
+    package, taken, level = None, list[str](), 0
+    if event == "import":
+        defaults: list[Any] = [None, None, [], 0]
+        space, _, taken, level = [*rest, *defaults[len(rest) :]]
+        package = space.get("__package__") if isinstance(space, dict) else None
+    elif rest:
+        package, level = [*rest, 0][:2]
+    parts = resolve_name("." * level + name, package).split(".")
+    if not callers.is_followed(parts[0]):
+        return parts[:1]
+    names = [".".join(parts[: count + 1]) for count in range(len(parts))]
+    return names + [f"{names[-1]}.{one}" for one in taken or () if one != "*"]
+
+
+def _is_package(path: str) -> bool:
+    return any(f"{os.sep}{name}-packages{os.sep}" in path for name in ("site", "dist"))
+
+
+@cache
+def _system_folders() -> tuple[str, ...]:
+    folders = "/proc", "/sys", "/dev", "/run", sysconfig.get_path("stdlib")
+    return tuple(str(Path(folder)) + os.sep for folder in folders)

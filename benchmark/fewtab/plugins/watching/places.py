@@ -1,0 +1,79 @@
+"""Naming a path so that it is found again after the project moves, and without giving it away."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fewtab.plugins.inputs import NOUNS, WRITTEN, Anchor, Inputs, Name
+from fewtab.plugins.watching import states
+from fewtab.utils import cache
+from fewtab.utils.hashing import digest
+
+#: In this folder the cache keeps the paths that results know only by their digests.
+FOLDER = "places"
+UNKNOWN = "unknown"
+
+
+def anchored(
+    path: Path, home: Path, relative: bool, asks_cwd: bool, fixed: Collection[str]
+) -> list[tuple[Anchor, str]]:
+    """Name an absolute path in each way in which the plugin in `home` may have come to it.
+
+    With `relative`, the plugin gave it from the working folder, and with `asks_cwd` it may have.
+    The `fixed` paths are spelt out in full, and so stay where they are when the project moves.
+    """
+    cwd = Path.cwd()
+    if relative:
+        return [("cwd", Path(os.path.relpath(path, cwd)).as_posix())]
+    found: list[tuple[Anchor, str]] = []
+    if not any(path.is_relative_to(place) for place in fixed):
+        if _share_a_project(path, home):
+            found.append(("plugin", Path(os.path.relpath(path, home)).as_posix()))
+        if asks_cwd and path.is_relative_to(cwd) and _share_a_project(path, cwd):
+            found.append(("cwd", path.relative_to(cwd).as_posix()))
+    return found or [("elsewhere", f"{digest(str(path))}/{path.name}")]
+
+
+def remember(paths: Mapping[str, str]) -> None:
+    """Keep the paths that are `elsewhere`, each under the target that stands for it."""
+    for target, path in paths.items():
+        if cache.get(name := f"{FOLDER}/{digest(target)}") is None:
+            cache.put(name, os.fsencode(path))
+
+
+@dataclass
+class Present:
+    """The inputs of the plugin in the folder `home` as they now stand. Each is looked at once."""
+
+    home: Path
+    _states: Inputs = field(default_factory=dict)
+
+    def changes(self, record: Mapping[str, str]) -> Inputs:
+        """Return the present state of each input that is no longer as it was recorded."""
+        now = {name: self._state(name) for name, state in record.items() if state != WRITTEN}
+        return {name: state for name, state in now.items() if state != record[name]}
+
+    def _state(self, text: str) -> str:
+        if text not in self._states:
+            name = Name.parse(text)
+            target = self._located(name) if name.kind in NOUNS else None
+            self._states[text] = states.of(name.kind, target, name.ignored) if target else UNKNOWN
+        return self._states[text]
+
+    def _located(self, name: Name) -> str | None:
+        if name.anchor == "elsewhere":
+            path = cache.get(f"{FOLDER}/{digest(name.target)}")
+            return os.fsdecode(path) if path else None
+        start = {"plugin": self.home, "cwd": Path.cwd()}.get(name.anchor)
+        return os.path.normpath(start / name.target) if start else name.target
+
+
+def _share_a_project(path: Path, folder: Path) -> bool:
+    """Two paths that share only the home folder, or one as high as `/tmp`, do not move together."""
+    if path.is_relative_to(folder):
+        return folder != folder.parent
+    common = next((above for above in folder.parents if path.is_relative_to(above)), None)
+    if common is None or {"site-packages", "dist-packages"} & {*folder.parts}:
+        return False
+    return len(common.parts) > 2 and not Path.home().is_relative_to(common)

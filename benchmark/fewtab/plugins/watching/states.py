@@ -1,0 +1,135 @@
+"""The present state of each kind of input, as a digest."""
+
+import hashlib
+import os
+import stat
+import sys
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from importlib import machinery, util
+from pathlib import Path
+
+from fewtab.plugins import sources
+from fewtab.plugins.inputs import ABSENT, Kind
+from fewtab.utils.disk import cache_folder
+from fewtab.utils.hashing import digest
+
+#: These libraries count by their minor version, as they do for a built-in method. Any other
+#: installed package is a helper, and counts by the content of its files.
+FRAMEWORKS = {
+    "catboost", "joblib", "lightgbm", "matplotlib", "numpy", "pandas", "pyarrow", "safetensors",
+    "scipy", "sklearn", "threadpoolctl", "torch", "transformers", "xgboost",
+}  # fmt: skip
+#: fewtab and Python make these beside a plugin, so they do not count in the list of a folder.
+GENERATED = {"__pycache__", "reports", "results"}
+
+
+def of(kind: Kind, target: str, ignored: Collection[str] = ()) -> str:
+    """`target` is a path, or the name of a module or a variable."""
+    match kind:
+        case "file":
+            return of_file(target)
+        case "folder":
+            return of_names(names_in(target), ignored)
+        case "code":
+            return of_code(Path(target))
+        case "module":
+            return of_module(target)
+        case "variable":
+            return digest(target, os.environ[target]) if target in os.environ else ABSENT
+        case "variables":
+            return digest({k: v for k, v in os.environ.items() if k.upper().startswith(target)})
+
+
+def of_file(path: str | Path) -> str:
+    """A pipe or a device is never opened, as that could wait for ever or use up its content."""
+    try:
+        found = Path(path).stat()
+        if not stat.S_ISREG(found.st_mode):
+            return "folder" if stat.S_ISDIR(found.st_mode) else "special"
+        return _content(path, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+    except PermissionError:
+        return "unreadable"
+    except (OSError, ValueError):
+        return ABSENT
+
+
+def names_in(folder: str) -> list[str] | None:
+    """Return None where the folder cannot be listed."""
+    try:
+        paths, cache = list(Path(folder).iterdir()), cache_folder().absolute()
+    except (OSError, ValueError):
+        return None
+    names = (path.name for path in paths if path != cache)
+    return sorted(name for name in names if name not in GENERATED and not name.startswith("."))
+
+
+def of_names(names: Iterable[str] | None, ignored: Collection[str] = ()) -> str:
+    if names is None:
+        return ABSENT
+    return digest([name for name in names if Path(name).suffix not in ignored])
+
+
+def of_code(place: Path) -> str:
+    """`place` is a module's file, or the folder of a package, in which every file counts."""
+    if not place.is_dir():
+        return of_file(place)
+    found: dict[str, str] = {}
+    for folder, folders, files in os.walk(place):
+        folders[:] = [name for name in folders if name != "__pycache__"]
+        found |= {f"{folder[len(str(place)) :]}/{n}": of_file(f"{folder}/{n}") for n in files}
+    return digest(found)
+
+
+def of_module(name: str) -> str:
+    if name in FRAMEWORKS:
+        return sources.minor_version(sources.version(name))
+    return of_places(places_of(name))
+
+
+def of_places(places: list[Path]) -> str:
+    states = [of_code(place) for place in places]
+    return states[0] if len(states) == 1 else digest(states) if states else ABSENT
+
+
+def places_of(name: str) -> list[Path]:
+    """Find a module's file without importing it. An installed package is taken whole."""
+    top, *rest = name.split(".")
+    try:
+        spec = util.find_spec(top)
+    except (ImportError, ValueError):
+        return []
+    if spec is None:
+        return []
+    if not (folders := [Path(place) for place in spec.submodule_search_locations or ()]):
+        return [Path(spec.origin)] if spec.origin and spec.has_location and not rest else []
+    if not rest and all(map(is_installed, folders)):
+        return folders
+    for stem in (folder.joinpath(*rest) for folder in folders):
+        for path in (stem / "__init__.py", *(Path(f"{stem}{s}") for s in machinery.all_suffixes())):
+            if path.is_file():
+                return [path]
+    return []
+
+
+@lru_cache(maxsize=1024)
+def is_installed(place: Path) -> bool:
+    """`place` is a top-level package's folder, or a top-level module's file."""
+    return sources.is_installed(place.with_name(place.name.partition(".")[0] or place.name))
+
+
+def is_installed_package(top: str) -> bool:
+    return any(place.is_dir() for place in places_of(top))
+
+
+def is_native(top: str) -> bool:
+    """Tell whether a loaded package has a compiled module, which Python cannot load twice."""
+    modules = (m for name, m in list(sys.modules.items()) if name.partition(".")[0] == top)
+    loaders = (getattr(module, "__loader__", None) for module in modules)
+    return any(isinstance(loader, machinery.ExtensionFileLoader) for loader in loaders)
+
+
+@lru_cache(maxsize=100_000)
+def _content(path: str | Path, *stamp: int) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
