@@ -1,6 +1,8 @@
 """Ours through the whole harness, worker start-up included, beside the plain loop."""
 
 import gc
+import json
+import os
 import subprocess
 import sys
 import threading
@@ -32,6 +34,16 @@ DATASETS = ["htru", "eye", "elevators", "jannis-sample", "cardio"]
 
 
 SUPERVISED = '[[settings]]\nprotocol = { kind = "supervised" }'
+PLUGIN = """
+import json, os
+from pathlib import Path
+from fewtab_baselines.svm import SVM
+
+class Mine(SVM):
+    def fit(self, train, context):
+        json.loads(Path("settings.json").read_text()), os.environ.get("MY_SETTING")
+        return super().fit(train, context)
+"""
 
 
 def run(name, method, settings="", **options):
@@ -194,6 +206,17 @@ def test_gated_epoch(tables, race, note, monkeypatch):
 
 
 def test_harness_overhead(tables, benchmark, note):
+    measure_overhead(tables, benchmark, note, "svm")
+
+
+def test_harness_overhead_with_a_plugin(tables, benchmark, note):
+    """The plugin reads a file and a variable in every fit, and so does its loop."""
+    Path("mine.py").write_text(PLUGIN)
+    Path("settings.json").write_text("{}")
+    measure_overhead(tables, benchmark, note, "mine.py:Mine")
+
+
+def measure_overhead(tables, benchmark, note, method):
     """3,000 SVM runs against a loop of the same fits and scoring, each in one new process."""
     data = FewShotSplit(tables("htru"), FewShot()).data("train", 0, range(3000))
     gc.freeze()  # what earlier benchmarks left in this process is not the harness's
@@ -207,6 +230,8 @@ def test_harness_overhead(tables, benchmark, note):
 
         score = scorer(data.test)
         for train in data.trains:
+            if method != "svm":
+                json.loads(Path("settings.json").read_text()), os.environ.get("MY_SETTING")
             model = SVC().fit(train.numbers, train.y)
             score(ranking)
 
@@ -215,7 +240,7 @@ def test_harness_overhead(tables, benchmark, note):
             process.submit(loop).result()
 
     def ours(subsets=3000):
-        run("htru", "svm", subsets=subsets, jobs=1, fresh=True)
+        run("htru", method, subsets=subsets, jobs=1, fresh=True)
 
     ours(subsets=1)  # so that this process has made its imports, as it has the loop's
     ratios = []

@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -92,13 +93,16 @@ def test_an_earlier_file_of_format_1_opens_whole_and_reports():
     assert "| TabToken |" in report.write(results, Path("reports")).path.read_text("utf-8")
 
 
-def test_an_unchanged_plugin_stays_fresh_and_the_first_new_run_moves_all_to_format_2(cli, said):
+def test_a_plugin_is_made_again_and_the_first_new_run_moves_all_to_the_present_format(said):
     toml = Path("e.toml").read_text("utf-8")
     Path("e.toml").write_text("references = []\n" + toml, "utf-8")
     fewtab.run("e.toml", **MEAN, repeats=2)
-    assert "6 runs to make" in said.text  # those of repeat 1
+    assert "on 2 cells: fewtab began to record what a plugin reads." in said.text
+    assert "12 runs to make" in said.text
     assert not OLD_FILE.exists()
-    assert_export_holds_the_released_rows(cli)
+    cells = Store(Path("results"), "e", "laptop").read().cells
+    earlier = [cell for cell in cells if not (cell.recipe and cell.recipe.watched)]
+    assert_whole(SimpleNamespace(cells=earlier), old_cells())
 
 
 def test_repeat_0_has_the_released_splits_and_seeds():

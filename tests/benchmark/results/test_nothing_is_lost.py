@@ -200,13 +200,13 @@ def test_another_experiment_and_profile_reuse_a_stored_cell_without_the_cache(mo
 
 def test_a_refit_that_scores_differently_is_kept_beside_the_stored_runs(monkeypatch, said):
     """A clone has no predictions, and its processor may round differently."""
-    plugin(constant="int(os.environ['PROCESSOR'])")
+    plugin(constant="os.processor")  # which no record of what it reads can see
     write("mine.py", "import fewtab\nhits = fewtab.Metric(lambda y, p: 1, higher_is_better=True)")
-    monkeypatch.setenv("PROCESSOR", "0")
+    monkeypatch.setattr("os.processor", 0, raising=False)
     larger = scores(run(NET, seeds=2), "log_loss")
     before = stored_scores()
     shutil.rmtree("cache")
-    monkeypatch.setenv("PROCESSOR", "1")
+    monkeypatch.setattr("os.processor", 1)
     after = run(NET, metrics=("mine.py:hits",))
     assert (before < stored_scores(), len(stored_scores())) == (True, 6)
     assert statuses(after) == {"Net": ["ok"] * 4, "Net (newer, fewer runs)": ["ok"] * 2}

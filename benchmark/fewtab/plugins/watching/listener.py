@@ -21,13 +21,15 @@ SESSION_VARIABLES = {
     "SHLVL", "TERM", "TMPDIR", *ONE_THREAD,
 }  # fmt: skip
 WRITING = os.O_WRONLY | os.O_APPEND | os.O_TRUNC | os.O_EXCL
+#: A file's time can lag behind the clock by this many nanoseconds.
+CLOCK_TICK = 10_000_000
 
 
 class Listener:
     """It hears the events of one piece of work, which the top-level module `root` does."""
 
     def __init__(self, root: str) -> None:
-        self.root, self.since = root, time.time_ns()
+        self.root, self.since = root, time.time_ns() - CLOCK_TICK
         self._temporary: tuple[str, ...] = ()
 
     def __call__(self, event: str, frame: FrameType, arguments: tuple[Any, ...]) -> None:
