@@ -12,6 +12,7 @@ from importlib import metadata, util
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fewtab.core.failures import INSTALLED
 from fewtab.plugins import syntax
 from fewtab.utils.hashing import digest
 
@@ -162,9 +163,13 @@ def _is_library(top: str) -> bool:
     return top not in BUILT_IN_PACKAGES and all(map(is_installed, _places(top)))
 
 
+def is_in_site_packages(path: Path) -> bool:
+    return not INSTALLED.isdisjoint(path.parts)
+
+
 def is_installed(place: Path) -> bool:
     """In site-packages, or by `pip install --target`, which leaves its record beside it."""
-    if {"site-packages", "dist-packages"} & {*place.parts}:
+    if is_in_site_packages(place):
         return True
     own = f"{place.name}/", f"{place.name}.py,"
     records = (path.read_text("utf-8") for path in place.parent.glob("*.dist-info/RECORD"))

@@ -6,6 +6,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Literal
 
+from fewtab.plugins import sources
 from fewtab.plugins.sources import BUILT_IN_PACKAGES, PLUMBING
 from fewtab.plugins.watching.ledger import ACCOUNTS
 from fewtab.plugins.watching.states import FRAMEWORKS
@@ -44,11 +45,15 @@ def owners(frame: FrameType | None, root: str, writes: bool = False) -> set[str]
     return found | {root}
 
 
-def direct_caller(frame: FrameType | None) -> str | None:
-    """Return the plugin package that made the call itself, and not through a library."""
+def direct_caller(frame: FrameType | None, statement: bool = False) -> str | None:
+    """Return the plugin package that made the call itself, and not through a library.
+
+    A `statement` is the frame's own doing, and is never passed on for another.
+    """
     while frame:
         module, role = _module_and_role(frame)
-        if role != "hook" and module not in MESSENGERS and not module.startswith("importlib"):
+        passes_on = role == "hook" or module in MESSENGERS or module.startswith("importlib")
+        if statement or not passes_on:
             return module.partition(".")[0] if role == "plugin" else None
         frame = frame.f_back
     return None
@@ -65,20 +70,22 @@ def _keeps_house(frame: FrameType, module: str) -> bool:
 
 
 def _module_and_role(frame: FrameType) -> tuple[str, Role]:
-    module, file = str(frame.f_globals.get("__name__", "")), frame.f_globals.get("__file__")
-    role = _role(module, str(file))
+    space = frame.f_globals
+    module = space.get("__name__") or ""
+    role = _role(module, space.get("__file__"))
     if role == "library" and (top := module.partition(".")[0]) in ACCOUNTS and is_followed(top):
         return module, "plugin"
     return module, role
 
 
 @lru_cache(maxsize=16_384)
-def _role(module: str, file: str) -> Role:
+def _role(module: str, file: str | None) -> Role:
     top = module.partition(".")[0]
     if top == "fewtab":
         return "hook" if module == "fewtab.plugins.watching.hooks" else "harness"
     if top in sys.stdlib_module_names or top.startswith("_frozen_importlib"):
         return "python"
-    installed = {"site-packages", "dist-packages"} & {*Path(file).parts}
     # A library also compiles code that has no file, which is a plugin's only if it has an account.
-    return "library" if installed or top in LIBRARIES or file == "None" else "plugin"
+    if top in LIBRARIES or not file or sources.is_in_site_packages(Path(file)):
+        return "library"
+    return "plugin"

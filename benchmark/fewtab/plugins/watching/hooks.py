@@ -20,8 +20,9 @@ from typing import Any
 Listener = Callable[[str, FrameType, tuple[Any, ...]], None]
 
 AUDITED = {
-    "ctypes.dlopen", "open", "os.link", "os.listdir", "os.mkdir", "os.remove", "os.rename",
-    "os.scandir", "os.symlink", "sqlite3.connect", "subprocess.Popen", "tempfile.mkdtemp",
+    "ctypes.dlopen", "open", "os.chdir", "os.link", "os.listdir", "os.mkdir", "os.remove",
+    "os.rename", "os.scandir", "os.symlink", "sqlite3.connect", "subprocess.Popen",
+    "tempfile.mkdtemp",
 }  # fmt: skip
 ENVIRON = type(os.environ)
 #: Each function that is wrapped, with the event that comes before a call and the one after it.
@@ -38,7 +39,6 @@ WRAPPED: list[tuple[Any, str, str, str]] = [
     (ENVIRON, "__getitem__", "getenv", ""),
     (ENVIRON, "__setitem__", "setenv", ""),
     (ENVIRON, "__iter__", "environ", ""),
-    (builtins, "__import__", "import", ""),
     (sys.modules["importlib._bootstrap"], "_gcd_import", "import_module", ""),
     (importlib.util, "find_spec", "find_spec", ""),
     (importlib.util, "spec_from_file_location", "import_file", ""),
@@ -47,6 +47,8 @@ if os.name == "nt":  # where these do not call `os.stat`
     WRAPPED += [(os.path, name, "probe", "") for name in ("exists", "isdir", "isfile")]
 
 _listeners: list[Listener] = []
+#: The modules whose import statements are known to be no plugin's.
+_libraries: set[str] = set()
 
 
 class _Thread(threading.local):
@@ -62,10 +64,13 @@ def listening(listener: Listener) -> Iterator[None]:
     _add_audit_hook()
     with ExitStack() as restoring:
         if not _listeners:
+            restoring.callback(setattr, builtins, "__import__", builtins.__import__)
+            builtins.__import__ = _wrapped_import(builtins.__import__)
             for owner, name, before, after in WRAPPED:
                 original = getattr(owner, name)
                 restoring.callback(setattr, owner, name, original)
                 setattr(owner, name, _wrapped(original, before, after))
+        hear_all_imports()
         _listeners.append(listener)
         restoring.callback(_listeners.pop)
         yield
@@ -102,6 +107,29 @@ def _tell(event: str, arguments: tuple[Any, ...]) -> None:
             _listeners[-1](event, sys._getframe(2), arguments)
     finally:
         _thread.deaf = False
+
+
+def ignore_imports(module: str) -> None:
+    """Tell the listener of no more of this module's import statements."""
+    _libraries.add(module)
+
+
+def hear_all_imports() -> None:
+    _libraries.clear()
+
+
+@cache
+def _wrapped_import(original: Callable[..., Any]) -> Callable[..., Any]:
+    """scikit-learn runs a hundred import statements in a fit, so those must pass quickly."""
+
+    def call(
+        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
+        if not globals or globals.get("__name__") not in _libraries:
+            _tell("import", (name, globals and globals.get("__package__"), level, fromlist))
+        return original(name, globals, locals, fromlist, level)
+
+    return call
 
 
 @cache

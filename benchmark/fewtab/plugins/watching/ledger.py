@@ -63,13 +63,14 @@ class Account:
         """Note a file that it opened or asked about. `since` is when its work began."""
         if path in self.outputs:
             return
-        state = states.of_file(path)
         if reading := self.readings.get(Source("file", path)):
-            self._look_again(path, reading, state)
-            reading.seen |= opened and not reading.changes
+            if not reading.seen:  # one that it has seen is looked at again when its work is over
+                self._look_again(path, reading, states.of_file(path))
+                reading.seen = opened and not reading.changes
         else:
+            state = states.of_file(path)
             new = state not in (ABSENT, "folder") and _modified(path) >= since
-            seen = not new and (opened or state == ABSENT)
+            seen = opened and not new
             reading = self.readings[Source("file", path)] = Reading(state, seen, changes=int(new))
         reading.cwd = cwd if opened else reading.cwd or cwd
 

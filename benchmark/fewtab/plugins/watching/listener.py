@@ -4,14 +4,15 @@ import os
 import sys
 import sysconfig
 import time
-from functools import cache
+from collections.abc import Iterable
+from functools import lru_cache
 from importlib.util import resolve_name
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from fewtab.plugins import sources
-from fewtab.plugins.watching import callers, ledger, mentions, states
+from fewtab.plugins.watching import callers, hooks, ledger, mentions, states
 from fewtab.plugins.watching.ledger import Account, Reading, Source
 from fewtab.utils.threads import ONE_THREAD
 
@@ -20,6 +21,8 @@ SESSION_VARIABLES = {
     "_", "COLUMNS", "CUDA_VISIBLE_DEVICES", "HOME", "LINES", "OLDPWD", "PATH", "PWD", "PYTHONPATH",
     "SHLVL", "TERM", "TMPDIR", *ONE_THREAD,
 }  # fmt: skip
+#: Nothing in these folders is an input.
+SYSTEM = ("/proc", "/sys", "/dev", sysconfig.get_path("stdlib"))
 WRITING = os.O_WRONLY | os.O_APPEND | os.O_TRUNC | os.O_EXCL
 #: A file's time can lag behind the clock by this many nanoseconds.
 CLOCK_TICK = 10_000_000
@@ -31,13 +34,20 @@ class Listener:
     def __init__(self, root: str) -> None:
         self.root, self.since = root, time.time_ns() - CLOCK_TICK
         self._temporary: tuple[str, ...] = ()
+        self._cwd = ""
 
     def __call__(self, event: str, frame: FrameType, arguments: tuple[Any, ...]) -> None:
         match event, arguments:
+            case "open", (path, _, flags) if flags & WRITING:
+                self._write(frame, path, appends=bool(flags & os.O_APPEND))
+            case "open", (path, _, flags):
+                self._read(frame, path, opened=not flags & os.O_CREAT)
             case "import" | "import_module" | "find_spec", _:
-                if importer := callers.direct_caller(frame):
-                    for name in _imported_names(event, *arguments):
+                if importer := callers.direct_caller(frame, statement=event == "import"):
+                    for name in _imported_names(*arguments):
                         self._import(importer, name, frame, loads=event != "find_spec")
+                elif event == "import":
+                    hooks.ignore_imports(frame.f_globals.get("__name__", ""))
             case "getenv" | "setenv", (_, name, *_):
                 if callers.direct_caller(frame):
                     self._variable(frame, os.fsdecode(name), assigns=event == "setenv")
@@ -48,11 +58,11 @@ class Listener:
             case "path", (path,):
                 if frame.f_globals.get("__name__") != "pathlib" and callers.direct_caller(frame):
                     self._mention(frame, path)
-            case "open", (path, _, flags) if flags & WRITING:
-                self._write(frame, path, appends=bool(flags & os.O_APPEND))
-            case "open", (path, _, flags):
-                self._read(frame, path, opened=not flags & os.O_CREAT)
-            case "probe" | "sqlite3.connect", (path, *_):
+            case "probe", (path, *_):
+                # A library may ask about a file only because it is about to write it.
+                missed = bool(callers.direct_caller(frame)) and not os.access(path, os.F_OK)
+                self._read(frame, path, opened=missed)
+            case "sqlite3.connect", (path,):
                 self._read(frame, path, opened=False)
             case "os.listdir" | "os.scandir", (path,):
                 self._list(frame, "." if path is None else path)
@@ -75,6 +85,8 @@ class Listener:
                 self._write(frame, path, appends=True)
             case "os.mkdir", (path, *_) if not Path(os.fsdecode(path)).exists():
                 self._write(frame, path, appends=True)
+            case "os.chdir", _:
+                self._cwd = ""
             case "tempfile.mkdtemp", (path,):
                 self._temporary += (os.fsdecode(path) + os.sep,)
 
@@ -91,11 +103,12 @@ class Listener:
         """Return the absolute path, and the working folder if the given path starts there."""
         if isinstance(given, int):
             return None
-        text = os.fsdecode(given)
-        path = os.path.abspath(text)  # noqa: PTH100 - links must stay as they are
-        if (path + os.sep).startswith(_system_folders() + self._temporary) or _is_package(path):
-            return None
-        return path, "" if Path(text).is_absolute() else str(Path.cwd())
+        place = _located(os.fspath(given), self._cwd or self._look_up_cwd())
+        return None if place and (place[0] + os.sep).startswith(self._temporary) else place
+
+    def _look_up_cwd(self) -> str:
+        self._cwd = str(Path.cwd())
+        return self._cwd
 
     def _read(self, frame: FrameType, path: Any, opened: bool) -> None:
         self.read(self._accounts(frame), path, opened)
@@ -118,15 +131,15 @@ class Listener:
                     account.readings[source] = Reading("", cwd=cwd, names=states.names_in(path))
 
     def _variable(self, frame: FrameType, name: str, assigns: bool) -> None:
-        for account in self._accounts(frame):
+        source = Source("variable", name)
+        for account in () if name in SESSION_VARIABLES else self._accounts(frame):
             if assigns:
                 account.assigned.add(name)
-            elif name not in account.assigned | SESSION_VARIABLES:
-                reading = Reading(states.of("variable", name))
-                if account.readings.setdefault(Source("variable", name), reading) is reading:
-                    account.texts.add(value := os.environ.get(name, ""))
-                    for path in mentions.files(value, None):
-                        self.read([account], path, opened=False)
+            elif source not in account.readings and name not in account.assigned:
+                account.readings[source] = Reading(states.of("variable", name))
+                account.texts.add(value := os.environ.get(name, ""))
+                for path in mentions.files(value, None):
+                    self.read([account], path, opened=False)
 
     def _import(self, importer: str, name: str, frame: FrameType, loads: bool) -> None:
         """An installed package counts as a whole, and any other by each module that is imported."""
@@ -140,7 +153,8 @@ class Listener:
         known = account.readings.get(Source("module", top))
         if known and any(place.is_dir() for place in known.places):
             name = top
-        if (source := Source("module", name)) in account.readings and top in account.imports:
+        source, modules = Source("module", name), ledger.account(top).modules
+        if source in account.readings and top in account.imports and name in modules:
             return
         places = states.places_of(name)
         reading = account.readings.setdefault(
@@ -149,6 +163,7 @@ class Listener:
         if loads:
             for place in () if name in sys.modules else places:
                 sources.drop_stale_bytecode(place)
+            hooks.hear_all_imports()  # a library may just have become a helper
             account.imports.add(top)
             ledger.account(top).readings.setdefault(source, reading)
             ledger.account(top).modules.add(name)
@@ -156,15 +171,10 @@ class Listener:
                 other.imports.add(top)
 
 
-def _imported_names(event: str, name: str, *rest: Any) -> list[str]:
+def _imported_names(
+    name: str, package: str | None = None, level: int = 0, taken: Iterable[str] | None = ()
+) -> list[str]:
     """Return each module that an import loads, with the packages above it first."""
-    package, taken, level = None, list[str](), 0
-    if event == "import":
-        defaults: list[Any] = [None, None, [], 0]
-        space, _, taken, level = [*rest, *defaults[len(rest) :]]
-        package = space.get("__package__") if isinstance(space, dict) else None
-    elif rest:
-        package, level = [*rest, 0][:2]
     parts = resolve_name("." * level + name, package).split(".")
     if not callers.is_followed(parts[0]):
         return parts[:1]
@@ -172,11 +182,10 @@ def _imported_names(event: str, name: str, *rest: Any) -> list[str]:
     return names + [f"{names[-1]}.{one}" for one in taken or () if one != "*"]
 
 
-def _is_package(path: str) -> bool:
-    return any(f"{os.sep}{name}-packages{os.sep}" in path for name in ("site", "dist"))
-
-
-@cache
-def _system_folders() -> tuple[str, ...]:
-    folders = "/proc", "/sys", "/dev", "/run", sysconfig.get_path("stdlib")
-    return tuple(str(Path(folder)) + os.sep for folder in folders)
+@lru_cache(maxsize=4096)
+def _located(given: str | bytes, cwd: str) -> tuple[str, str] | None:
+    relative = Path(os.fsdecode(given))
+    path = Path(os.path.normpath(cwd / relative))  # links stay, as they may be pointed elsewhere
+    if any(map(path.is_relative_to, SYSTEM)) or sources.is_in_site_packages(path):
+        return None
+    return str(path), "" if relative.is_absolute() else cwd

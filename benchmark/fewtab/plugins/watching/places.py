@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fewtab.plugins import sources
 from fewtab.plugins.inputs import NOUNS, WRITTEN, Anchor, Inputs, Name
 from fewtab.plugins.watching import states
 from fewtab.utils import cache
@@ -74,6 +75,6 @@ def _share_a_project(path: Path, folder: Path) -> bool:
     if path.is_relative_to(folder):
         return folder != folder.parent
     common = next((above for above in folder.parents if path.is_relative_to(above)), None)
-    if common is None or {"site-packages", "dist-packages"} & {*folder.parts}:
+    if common is None or sources.is_in_site_packages(folder):
         return False
     return len(common.parts) > 2 and not Path.home().is_relative_to(common)

@@ -44,7 +44,7 @@ def of(kind: Kind, target: str, ignored: Collection[str] = ()) -> str:
 def of_file(path: str | Path) -> str:
     """A pipe or a device is never opened, as that could wait for ever or use up its content."""
     try:
-        found = Path(path).stat()
+        found = os.stat(path)  # noqa: PTH116 - it is called often
         if not stat.S_ISREG(found.st_mode):
             return "folder" if stat.S_ISDIR(found.st_mode) else "special"
         return _content(path, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)

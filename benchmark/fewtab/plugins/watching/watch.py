@@ -118,7 +118,8 @@ def _enter_what_is_named(subject: Subject, listener: Listener) -> None:
     for top in filter(callers.is_followed, subject.dependencies.libraries):
         root.imports.add(top)
         if (source := Source("module", top)) not in root.readings:
-            root.readings[source] = Reading(states.of_module(top))
+            found = states.places_of(top)
+            root.readings[source] = Reading(states.of_places(found), places=found)
     for account, folder, texts in named:
         for text in set(texts) - account.texts:
             account.texts.add(text)
