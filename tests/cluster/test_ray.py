@@ -87,6 +87,23 @@ def test_scores_equal_the_local_executors_with_pretraining_and_tuning(executor):
     pd.testing.assert_frame_equal(exported("ray"), exported("local"), check_exact=True)
 
 
+def test_a_named_file_goes_to_the_nodes_and_a_change_in_it_is_noticed(executor):
+    plugin = """
+        import pathlib, fewtab, numpy as np
+        class Always(fewtab.Method):
+            def fit(self, train, context):
+                label = int((pathlib.Path(__file__).parent / "conf/label.txt").read_text())
+                return lambda rows: np.eye(3)[[label] * len(rows)]
+    """
+    write("mine.py", plugin)
+    write("e.toml", "datasets = ['wine']\nreferences = []")
+    arguments = "run e.toml -m mine.py:Always --seeds 1 --subsets 2 --executor ray"
+    for label, made, share in [(0, 2, 12 / 36), (0, 0, 12 / 36), (1, 2, 14 / 36)]:
+        write("conf/label.txt", str(label))
+        assert f"{made} runs to make" in command(*arguments.split()).stderr
+        assert set(exported().query("metric == 'accuracy'")["value"]) == {share}
+
+
 @pytest.mark.parametrize(
     ("address", "options", "message"),
     [("local", [], "would start a cluster"), (ADDRESS, ["--device", "cuda"], "has no GPU")],

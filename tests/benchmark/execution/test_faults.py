@@ -20,7 +20,7 @@ from tests.helpers import command, exported, write
 pytestmark = pytest.mark.slow
 
 PLUGIN = """
-    import faulthandler, os, re, subprocess, time
+    import faulthandler, os, posix, re, subprocess, time
     from pathlib import Path
     import numpy as np
     from fewtab import Method
@@ -36,7 +36,7 @@ PLUGIN = """
             return lambda rows: np.tile(answer, (len(rows), 1))
         def mishap(self, calls, seed):
             time.sleep(self.nap)
-            while calls > 6 and (SIGNALS / "stall").exists():
+            while calls > 6 and posix.access(f"{SIGNALS}/stall", 0):  # not as an input
                 time.sleep(0.05)
 
     class Hangs(Steady):

@@ -238,8 +238,7 @@ WRITES = {
     "a temporary file": "with tempfile.NamedTemporaryFile() as f: open(f.name).read()",
     "numbered logs": "os.makedirs('logs', exist_ok=True)\n"
     "open(f'logs/{len(os.listdir(\"logs\"))}.out', 'w').close()",
-    "natively": "import pyarrow\nwith pyarrow.OSFile('own.bin', 'w') as f: f.write(os.urandom(4))\n"
-    "open('own.bin', 'rb').read()",
+    "unheard": "posix.system('echo $$ > own.bin')\nopen('own.bin', 'rb').read()",
     "the system": "open('/dev/urandom', 'rb').read(1), glob.glob('/proc/*/stat')",
     "the working folder": "os.listdir()",
     "a variable": "os.environ['MY_LABEL'] = os.urandom(4).hex()\nos.environ['MY_LABEL']",

@@ -21,7 +21,7 @@ Listener = Callable[[str, FrameType, tuple[Any, ...]], None]
 
 AUDITED = {
     "ctypes.dlopen", "open", "os.chdir", "os.link", "os.listdir", "os.mkdir", "os.remove",
-    "os.rename", "os.scandir", "os.symlink", "sqlite3.connect", "subprocess.Popen",
+    "os.rename", "os.scandir", "os.symlink", "os.system", "sqlite3.connect", "subprocess.Popen",
     "tempfile.mkdtemp",
 }  # fmt: skip
 ENVIRON = type(os.environ)

@@ -73,8 +73,9 @@ class Listener:
                     ledger.account(importer).modules.add(name)
             case "library path" | "ctypes.dlopen", (path,):
                 self._mention(frame, path)
-            case "subprocess.Popen", (_, command, *_):
-                parts = [os.fsdecode(part) for part in command]
+            case ("subprocess.Popen", (_, command, *_)) | ("os.system", (command,)):
+                given = [command] if isinstance(command, str | bytes) else command
+                parts = [os.fsdecode(part) for part in given]
                 for word in {*parts, *" ".join(parts).replace("=", " ").split()}:
                     self._mention(frame, word)
             case "os.rename" | "os.link" | "os.symlink", (old, new, *_):
@@ -187,5 +188,7 @@ def _located(given: str | bytes, cwd: str) -> tuple[str, str] | None:
     relative = Path(os.fsdecode(given))
     path = Path(os.path.normpath(cwd / relative))  # links stay, as they may be pointed elsewhere
     if any(map(path.is_relative_to, SYSTEM)) or sources.is_in_site_packages(path):
+        return None
+    if "__pycache__" in path.parts:
         return None
     return str(path), "" if relative.is_absolute() else cwd
