@@ -21,7 +21,7 @@ def earlier_versions(cells: list[Cell]) -> tuple[dict[int, str], list[str]]:
             versions.append([cell])
         else:
             same.append(cell)
-    notes, remarks = {}, []
+    notes, remarks = dict[int, str](), []
     for (setting, method), (latest, *earlier) in rows.items():
         for number, version in enumerate(earlier, 1):
             note = "earlier version" if len(earlier) == 1 else f"earlier version {number}"

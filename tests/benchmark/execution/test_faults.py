@@ -265,7 +265,7 @@ def test_a_damaged_cache_file_is_recomputed(run):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"<<<<<<<", "is damaged"), (gzip.compress(b'{"format": 3}', mtime=0), "is in format 3")],
+    [(b"<<<<<<<", "is damaged"), (gzip.compress(b'{"format": 4}', mtime=0), "is in format 4")],
     ids=["damaged", "newer"],
 )
 def test_a_results_file_that_cannot_be_read_is_named_and_kept(run, signals, content, message):

@@ -261,7 +261,7 @@ def test_defaults_that_it_wrote_count_once_they_are_edited(run):
 
 
 def test_runs_during_which_a_file_changed_are_made_again(run, said):
-    plugin("x", top=f"x = {READ}", fit="posix.system('echo 1 > mine/label.txt')")
+    plugin("x", top=f"x = {READ}", fit="posix.system('cd mine; echo 1 > label.txt')")
     os.utime(LABEL(0), (0, 0))  # so that it is not taken for one that the plugin just wrote
     assert run() == (0, 2)
     assert "While Always ran, the file label.txt changed" in said.text

@@ -30,8 +30,8 @@ class Reading:
     #: The plugin surely saw this state. Otherwise it only named the file, or the file is new,
     #: and compiled code may be writing it.
     seen: bool = True
-    #: The plugin gave the path from this working folder, as a relative one.
-    cwd: str = ""
+    #: The working folder from which it gave a relative path, and "" if it gave the absolute one.
+    starts: set[str] = field(default_factory=set)
     #: How often the file has changed while the plugin ran.
     changes: int = 0
     names: list[str] | None = None  # in a folder
@@ -72,7 +72,7 @@ class Account:
             new = state not in (ABSENT, "folder") and _modified(path) >= since
             seen = opened and not new
             reading = self.readings[Source("file", path)] = Reading(state, seen, changes=int(new))
-        reading.cwd = cwd if opened else reading.cwd or cwd
+        reading.starts.add(cwd)
 
     def write_file(self, path: str, appends: bool) -> None:
         """A file that it finds missing and writes once, such as its defaults, can be an input."""
@@ -105,7 +105,7 @@ class Account:
 
     def _is_outdated(self, source: Source, reading: Reading) -> bool:
         kind, target = source
-        if reading.cwd and reading.cwd != str(Path.cwd()):
+        if reading.starts - {"", str(Path.cwd())}:
             return True
         if kind == "folder":
             ignored = self.suffixes_written_in(target)

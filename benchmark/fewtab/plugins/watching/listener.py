@@ -129,7 +129,8 @@ class Listener:
             path, cwd = place
             for account in accounts:
                 if (source := Source("folder", path)) not in account.readings:
-                    account.readings[source] = Reading("", cwd=cwd, names=states.names_in(path))
+                    account.readings[source] = Reading("", names=states.names_in(path))
+                account.readings[source].starts.add(cwd)
 
     def _variable(self, frame: FrameType, name: str, assigns: bool) -> None:
         source = Source("variable", name)

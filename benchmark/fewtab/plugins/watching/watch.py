@@ -163,7 +163,8 @@ class _Writer:
             state = WRITTEN
         if path in self.in_the_key or self._is_scenery(path, kind, state):
             return {}
-        return self._at(path, Name(kind, "", tuple(sorted(ignored)), ""), state, bool(reading.cwd))
+        name = Name(kind, "", tuple(sorted(ignored)), "")
+        return inputs.combined(*(self._at(path, name, state, bool(s)) for s in reading.starts))
 
     def _is_scenery(self, path: Path, kind: str, state: str) -> bool:
         """The folders above the plugin always exist, and a search for files enters fewtab's own."""
