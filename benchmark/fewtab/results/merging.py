@@ -118,9 +118,10 @@ def without_moved_files(cell: Cell, folder: Path) -> Cell:
 
 def merge_cells(old: Cell, new: Cell) -> Cell:
     """Of two for which `can_merge` holds."""
-    runs = {run.id: run for run in old.runs}
+    runs = {run[:3]: run for run in old.runs}  # these are their ids, and are quicker to make
     for run in new.runs:
-        runs[run.id] = _merge_runs(runs[run.id], run) if run.id in runs else run
+        before = runs.get(run[:3])
+        runs[run[:3]] = _merge_runs(before, run) if before else run
     repeats = dict(old.repeats)
     for number, repeat in new.repeats.items():
         repeats[number] = merge_repeats(repeats[number], repeat) if number in repeats else repeat
@@ -185,7 +186,9 @@ def _add(old: list[Cell], new: Cell, counter: int, replace: bool, fresh: bool) -
 def _merge_runs(old: Run, new: Run) -> Run:
     if RANK[new.status] < RANK[old.status]:
         return old
-    if not same_scores(old.scores, new.scores):
+    if old is new or not same_scores(old.scores, new.scores):
+        return new
+    if not (old.arrays or new.arrays) and old.scores.keys() <= new.scores.keys():
         return new
     # The same predictions, so users' metrics and figures' arrays that only the old has still hold.
     arrays = (old.arrays or {}) | (new.arrays or {})

@@ -16,6 +16,8 @@ from pathlib import PurePath
 from types import FrameType
 from typing import Any
 
+from fewtab.plugins.watching.states import FRAMEWORKS
+
 #: It is given the event's name, the frame that caused it, and the event's arguments.
 Listener = Callable[[str, FrameType, tuple[Any, ...]], None]
 
@@ -125,9 +127,14 @@ def _wrapped_import(original: Callable[..., Any]) -> Callable[..., Any]:
     def call(
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
+        if _thread.deaf:
+            return original(name, globals, locals, fromlist, level)
         if not globals or globals.get("__name__") not in _libraries:
             _tell("import", (name, globals and globals.get("__package__"), level, fromlist))
-        return original(name, globals, locals, fromlist, level)
+        if level or name in sys.modules or name.partition(".")[0] not in FRAMEWORKS:
+            return original(name, globals, locals, fromlist, level)
+        with deaf():  # nothing that a large library reads while it loads is an input
+            return original(name, globals, locals, fromlist, level)
 
     return call
 
