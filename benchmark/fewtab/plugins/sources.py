@@ -6,11 +6,13 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from functools import cache, lru_cache
 from importlib import metadata, util
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fewtab.core.failures import INSTALLED
 from fewtab.plugins import syntax
 from fewtab.utils.hashing import digest
 
@@ -114,6 +116,14 @@ def is_hidden(name: str, folder: Path) -> bool:
     return bool(here) and _find(name) not in here
 
 
+def drop_stale_bytecode(source: Path) -> None:
+    """Python trusts bytecode after an edit that keeps the file's size, within the same second."""
+    with suppress(OSError, NotImplementedError):
+        bytecode = Path(util.cache_from_source(os.fspath(source)))
+        if bytecode.stat().st_mtime_ns <= source.stat().st_mtime_ns:
+            bytecode.unlink()
+
+
 @cache
 def version(module: str) -> str:
     for name in (module, DISTRIBUTIONS.get(module, module)):
@@ -150,12 +160,16 @@ def _places(top: str) -> list[Path]:
 
 
 def _is_library(top: str) -> bool:
-    return top not in BUILT_IN_PACKAGES and all(map(_is_installed, _places(top)))
+    return top not in BUILT_IN_PACKAGES and all(map(is_installed, _places(top)))
 
 
-def _is_installed(place: Path) -> bool:
+def is_in_site_packages(path: Path) -> bool:
+    return not INSTALLED.isdisjoint(path.parts)
+
+
+def is_installed(place: Path) -> bool:
     """In site-packages, or by `pip install --target`, which leaves its record beside it."""
-    if {"site-packages", "dist-packages"} & {*place.parts}:
+    if is_in_site_packages(place):
         return True
     own = f"{place.name}/", f"{place.name}.py,"
     records = (path.read_text("utf-8") for path in place.parent.glob("*.dist-info/RECORD"))

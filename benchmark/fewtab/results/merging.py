@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TypeVar
 
+from fewtab.plugins import inputs
 from fewtab.plugins.loading import file_of
 from fewtab.results.cell import Address, Cell, Provenance, Repeat
 from fewtab.results.runs import Run, same_scores
@@ -69,6 +70,8 @@ def can_merge(one: Cell, other: Cell, fresh: bool = False) -> bool:
     common = one.repeats.keys() & other.repeats.keys()
     if one.key != other.key or not all(agree(one.repeats[r], other.repeats[r]) for r in common):
         return False
+    if inputs.differing(one.inputs, other.inputs):
+        return False
     return fresh or not contradict(one.runs, other.runs)
 
 
@@ -115,9 +118,10 @@ def without_moved_files(cell: Cell, folder: Path) -> Cell:
 
 def merge_cells(old: Cell, new: Cell) -> Cell:
     """Of two for which `can_merge` holds."""
-    runs = {run.id: run for run in old.runs}
+    runs = {run[:3]: run for run in old.runs}  # these are their ids, and are quicker to make
     for run in new.runs:
-        runs[run.id] = _merge_runs(runs[run.id], run) if run.id in runs else run
+        before = runs.get(run[:3])
+        runs[run[:3]] = _merge_runs(before, run) if before else run
     repeats = dict(old.repeats)
     for number, repeat in new.repeats.items():
         repeats[number] = merge_repeats(repeats[number], repeat) if number in repeats else repeat
@@ -125,6 +129,7 @@ def merge_cells(old: Cell, new: Cell) -> Cell:
         "runs": [runs[run_id] for run_id in sorted(runs)],
         "repeats": dict(sorted(repeats.items())),
         "provenance": merge_provenance(old.provenance, new.provenance),
+        "inputs": inputs.combined(old.inputs, new.inputs),
         "table": new.table or old.table,
         "created": old.created,
         "requested": max(old.requested, new.requested),
@@ -138,6 +143,7 @@ def merge_repeats(old: Repeat, new: Repeat) -> Repeat:
         "pretrainings": old.pretrainings | new.pretrainings,
         "costs": old.costs | new.costs,
         "choices": old.choices | new.choices,
+        "made_by": old.made_by | new.made_by,
         "trials": search.trials,
         "chosen": search.chosen,
     }
@@ -180,7 +186,9 @@ def _add(old: list[Cell], new: Cell, counter: int, replace: bool, fresh: bool) -
 def _merge_runs(old: Run, new: Run) -> Run:
     if RANK[new.status] < RANK[old.status]:
         return old
-    if not same_scores(old.scores, new.scores):
+    if old is new or not same_scores(old.scores, new.scores):
+        return new
+    if not (old.arrays or new.arrays) and old.scores.keys() <= new.scores.keys():
         return new
     # The same predictions, so users' metrics and figures' arrays that only the old has still hold.
     arrays = (old.arrays or {}) | (new.arrays or {})
