@@ -79,7 +79,6 @@ def test_other_shots_can_be_the_first_run_of_an_experiment_with_claims_and_figur
         (["fewshot"], {}, "Name some with -d"),
         (["fewshot", "a/t.csv"], {}, "--target: n0, c1"),
         (["fewshot", "wine"], {"target": "y"}, "--target is for a table of your own"),
-        (["fewshot", ["a/t.csv", "b/t.csv"]], {"target": "y"}, "Two tables would be stored as"),
         (["fewshot", "a/t.csv"], {"target": "y", "upstream": "b/t.csv"}, "would leak test rows"),
         (["supervised", "a/t.csv"], {"target": "y", "upstream": "wine"}, "few-shot protocol"),
         (["fewshot", "a/t.csv"], {"target": "y", "task": "ranking"}, "task: Input should be"),
@@ -135,3 +134,18 @@ def test_a_column_with_much_text_in_only_one_table_is_not_shared():
     plugins.SEEN.clear()
     fewtab.run("fewshot", new, "tests.plugins:Spy", upstream=old, **SMALL)
     assert plugins.SEEN[1][2].shared == ("c1", "n2", "n3", "c4")
+
+
+def test_two_files_of_one_name_are_two_datasets_and_an_edited_or_moved_file_is_one():
+    def stored_as(*paths):
+        runs = fewtab.run("supervised", paths, "linear", **SMALL | {"reports": "out"})
+        return list(dict.fromkeys(runs["dataset"]))
+
+    for seed, folder in enumerate(["north", "south", "east", "west"]):
+        write(f"{folder}/t.csv", frame(seed=seed).to_csv(index=False))
+    assert (stored_as("north/t.csv"), stored_as("south/t.csv")) == (["t.csv:y"], ["south/t.csv:y"])
+    assert stored_as("east/t.csv", "west/t.csv") == ["east/t.csv:y", "west/t.csv:y"]
+    write("north/t.csv", frame(seed=9).to_csv(index=False))
+    assert stored_as("south/t.csv", "north/t.csv") == ["south/t.csv:y", "t.csv:y"]
+    Path("north").rename("moved")
+    assert stored_as("moved/t.csv") == ["t.csv:y"]

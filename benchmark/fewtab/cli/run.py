@@ -1,6 +1,5 @@
 """`fewtab run`."""
 
-import logging
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -14,7 +13,6 @@ from fewtab.config.limits import MOST_OF_A_KIND, MOST_REPEATS
 if TYPE_CHECKING:
     from fewtab.config.options import Request
 
-log = logging.getLogger(__name__)
 
 Task = Literal["classification", "regression"]
 

@@ -1,48 +1,55 @@
 """The name under which a user's file is stored. Two files never get one name."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 from fewtab.core.weights import sha256_of
-from fewtab.results.locating import place_of
+from fewtab.results.locating import place_of, stored_name
 from fewtab.results.schema import FileRecord
+from fewtab.results.store import stores
 
 
-def record_of(path: Path, results: Path) -> FileRecord:
-    readable = path.is_file() and os.access(path, os.R_OK)  # otherwise reading it will say why
-    return FileRecord(place_of(path, results), sha256_of(path)[:16] if readable else "")
-
-
-def name_of(
-    path: Path,
-    ending: str,
-    record: FileRecord,
-    others: Collection[Path],
-    known: Mapping[str, FileRecord],
-) -> str:
-    """Name a file by itself, with as many of its folders as tell it from other files.
+class FileNames:
+    """Names a file by itself, with as many of its folders as tell it from other files.
 
     An edited file keeps its name, and so does one that was moved.
 
     Args:
-        path: The file.
-        ending: What follows the file's name, such as `:label`.
-        record: The file's place and content.
-        others: The command's files.
-        known: The files that have a name in the stored results.
+        experiment: The experiment whose stored results may have given names away.
+        results: The results folder.
+        paths: The command's files.
     """
-    parts = path.resolve().parent.parts[1:] + path.parts[-1:]
-    tails = [parts[-count:] for count in range(1, len(parts) + 1)]
-    names = [os.fsencode("/".join(t)).decode("utf-8", "backslashreplace") + ending for t in tails]
-    rivals = [
-        o.resolve().parent.parts + o.parts[-1:] for o in others if o.resolve() != path.resolve()
-    ]
-    for name in names:
-        if name in known and known[name].place == record.place:
-            return name
-    for name, tail in zip(names, tails, strict=True):
-        is_free = name not in known or known[name].content == record.content
-        if is_free and not any(rival[-len(tail) :] == tail for rival in rivals):
-            return name
-    return f"{record.place}/{names[0]}"
+
+    def __init__(self, experiment: str, results: Path, paths: Iterable[Path]) -> None:
+        self.results, self.paths = results, {_parts(path) for path in paths}
+        self.stored: dict[str, FileRecord] = {}
+        #: The names that this command has given.
+        self.given: dict[str, FileRecord] = {}
+        for store in stores(results) if self.paths else ():
+            if store.experiment == stored_name(experiment, results) and (old := store.manifest()):
+                self.stored |= old.files
+
+    def name(self, path: Path, ending: str) -> str:
+        """`ending` follows the file's name, as `:label` does."""
+        readable = path.is_file() and os.access(path, os.R_OK)  # or else reading it will say why
+        record = FileRecord(place_of(path, self.results), sha256_of(path)[:16] if readable else "")
+        parts = _parts(path)
+        names = {
+            os.fsencode("/".join(parts[-n:])).decode("utf-8", "backslashreplace") + ending: n
+            for n in range(1, len(parts) + 1)
+        }
+        own = [name for name in names if self.stored.get(name, ("",))[0] == record.place]
+        free = [
+            name
+            for name, n in names.items()
+            if self.stored.get(name, record).content == record.content
+            and not any(other[-n:] == parts[-n:] for other in self.paths - {parts})
+        ]
+        name = [*own, *free, f"{record.place}/{next(iter(names))}"][0]
+        self.given[name] = record
+        return name
+
+
+def _parts(path: Path) -> tuple[str, ...]:
+    return (*path.parent.resolve().parts[1:], path.name)

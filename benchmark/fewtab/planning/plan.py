@@ -51,7 +51,7 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
     experiment, home = experiments.read(path).with_skips_listed(pairs), path.parent
     loader = Loader(offline)
     request = replace(request, methods=specs.expand(request.methods))
-    request = user_tables(experiment, request, home, loader)
+    request, files = user_tables(experiment, request, home, loader)
     listed = listed_settings(experiment, request.profile, path, loader)
     settings = requested_settings(listed, request)
     planner = CellPlanner(
@@ -83,6 +83,7 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
 
     # Claims and figures name the file's own settings, even where the request runs changed ones.
     manifest = manifest_of(experiment, request, listed + settings, planner.metrics, cells, loader)
+    manifest.files = files
     asked = [planner.metrics.by_key[key] for key in planner.metrics.requested]
     for metric in asked:
         tasks = {planned.cell.facts["task"] for planned in cells if planned.splits}

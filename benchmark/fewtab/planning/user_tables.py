@@ -1,6 +1,5 @@
 """Users' own tables in a request: their names in results, and how each is read."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,19 @@ from fewtab.config.options import Request
 from fewtab.config.tables import OwnTable, folded
 from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.datasets.loading import Loader
+from fewtab.planning.file_names import FileNames
 from fewtab.plugins import entry_points
+from fewtab.results.schema import FileRecord
 from fewtab.utils.errors import InputError, invalid, unknown
 
 
-def user_tables(experiment: Experiment, request: Request, home: Path, loader: Loader) -> Request:
-    """The request with names in the place of files. The loader learns the table behind each."""
+def user_tables(
+    experiment: Experiment, request: Request, home: Path, loader: Loader
+) -> tuple[Request, dict[str, FileRecord]]:
+    """Give the request with names in the place of files, and which file each name stands for.
+
+    The loader learns the table behind each name.
+    """
     tables = {}
     for name, table in experiment.tables.items():
         if name in catalogue():
@@ -35,6 +41,14 @@ def user_tables(experiment: Experiment, request: Request, home: Path, loader: Lo
     known |= experiment.pairs.keys()
     given: dict[str, OwnTable] = {}
 
+    def path_of(source: Any) -> Path | None:
+        named = isinstance(source, str) and (source in known or not _is_source(source))
+        is_file = isinstance(source, str | Path) and not str(source).startswith("openml:")
+        return Path(source).expanduser() if is_file and not named else None
+
+    paths = filter(None, map(path_of, [*request.datasets, request.upstream]))
+    files = FileNames(request.experiment, request.results, paths)
+
     def register(source: Any, label: str, **more: Any) -> str:
         if isinstance(source, str) and (source in known or not _is_source(source)):
             return source
@@ -42,18 +56,12 @@ def user_tables(experiment: Experiment, request: Request, home: Path, loader: Lo
             table = OwnTable(source=source, **request.reading | more)
         except ValidationError as error:
             raise invalid(label, error) from error
-        if isinstance(source, str | Path) and not str(source).startswith("openml:"):
-            path = Path(source).expanduser()
-            table = table.model_copy(update={"source": path})
-            label = os.fsencode(path.name).decode("utf-8", "backslashreplace")
-        elif isinstance(source, str):
-            label = source
         # With its target in its name, a second question of one file keeps the first's results.
-        name = label if table.target is None else f"{label}:{folded(table.target)}"
-        if name in given and more and not _same(given[name].source, table.source):
-            name = f"upstream {name}"
-        if name in given and not _same(given[name].source, table.source):
-            raise InputError(f"Two tables would be stored as {name}. Rename one.")
+        ending = "" if table.target is None else f":{folded(table.target)}"
+        if path := path_of(source):
+            table, name = table.model_copy(update={"source": path}), files.name(path, ending)
+        else:
+            name = (source if isinstance(source, str) else label) + ending
         given[name] = table
         return name
 
@@ -80,15 +88,9 @@ def user_tables(experiment: Experiment, request: Request, home: Path, loader: Lo
         raise InputError(f"{option} is for a table of your own. Name a file or openml:ID with -d.")
     loader.user_tables |= tables | given
     loader.pairs, loader.recodings = experiment.pairs, experiment.recodings
-    return replace(request, datasets=datasets, upstream=upstream)
+    return replace(request, datasets=datasets, upstream=upstream), files.given
 
 
 def _is_source(text: str) -> bool:
     """As opposed to a name, perhaps misspelt."""
     return text.startswith("openml:") or bool(Path(text).suffix) or Path(text).is_file()
-
-
-def _same(one: Any, other: Any) -> bool:
-    if isinstance(one, Path) and isinstance(other, Path):
-        return one.resolve() == other.resolve()
-    return one is other or (isinstance(one, str) and isinstance(other, str) and one == other)

@@ -12,14 +12,17 @@ from fewtab.utils.hashing import digest
 
 
 def source_of(reference: str, root: Path) -> str:
-    """For `Manifest.source`. A file's place is taken from the results, so both can move as one."""
+    """For `Manifest.source`."""
     if not experiments.is_file(reference):
         return INSTALLED
     path = Path(reference).resolve()
-    if path.parent == experiments.BUILT_IN.resolve():
-        return INSTALLED
-    same_drive = path.drive == root.resolve().drive
-    place = Path(os.path.relpath(path, root.resolve())) if same_drive else path
+    return INSTALLED if path.parent == experiments.BUILT_IN.resolve() else place_of(path, root)
+
+
+def place_of(path: Path, root: Path) -> str:
+    """Digest a file's place as seen from the results, so that both can move as one."""
+    path, root = path.resolve(), root.resolve()
+    place = Path(os.path.relpath(path, root)) if path.drive == root.drive else path
     return digest(place.as_posix())[:6]
 
 

@@ -22,6 +22,7 @@ def merge_manifests(old: Manifest, new: Manifest) -> Manifest:
         "source": new.source if old.source == UNKNOWN_FILE else old.source,
         "settings": old.settings | new.settings,
         "datasets": old.datasets | new.datasets,
+        "files": old.files | new.files,
         "metrics": old.metrics | new.metrics,
         "latest_splits": {
             setting: old.latest_splits.get(setting, {}) | new.latest_splits.get(setting, {})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field
 
@@ -54,6 +54,13 @@ class StoredMetric(Record):
     definition: Metric
 
 
+class FileRecord(NamedTuple):
+    """Digests that tell a user's file from another of the same name."""
+
+    place: str
+    content: str
+
+
 class Manifest(Record):
     """All that a report needs besides the cells. Adding a method leaves it as it is."""
 
@@ -70,6 +77,8 @@ class Manifest(Record):
     settings: dict[str, Heading]
     #: For each dataset, its title and its credit.
     datasets: dict[str, tuple[str, str]]
+    #: For each dataset that the command line gave as a file, which file that was.
+    files: dict[str, FileRecord] = Field(default_factory=dict)
     #: Users edit their own tables, so for each setting and such dataset: the split last run.
     latest_splits: dict[str, dict[str, str]] = Field(default_factory=dict)
     metrics: dict[str, StoredMetric] = Field(default_factory=dict)
