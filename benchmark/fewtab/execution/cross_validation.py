@@ -98,7 +98,7 @@ def _merit(done: list[OpenJob], name: str) -> Merit | Failure:
     for fold in done:
         ((run, compact),) = fold.done
         if compact is None:
-            return Failure(run.status, run.message)
+            return Failure(run.status, run.message, run.declined)
         predicted = expand(compact)
         ranks |= predicted.ranked_labels is not None
         values.append(predicted.values[fold.test.truth.group])

@@ -25,6 +25,7 @@ T = TypeVar("T")
 class Failure(NamedTuple):
     status: Status
     message: str
+    declined: bool = False  # as `Run.declined`
 
 
 class Fitted(NamedTuple):

@@ -9,7 +9,8 @@ import safetensors.numpy
 from fewtab.core import calling
 from fewtab.core.failures import stop_if_debugging
 from fewtab.core.method import Context
-from fewtab.execution.jobs import Failure, PretrainJob, failure, grouped
+from fewtab.execution.declining import failure_in_pretraining
+from fewtab.execution.jobs import Failure, PretrainJob, grouped
 from fewtab.results.runs import Checkpoint
 
 
@@ -48,6 +49,6 @@ def _pretrain(jobs: Sequence[PretrainJob], device: str) -> list[Checkpoint | Fai
     except (Exception, SystemExit) as error:
         stop_if_debugging(error)
         if len(jobs) == 1:
-            return [failure(error)]
+            return [failure_in_pretraining(error, jobs[0])]
     middle = len(jobs) // 2
     return _pretrain(jobs[:middle], device) + _pretrain(jobs[middle:], device)

@@ -211,7 +211,7 @@ class Scheduler:
             if not number:  # the search counts the others as it replays them
                 self.progress.advance(_kind("fit", planned), 1, seconds)
             if not isinstance(result, Failure) and result.runs[0].status == "unsupported":
-                result = Failure("unsupported", result.runs[0].message)
+                result = Failure("unsupported", result.runs[0].message, result.runs[0].declined)
             if isinstance(result, Failure):  # the parameters are not to blame, so this is no trial
                 self.untuned[planned, repeat] = result
                 return

@@ -11,7 +11,7 @@ from fewtab.plugins import metrics as metric_plugins
 from fewtab.results import predictions
 from fewtab.results.cell import Cell
 from fewtab.results.predictions import Predicted
-from fewtab.results.runs import Run, RunId
+from fewtab.results.runs import Run, RunId, raised
 from fewtab.results.schema import Results, StoredMetric
 from fewtab.utils.errors import InputError
 
@@ -38,6 +38,7 @@ def rescored(
                 scores |= score(predicted.truth, predicted.predictions, {key: metrics[key]})
             except (Exception, SystemExit) as error:
                 stop_if_debugging(error)
+                scores[raised(key)] = None
                 errors.setdefault(metrics[key].name, described(error))
         runs[run.id] = run._replace(scores=scores)
     return runs

@@ -24,7 +24,7 @@ INSTALLED, UNKNOWN_FILE = "installed", "unknown file"
 
 COLUMNS = (
     "dataset", "setting", "method", "seed", "subset", "status", "metric", "value", "profile",
-    "split", "seedless", "reference", "seconds", "message", "repeat", "test_fraction",
+    "split", "seedless", "reference", "seconds", "message", "repeat", "test_fraction", "declined",
 )  # fmt: skip
 
 
@@ -88,6 +88,8 @@ class Results(Manifest):
     #: place of a later attempt.
     remarks: list[str] = Field(default_factory=list)
     outdated: set[Address] = Field(default_factory=set)
+    #: Each of those cells with each repeat in which the later attempt failed.
+    failed_since: set[tuple[Address, int]] = Field(default_factory=set)
 
     @property
     def manifest(self) -> Manifest:
@@ -120,7 +122,7 @@ class Results(Manifest):
                 split, fraction = (repeat.split, repeat.test_fraction) if repeat else ("", None)
                 before = (*cell.address, run.seed, run.subset, run.public_status)
                 after = (self.profile, split, cell.seedless, cell.reference, run.seconds)
-                last = (run.message, run.repeat, fraction)
+                last = (run.message, run.repeat, fraction, run.declined)
                 scores: list[tuple[str, float | None]] = [
                     (names.get(key, key), value)
                     for key in (sorted(run.scores) if keys is None else keys)
