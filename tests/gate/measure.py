@@ -67,7 +67,7 @@ def power():
             print("   ", *address, measure, verdict, change, flush=True)
 
 
-def alarms(count=100, most_seeds=5):
+def alarms(count=100, most_seeds=10):
     """Every side of every comparison has seeds of its own, so that the counts are independent."""
     Path("e.toml").write_text(REDUCED)
     whole = runner.run(Request("e.toml", seeds=2 * count * most_seeds, subsets=10)).asked
@@ -89,7 +89,7 @@ def alarms(count=100, most_seeds=5):
             cells.append(cell.model_copy(update={"runs": runs, "repeats": repeats}))
         return whole.model_copy(update={"cells": cells})
 
-    for seeds in (most_seeds, 2, 1):
+    for seeds in (most_seeds, 5, 2, 1):
         found = [failures(side(i, seeds), side(count + i, seeds)) for i in range(count)]
         print(f"Seeds a side: {seeds}")
         for kind in ("regressed", "slower", None):

@@ -6,19 +6,21 @@ from collections.abc import Iterator, Mapping
 from statistics import fmean, median
 from typing import Literal, NamedTuple
 
-from fewtab.evaluation.metrics import Metric
+from fewtab.evaluation.metrics import BUILT_IN, Metric
+from fewtab.reporting.document import counted
 from fewtab.reporting.run_table import RunTable
 from fewtab.results import selection
 from fewtab.results.cell import Address, Cell
 from fewtab.results.schema import Results
-from fewtab.statistics import Scores, compare, holm
+from fewtab.statistics import Comparison, Scores, compare, holm
 
 LEVEL = 0.01
-ALWAYS_GATED = ("accuracy", "auroc", "rmse")
 #: Time has regressed when it is this many times the baseline's, each as a ratio within its own run.
 SLOWDOWN = 1.5
 FEWEST_TIMINGS = 3
-#: A drop of this many default tolerances needs no test, which with few runs can miss any fall.
+#: With fewer repeats, seeds or support sets than this, the test can miss a fall of any size.
+FEWEST_UNITS = 5
+#: Where runs are that few, a drop of this many default tolerances fails without the test.
 LARGE = 10
 
 Verdict = Literal[
@@ -68,6 +70,8 @@ class Change(NamedTuple):
     after: float
     #: One-sided and uncorrected. NaN where there is no test.
     p_of_drop: float
+    #: The number of repeats, seeds or support sets that limits the test.
+    units: int
 
 
 def gate(baseline: Results, results: Results, tolerance: Tolerance) -> list[Finding]:
@@ -152,24 +156,36 @@ def _scores(
 def _changes(
     baseline: Results, results: Results, pairs: Mapping[Address, Pair]
 ) -> Iterator[Change | Finding]:
-    """A finding stands for a required score that cannot be compared.
+    """Compare every metric that the baseline has. A finding stands for what cannot be compared.
 
-    A user's metric that leads no setting is optional: it is gated where both sides have it.
+    A metric is required if every run stores it or if it leads a setting. Any other is gated only
+    where the new runs were asked for it too.
     """
-    required = [*ALWAYS_GATED, *(heading.metric for heading in baseline.settings.values())]
-    known, tables = baseline.known_metrics, (RunTable(baseline), RunTable(results))
-    for name in dict.fromkeys([*required, *baseline.metrics]):
-        if name not in known:
-            continue
-        edited = baseline.key_of(name) != results.key_of(name)
-        old, new = (table.scores(known[name]) for table in tables)
-        for address in (address for address in pairs if address in old):
-            if address in new and not edited:
-                yield from _change(known[name], old[address], new[address], pairs[address])
-            elif name in required and address in new:
-                yield Finding(address, name, "incomparable", detail="the metric's code changed")
-            elif name in required and pairs[address].new.scored:
-                yield Finding(address, name, "missing", detail="it is not scored")
+    required = {*BUILT_IN, *(heading.metric for heading in baseline.settings.values())}
+    tables = RunTable(baseline), RunTable(results)
+    for name, metric in baseline.known_metrics.items():
+        key = baseline.key_of(name)
+        old, new = (table.scores(metric) for table in tables)
+        for address, pair in pairs.items():
+            if address not in old:
+                continue
+            if address in new and key != results.key_of(name):
+                if name in required:
+                    yield Finding(address, name, "incomparable", detail="the metric's code changed")
+                continue
+            if address in new:
+                yield from _change(metric, old[address], new[address], pair)
+            was_asked = name in required or any(run.was_scored_in(key) for run in pair.new.runs)
+            if was_asked and (count := _values_lost(pair, key)):
+                detail = f"it has no value in {counted(count, 'run')} that had one"
+                yield Finding(address, name, "missing", detail=detail)
+
+
+def _values_lost(pair: Pair, key: str) -> int:
+    """Count the runs that finished on both sides, and have the metric only in the baseline."""
+    had = {run.id for run in pair.old.runs if run.value(key) is not None}
+    finished = (run for run in pair.new.runs if run.status == "ok")
+    return sum(run.id in had and run.value(key) is None for run in finished)
 
 
 def _change(metric: Metric, before: Scores, after: Scores, pair: Pair) -> Iterator[Change]:
@@ -183,20 +199,25 @@ def _change(metric: Metric, before: Scores, after: Scores, pair: Pair) -> Iterat
     if not means:
         return
     was, now = map(fmean, zip(*means, strict=True))
-    p = _p_of_drop(before, after, pair, metric.sign * (now - was))
-    yield Change(pair.new.address, metric, was, now, p)
-
-
-def _p_of_drop(before: Scores, after: Scores, pair: Pair, gain: float) -> float:
-    """The one-sided p-value, or NaN where there is one run and it depends on a seed."""
+    p, units = math.nan, 1
     if comparison := compare(after, before):
-        estimate, sign = comparison.difference, comparison.sign
-        tail = estimate.p() / 2 if estimate.error else 0.0
+        estimate, units = comparison.difference, _units(comparison)
+        p = _p_of_drop(estimate.p() / 2 if estimate.error else 0.0, metric.sign * estimate.mean)
     elif before.seedless and after.seedless and pair.old.base_seed == pair.new.base_seed:
-        tail, sign = 0.0, (gain > 0) - (gain < 0)
-    else:
-        return math.nan
-    return {-1: tail, 0: 0.5, 1: 1 - tail}[sign]
+        p = _p_of_drop(0.0, metric.sign * (now - was))  # no luck can move such a lone run
+    yield Change(pair.new.address, metric, was, now, p, units)
+
+
+def _p_of_drop(tail: float, gain: float) -> float:
+    """Turn the one-sided p-value in the direction of the change into that of a drop."""
+    return tail if gain < 0 else 1 - tail if gain > 0 else 0.5
+
+
+def _units(comparison: Comparison) -> int:
+    """Count the repeats, or within one repeat the fewer of the seeds and support sets that vary."""
+    if comparison.repeats > 1:
+        return comparison.repeats
+    return min(count for count in (comparison.subsets, comparison.seeds) if count > 1)
 
 
 def _judged(
@@ -211,7 +232,7 @@ def _judged(
         verdict = "unchanged"
     elif p is not None and p < LEVEL:
         verdict = "improved" if gain > 0 else "regressed"
-    elif -gain > LARGE * Tolerance().of(metric, change.before):
+    elif change.units < FEWEST_UNITS and -gain > LARGE * Tolerance().of(metric, change.before):
         verdict, detail = "regressed", "too large to pass"
     elif p is None:
         verdict, detail = "untested", "one run"

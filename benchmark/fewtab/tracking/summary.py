@@ -36,9 +36,9 @@ def summary(
     yield Text("The gate fails." if failing else "The gate passes.", bold=True)
     text = (
         f"{counted(len(findings), 'check')}: {listed([f'{n} {v}' for v, n in tally.items()])}. "
-        f"A regression is a drop of over {tolerance.points:g} in a fraction, or "
-        f"{tolerance.share:.1%} in RMSE, that is significant at 1%, one-sided, after Holm's "
-        "correction."
+        f"A regression is a drop of over {tolerance.points:g} in any metric, or of over "
+        f"{tolerance.share:.1%} in RMSE, MAE or log loss, that is significant at 1%, one-sided, "
+        "after Holm's correction."
     )
     measures = {finding.measure for finding in findings}
     for name, metric in metrics.items():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fewtab.evaluation.metrics import Metric
+from fewtab.evaluation.metrics import METRICS, Metric
 from fewtab.results.cell import Provenance, RunOrigin
 from fewtab.results.schema import StoredMetric
 from fewtab.results.store import Store
@@ -68,11 +68,13 @@ def test_a_moderate_drop_within_the_noise_is_no_regression():
         ((1, 20, 2), False),
         ((1, 4, 10), False),
         ((3, 4, 1), False),
-        ((10, 1, 1), True),
+        ((4, 1, 1), True),
     ],
 )
-@pytest.mark.parametrize(("metric", "fall"), [("accuracy", -0.06), ("rmse", 0.11)])
-def test_a_large_fall_fails_whatever_the_counts(shape, seedless, metric, fall):
+@pytest.mark.parametrize(
+    ("metric", "fall"), [("accuracy", -0.06), ("rmse", 0.11), ("f1", -0.06), ("log_loss", 0.11)]
+)
+def test_a_large_fall_fails_where_runs_are_too_few_to_test(shape, seedless, metric, fall):
     """All of the fall is in one run, so that no test finds it significant."""
     before = np.full(shape, 0.9)
     after = before.copy()
@@ -82,6 +84,37 @@ def test_a_large_fall_fails_whatever_the_counts(shape, seedless, metric, fall):
     assert (found.verdict, found.detail) == ("regressed", "too large to pass")
     assert gate(new, old, Tolerance())[0].verdict not in FAILING
     assert gate(old, new, Tolerance(0.2, 0.2))[0].verdict == "unchanged"
+
+
+@pytest.mark.parametrize("shape", [(1, 10, 10), (1, 1, 10), (1, 30, 1), (10, 1, 1)])
+def test_with_enough_runs_only_the_test_judges_a_large_fall(shape):
+    before = np.full(shape, 0.5)
+    after = before.copy()
+    after[0, 0, 0] += 0.11 * before.size
+    old, new = (cell("m", table, metric="log_loss") for table in (before, after))
+    assert verdicts(old, new) == {"doubtful"}
+
+
+@pytest.mark.parametrize("metric", METRICS.values(), ids=list(METRICS))
+def test_a_fall_in_any_stored_metric_fails(metric):
+    worse = SCORES - 0.02 * metric.sign + RNG.normal(0, 0.002, SCORES.shape)
+    old, new = (with_scores(cell("m", SCORES), **{metric.name: t}) for t in (SCORES, worse))
+    found = gate(results(old), results(new), Tolerance())
+    assert [(f.measure, f.verdict) for f in found if f.verdict in FAILING] == [
+        (metric.name, "regressed")
+    ]
+
+
+@pytest.mark.parametrize("runs", [1, SCORES.size])
+@pytest.mark.parametrize("key", ["log_loss", "cost@1"])
+def test_a_metric_that_becomes_undefined_fails(key, runs):
+    old = costing(1)
+    old.cells = [with_scores(old.cells[0], log_loss=SCORES)]
+    new = old.model_copy(deep=True)
+    for run in new.cells[0].runs[:runs]:
+        run.scores[key] = None
+    failing = [f for f in gate(old, new, Tolerance()) if f.verdict in FAILING]
+    assert [(f.measure, f.verdict) for f in failing] == [(key.partition("@")[0], "missing")]
 
 
 def test_another_shared_checkpoint_is_named():
