@@ -1,6 +1,8 @@
 """What a metric is, and the built-in ones. Everything that picks a winner asks a `Metric`."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -34,6 +36,8 @@ class Metric:
         name: Its name in results. By default, that of its entry point or variable.
         grouped: `function` takes the harness's `Truth` and `Predictions`, in which equal test
             rows are one group. The built-in metrics do, for speed.
+        bounds: The lowest and the highest possible score, with None where there is no limit.
+            Intervals stay within them. On the better side, `ideal` is the limit by default.
 
     >>> import numpy as np
     >>> worst = Metric(lambda y, predicted: np.abs(y - predicted).max(), higher_is_better=False)
@@ -52,6 +56,28 @@ class Metric:
     relative: bool = False
     name: str = ""
     grouped: bool = False
+    bounds: tuple[FiniteFloat | None, FiniteFloat | None] = (None, None)
+
+    def __post_init__(self) -> None:
+        lowest, highest = self.bounds
+        if lowest is not None and highest is not None and lowest >= highest:
+            raise ValueError("bounds must give the lowest score first, and then a higher one")
+
+    @property
+    def score_range(self) -> tuple[float, float]:
+        """The lowest and the highest possible score, which may be infinite."""
+        lowest, highest = self.bounds
+        if self.higher_is_better and highest is None:
+            highest = self.ideal
+        elif not self.higher_is_better and lowest is None:
+            lowest = self.ideal
+        return -math.inf if lowest is None else lowest, math.inf if highest is None else highest
+
+    @property
+    def difference_range(self) -> tuple[float, float]:
+        """The lowest and the highest possible difference between two scores."""
+        lowest, highest = self.score_range
+        return lowest - highest, highest - lowest
 
     @property
     def sign(self) -> int:
@@ -79,7 +105,7 @@ def _built_in(function: Callable[..., float], title: str, **fields: Any) -> Metr
     return Metric(function, name=function.__name__, title=title, grouped=True, **fields)
 
 
-_score = partial(_built_in, higher_is_better=True, ideal=1, tasks=CLASSIFICATION)
+_score = partial(_built_in, higher_is_better=True, ideal=1, bounds=(0, 1), tasks=CLASSIFICATION)
 _loss = partial(_built_in, higher_is_better=False, ideal=0, tasks=CLASSIFICATION)
 
 ACCURACY = _score(formulas.accuracy, "Accuracy")
@@ -88,11 +114,11 @@ F1 = _score(formulas.f1, "F1")
 AUROC = _score(formulas.auroc, "AUROC", needs="scores")
 AUPRC = _score(formulas.auprc, "AUPRC", needs="scores")
 LOG_LOSS = _loss(formulas.log_loss, "Log loss", needs="probabilities", relative=True)
-BRIER = _loss(formulas.brier, "Brier score", needs="probabilities")
-ECE = _loss(formulas.ece, "Expected calibration error", needs="probabilities")
+BRIER = _loss(formulas.brier, "Brier score", needs="probabilities", bounds=(0, 2))
+ECE = _loss(formulas.ece, "Expected calibration error", needs="probabilities", bounds=(0, 1))
 RMSE = _loss(formulas.rmse, "RMSE", tasks=REGRESSION, decimals=None, relative=True)
 MAE = _loss(formulas.mae, "MAE", tasks=REGRESSION, decimals=None, relative=True)
-R2 = _score(formulas.r2, "R²", tasks=REGRESSION)
+R2 = _score(formulas.r2, "R²", tasks=REGRESSION, bounds=(None, 1))
 
 #: Every run stores each of these that suits its task.
 BUILT_IN = {
@@ -113,10 +139,16 @@ BUILT_IN = {
 }
 #: These come from a network's tokens and not from predictions: see `diagnostics`.
 OF_TOKENS = {
-    name: Metric(name=name, title=title, higher_is_better=bool(ideal), ideal=ideal)
-    for name, title, ideal in [
-        ("noise_spread", "Spread of noise tokens", 0),
-        ("pair_cosine", "Cosine of matching tokens", 1),
+    name: Metric(name=name, title=title, higher_is_better=bool(ideal), ideal=ideal, bounds=bounds)
+    for name, title, ideal, bounds in [
+        ("noise_spread", "Spread of noise tokens", 0, (0, None)),
+        ("pair_cosine", "Cosine of matching tokens", 1, (-1, 1)),
     ]
 }
 METRICS = BUILT_IN | OF_TOKENS
+
+
+def on_task(metric: Metric, task: str | None) -> Metric:
+    """Narrow a metric's bounds to one task. Brier's score is halved for two classes."""
+    is_halved = metric.name == BRIER.name and task == "binary"
+    return replace(metric, bounds=(0, 1)) if is_halved else metric

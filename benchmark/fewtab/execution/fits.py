@@ -17,6 +17,7 @@ from fewtab.core.table import Table
 from fewtab.evaluation.diagnostics import Arrays, diagnose
 from fewtab.evaluation.predictions import Predictions, TestRows
 from fewtab.evaluation.scoring import RunScores, score
+from fewtab.execution.declining import failure_in_fitting
 from fewtab.execution.jobs import Failure, FitJob, Fitted, failure, grouped
 from fewtab.planning.seeding import PlannedRun
 from fewtab.protocols.standardising import R, Scale, standardised
@@ -136,7 +137,9 @@ def _fit(group: Sequence[Fit], device: str) -> list[Made]:
     except (Exception, SystemExit) as error:
         stop_if_debugging(error)
         if len(group) == 1:
-            return [Made(group[0].owner, unscored(group[0].run.id, *failure(error)))]
+            owner, run, train, _ = group[0]
+            fault = failure_in_fitting(error, owner.job, owner.method, train)
+            return [Made(owner, unscored(run.id, *fault))]
     middle = len(group) // 2
     return _fit(group[:middle], device) + _fit(group[middle:], device)
 

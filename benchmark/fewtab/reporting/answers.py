@@ -27,7 +27,8 @@ def answer(verdicts: list[Verdict]) -> str:
     parts = [f"{counts[word]} {word}" for word in claims.WORDS if counts[word]]
     if weak := sum(verdict.low_power for verdict in tested):
         parts[bool(counts[SUPPORTED])] += f" ({weak} with low power)"
-    text = f"{_in_short(tested)}: {listed(parts)}"
+    spoilt = any(verdict.failed and not verdict.comparison for verdict in verdicts)
+    text = f"{'Failed runs leave this open' if spoilt else _in_short(tested)}: {listed(parts)}"
     if untested := len(verdicts) - len(tested):
         text += f", with {untested} not tested"
     if sides := [v.beside_published for v in tested if v.published is not None]:
@@ -48,8 +49,10 @@ def effects(views: Views, verdicts: list[Verdict]) -> list[str]:
     """A sentence for each metric, with the mean gain over the tested claims.
 
     A metric in the target's units, such as RMSE, has no mean over datasets. It gets a sentence for
-    each dataset, and only where there is no other metric.
+    each dataset, and only where there is no other metric. Failed runs leave no fair mean.
     """
+    if any(verdict.failed for verdict in verdicts):
+        return []
     parts: defaultdict[tuple[str, str | None], list[Verdict]] = defaultdict(list)
     for verdict in verdicts:
         if verdict.comparison and verdict.metric:
@@ -92,7 +95,7 @@ def _effect(views: Views, metric: str, tested: list[Verdict], asked: set[str]) -
     rivals = dict.fromkeys(verdict.case.worse for verdict in tested)
     over = "" if rivals.keys() == asked else f" over {listed([*map(view.label, rivals)])}"
     text = f"{metric}, {'mean ' if len(tested) > 1 else ''}gain{over} on {where}: "
-    text += claims.with_interval(gain, places)
+    text += claims.with_interval(gain, view.metrics[dataset], places)
     if all(verdict.published is not None for verdict in tested):
         means = [sum(v.published or 0 for v in part) / len(part) for part in by_dataset.values()]
         text += f"; published {number(sum(means) / len(means), places, signed=True)}"

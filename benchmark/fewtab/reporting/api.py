@@ -124,7 +124,8 @@ class Report:
             for a reference row and for a cell marked † or ‡. `mean_rank` is the method's across
             datasets. `difference` is the paired one from the method `against`, with its interval
             from `difference_low` to `difference_high` and `p` after Holm's correction. `winner`
-            is +1 for ▲, -1 for ▼ and else 0. What was not ranked or tested is NaN.
+            is +1 for ▲, -1 for ▼ and else 0. What was not ranked or tested is NaN. `failed` is
+            true for a cell with a failed run, which ranks last whatever its mean.
         """
         return pd.DataFrame(
             _row(view, (dataset, method))
@@ -199,7 +200,8 @@ def _row(view: View, key: Key) -> dict[str, Any]:
     difference = low = high = p = math.nan
     if key in view.comparisons:
         comparison, p = view.comparisons[key]
-        difference, (low, high) = comparison.difference.mean, comparison.difference.interval()
+        difference = comparison.difference.mean
+        low, high = comparison.difference.interval(view.metrics[dataset].difference_range)
     mean_ranks = view.standing.ranks if view.standing else {}
     return {
         "setting": view.setting,
@@ -222,4 +224,5 @@ def _row(view: View, key: Key) -> dict[str, Any]:
         "difference_high": high,
         "p": p,
         "winner": view.winner(key),
+        "failed": key in view.failed,
     }

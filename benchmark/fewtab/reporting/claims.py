@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fewtab.config.description import Reading
+from fewtab.evaluation.metrics import Metric
 from fewtab.reporting import papers
 from fewtab.reporting.document import (
     Block,
@@ -83,8 +84,9 @@ def found_by_comparison(results: Results, readings: Iterable[Reading | None]) ->
     return [f"{name} {FOUND}" for name in dict.fromkeys(names)]
 
 
-def with_interval(gain: Estimate, places: int) -> str:
-    mean, low, high = (number(x, places, signed=True) for x in (gain.mean, *gain.interval()))
+def with_interval(gain: Estimate, metric: Metric, places: int) -> str:
+    values = gain.mean, *gain.interval(metric.difference_range)
+    mean, low, high = (number(value, places, signed=True) for value in values)
     return f"{mean} ({low} to {high})"
 
 
@@ -170,7 +172,7 @@ def _table(views: Views, tested: list[Verdict]) -> Grid:
             Text(text),
             Text(view.title(dataset)),
             Text(verdict.word, bold=verdict.word != INCONCLUSIVE),
-            Text(with_interval(verdict.gain, places)),
+            Text(with_interval(verdict.gain, view.metrics[dataset], places)),
             Text(p_value(verdict.p).removeprefix("= ")),
             Text(str(verdict.comparison.repeats)),
         ]

@@ -1,6 +1,6 @@
 """The scores that can test a claim, or the reason that there are none."""
 
-from fewtab.reporting.view import View, unavailable
+from fewtab.reporting.view import View, unavailable, unsupported
 from fewtab.results.cell import Cell
 from fewtab.statistics.verdicts import Case, Evidence, Obstacle
 
@@ -11,7 +11,7 @@ def evidence(view: View, case: Case) -> Evidence:
     metric = view.metrics.get(dataset)
     if obstacle := _permanent(view, case) or _missing(view, case):
         return Evidence(metric, obstacle)
-    return Evidence(metric, (view.comparable[dataset, better], view.comparable[dataset, worse]))
+    return Evidence(metric, (view.contenders[dataset, better], view.contenders[dataset, worse]))
 
 
 def _permanent(view: View, case: Case) -> Obstacle | None:
@@ -26,7 +26,7 @@ def _permanent(view: View, case: Case) -> Obstacle | None:
     for method, cell in cells.items():
         if cell and unavailable(cell):
             return Obstacle("Its package or weights were not at hand", (method,), True)
-        if cell and all(run.status == "unsupported" for run in cell.runs):
+        if cell and unsupported(cell):
             return Obstacle("It does not support the dataset", (method,), True)
         if not cell and not results.scope.repeats_of(dataset, method):
             whole = results.scope.dataset_repeats.get(dataset) == 0
@@ -53,8 +53,8 @@ def _missing(view: View, case: Case) -> Obstacle | None:
     for method, cell in cells.items():
         if not cell or all(run.status == "pending" for run in cell.runs):
             return Obstacle("Not run", (method,))
-        if (dataset, method) not in view.scores:
+        if (dataset, method) not in view.scores.keys() | view.failed:
             return Obstacle("No score", (method,))
-    if apart := tuple(name for name in methods if (dataset, name) not in view.comparable):
+    if apart := tuple(name for name in methods if (dataset, name) not in view.contenders):
         return Obstacle("Run on other data, splits or protocols", apart)
     return None

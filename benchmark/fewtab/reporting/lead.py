@@ -58,7 +58,11 @@ def _best(view: View) -> Iterator[str]:
 
 
 def _ahead(view: View, methods: list[str]) -> str:
-    scored = [dataset for dataset in view.distinct_datasets if view.best(dataset, methods)]
+    def is_decided(dataset: str) -> bool:
+        keys = {(dataset, method) for method in methods} & view.contenders.keys()
+        return bool(view.best(dataset, methods) or (keys and keys <= view.failed))
+
+    scored = [*filter(is_decided, view.distinct_datasets)]
     counts = {
         name: sum(view.best(dataset, [name, *methods]) == [name] for dataset in scored)
         for name in view.methods

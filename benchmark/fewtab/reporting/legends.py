@@ -14,6 +14,11 @@ AS_CLAIMS = (
     "A comparison that is a claim is corrected over its family of claims instead, and has no mark "
     "where the claim is not tested."
 )
+FAILED = "failed"
+ON_FAILURES = (
+    f"A cell marked {FAILED} has a run that raised an error, was declined, ran out of time or left "
+    "the metric undefined. It ranks last, and is never bold or significantly better."
+)
 READS = {
     "upstream": "the upstream rows",
     "unlabelled": "unlabelled downstream rows",
@@ -110,6 +115,8 @@ def _marks(view: View) -> Iterator[str]:
         yield f"‡ marks a mean over other {draws}: it is not ranked, and tests use those in common."
     if any(map(view.is_outdated, view.scores)):
         yield "§ marks outdated scores, shown because a later attempt has fewer or none."
+    if view.failed:
+        yield ON_FAILURES
     if any(len(cell.values) < cell.planned for cell in view.scores.values()):
         yield "A fraction gives the runs that have a score, out of those planned."
     if any(map(view.constant_runs, view.scores)):

@@ -10,6 +10,7 @@ from fewtab.reporting.tables import span
 from fewtab.reporting.timing import time_taken
 from fewtab.reporting.view import View
 from fewtab.results.cell import Cell
+from fewtab.results.runs import Run
 from fewtab.results.schema import Results
 
 STATES = {"pending": "unfinished", "ok": "scored with a remark"}
@@ -111,16 +112,19 @@ def _gaps(views: list[View]) -> list[str]:
     lines = []
     for view in views:
         for (dataset, method), cell in view.cells.items():
-            messages = ((run.status, run.message.strip()) for run in cell.runs)
+            messages = ((_state(run), run.message.strip()) for run in cell.runs)
             remarks = Counter((status, message) for status, message in messages if message)
             for (status, message), count in remarks.items():
                 line = message.splitlines()[-1]
                 if cell.split and status != "unavailable":
-                    state = STATES.get(status, status)
                     where = f"{view.label(method)} on {view.title(dataset)} ({view.setting})"
-                    line = f"{where}, {count} of {counted(len(cell.runs), 'run')} {state}: {line}"
+                    line = f"{where}, {count} of {counted(len(cell.runs), 'run')} {status}: {line}"
                 lines.append(line)
     return list(dict.fromkeys(lines))
+
+
+def _state(run: Run) -> str:
+    return "declined" if run.declined else STATES.get(run.status, run.status)
 
 
 def _provenance(cells: list[Cell]) -> Iterator[str]:

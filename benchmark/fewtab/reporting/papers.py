@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fewtab.config.description import Published
 from fewtab.reporting.document import Block, Grid, Text, number
 from fewtab.reporting.legends import metric_names
-from fewtab.reporting.tables import with_interval
+from fewtab.reporting.tables import missing_runs, with_interval
 from fewtab.reporting.view import Key, View
 from fewtab.reporting.views import Views
 
@@ -59,7 +59,7 @@ def _three_lines(view: View, dataset: str, method: str, figures: Figures) -> lis
         return ["–", "–", "–"]
     difference = view.summaries[dataset, method].mean - figure[0]
     return [
-        with_interval(view, dataset, method),
+        f"{with_interval(view, dataset, method)} {missing_runs(view, (dataset, method))}".rstrip(),
         _as_printed(figure),
         number(difference, view.places[dataset], signed=True),
     ]

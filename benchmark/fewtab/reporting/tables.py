@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fewtab.evaluation.metrics import OF_TOKENS
 from fewtab.reporting import information
 from fewtab.reporting.document import Block, Grid, Text, counted, listed, number, p_value
-from fewtab.reporting.legends import REPEATED_TEST
+from fewtab.reporting.legends import FAILED, REPEATED_TEST
 from fewtab.reporting.timing import pretrainings
 from fewtab.reporting.view import Key, View
 from fewtab.statistics import Comparison, Standing
@@ -70,7 +70,7 @@ def repeat_intervals(view: View) -> Iterator[Block]:
         if (key := (dataset, method)) not in view.scores:
             return Text("–")
         text = f"{with_interval(view, *key)}, {counted(view.repeats[key], 'repeat')}"
-        return Text(text + caveats(view, key))
+        return Text(f"{text}{caveats(view, key)} {missing_runs(view, key)}".rstrip())
 
     text = f"Each mean with its 95% interval, from the {REPEATED_TEST}."
     if 1 in view.repeats.values():
@@ -90,7 +90,7 @@ def differences(view: View) -> Iterator[Block]:
         estimate, used = comparison.difference, _runs_used(view, comparison)
         if estimate.mean == estimate.error == 0:
             return Text(f"no difference, {used}")
-        values = estimate.mean, *estimate.interval()
+        values = estimate.mean, *estimate.interval(view.metrics[dataset].difference_range)
         mean, low, high = (number(value, view.places[dataset], signed=True) for value in values)
         test = "not tested" if math.isnan(p) else f"p {p_value(p)}"
         return Text(f"{mean} ({low}, {high}), {test}, {used}")
@@ -206,11 +206,11 @@ def why_empty(view: View, dataset: str, method: str) -> str:
     cell, metric = view.cells.get((dataset, method)), view.metrics[dataset]
     if cell is None or not cell.runs:
         return "–"
-    if all(run.status == "pending" for run in cell.runs):
-        return "unfinished"
-    statuses = {run.public_status for run in cell.runs}
+    if (dataset, method) in view.failed or any(run.is_failure for run in cell.runs):
+        return f"{FAILED} (0/{len(cell.runs)})"
+    statuses = {run.status for run in cell.runs}
     if "ok" not in statuses:
-        return f"failed (0/{len(cell.runs)})" if "failed" in statuses else min(statuses)
+        return "unfinished" if "pending" in statuses else min(statuses)
     stored_as = view.results.key_of(metric.name)
     undefined = metric.name in OF_TOKENS or any(stored_as in run.scores for run in cell.runs)
     return "–" if undefined else "not stored"
@@ -223,12 +223,17 @@ def caveats(view: View, key: Key) -> str:
 
 def gaps(view: View, key: Key) -> str:
     """The runs that have no score, and those that predict a constant."""
-    scored, planned, remarks = len(view.scores[key].values), view.scores[key].planned, []
-    if scored < planned:
-        remarks.append(f"({scored}/{planned})")
+    text, scored = missing_runs(view, key), len(view.scores[key].values)
     if constant := view.constant_runs(key):
-        remarks.append("(constant)" if constant >= scored else f"({constant} constant)")
-    return " ".join(remarks)
+        text += " (constant)" if constant >= scored else f" ({constant} constant)"
+    return text.lstrip()
+
+
+def missing_runs(view: View, key: Key) -> str:
+    """Give the share of runs that have a score, if any lacks one, and say where a run failed."""
+    scored, planned = len(view.scores[key].values), view.scores[key].planned
+    remarks = [FAILED] if key in view.failed else []
+    return " ".join([*remarks, *([f"({scored}/{planned})"] if scored < planned else [])])
 
 
 def left_out(view: View, standing: Standing, datasets: list[str]) -> list[str]:

@@ -32,13 +32,16 @@ class View:
         setting: str,
         cells: Mapping[Key, Cell],
         metrics: Mapping[str, Metric],
-        scores: Mapping[Key, Scores],
+        outcomes: Mapping[Key, Scores],
         verdicts: Callable[[], list[Verdict]] = list,
     ) -> None:
-        """`metrics` has each dataset's one metric, and `scores` the cells that have it."""
+        """`metrics` has each dataset's one metric, and `outcomes` its scored and failed cells."""
         self.results, self.setting = results, setting
         self.heading = heading = results.settings.get(setting, NOT_RUN)
+        scores = {key: cell for key, cell in outcomes.items() if cell.values}
         self.cells, self.metrics, self.scores = cells, metrics, scores
+        #: The cells that have a failed run, whether or not they have a score.
+        self.failed = {key for key, cell in outcomes.items() if cell.failed}
         self._verdicts = verdicts
         self.summaries = {key: summarise(cell) for key, cell in scores.items()}
         #: How many repeats of each cell have a score.
@@ -59,8 +62,9 @@ class View:
         #: The places to which each dataset's scores are rounded.
         self.places: dict[str, int] = {}
         #: The cells that can be paired, and those of them that can also be ranked.
-        self.comparable: dict[Key, Scores] = {}
-        self.ranked: dict[Key, Scores] = {}
+        #: They include those in which every run failed, which still lose and rank last.
+        self.contenders: dict[Key, Scores] = {}
+        self._ranked_contenders: dict[Key, Scores] = {}
         latest_splits = results.latest_splits.get(setting, {})
         for dataset in self.datasets:
             keys = [key for method in self.methods if (key := (dataset, method)) in scores]
@@ -69,9 +73,14 @@ class View:
             self.anchors[dataset] = leader
             typical = median(self.summaries[key].mean for key in keys)
             self.places[dataset] = decimals(metrics[dataset], typical)
-            paired = [key for key in keys if can_pair(cells[key], leader, heading)]
-            self.comparable |= {key: scores[key] for key in paired}
-            self.ranked |= {k: scores[k] for k in paired if can_rank(cells[k], leader, heading)}
+            for key in ((dataset, method) for method in self.methods):
+                if key in outcomes and can_pair(cells[key], leader, heading):
+                    self.contenders[key] = outcomes[key]
+                    if can_rank(cells[key], leader, heading):
+                        self._ranked_contenders[key] = outcomes[key]
+        #: Those of each that have a score.
+        self.comparable = {key: cell for key, cell in self.contenders.items() if cell.values}
+        self.ranked = {key: cell for key, cell in self._ranked_contenders.items() if cell.values}
 
     @cached_property
     def copies(self) -> dict[str, str]:
@@ -113,7 +122,7 @@ class View:
     @cached_property
     def comparisons(self) -> dict[Key, tuple[Comparison, float]]:
         """Each method's test against the baseline, with its p-value after Holm's correction."""
-        tests = against_baseline(self.comparable, self.against)
+        tests = against_baseline(self.contenders, self.against)
         return {key: (test, self.claimed.get(key, p)) for key, (test, p) in tests.items()}
 
     @cached_property
@@ -132,7 +141,7 @@ class View:
 
     def _standing(self, without: Collection[str]) -> Standing | None:
         left_out = {*self.copies, *(self.copies.get(name, name) for name in without)}
-        ranked = {key: scores for key, scores in self.ranked.items() if key[0] not in left_out}
+        ranked = {k: cell for k, cell in self._ranked_contenders.items() if k[0] not in left_out}
         return standings(ranked, self.against)
 
     @cached_property
@@ -160,19 +169,25 @@ class View:
     def is_outdated(self, key: Key) -> bool:
         return self.cells[key].address in self.results.outdated
 
-    def best(self, dataset: str, among: Iterable[str]) -> list[str]:
-        """The ranked methods with the best mean, as the table rounds it.
+    def is_even(self, key: Key) -> bool:
+        """Whether the cell's mean is over all its runs, and those are the ones that others have."""
+        return key in self.ranked and self.ranked[key].is_complete
 
-        None where one is ranked and the others have other runs, as it would be best by default.
+    def best(
+        self, dataset: str, among: Iterable[str], shown: Mapping[str, float] | None = None
+    ) -> list[str]:
+        """Find the methods with the best mean, of those whose means are even.
+
+        There is none where one is even and the others have other runs, as it would be best by
+        default. `shown` has the means as a table rounds them, if not as this view's does.
         """
-        among = [method for method in among if (dataset, method) in self.comparable]
-        sign, places = self.metrics[dataset].sign, self.places[dataset]
-        means = {
-            method: sign * round(self.summaries[dataset, method].mean, places)
-            for method in among
-            if (dataset, method) in self.ranked
-        }
-        if len(means) == 1 < len(among):
+        keys = [key for name in among if (key := (dataset, name)) in self.comparable]
+        keys = [key for key in keys if key not in self.failed]
+        if shown is None:
+            shown = {key[1]: round(self.summaries[key].mean, self.places[dataset]) for key in keys}
+        sign = self.metrics[dataset].sign
+        means = {key[1]: sign * shown[key[1]] for key in keys if self.is_even(key)}
+        if len(means) == 1 < len(keys):
             return []
         highest = max(means.values(), default=None)
         return [method for method, mean in means.items() if mean == highest]
@@ -217,6 +232,11 @@ class View:
 
 def unavailable(cell: Cell) -> bool:
     return all(run.status == "unavailable" for run in cell.runs)
+
+
+def unsupported(cell: Cell) -> bool:
+    """Whether the task is beyond the method's limits. A method that gave up has tried it."""
+    return all(run.status == "unsupported" and not run.declined for run in cell.runs)
 
 
 def _version(cell: Cell) -> str:

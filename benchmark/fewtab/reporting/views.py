@@ -66,8 +66,9 @@ class Views:
         return self._suitable(setting, dataset, [*self.asked, *self._defaults(setting)])
 
     def has_scores(self, setting: str, dataset: str, metric: Metric) -> bool:
-        scores = self._runs.scores(metric)
-        return any(cell.address in scores for cell in self._columns[setting][dataset])
+        # A failed cell is there only where another on its dataset has a score.
+        outcomes = self._runs.outcomes(metric)
+        return any(cell.address in outcomes for cell in self._columns[setting][dataset])
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
@@ -94,7 +95,7 @@ class Views:
             cells: dict[Key, Cell] = {}
             scores: dict[Key, Scores] = {}
             for dataset, column in self._columns[setting].items():
-                found = self._runs.scores(metrics[dataset]) if dataset in metrics else {}
+                found = self._runs.outcomes(metrics[dataset]) if dataset in metrics else {}
                 for cell in column:
                     cells[dataset, cell.method] = cell
                     if cell.address in found:

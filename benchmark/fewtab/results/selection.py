@@ -19,7 +19,7 @@ def latest(results: Results) -> Results:
 
 def shown(results: Results) -> Results:
     """One cell for each address, with further rows and tables for what must not be hidden."""
-    view = results.model_copy(update={"remarks": [], "outdated": set()})
+    view = results.model_copy(update={"remarks": [], "outdated": set(), "failed_since": set()})
     view.settings = dict(results.settings)
     cells = _base_seeds_apart(view, _namesakes_apart(view, results.cells))
     view.cells, hidden = [], 0
@@ -113,6 +113,7 @@ def _choose(view: Results, versions: list[Cell]) -> list[Cell]:
         return [newest]
 
     view.outdated.add(best.address)
+    view.failed_since |= {(best.address, run.repeat) for run in newest.runs if run.is_failure}
     why = "; ".join(changes(best, newest)) or "it was run again, with other results"
     remark = (
         f"{best.method} on {best.dataset} ({best.setting}) shows earlier runs, since when {why}."

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from fewtab.evaluation.metrics import METRICS, Metric
-from fewtab.statistics.crossed import complete_block, crossed
+from fewtab.results.runs import PENDING_MESSAGE
+from fewtab.statistics.crossed import UNBOUNDED, complete_block, crossed
+from fewtab.statistics.failures import failed_repeats
 from fewtab.statistics.repeated import TEST_FRACTION, over_repeats
 
 Address = tuple[str, str, str]  # dataset, setting, method
@@ -19,7 +21,7 @@ Place = tuple[int, ...]  # subset, seed and, where a cell needs it, repeat
 KEYS = ["dataset", "setting", "method"]
 DEFAULTS: dict[str, Any] = {"dataset": "", "setting": "", "subset": 0, "seed": 0, "status": "ok"}
 DEFAULTS |= {"split": "", "seedless": False, "reference": False}
-DEFAULTS |= {"repeat": 0, "test_fraction": TEST_FRACTION}
+DEFAULTS |= {"repeat": 0, "test_fraction": TEST_FRACTION, "declined": False}
 
 
 class Repeat(NamedTuple):
@@ -47,6 +49,8 @@ class Scores:
         repeat: The repeat of the runs that are keyed (subset, seed). `by_repeat` sets it.
         per_repeat: Each repeat's split, test fraction and number of runs. A repeat that it lacks
             has `split` and `test_fraction`.
+        failed: The repeats in which a run failed, was declined or left the metric undefined, each
+            with the key of its split. Where every run did, `values` is empty.
 
     >>> scores = Scores("accuracy", {(0, 0, 0): 0.7, (0, 0, 2): 0.8}, planned=3)
     >>> scores.repeats
@@ -65,6 +69,7 @@ class Scores:
     test_fraction: float = TEST_FRACTION
     repeat: int = 0
     per_repeat: Mapping[int, Repeat] = field(default_factory=dict, repr=False)
+    failed: Mapping[int, str] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         if self.definition is None or self.definition.name not in ("", self.metric):
@@ -75,12 +80,17 @@ class Scores:
         """The repeats that have a score, in order."""
         return tuple(sorted({place[2] if place[2:] else self.repeat for place in self.values}))
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether every planned run has a score, and none counts as failed."""
+        return len(self.values) == self.planned and not self.failed
+
     def by_repeat(self) -> dict[int, "Scores"]:
         """Divide the runs by repeat.
 
         Returns:
             For each of `repeats`, its runs keyed (subset, seed), with that repeat's `split`,
-            `test_fraction` and `planned`.
+            `test_fraction`, `planned` and `failed`.
         """
         runs: defaultdict[int, dict[Place, float]] = defaultdict(dict)
         for place, value in self.values.items():
@@ -89,8 +99,14 @@ class Scores:
         for repeat, values in sorted(runs.items()):
             planned = self.planned if len(runs) == 1 else len(values)
             details = self.per_repeat.get(repeat, Repeat(self.split, self.test_fraction, planned))
+            failed = {repeat: self.failed[repeat]} if repeat in self.failed else {}
             parts[repeat] = replace(
-                self, values=values, repeat=repeat, per_repeat={}, **details._asdict()
+                self,
+                values=values,
+                repeat=repeat,
+                per_repeat={},
+                failed=failed,
+                **details._asdict(),
             )
         return parts
 
@@ -103,6 +119,11 @@ class Summary(NamedTuple):
     low: float
     high: float
 
+    @property
+    def reach(self) -> tuple[float, float]:
+        """How far the interval reaches below and above the mean. Both are 0 where there is none."""
+        return (0.0, 0.0) if math.isnan(self.low) else (self.mean - self.low, self.high - self.mean)
+
 
 def cells(frame: pd.DataFrame, *metrics: str | Metric) -> dict[Address, Scores]:
     """Group a results table into cells.
@@ -111,7 +132,7 @@ def cells(frame: pd.DataFrame, *metrics: str | Metric) -> dict[Address, Scores]:
         frame: One row for each run and metric, with the columns `method`, `metric` and `value`,
             and any of those in `DEFAULTS`.
         *metrics: Names, or `Metric` records, which are matched by name. Each cell gets the first
-            that it has, and a cell with none is left out.
+            that it has. A cell with none is left out, unless it failed where another has a score.
 
     Returns:
         The scores of each (dataset, setting, method), in the table's order.
@@ -129,7 +150,7 @@ def cells(frame: pd.DataFrame, *metrics: str | Metric) -> dict[Address, Scores]:
     frame = _with_defaults(frame)
     frame["cell"] = frame.groupby(KEYS, sort=False, observed=True, dropna=False).ngroup()
     run = ["cell", "repeat", "subset", "seed"]
-    planned = frame[run].drop_duplicates()
+    planned = frame.drop_duplicates(run)
     in_cell = planned.groupby("cell").size().to_dict()
     in_repeat = planned.groupby(["cell", "repeat"]).size().to_dict()
 
@@ -144,18 +165,35 @@ def cells(frame: pd.DataFrame, *metrics: str | Metric) -> dict[Address, Scores]:
     details: defaultdict[int, dict[int, Repeat]] = defaultdict(dict)
     for cell, repeat, split, fraction in _rows(splits, "cell", "repeat", "split", "test_fraction"):
         details[cell][repeat] = Repeat(split, fraction, in_repeat[cell, repeat])
-    last = scored.drop_duplicates("cell", keep="last")
+    last = pd.concat([planned, scored]).drop_duplicates("cell", keep="last").sort_values("cell")
     traits = {cell: rest for cell, *rest in _rows(last, "cell", *KEYS, "seedless", "reference")}
     chosen = scored[scored["choice"] == scored.groupby("cell")["choice"].transform("min")]
     positions = chosen.groupby("cell").indices
+    of_column = chosen.groupby(["dataset", "setting"], observed=True)["choice"].min().to_dict()
     subsets, seeds, repeats, values, choices = (
         chosen[name].to_numpy() for name in ("subset", "seed", "repeat", "value", "choice")
     )
 
+    failed = failed_repeats(frame, planned, chosen, names)
+
     found = {}
-    for cell, per_repeat in details.items():
-        dataset, setting, method, seedless, reference = traits[cell]
-        rows = positions[cell]
+    for cell, (dataset, setting, method, seedless, reference) in traits.items():
+        if cell not in details:
+            if cell in failed and (dataset, setting) in of_column:
+                choice = of_column[dataset, setting]
+                metric = metrics[choice]
+                found[dataset, setting, method] = Scores(
+                    names[choice],
+                    {},
+                    in_cell[cell],
+                    failed[cell][min(failed[cell])],
+                    seedless,
+                    reference,
+                    definition=metric if isinstance(metric, Metric) else None,
+                    failed=failed[cell],
+                )
+            continue
+        rows, per_repeat = positions[cell], details[cell]
         axes = (subsets, seeds, repeats) if repeats[rows].any() else (subsets, seeds)
         places = zip(*(axis[rows].tolist() for axis in axes), strict=True)
         choice, first = choices[rows[0]], per_repeat[repeats[rows].min()]
@@ -170,6 +208,7 @@ def cells(frame: pd.DataFrame, *metrics: str | Metric) -> dict[Address, Scores]:
             definition=metric if isinstance(metric, Metric) else None,
             test_fraction=first.test_fraction,
             per_repeat={} if in_repeat.get((cell, 0)) == in_cell[cell] else per_repeat,
+            failed=failed.get(cell, {}),
         )
     return found
 
@@ -182,11 +221,14 @@ def summarise(scores: Scores) -> Summary:
 
     Returns:
         The mean, the standard deviation over all runs, and the ends of the mean's 95% interval.
-        With one run, all but the mean are NaN.
+        The interval stays within the metric's range. With one run, all but the mean are NaN, and
+        with none, all are.
 
     >>> summarise(Scores("rmse", {(0, 0, 0): 1.0, (1, 0, 0): 3.0, (0, 0, 1): 4.0}, 4)).mean
     3.0
     """
+    if not scores.values:
+        return Summary(math.nan, math.nan, math.nan, math.nan)
     values = np.array(list(scores.values.values()))
     deviation = float(values.std(ddof=1)) if len(values) > 1 else math.nan
     means = repeat_means(scores)
@@ -196,7 +238,8 @@ def summarise(scores: Scores) -> Summary:
     else:
         runs = {(place[0], place[1]): value for place, value in scores.values.items()}
         estimate = crossed(complete_block(runs)[2])._replace(mean=float(values.mean()))
-    return Summary(estimate.mean, deviation, *estimate.interval())
+    within = scores.definition.score_range if scores.definition else UNBOUNDED
+    return Summary(estimate.mean, deviation, *estimate.interval(within))
 
 
 def repeat_means(scores: Scores) -> dict[int, float]:
@@ -224,6 +267,9 @@ def _with_defaults(frame: pd.DataFrame) -> pd.DataFrame:
     required = ["method", "metric", "value"]
     if absent := set(required) - set(frame.columns):
         raise ValueError(f"The table has no column {min(absent)}.")
+    if "message" in frame and "status" in frame:  # an export calls an unfinished run failed
+        unfinished = frame["message"].isin([PENDING_MESSAGE])
+        frame = frame.assign(status=frame["status"].astype(object).mask(unfinished, "pending"))
     frame = frame[[*required, *(name for name in DEFAULTS if name in frame)]]
     frame = frame.reset_index(drop=True)
     frame = frame.assign(**{name: value for name, value in DEFAULTS.items() if name not in frame})

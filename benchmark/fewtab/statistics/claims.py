@@ -53,15 +53,19 @@ def can_rank(cell: Cell, anchor: Cell, heading: Heading) -> bool:
         heading: The setting.
 
     Returns:
-        Whether both scored on the same splits and training rows. Subsets draw those rows where
+        Whether both ran on the same splits and training rows. Subsets draw those rows where
         there are support sets, and seeds do elsewhere.
     """
-    repeats = [{run.repeat for run in side.runs if run.status == "ok"} for side in (cell, anchor)]
+    repeats = [_repeats_run(side) for side in (cell, anchor)]
     if _splits(cell) != _splits(anchor) or (all(repeats) and repeats[0] != repeats[1]):
         return False
     if cell.reference or (not heading.support_sets and (cell.seedless or anchor.seedless)):
         return True
     return _draws(cell, heading) == _draws(anchor, heading)
+
+
+def _repeats_run(cell: Cell) -> set[int]:
+    return {run.repeat for run in cell.runs if run.status == "ok" or run.is_failure}
 
 
 def _splits(cell: Cell) -> set[tuple[int, str]]:

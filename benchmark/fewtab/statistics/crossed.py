@@ -13,6 +13,7 @@ C = TypeVar("C")
 
 #: Numbers that differ by less than this share of the largest are equal but for rounding.
 ROUNDING = 1e-9
+UNBOUNDED = (-math.inf, math.inf)
 
 
 class Estimate(NamedTuple):
@@ -32,14 +33,21 @@ class Estimate(NamedTuple):
     error: float
     freedom: float
 
-    def interval(self) -> tuple[float, float]:
+    def interval(self, within: tuple[float, float] = UNBOUNDED) -> tuple[float, float]:
         """Give the mean's 95% interval.
+
+        Args:
+            within: The lowest and the highest value that the true mean can have. The interval is
+                cut off there, which leaves its coverage as it is. It always holds the mean.
 
         Returns:
             Its lower and upper ends.
         """
         half = float(stdtrit(self.freedom, 0.975)) * self.error
-        return self.mean - half, self.mean + half
+        if math.isnan(half):
+            return math.nan, math.nan
+        low, high = max(self.mean - half, within[0]), min(self.mean + half, within[1])
+        return float(min(low, self.mean)), float(max(high, self.mean))
 
     def p(self) -> float:
         """Test against a mean of zero.

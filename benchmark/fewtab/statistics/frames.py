@@ -5,7 +5,7 @@ from collections import defaultdict
 import pandas as pd
 
 from fewtab.evaluation.metrics import Metric
-from fewtab.statistics.cells import Scores, Summary, cells, summarise
+from fewtab.statistics.cells import Scores, Summary, cells, known_metric, summarise
 from fewtab.statistics.paired import against_baseline
 
 KEYS = ["dataset", "setting", "method", "metric"]
@@ -21,9 +21,9 @@ def summary(frame: pd.DataFrame, *metrics: str | Metric) -> pd.DataFrame:
             accuracy or RMSE.
 
     Returns:
-        One row for each cell: `dataset`, `setting`, `method`, `metric`, the `mean`, the standard
-        `deviation` over runs, the 95% interval from `low` to `high`, and the counts of scored
-        `runs`, `planned` runs and scored `repeats`.
+        One row for each cell that has a score: `dataset`, `setting`, `method`, `metric`, the
+        `mean`, the standard `deviation` over runs, the 95% interval from `low` to `high`, and the
+        counts of scored `runs`, `planned` runs and scored `repeats`.
 
     >>> frame = pd.DataFrame({"method": "a", "metric": "rmse", "repeat": [0, 1], "value": [2, 3]})
     >>> summary(frame)[["method", "mean", "runs", "repeats"]]
@@ -33,6 +33,7 @@ def summary(frame: pd.DataFrame, *metrics: str | Metric) -> pd.DataFrame:
     rows = [
         (*address, cell.metric, *summarise(cell), len(cell.values), cell.planned, len(cell.repeats))
         for address, cell in cells(frame, *metrics or LEADING).items()
+        if cell.values
     ]
     return pd.DataFrame(rows, columns=[*KEYS, *Summary._fields, "runs", "planned", "repeats"])
 
@@ -49,7 +50,8 @@ def comparisons(frame: pd.DataFrame, against: str, *metrics: str | Metric) -> pd
         One row for each test: `dataset`, `setting`, `method`, `metric`, the mean `difference`, its
         95% interval from `low` to `high`, `p` after Holm's correction over that setting's tests,
         `winner`, and the counts of `subsets`, `seeds` and `repeats` used. `winner` is +1 where the
-        method is significantly better, -1 where it is worse, and else 0.
+        method is significantly better, -1 where it is worse, and else 0. Where the one that is
+        ahead has a failed run, `winner` is 0 and `p` is NaN.
 
     Raises:
         ValueError: Where `against` has no scores, or a metric's direction is not known.
@@ -62,7 +64,7 @@ def comparisons(frame: pd.DataFrame, against: str, *metrics: str | Metric) -> pd
     0      a       -11.0       1
     """
     found = cells(frame, *metrics or LEADING)
-    if all(method != against for *_, method in found):
+    if not any(cell.values for (*_, method), cell in found.items() if method == against):
         raise ValueError(f"The table has no scores of {against}.")
     families: defaultdict[str, dict[tuple[str, str], Scores]] = defaultdict(dict)
     for (dataset, setting, method), cell in found.items():
@@ -72,7 +74,8 @@ def comparisons(frame: pd.DataFrame, against: str, *metrics: str | Metric) -> pd
     for (dataset, setting, method), cell in found.items():
         if (dataset, method) in tests[setting]:
             test, p = tests[setting][dataset, method]
-            difference = test.difference.mean, *test.difference.interval()
+            within = known_metric(cell).difference_range
+            difference = test.difference.mean, *test.difference.interval(within)
             counts = test.subsets, test.seeds, test.repeats
             rows.append(
                 (dataset, setting, method, cell.metric, *difference, p, test.winner(p), *counts)

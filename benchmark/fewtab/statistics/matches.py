@@ -19,12 +19,20 @@ class Matches(NamedTuple):
     family: str
     #: From `win_shares`.
     wins: Floats
+    #: The positions of the methods that have a failed run here.
+    failed: tuple[int, ...] = ()
+
+    def for_ranks(self) -> Floats:
+        """Give `wins` as ranks take them: a method that failed in any repeat is behind the rest."""
+        wins = _after_forfeits(self.wins, self.failed)
+        return np.where(np.isnan(self.wins), np.nan, wins)
 
 
 def win_shares(scores: Mapping[str, Scores], methods: Sequence[str]) -> Floats:
     """Play one match for each repeat that two methods have on the same split.
 
-    The better mean over the runs that both scored wins it, and a tie is half a win.
+    The better mean over the runs that both scored wins it, and a tie is half a win. A method with
+    a failed run loses all the matches of that repeat, but ties with another that failed.
 
     Args:
         scores: The cells of one dataset and setting in one metric, by method.
@@ -40,12 +48,20 @@ def win_shares(scores: Mapping[str, Scores], methods: Sequence[str]) -> Floats:
     [[nan, 0.75], [0.25, nan]]
     """
     repeats: defaultdict[tuple[int, str], dict[int, Scores]] = defaultdict(dict)
+    failed: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
     for row, method in enumerate(methods):
-        for repeat, part in scores[method].by_repeat().items() if method in scores else ():
-            repeats[repeat, part.split][row] = part
-    outcomes = np.full((len(repeats), len(methods), len(methods)), np.nan)
-    for outcome, parts in zip(outcomes, repeats.values(), strict=True):
-        outcome[np.ix_([*parts], [*parts])] = _one_repeat([*parts.values()])
+        if method in scores:
+            for repeat, part in scores[method].by_repeat().items():
+                repeats[repeat, part.split][row] = part
+            for place in scores[method].failed.items():
+                failed[place].append(row)
+    places = list(repeats | failed)
+    outcomes = np.full((len(places), len(methods), len(methods)), np.nan)
+    for outcome, place in zip(outcomes, places, strict=True):
+        if parts := repeats[place]:
+            outcome[np.ix_([*parts], [*parts])] = _one_repeat([*parts.values()])
+        present = np.ix_(*[[*parts, *failed[place]]] * 2)
+        outcome[present] = _after_forfeits(outcome, failed[place])[present]
         np.fill_diagonal(outcome, np.nan)
     return mean_of_known(outcomes)
 
@@ -61,7 +77,7 @@ def by_family(values: Floats, matches: Sequence[Matches]) -> Floats:
         (families, ...), in the order of the families' names.
     """
     rows: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for row, (dataset, family, _) in enumerate(matches):
+    for row, (dataset, family, *_) in enumerate(matches):
         rows[family][dataset].append(row)
     means = np.empty((len(rows), *values.shape[1:]))
     for position, family in enumerate(sorted(rows)):
@@ -75,6 +91,13 @@ def mean_of_known(values: Floats, axis: int | tuple[int, ...] = 0) -> Floats:
     known = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
         return np.asarray(np.where(known, values, 0).sum(axis) / known.sum(axis))
+
+
+def _after_forfeits(wins: Floats, failed: Sequence[int]) -> Floats:
+    """Let the methods at these positions lose to every other, and tie among themselves."""
+    sound = np.ones(len(wins))
+    sound[list(failed)] = 0
+    return np.where(np.outer(sound, sound), wins, (1 + sound[:, None] - sound[None]) / 2)
 
 
 def _one_repeat(parts: list[Scores]) -> Floats:

@@ -27,7 +27,8 @@ class Comparison(NamedTuple):
         subsets: The number of support sets used in a repeat; the fewest, where repeats differ.
         seeds: The same for seeds.
         sign: +1 where the first is better, whichever way the metric points, -1 where it is worse,
-            and 0 where the means are equal.
+            and 0 where the means are equal. It is also 0 where the method that is ahead has a
+            failed run, as it may be ahead only because its bad runs have no score.
     """
 
     difference: Estimate
@@ -39,6 +40,11 @@ class Comparison(NamedTuple):
     def repeats(self) -> int:
         """The number of repeats used."""
         return 1
+
+    @property
+    def is_void(self) -> bool:
+        """Whether the method that is ahead has a failed run, so that the test shows nothing."""
+        return self.sign == 0 and self.difference.mean != 0
 
     def winner(self, p: float) -> int:
         """Say which method is significantly better, at the 5% level.
@@ -102,7 +108,9 @@ def compare(first: Scores, second: Scores) -> Comparison | None:
     else:
         kind, estimate = RepeatedComparison, over_repeats([*map(_mean, tables)], fractions)
     subsets, seeds = map(min, zip(*(table.shape for table in tables), strict=True))
-    return kind(estimate, subsets, seeds, metric.sign * ((estimate.mean > 0) - (estimate.mean < 0)))
+    sign = metric.sign * ((estimate.mean > 0) - (estimate.mean < 0))
+    ahead = first if sign > 0 else second
+    return kind(estimate, subsets, seeds, 0 if ahead.failed else sign)
 
 
 def spread_between_repeats(first: Scores, second: Scores) -> float:
@@ -122,7 +130,8 @@ def against_baseline(
 
     Returns:
         By (dataset, method), the comparison and its p-value after Holm's correction. The baseline,
-        reference rows and cells that cannot be paired are left out.
+        reference rows and cells that cannot be paired are left out. A void comparison has NaN. A
+        test that failed runs prevent still counts in the family, so that no other gains by that.
 
     >>> runs = {"a": {(0, 0): 1.0, (1, 0): 2.0}, "b": {(0, 0): 2.0, (1, 0): 3.0}}
     >>> scores = {("iris", method): Scores("rmse", values, 2) for method, values in runs.items()}
@@ -131,14 +140,17 @@ def against_baseline(
     (-1.0, 0.5)
     """
     baselines = {dataset: cell for (dataset, method), cell in scores.items() if method == baseline}
-    tests = {
-        (dataset, method): test
-        for (dataset, method), cell in scores.items()
-        if method != baseline and not cell.reference and dataset in baselines
-        if (test := compare(cell, baselines[dataset]))
-    }
-    corrected = holm({key: test.difference.p() for key, test in tests.items()})
-    return {key: (test, corrected[key]) for key, test in tests.items()}
+    tests, family = {}, {}
+    for (dataset, method), cell in scores.items():
+        if method == baseline or cell.reference or dataset not in baselines:
+            continue
+        if test := compare(cell, baselines[dataset]):
+            tests[dataset, method] = test
+            family[dataset, method] = 1.0 if test.is_void else test.difference.p()
+        elif cell.failed or baselines[dataset].failed:
+            family[dataset, method] = 1.0
+    corrected = holm(family)
+    return {k: (test, math.nan if test.is_void else corrected[k]) for k, test in tests.items()}
 
 
 def holm(p_values: Mapping[K, float]) -> dict[K, float]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cache
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ class Standing(NamedTuple):
         records: Each method's wins, ties and losses against the baseline.
         wilcoxon: The p-value of its Wilcoxon test against the baseline, after Holm's correction.
             Empty where no outcome could be significant.
+        signs: The direction of that test: +1 where it favours the method, and -1 the baseline.
     """
 
     datasets: list[str]
@@ -33,6 +35,7 @@ class Standing(NamedTuple):
     friedman: float
     records: dict[str, tuple[int, int, int]]
     wilcoxon: dict[str, float]
+    signs: Mapping[str, int] = MappingProxyType({})
 
 
 def standings(
@@ -41,10 +44,12 @@ def standings(
     """Rank methods across datasets, and test each against a baseline.
 
     Wilcoxon's test is on the relative change in error, or on the plain difference for a metric
-    with no `ideal`.
+    with no `ideal`. A cell with a failed run ranks last on its dataset, tied with any other such
+    cell, and is a larger loss in Wilcoxon's test than any score.
 
     Args:
-        scores: The cells, by (dataset, method). Reference rows and incomplete cells are left out.
+        scores: The cells, by (dataset, method). Reference rows are left out, and so are cells
+            that lack runs for another reason than failure.
         against: The baseline. With none, there are only ranks and Friedman's test.
 
     Returns:
@@ -60,19 +65,19 @@ def standings(
     ({'a': 1.25, 'b': 1.75}, {'a': (1, 1, 0)})
     """
     errors = {
-        key: float(f"{known_metric(cell).error(summarise(cell).mean):.12g}")
+        key: math.inf if cell.failed else _error(cell)
         for key, cell in scores.items()
-        if not cell.reference and len(cell.values) == cell.planned
+        if not cell.reference and (cell.failed or cell.is_complete)
     }
     datasets, methods, table = complete_block(errors)
     if len(methods) < 2 or not datasets:
         return None
     ranks = _ranks(table)
-    records, p_values = {}, {}
+    records, p_values, signs = {}, {}, {}
     if against in methods:
         base = table[:, methods.index(against)]
         relative = [known_metric(scores[name, against]).ideal is not None for name in datasets]
-        unit = np.where(relative, np.maximum(base, 1e-300), 1.0)
+        unit = np.where(relative & np.isfinite(base), np.maximum(base, 1e-300), 1.0)
         for method, column in zip(methods, table.T, strict=True):
             if method != against:
                 records[method] = (
@@ -80,11 +85,13 @@ def standings(
                     int(sum(column == base)),
                     int(sum(column > base)),
                 )
-                p_values[method] = wilcoxon((column - base) / unit)
+                with np.errstate(invalid="ignore"):  # where both failed
+                    changes = np.where(column == base, 0.0, (column - base) / unit)
+                p_values[method], signs[method] = wilcoxon(changes), -_direction(changes)
     enough = 2 * len(p_values) / 2 ** len(datasets) <= LEVEL
     mean_ranks = dict(zip(methods, ranks.mean(axis=0).tolist(), strict=True))
     return Standing(
-        datasets, mean_ranks, friedman(ranks), records, holm(p_values) if enough else {}
+        datasets, mean_ranks, friedman(ranks), records, holm(p_values) if enough else {}, signs
     )
 
 
@@ -145,6 +152,16 @@ def wilcoxon(differences: Floats) -> float:
     return min(
         1.0, 2 * float(min(probabilities[: observed + 1].sum(), probabilities[observed:].sum()))
     )
+
+
+def _direction(differences: Floats) -> int:
+    """Give the sign of the sum of the signed ranks."""
+    nonzero = differences[differences != 0]
+    return int(np.sign(_ranks(np.abs(nonzero)[None])[0] @ np.sign(nonzero)))
+
+
+def _error(cell: Scores) -> float:
+    return float(f"{known_metric(cell).error(summarise(cell).mean):.12g}")
 
 
 def _ranks(table: Floats) -> Floats:

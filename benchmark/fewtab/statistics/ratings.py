@@ -117,8 +117,9 @@ def rate(
         if not math.isnan(share)
     }
     complete = np.flatnonzero(played.all(axis=0))
+    kept = [active[index] for index in complete]
     standing = _standing(
-        families[:, complete][:, :, complete],
+        by_family(np.array([one.for_ranks()[np.ix_(kept, kept)] for one in matches]), matches),
         sorted({one.family for one in matches}),
         [names[index] for index in complete],
     )

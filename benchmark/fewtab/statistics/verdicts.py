@@ -18,6 +18,7 @@ UNTESTED = "not tested"
 #: Two repeats or runs leave one degree of freedom, and a gain must then be 13 standard errors.
 FEWEST_UNITS = 3
 LOW_POWER = 0.5
+FAILED_RUNS = "Some runs failed, so the others may flatter the method"
 
 
 class Case(NamedTuple):
@@ -52,7 +53,7 @@ class Verdict(NamedTuple):
     case: Case
     reading: Reading | None
     metric: Metric | None
-    #: One of `VERDICTS`, or `UNTESTED`. Then it has an `obstacle`, and none of the later fields.
+    #: One of `VERDICTS`, or `UNTESTED`. Then it has an `obstacle`, and nothing from a test.
     word: str = UNTESTED
     obstacle: Obstacle | None = None
     comparison: Comparison | None = None
@@ -64,6 +65,8 @@ class Verdict(NamedTuple):
     beside_published: int = 0
     #: To find a gain of the published size.
     power: float = math.nan
+    #: Those of its two methods that have a failed run. It is tested only if it goes against them.
+    failed: tuple[str, ...] = ()
 
     @property
     def gain(self) -> Estimate:
@@ -116,8 +119,11 @@ def judge(description: Description, evidence_on: Callable[[Case], Evidence]) -> 
         if verdict.comparison:
             p, family = corrected[_pairing(verdict)]
             word = VERDICTS[verdict.comparison.winner(p)]
-            verdict = verdict._replace(word=word, p=p, family=family)
-            verdict = _with_published(verdict, evidence, description)
+            if verdict.failed and word == INCONCLUSIVE:
+                verdict = _spoilt(verdict)
+            else:
+                verdict = verdict._replace(word=word, p=p, family=family)
+                verdict = _with_published(verdict, evidence, description)
         verdicts.append(verdict)
     order = [*sorted(description.readings, key=lambda r: not r.primary_because), None]
     return sorted(verdicts, key=lambda verdict: order.index(verdict.reading))
@@ -160,11 +166,19 @@ def _compared(verdict: Verdict, evidence: Evidence) -> Verdict:
     if isinstance(evidence.scores, Obstacle):
         return verdict._replace(obstacle=evidence.scores)
     test = compare(*evidence.scores)
-    if test and _units(test) >= FEWEST_UNITS:
+    sides = zip((verdict.case.better, verdict.case.worse), evidence.scores, strict=True)
+    verdict = verdict._replace(failed=tuple(name for name, scores in sides if scores.failed))
+    if test and not test.is_void and _units(test) >= FEWEST_UNITS:
         return verdict._replace(comparison=test)
+    if verdict.failed:
+        return _spoilt(verdict)
     units = "repeats" if test and test.repeats > 1 else "runs"
     reason = f"Fewer than {FEWEST_UNITS} {units} in common, which leaves a test almost no power"
     return verdict._replace(obstacle=Obstacle(reason, (verdict.case.worse,)))
+
+
+def _spoilt(verdict: Verdict) -> Verdict:
+    return verdict._replace(comparison=None, obstacle=Obstacle(FAILED_RUNS, verdict.failed))
 
 
 def _units(test: Comparison) -> int:
@@ -189,7 +203,7 @@ def _corrected(verdicts: Iterable[Verdict]) -> dict[Pairing, tuple[float, int]]:
 def _with_published(verdict: Verdict, evidence: Evidence, description: Description) -> Verdict:
     """A paper's figure is from one split, and so is as uncertain as one of our repeats."""
     difference = _published_difference(verdict.case, description)
-    if difference is None:
+    if difference is None or verdict.failed:
         return verdict
     assert verdict.comparison and verdict.metric and not isinstance(evidence.scores, Obstacle)
     gain, published = verdict.gain, verdict.metric.sign * difference

@@ -138,7 +138,7 @@ def _means(results: Results) -> list[tuple[Address, str, float]]:
         (view.cells[key].address, scores.metric, float(f"{view.summaries[key].mean:.6g}"))
         for view in map(views.stated, results.settings)
         for key, scores in view.scores.items()
-        if len(scores.values) == scores.planned
+        if scores.is_complete
     ]
 
 

@@ -26,7 +26,10 @@ class Unavailable(InputError):
 class Unsupported(Exception):
     """Raised by a method that cannot handle a task.
 
-    The run is stored as `unsupported`, with the message as the reason, and is no failure.
+    The run is stored as `unsupported`, with the message as the reason. In ratings and ranks it
+    counts as a failed run, unless the task lacks something that the method uses: an upstream table
+    with a shared column and the same target, or unlabelled rows. Declare any other limit in
+    `Method.unsupported`.
     """
 
 

@@ -116,6 +116,16 @@ def test_a_partial_method_is_marked_and_does_not_lead():
     assert "some is rated higher, on a part of them." in text
 
 
+def test_no_method_leads_where_each_lacks_a_task():
+    pairs = [("linear", "a"), ("linear", "b"), ("a", "b")]
+    cells = [
+        cell(m, [[0.5 + i / 10]], f"d{n}") for n, p in enumerate(pairs) for i, m in enumerate(p)
+    ]
+    text = text_of(rated(*cells))
+    assert "On 3 tasks, no method leads" in text and "has the highest rating" not in text
+    assert "| 3 | – |" in section(text, "By setting and task type")
+
+
 def test_fewer_repeats_and_failed_runs_are_marked_and_never_imputed():
     nan = float("nan")
     text = text_of(
@@ -125,10 +135,10 @@ def test_fewer_repeats_and_failed_runs_are_marked_and_never_imputed():
             cell("failing", [[[0.6], [nan]], [[0.4], [0.4]]]),
         )
     )
-    assert rating(text, "short").split()[0].endswith("‡") and "‡" in rating(text, "failing")
-    assert "The ratings leave out 1 failed run of failing." in text
+    assert rating(text, "short").split()[0].endswith("‡")
+    assert "Runs of failing failed, in 1 cell." in text
     wins = section(detail("all-tables"), "Win rates of the row against the column")
-    assert entries(wins, "linear") == {"short": "0%", "failing": "50%", "linear": "–"}
+    assert entries(wins, "linear") == {"short": "0%", "failing": "100%", "linear": "–"}
 
 
 def test_scores_on_another_split_play_no_match():

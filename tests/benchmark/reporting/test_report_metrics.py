@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -92,7 +93,9 @@ def test_a_stored_metric_has_a_table_without_being_asked_for():
 def test_a_cell_that_lacks_the_metric_says_so():
     stale = with_scores(cell("stale", 0.9 + NOISE), **{"cost@0": 1.0})  # before an edit
     ranking = with_scores(cell("ranking", 0.9 + NOISE), **{"cost@1": None})
-    text = text_of(results(*cells(), stale, ranking, metrics=STORED), COST)
+    cost = replace(COST, needs="probabilities")
+    stored = {"cost": StoredMetric(key="cost@1", definition=cost)}
+    text = text_of(results(*cells(), stale, ranking, metrics=stored), cost)
     assert (row(text, "stale")[0], row(text, "ranking")[0]) == ("not stored", "–")
     assert "is not stored for runs of stale on d. A report never refits" in text
     assert "is undefined in runs of ranking on d." in text

@@ -271,7 +271,7 @@ def test_earlier_scores_shown_for_a_failed_attempt_are_marked_and_explained():
     failed = cell("a", [[np.nan]], recipe=recipe(code="edited"), requested=2)
     written = report.write(results(cell("a", LOW), failed, cell("b", HIGH)), Path("reports"))
     text = written.path.read_text("utf-8")
-    assert row(text, "a")[0] == f"{LOW.mean():.4f} ± {LOW.std(ddof=1):.4f} §"
+    assert row(text, "a")[0] == f"{LOW.mean():.4f} ± {LOW.std(ddof=1):.4f} § failed"
     assert "§" not in row(text, "b")[0] and "§ marks outdated scores" in text
     (remark,) = written.remarks
     assert "its code changed" in remark and f"- {remark}" in text

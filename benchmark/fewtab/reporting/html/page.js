@@ -88,7 +88,7 @@ function showPlots() {
   byId("plots").hidden = !points.length;
   if (!points.length || !window.Plotly) return;
   const name = (point) => shortened(point.label) + point.mark;
-  const hover = (point) => `${plain(point.label)}: ${point.rating}, ${point.seconds} s`;
+  const hover = (point) => `${plain(point.label)}: ${point.rating}${point.seconds === null ? "" : `, ${point.seconds} s`}`;
   const title = { text: `Rating (${shortened(board.anchor)} = 1000)` };
   const reach = (end) => points.map((point) => (point[end] === null ? null : Math.abs(point[end] - point.rating)));
   const intervals = {

@@ -135,11 +135,15 @@ def _counts(view: View) -> Iterator[str]:
         yield f"There are no scores of {labels} on {titles}."
     cells = [cell for (_, method), cell in view.cells.items() if method in view.methods]
     cells = [cell for cell in cells if cell.dataset in view.datasets]
-    for status, verb in (("failed", "failed"), ("pending", "did not finish")):
-        if names := [c.method for c in cells for run in c.runs if run.status == status]:
+    failed = [cell.method for cell in cells for run in cell.runs if run.is_failure]
+    pending = [cell.method for cell in cells for run in cell.runs if run.status == "pending"]
+    for names, verb in ((failed, "failed"), (pending, "did not finish")):
+        if names:
             whose = listed([*map(view.label, dict.fromkeys(names))])
             count = counted(len(names), "run")
             yield f"{count} of {whose} {verb}, and no score is imputed for those."
+    if view.failed:
+        yield "A method ranks last on a dataset where any of its runs failed."
 
 
 def _parameters(view: View) -> Iterator[str]:

@@ -88,7 +88,7 @@ def places(view: View, dataset: str) -> int:
         return most
     shown = {key[1]: round(view.summaries[key].mean, most - 1) for key in keys}
     best = view.best(dataset, view.compared)
-    others = [m for m in view.compared if (dataset, m) in view.ranked and m not in best]
+    others = [m for m in view.compared if view.is_even((dataset, m)) and m not in best]
     must_differ = [(one, other) for one in best for other in others]
     must_differ += [(key[1], view.against) for key in keys if view.against and view.winner(key)]
     return most if any(shown[one] == shown[other] for one, other in must_differ) else most - 1

@@ -11,7 +11,8 @@ from fewtab.reporting.document import Block, Grid, Picture, Text, number
 from fewtab.reporting.plots import canvas
 from fewtab.reporting.view import View
 
-Line = list[tuple[int, float, float]]  # the position on the axis, the mean, half its interval
+#: The position on the axis, the mean, and how far its interval reaches below and above it.
+Line = list[tuple[int, float, float, float]]
 
 
 def curve(figure: Curve, views: Mapping[str, View], path: Path) -> Iterator[Block]:
@@ -24,23 +25,26 @@ def curve(figure: Curve, views: Mapping[str, View], path: Path) -> Iterator[Bloc
     for label, methods in series.items():
         for i, view in enumerate(along):
             for dataset in view.datasets:
-                if (key := (dataset, methods[i % len(methods)])) in view.comparable:
-                    mean, high = view.summaries[key].mean, view.summaries[key].high
-                    half = 0.0 if math.isnan(high) else high - mean
-                    lines[dataset].setdefault(label, []).append((i, mean, half))
+                key = dataset, methods[i % len(methods)]
+                if key in view.comparable and key not in view.failed:
+                    summary = view.summaries[key]
+                    lines[dataset].setdefault(label, []).append((i, summary.mean, *summary.reach))
     shown = [(v.title(d), v.metrics[d].axis, lines[d]) for d, v in owners.items() if lines[d]]
     if not shown:
         return
     canvas.save(path, _draw, shown, list(series), figure.axis, figure.x)
     yield Picture(path.name, figure.title)
-    yield Text(
+    text = (
         "The picture has means with their 95% intervals. The table has the means, and their "
         "change from first to last."
     )
+    if any(view.failed for view in along):
+        text += " Both leave out a cell that has a failed run."
+    yield Text(text)
     rows, changes = [], dict[str, list[float]]()
     for dataset, view in owners.items():
         for label, line in lines[dataset].items():
-            means, places = {i: mean for i, mean, _ in line}, view.places[dataset]
+            means, places = {i: mean for i, mean, *_ in line}, view.places[dataset]
             change = means.get(len(along) - 1, math.nan) - means.get(0, math.nan)
             changes.setdefault(label, []).append(abs(change))
             texts = [number(means[i], places) if i in means else "–" for i in range(len(along))]
@@ -67,12 +71,12 @@ def _draw(
     grid = canvas.panels(figure, len(shown), (3.6, 3.2), most=3)
     for axes, (title, metric, lines) in zip(grid, shown, strict=True):
         for label, line in lines.items():
-            index, (positions, means, halves) = labels.index(label), zip(*line, strict=True)
+            index, (positions, means, *reach) = labels.index(label), zip(*line, strict=True)
             dodged = [
                 position + 0.3 * ((index + 0.5) / len(labels) - 0.5) for position in positions
             ]
             style = {**canvas.style(index), "markersize": 4, "linewidth": 1}
-            handles[label] = axes.errorbar(dodged, means, yerr=halves, **style)
+            handles[label] = axes.errorbar(dodged, means, yerr=reach, **style)
         axes.set(title=title, xlabel=axis, ylabel=metric)
         axes.set_xticks(range(len(x)), x)
     canvas.legend(figure, handles)

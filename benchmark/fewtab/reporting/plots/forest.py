@@ -26,7 +26,8 @@ class Mark(NamedTuple):
     kind: str
     row: int
     gain: float
-    half_width: float | None = None
+    #: How far its interval reaches below and above it.
+    reach: tuple[list[float], list[float]] | None = None
 
 
 class Panel(NamedTuple):
@@ -50,7 +51,8 @@ def plot(verdicts: Sequence[tuple[Views, Verdict]]) -> canvas.Plot | None:
         rows.setdefault(key := (*place, better, worse), label)
         row, gain = list(rows).index(key), verdict.gain
         panel = marks[view.title(dataset), verdict.metric.title]
-        panel.append(Mark(verdict.word, row, gain.mean, gain.interval()[1] - gain.mean))
+        low, high = gain.interval(verdict.metric.difference_range)
+        panel.append(Mark(verdict.word, row, gain.mean, ([gain.mean - low], [high - gain.mean])))
         if verdict.published is not None:
             panel.append(Mark(PUBLISHED, row, verdict.published))
     panels = [Panel(*key, found) for key, found in marks.items()]
@@ -64,10 +66,10 @@ def _draw(figure: Any, panels: list[Panel], labels: list[str]) -> None:
     handles = {}
     for axes, panel in zip(grid, panels, strict=True):
         axes.axvline(0, color="#555555", linewidth=0.8)
-        for kind, row, gain, half_width in panel.marks:
+        for kind, row, gain, reach in panel.marks:
             height = row + (OFFSET if kind == PUBLISHED else -OFFSET)
             style = STYLES[kind] | {"linestyle": "none", "markersize": 5}
-            handles[kind] = axes.errorbar(gain, height, xerr=half_width, **style)
+            handles[kind] = axes.errorbar(gain, height, xerr=reach, **style)
         axes.set(title=panel.dataset, xlabel=f"Gain in {panel.metric}")
         axes.set_yticks(range(len(labels)), labels)
         axes.set_ylim(len(labels) - 0.5, -0.5)

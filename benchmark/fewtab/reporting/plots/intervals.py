@@ -1,6 +1,5 @@
 """Each dataset's means with their intervals."""
 
-import math
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -13,8 +12,9 @@ STYLES = {
     "mean, with its 95% interval": {"color": "#0072B2", "marker": "o"},
     "reference": {"color": "#555555", "marker": "s"},
     "published": {"color": "#D55E00", "marker": "D", "markerfacecolor": "none"},
+    "mean of the runs that did not fail": {"color": "#999999", "marker": "x"},
 }
-OURS, REFERENCE, PUBLISHED = STYLES
+OURS, REFERENCE, PUBLISHED, FAILED = STYLES
 #: Inches for a panel's title, and for its axis.
 ABOVE, BELOW = 0.35, 0.5
 
@@ -23,16 +23,15 @@ class Point(NamedTuple):
     kind: str
     row: int
     value: float
-    half_width: float = 0.0
+    #: How far its interval reaches on each side.
+    below: float = 0.0
+    above: float = 0.0
 
 
 class Panel(NamedTuple):
     title: str
     points: list[Point]
-    #: These three are the metric's.
     axis: str
-    sign: int
-    ideal: float | None
 
 
 def plot(view: View, stated: View | None = None) -> canvas.Plot:
@@ -51,28 +50,26 @@ def _panel(view: View, dataset: str, published: list[Figures]) -> Panel:
     points = []
     for row, method in enumerate(view.methods):
         if (key := (dataset, method)) in view.comparable:
-            mean, high = view.summaries[key].mean, view.summaries[key].high
-            kind = REFERENCE if method in view.references else OURS
-            points.append(Point(kind, row, mean, 0.0 if math.isnan(high) else high - mean))
+            summary = view.summaries[key]
+            kind = (
+                FAILED if key in view.failed else REFERENCE if method in view.references else OURS
+            )
+            points.append(Point(kind, row, summary.mean, *summary.reach))
             points += [
                 Point(PUBLISHED, row, source[key][0]) for source in published if key in source
             ]
-    metric = view.metrics[dataset]
-    return Panel(view.title(dataset), points, metric.axis, metric.sign, metric.ideal)
+    return Panel(view.title(dataset), points, view.metrics[dataset].axis)
 
 
 def limits(panel: Panel) -> tuple[float, float] | None:
-    """An interval that is far wider than most, or passes a perfect score, runs off the edge."""
-    cap = 4 * median([point.half_width for point in panel.points if point.half_width] or [0])
-    ends = [p.value + side * min(p.half_width, cap) for p in panel.points for side in (-1, 1)]
+    """An interval that is far wider than most runs off the edge."""
+    cap = 4 * median([reach for p in panel.points if (reach := max(p.below, p.above))] or [0])
+    ends = [p.value - min(p.below, cap) for p in panel.points]
+    ends += [p.value + min(p.above, cap) for p in panel.points]
     if len(set(ends)) < 2:
         return None
     low, high = min(ends), max(ends)
     margin = 0.05 * (high - low)
-    if panel.ideal is not None and panel.sign > 0:
-        high = min(high, max(panel.ideal, *(point.value for point in panel.points)))
-    elif panel.ideal is not None:
-        low = max(low, min(panel.ideal, *(point.value for point in panel.points)))
     return low - margin, high + margin
 
 
@@ -81,8 +78,8 @@ def _draw(figure: Any, panels: list[Panel], labels: list[str]) -> None:
     for axes, panel in zip(_laid_out(figure, len(panels), labels), panels, strict=True):
         for kind, style in STYLES.items():
             if points := [point for point in panel.points if point.kind == kind]:
-                _, rows, values, half_widths = zip(*points, strict=True)
-                errors = half_widths if any(half_widths) else None
+                _, rows, values, below, above = zip(*points, strict=True)
+                errors = (below, above) if any(below + above) else None
                 handles[kind] = axes.errorbar(
                     values, rows, xerr=errors, linestyle="none", markersize=5, **style
                 )

@@ -45,8 +45,7 @@ def _ranks(ranked: list[tuple[View, Standing]]) -> Iterator[Block]:
             return Text("–")
         mark = ""
         if standing.wilcoxon.get(method, 1) < 0.05:
-            wins, _, losses = standing.records[method]
-            mark = " ▲" if wins > losses else " ▼"
+            mark = " ▲" if standing.signs[method] > 0 else " ▼"
         best = standing.ranks[method] == min(standing.ranks.values())
         return Text(f"{standing.ranks[method]:.2f}{mark}", bold=best)
 
@@ -66,7 +65,7 @@ def _costs(figure: Overview, ranked: list[tuple[View, Standing]], path: Path) ->
     def seconds(view: View, dataset: str, method: str) -> float:
         cell = view.cells[dataset, method]
         pretraining = fmean([checkpoint.seconds for checkpoint in pretrainings(cell)] or [0])
-        return max(pretraining + median(run.seconds for run in cell.runs), 1e-5)
+        return max(pretraining + median(r.seconds for r in cell.runs if r.status == "ok"), 1e-5)
 
     panels = [
         (
@@ -77,6 +76,7 @@ def _costs(figure: Overview, ranked: list[tuple[View, Standing]], path: Path) ->
                     rank,
                 )
                 for m, rank in standing.ranks.items()
+                if all((d, m) in view.scores for d in standing.datasets)
             },
         )
         for view, standing in ranked

@@ -80,7 +80,8 @@ def task_scores(board: Leaderboard, tasks: Sequence[Task], methods: Sequence[str
     """Tasks down and methods across, with the best mean in bold."""
     body = []
     for task in tasks:
-        best = _best(task, board.methods)
+        shown = {method: round(mean, _places(task)) for method, mean in task.means.items()}
+        best = task.view.best(task.dataset, board.methods, shown)
         entries = [Text(score(task, m), m in best, m in board.references) for m in methods]
         body.append([Text(task_title(task)), Text(task.measure), *entries])
     return Grid(["Task", "Metric", *map(board.label, methods)], body)
@@ -122,8 +123,7 @@ def score(task: Task, method: str) -> str:
     if method not in task.means:
         return "†"
     text = number(task.means[method], _places(task)) + tables.caveats(view, key)
-    scored, planned = len(view.scores[key].values), view.scores[key].planned
-    return f"{text} ({scored}/{planned})" if scored < planned else text
+    return f"{text} {tables.missing_runs(view, key)}".rstrip()
 
 
 def rated(board: Leaderboard, shown: Ranking, method: str, interval: bool = True) -> str:
@@ -164,9 +164,12 @@ def seconds(value: float) -> str:
 
 
 def is_uneven(task: Task, method: str) -> bool:
-    """Whether its mean there is over other runs than the other methods' means."""
+    """Whether its mean there is over other runs than the other methods' means.
+
+    A failed run leaves nothing uneven, as it costs the method its matches.
+    """
     view, key = task.view, (task.dataset, method)
-    return key not in view.ranked or len(view.scores[key].values) < view.scores[key].planned
+    return key not in view.ranked or not (view.is_even(key) or key in view.failed)
 
 
 def _mean(shown: Ranking, measure: str, method: str) -> str:
@@ -178,19 +181,6 @@ def _mean(shown: Ranking, measure: str, method: str) -> str:
         text += " ‡"
     outdated = any(task.view.is_outdated((task.dataset, method)) for task in tasks)
     return f"{text} §" if outdated else text
-
-
-def _best(task: Task, methods: Iterable[str]) -> list[str]:
-    """As the table rounds. None where it would be best only because the others have other runs."""
-    scored = [method for method in methods if method in task.means]
-    means = {
-        method: task.metric.sign * round(task.means[method], _places(task))
-        for method in scored
-        if not is_uneven(task, method)
-    }
-    if len(means) == 1 < len(scored):
-        return []
-    return [method for method, mean in means.items() if mean == max(means.values())]
 
 
 def _places(task: Task) -> int:

@@ -29,7 +29,8 @@ class Ranking(NamedTuple):
     #: Those on which two methods met, or where none did, all that were selected.
     tasks: list[Task]
     ratings: Ratings
-    #: For each `Task.measure` that has a mean, that of each method which has all of its tasks.
+    #: For each `Task.measure` that has a mean, that of each method which has all of its tasks and
+    #: failed on none.
     means: dict[str, dict[str, float]]
     #: Each method's geometric mean over the tasks that it has.
     seconds: dict[str, float]
@@ -50,16 +51,18 @@ class Leaderboard:
         listed = (name for view in views for name in view.heading.methods)
         order = dict.fromkeys([*listed, *(name for view in views for name in view.methods)])
         scored = {method for view in views for _, method in view.scores}
+        failed = {method for view in views for _, method in view.failed}
         references = {method for view in views for method in view.references}
-        self.methods = [name for name in order if name in scored - references]
+        self.methods = [name for name in order if name in (scored | failed) - references]
         self.references = [name for name in order if name in scored & references]
         self.wanted = wanted
-        self.anchor = wanted if wanted in self.methods else next(iter(self.methods), None)
+        anchors = [name for name in self.methods if name in scored]
+        self.anchor = wanted if wanted in anchors else next(iter(anchors), None)
         self.tasks = list(tasks_of(views, self.methods, stored))
         self.tracks = [t for t in (PAIRS, SPLIT_TABLES) if any(t == x.track for x in self.tasks)]
         self.kinds = [kind for kind in KINDS if any(task.kind == kind for task in self.tasks)]
         self.reads: dict[str, dict[str, None]] = {name: {} for name in self.methods}
-        for cell in (view.cells[key] for view in views for key in view.scores):
+        for cell in (view.cells[key] for view in views for key in view.scores | view.contenders):
             self.reads.get(cell.method, {}).update(dict.fromkeys(cell.reads))
         on_test_rows = [view.setting for view in views if not _on_validation_rows(view)]
         #: The settings that are rated together.
@@ -107,8 +110,11 @@ class Leaderboard:
             measures = {(t.measure, t.dataset if t.has_own_units else "") for t in part}
             if len(measures) == 1:
                 found = self._mean(part, [task.means for task in part], part[0].relative)
-                complete = {m: v for m, v in found.items() if all(m in t.means for t in part)}
-                means[part[0].measure] = complete
+                means[part[0].measure] = {
+                    method: mean
+                    for method, mean in found.items()
+                    if all(method in task.means and not task.has_failed(method) for task in part)
+                }
         ratings = rate([task.matches for task in tasks], self.methods, self.anchor or "")
         seconds = self._mean(tasks, [task.seconds for task in tasks], geometric=True)
         return Ranking(tasks, ratings, means, seconds)

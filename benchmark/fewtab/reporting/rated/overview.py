@@ -57,7 +57,8 @@ def cost_plot(board: Leaderboard, path: Path) -> Iterator[Block]:
     panels = {
         f"{title}: {sentences.scope(board, shown)}": found
         for title, selection in selections(board).items()
-        if (found := points(board, shown := board.preferred(selection)))
+        for shown in [board.preferred(selection)]
+        if (found := [point for point in points(board, shown) if not math.isnan(point.seconds)])
     }
     if panels:
         plots.costs(panels).save(path)
@@ -74,7 +75,7 @@ def points(board: Leaderboard, shown: Ranking) -> list[plots.Point]:
             round(rating.elo, 1),
             round(rating.low, 1),
             round(rating.high, 1),
-            float(f"{shown.seconds[method]:.3g}"),
+            float(f"{shown.seconds.get(method, math.nan):.3g}"),
         )
         for method, rating in shown.ratings.methods.items()
         if not math.isnan(rating.elo)

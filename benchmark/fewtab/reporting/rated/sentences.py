@@ -8,7 +8,7 @@ import numpy as np
 
 from fewtab.reporting import coverage
 from fewtab.reporting.document import Grid, counted, listed, number
-from fewtab.reporting.legends import READS
+from fewtab.reporting.legends import FAILED, ON_FAILURES, READS
 from fewtab.reporting.rated import grids
 from fewtab.reporting.rated.leaderboard import Leaderboard, Ranking
 from fewtab.reporting.rated.tasks import PAIRS
@@ -21,10 +21,11 @@ MARKS = {
     "the rest. It has no mean rank, nor a mean score where it lacks a task.",
     grids.SEPARATED: "A rating is unbounded where all wins between its side and the anchor's go "
     "one way, so only its direction is known.",
-    "‡": "‡ marks a method with missing runs, or other repeats or support sets than the "
+    "‡": "‡ marks a method with unfinished runs, or other repeats or support sets than the "
     "anchor's. A match uses only the runs that both methods have.",
     "†": "† marks scores from other data, splits or protocols, which are not compared.",
     "§": "§ marks outdated scores, shown because a later attempt has fewer or none.",
+    FAILED: ON_FAILURES,
 }
 
 
@@ -37,11 +38,11 @@ def scope(board: Leaderboard, shown: Ranking) -> str:
 
 
 def leaders(shown: Ranking, among: Iterable[str] | None = None) -> list[str]:
-    """Those with the highest rating. A partial method leads only where all are partial."""
+    """Those with the highest rating, of the methods that ran on all the tasks."""
     found = {m: r for m, r in shown.ratings.methods.items() if not math.isnan(r.elo)}
     if among is not None:
         found = {method: found[method] for method in among if method in found}
-    found = {method: rating for method, rating in found.items() if not rating.partial} or found
+    found = {method: rating for method, rating in found.items() if not rating.partial}
     best = max((rating.elo for rating in found.values()), default=None)
     return [method for method, rating in found.items() if rating.elo == best]
 
@@ -50,20 +51,20 @@ def headline(board: Leaderboard, shown: Ranking) -> str:
     """One sentence on who leads."""
     if not shown.ratings.methods:
         return "No two methods have runs in common, so none is rated."
-    if not (first := leaders(shown)):
+    if all(math.isnan(rating.elo) for rating in shown.ratings.methods.values()):
         return f"{board.label(board.anchor)} has no match here, so no method has a rating."
+    if not (first := leaders(shown)):
+        return f"On {scope(board, shown)}, no method leads, as each lacks some of the runs."
     rating = shown.ratings.methods[first[0]]
     text = f"On {scope(board, shown)}, {_names(board, first)}"
     text += f" {'has' if len(first) == 1 else 'share'} the highest rating"
-    if not rating.partial and _partial_ahead(shown, first[0]):
+    if _partial_ahead(shown, first[0]):
         text += " of the methods that ran on all"
     text += f", {number(rating.elo, 0)}"
     if rating.separated:
         text += f" {grids.SEPARATED}"
     elif first[0] != board.anchor and len(first) == 1 and not math.isnan(rating.low):
         text += f" (95% interval {number(rating.low, 0)} to {number(rating.high, 0)})"
-    if rating.partial:
-        text += f", from a part of the runs on {counted(rating.datasets, 'task')}"
     if board.anchor not in first:
         text += f", where {board.label(board.anchor)} has 1000"
     return f"{text}."
@@ -94,9 +95,14 @@ def status(board: Leaderboard, every: Sequence[View]) -> Iterator[str]:
         wanted, anchor = board.label(board.wanted), board.label(board.anchor)
         yield f"{wanted} has no scores here, so {anchor} is put at 1000."
     cells = [cell for view in every for cell in view.cells.values()]
-    for state, noun in (("failed", "failed run"), ("pending", "unfinished run")):
-        if lost := [cell.method for cell in cells for run in cell.runs if run.status == state]:
-            yield f"The ratings leave out {counted(len(lost), noun)} of {_names(board, lost)}."
+    if failed := [key[1] for view in board.views for key in view.cells if key in view.failed]:
+        yield (
+            f"Runs of {_names(board, failed)} failed, in {counted(len(failed), 'cell')}. A method "
+            "loses every match of a repeat in which one of its runs failed."
+        )
+    if left := [cell.method for cell in cells for run in cell.runs if run.status == "pending"]:
+        count = counted(len(left), "unfinished run")
+        yield f"The ratings leave out {count} of {_names(board, left)}."
     unpaired = [key for view in board.views for key in view.scores if key not in view.comparable]
     if unpaired:
         names = _names(board, (method for _, method in unpaired))

@@ -58,6 +58,9 @@ class Task(NamedTuple):
         """Then its means cannot be averaged with those of other datasets."""
         return not self.relative and self.kind == "regression" and self.metric.name != R2.name
 
+    def has_failed(self, method: str) -> bool:
+        return (self.dataset, method) in self.view.failed
+
     @property
     def title(self) -> str:
         return self.view.results.datasets.get(self.dataset, (self.dataset, ""))[0]
@@ -75,6 +78,9 @@ def tasks_of(views: Sequence[View], methods: Sequence[str], stored: Results) -> 
             scores = {method: view.scores[dataset, method] for _, method in keys}
             kind = view.anchors[dataset].facts.get("task", "")
             ratios = _ratios(dataset, scores, constants) if kind == "regression" else {}
+            contenders = {m: cell for (name, m), cell in view.contenders.items() if name == dataset}
+            failed = tuple(i for i, name in enumerate(methods) if (dataset, name) in view.failed)
+            wins = win_shares(contenders, methods)
             is_pair = any(view.cells[key].upstream for key in keys)
             yield Task(
                 view,
@@ -82,7 +88,7 @@ def tasks_of(views: Sequence[View], methods: Sequence[str], stored: Results) -> 
                 track=PAIRS if is_pair else SPLIT_TABLES,
                 kind=kind,
                 held_out=dataset not in design,
-                matches=Matches(dataset, families[dataset], win_shares(scores, methods)),
+                matches=Matches(dataset, families[dataset], wins, failed),
                 relative=bool(ratios),
                 means=ratios or {key[1]: view.summaries[key].mean for key in keys},
                 seconds={key[1]: _seconds(view.cells[key]) for key in keys},
