@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from xml.etree import ElementTree
 
-from fewtab.evaluation.metrics import METRICS, Metric
+from fewtab.evaluation.metrics import METRICS, RMSE, Metric
 from fewtab.reporting.document import (
     Block,
     Bullets,
@@ -36,14 +36,16 @@ def summary(
     yield Text("The gate fails." if failing else "The gate passes.", bold=True)
     text = (
         f"{counted(len(findings), 'check')}: {listed([f'{n} {v}' for v, n in tally.items()])}. "
-        f"A regression is a drop of over {tolerance.points:g} in any metric, or of over "
-        f"{tolerance.share:.1%} in RMSE, MAE or log loss, that is significant at 1%, one-sided, "
-        "after Holm's correction."
+        f"A regression is a drop of over {tolerance.points:g} in a fraction, or "
+        f"{tolerance.share:.1%} in RMSE, that is significant at 1%, one-sided, after Holm's "
+        "correction."
     )
     measures = {finding.measure for finding in findings}
     for name, metric in metrics.items():
-        if name in measures and metric.tolerance is not None:
-            allowed = f"{metric.tolerance:.1%}" if metric.relative else f"{metric.tolerance:g}"
+        is_stated = metric.tolerance is None and (name == RMSE.name or not metric.relative)
+        if name in measures and not is_stated:
+            size = tolerance.of(metric, baseline=1)
+            allowed = f"{size:.1%}" if metric.relative else f"{size:g}"
             text += f" The tolerance of {name} is {allowed}."
     yield Text(text)
     others = [finding for finding in findings if finding.verdict not in (*FAILING, "unchanged")]

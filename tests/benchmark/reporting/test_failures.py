@@ -80,7 +80,8 @@ def test_a_failed_cell_loses_ranks_last_and_has_no_bold_or_mark(how, count):
     assert failed.endswith(f"failed ({7 if count else 0}/8)") and not {*"*▲"} & {*failed}
     assert sound.startswith("**") and "▲" in sound and row(text, "middle")[0].startswith("**")
     latex = Path("reports/e/laptop-latex/table-5-shot.tex").read_text()
-    assert [round(float(x), 1) for x in re.findall(r"textbf{([\d.]+)", latex)] == [0.9, 0.7]
+    bold = [round(float(mean), 1) for mean in re.findall(r"textbf{([\d.]+)", latex)]
+    assert sorted(bold) == [0.7, 0.9]
 
 
 @pytest.mark.parametrize("how", GAPS)

@@ -245,5 +245,5 @@ def test_a_mean_over_fewer_scored_repeats_is_not_ranked():
         results.settings.values(),
     )
     assert can_rank(net, svm, heading)
-    net.runs = [r._replace(status="failed") if r.repeat == 1 else r for r in net.runs]
+    net.runs = [r._replace(status="pending") if r.repeat == 1 else r for r in net.runs]
     assert not can_rank(net, svm, heading)

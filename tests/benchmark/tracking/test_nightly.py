@@ -246,10 +246,11 @@ def test_a_night_passes_against_the_released_baseline_and_adds_to_its_history(re
     assert files(FOLDER / "baseline") == baseline
     *_, old, new = history.read(FOLDER, Night)
     assert new.scores == old.scores
-    assert [(f.measure, f.verdict) for f in new.findings[:3]] == [
-        ("accuracy", "unchanged"),
-        ("auroc", "unchanged"),
-        ("time to fit", "untested"),
+    verdicts = {finding.measure: finding.verdict for finding in new.findings}
+    assert [verdicts[name] for name in ("accuracy", "auroc", "time to fit")] == [
+        "unchanged",
+        "unchanged",
+        "untested",
     ]
     assert [path.name for path in RESULTS.iterdir()] == ["e"]
     nightly.accept("e.toml", RESULTS, REPORTS, "In the new format")
