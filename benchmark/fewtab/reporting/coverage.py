@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fewtab.reporting.document import Block, Text, counted, listed
-from fewtab.reporting.view import View, unavailable
+from fewtab.reporting.view import View, unavailable, unsupported
 from fewtab.results.cell import Cell
 from fewtab.results.schema import Results
 
@@ -36,7 +36,7 @@ def incomplete(views: list[View]) -> Iterator[Block]:
 
 def unavailable_methods(cells: list[Cell]) -> set[str]:
     """Those that could run nowhere. A task that a method does not support shows nothing."""
-    supported = [cell for cell in cells if any(run.status != "unsupported" for run in cell.runs)]
+    supported = [cell for cell in cells if not unsupported(cell)]
     return {c.method for c in supported} - {c.method for c in supported if not unavailable(c)}
 
 
@@ -118,7 +118,7 @@ def _is_claimed(view: View, method: str) -> bool:
 def _lacks_runs(cell: Cell | None, planned: int) -> bool:
     if cell is None:
         return planned > 0
-    if all(run.status == "unsupported" for run in cell.runs):
+    if unsupported(cell):
         return False
     pending = any(run.status == "pending" for run in cell.runs)
     return pending or len({run.repeat for run in cell.runs}) < planned
