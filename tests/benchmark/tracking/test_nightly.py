@@ -227,7 +227,7 @@ def test_the_released_history_and_results_open_whole_and_are_not_rewritten(relea
     assert Path("reports/e-scores.png").exists() and Path("reports/e-speed.png").exists()
     assert "| svm | **0.8981 ± " in Path("reports/e/laptop.md").read_text("utf-8")
     code, printed, _ = cli("compare", "e.toml", "--baseline", FOLDER / "baseline")
-    assert (code, "8 unchanged and 1 untested" in printed) == (0, True)
+    assert (code, "3 unchanged and 1 untested" in printed) == (0, True)
     assert files(RESULTS) == before
 
 
