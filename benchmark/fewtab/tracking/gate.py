@@ -18,8 +18,9 @@ LEVEL = 0.01
 #: Time has regressed when it is this many times the baseline's, each as a ratio within its own run.
 SLOWDOWN = 1.5
 FEWEST_TIMINGS = 3
-#: With fewer repeats, seeds or support sets than this, the test can miss a fall of any size.
-FEWEST_UNITS = 5
+#: With fewer repeats, or in one repeat fewer seeds or support sets, the test can miss a fall to
+#: random guessing. More repeats are needed because they share rows.
+FEWEST_REPEATS, FEWEST_DRAWS = 10, 5
 #: Where runs are that few, a drop of this many default tolerances fails without the test.
 LARGE = 10
 
@@ -70,8 +71,7 @@ class Change(NamedTuple):
     after: float
     #: One-sided and uncorrected. NaN where there is no test.
     p_of_drop: float
-    #: The number of repeats, seeds or support sets that limits the test.
-    units: int
+    enough_runs: bool
 
 
 def gate(baseline: Results, results: Results, tolerance: Tolerance) -> list[Finding]:
@@ -199,13 +199,13 @@ def _change(metric: Metric, before: Scores, after: Scores, pair: Pair) -> Iterat
     if not means:
         return
     was, now = map(fmean, zip(*means, strict=True))
-    p, units = math.nan, 1
+    p, enough_runs = math.nan, False
     if comparison := compare(after, before):
-        estimate, units = comparison.difference, _units(comparison)
+        estimate, enough_runs = comparison.difference, _has_enough_runs(comparison)
         p = _p_of_drop(estimate.p() / 2 if estimate.error else 0.0, metric.sign * estimate.mean)
     elif before.seedless and after.seedless and pair.old.base_seed == pair.new.base_seed:
         p = _p_of_drop(0.0, metric.sign * (now - was))  # no luck can move such a lone run
-    yield Change(pair.new.address, metric, was, now, p, units)
+    yield Change(pair.new.address, metric, was, now, p, enough_runs)
 
 
 def _p_of_drop(tail: float, gain: float) -> float:
@@ -213,11 +213,11 @@ def _p_of_drop(tail: float, gain: float) -> float:
     return tail if gain < 0 else 1 - tail if gain > 0 else 0.5
 
 
-def _units(comparison: Comparison) -> int:
-    """Count the repeats, or within one repeat the fewer of the seeds and support sets that vary."""
+def _has_enough_runs(comparison: Comparison) -> bool:
+    """In one repeat, the fewer of the seeds and support sets that vary limits the test."""
     if comparison.repeats > 1:
-        return comparison.repeats
-    return min(count for count in (comparison.subsets, comparison.seeds) if count > 1)
+        return comparison.repeats >= FEWEST_REPEATS
+    return min(n for n in (comparison.subsets, comparison.seeds) if n > 1) >= FEWEST_DRAWS
 
 
 def _judged(
@@ -232,7 +232,7 @@ def _judged(
         verdict = "unchanged"
     elif p is not None and p < LEVEL:
         verdict = "improved" if gain > 0 else "regressed"
-    elif change.units < FEWEST_UNITS and -gain > LARGE * Tolerance().of(metric, change.before):
+    elif not change.enough_runs and -gain > LARGE * Tolerance().of(metric, change.before):
         verdict, detail = "regressed", "too large to pass"
     elif p is None:
         verdict, detail = "untested", "one run"

@@ -68,7 +68,7 @@ def test_a_moderate_drop_within_the_noise_is_no_regression():
         ((1, 20, 2), False),
         ((1, 4, 10), False),
         ((3, 4, 1), False),
-        ((4, 1, 1), True),
+        ((9, 1, 1), True),
     ],
 )
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_a_large_fall_fails_where_runs_are_too_few_to_test(shape, seedless, metr
     assert gate(old, new, Tolerance(0.2, 0.2))[0].verdict == "unchanged"
 
 
-@pytest.mark.parametrize("shape", [(1, 10, 10), (1, 1, 10), (1, 30, 1), (10, 1, 1)])
+@pytest.mark.parametrize("shape", [(1, 10, 10), (1, 1, 5), (1, 30, 1), (10, 1, 1)])
 def test_with_enough_runs_only_the_test_judges_a_large_fall(shape):
     before = np.full(shape, 0.5)
     after = before.copy()
