@@ -227,7 +227,7 @@ def test_the_released_history_and_results_open_whole_and_are_not_rewritten(relea
     assert Path("reports/e-scores.png").exists() and Path("reports/e-speed.png").exists()
     assert "| svm | **0.8981 ± " in Path("reports/e/laptop.md").read_text("utf-8")
     code, printed, _ = cli("compare", "e.toml", "--baseline", FOLDER / "baseline")
-    assert (code, "2 unchanged and 1 untested" in printed) == (0, True)
+    assert (code, "3 unchanged and 1 untested" in printed) == (0, True)
     assert files(RESULTS) == before
 
 
@@ -246,10 +246,11 @@ def test_a_night_passes_against_the_released_baseline_and_adds_to_its_history(re
     assert files(FOLDER / "baseline") == baseline
     *_, old, new = history.read(FOLDER, Night)
     assert new.scores == old.scores
-    assert [(f.measure, f.verdict) for f in new.findings[:3]] == [
-        ("accuracy", "unchanged"),
-        ("auroc", "unchanged"),
-        ("time to fit", "untested"),
+    verdicts = {finding.measure: finding.verdict for finding in new.findings}
+    assert [verdicts[name] for name in ("accuracy", "auroc", "time to fit")] == [
+        "unchanged",
+        "unchanged",
+        "untested",
     ]
     assert [path.name for path in RESULTS.iterdir()] == ["e"]
     nightly.accept("e.toml", RESULTS, REPORTS, "In the new format")
