@@ -1,6 +1,7 @@
 """The committed results open, and the committed reports are what they give."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,12 @@ NOT_FRESH = ("demo", "nightly", "leaderboard")
 STORES = [store for store in stores(ROOT / "results") if store.experiment not in NOT_FRESH]
 LAPTOP = [store for store in STORES if store.profile == "laptop"]
 STUDY = [store for store in STORES if store.profile == "study"]
+
+
+@cache
+def outdated(store):
+    """These are the datasets that its report names as out of date."""
+    return store.manifest().description.outdated_datasets
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +43,8 @@ def test_every_committed_score_is_reused(store, real_data, shared_cache, monkeyp
     scored = [cell for cell in store.read().cells if cell.scored and cell.address in planned]
     assert scored
     todo = {cell.address: {run.id for run in planned[cell.address].todo} for cell in scored}
-    assert [cell.address for cell in scored if cell.scored & todo[cell.address]] == []
+    stale = {cell.address for cell in scored if cell.scored & todo[cell.address]}
+    assert stale == {cell.address for cell in scored if cell.dataset in outdated(store)}
 
 
 @pytest.mark.slow
@@ -50,6 +58,12 @@ def test_every_study_cell_is_fresh(store, real_data, shared_cache, monkeypatch):
     assert scored
     for stored in scored:
         today = planned[stored.address]
+        if stored.dataset in outdated(store):
+            linear = planned[(*stored.address[:2], "linear")].cell  # which can run anywhere
+            assert {r: made.split for r, made in stored.repeats.items()}.items() - {
+                r: made.split for r, made in linear.repeats.items()
+            }.items(), stored.address
+            continue
         if today.cell.recipe is None and stored.method == "transtab":  # its tokenizer is not here
             assert stored.recipe.code == registry.load(specs.parse(stored.method)).code.digest
             continue

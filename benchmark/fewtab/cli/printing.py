@@ -52,13 +52,18 @@ def write_reports(
         sys.stdout.writelines(pool.map(write, found))
 
 
-def updated_report(results: Results, folder: Path, metrics: Sequence[Metric]) -> str:
-    """What to print. It is written unless the same code wrote it and its files are untouched."""
+def updated_report(
+    results: Results, folder: Path, metrics: Sequence[Metric], said: Sequence[str]
+) -> str:
+    """Write the report, unless the same code wrote it and its files are untouched.
+
+    Returns the text to print, which does not repeat the warnings that the command has `said`.
+    """
     purpose, place = f"report {results.profile}", folder / results.experiment
-    inputs = [str(folder), results.model_dump_json(), [metric.name for metric in metrics]]
+    inputs = [str(folder), results.model_dump_json(), [metric.name for metric in metrics], said]
     key = digest(inputs, printed.files_digest(PACKAGE, "**/*.py"), citations.sources())
     if (text := printed.recall(purpose, key, place)) is None:
-        text = _written(results, folder, metrics, printed.console())
+        text = _written(results, folder, metrics, printed.console(), said=said)
         printed.keep(purpose, key, place, text)
     return text
 
@@ -101,6 +106,7 @@ def _written(
     console: Console | None,
     choice: Choice = EVERYTHING,
     html: bool = False,
+    said: Sequence[str] = (),
 ) -> str:
     """Write the report, and return what to print."""
     from fewtab.reporting.formats import terminal
@@ -111,6 +117,8 @@ def _written(
         with console.capture() as captured:
             for setting, (grid, legend) in written.headlines.items():
                 console.print(terminal(grid, f"{results.experiment}: {setting}"))
+                for warning in said:
+                    legend = legend.replace(f" {warning}", "")
                 width = min(console.width, 100)
                 console.print(legend + "\n", markup=False, highlight=False, width=width)
         text = captured.get()

@@ -180,7 +180,8 @@ def _run(request: "Request", reports: Path) -> None:
     except Stopped as stop:
         print(stop, file=sys.stderr)
         raise typer.Exit(1) from None
-    print(updated_report(outcome.results, reports, outcome.metrics), end="")
+    said = sorted({warning for cell in outcome.asked.cells for warning in cell.warnings})
+    print(updated_report(outcome.results, reports, outcome.metrics, said), end="")
     if outcome.failed:
         raise typer.Exit(1)
 

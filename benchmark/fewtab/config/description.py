@@ -107,6 +107,8 @@ class Description(Section):
     figures: tuple[Figure, ...] = ()
     #: Datasets used to develop a method. The report marks them, and also ranks without them.
     design_datasets: tuple[str, ...] = ()
+    #: Datasets whose scores from version 0.1.0 lack the safeguards against leaks.
+    outdated_datasets: tuple[str, ...] = ()
     #: The report opens with ratings across datasets, which put this method at 1,000.
     rated_against: Name | None = None
     #: The report describes the data and its splits, and shows no scores.

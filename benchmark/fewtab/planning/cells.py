@@ -168,7 +168,7 @@ class CellPlanner:
             splits = [split.with_frames() for split in splits]
         dataset = splits[0].dataset
         cell.repeats = {
-            repeat: Repeat(split=split.key, test_fraction=len(split.test) / len(dataset.y))
+            repeat: Repeat(split=split.key, test_fraction=split.test_fraction)
             for repeat, split in enumerate(splits)
         }
         cell.sizes, cell.facts, cell.reads = splits[0].sizes, dataset.facts, reads_of(loaded.method)

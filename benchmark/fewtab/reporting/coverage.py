@@ -34,6 +34,25 @@ def incomplete(views: list[View]) -> Iterator[Block]:
         yield Text(" ".join(_incomplete(found)))
 
 
+def outdated(views: list[View]) -> Iterator[Block]:
+    """Name the datasets whose scores were made before the safeguards against leaks."""
+    listed_as_outdated = views[0].results.description.outdated_datasets
+    titles = {
+        view.title(dataset): None
+        for view in views
+        for (dataset, _), cell in view.cells.items()
+        if dataset in listed_as_outdated and cell.scored
+        if any(origin.fewtab == "0.1.0" for origin in cell.provenance.origins)
+    }
+    if titles:
+        yield Text(f"The scores on {counted(len(titles), 'task')} are out of date.", bold=True)
+        yield Text(
+            "They were made before fewtab kept copies, groups and later rows out of training, and "
+            "before it blanked constant columns. They still count in the ratings, and may be too "
+            f"high. These tasks are {listed(list(titles))}."
+        )
+
+
 def unavailable_methods(cells: list[Cell]) -> set[str]:
     """Those that could run nowhere. A task that a method does not support shows nothing."""
     supported = [cell for cell in cells if not unsupported(cell)]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from fewtab.results.cell import Address, Cell
 from fewtab.results.changes import changes
+from fewtab.results.editions import earlier_versions
 from fewtab.results.merging import same_method
 from fewtab.results.schema import Results
 
@@ -27,6 +28,9 @@ def shown(results: Results) -> Results:
         chosen = _choose(view, versions)
         view.cells += chosen
         hidden += sum(bool(cell.scored) for cell in versions) - sum(bool(c.scored) for c in chosen)
+    notes, remarks = earlier_versions(view.cells)
+    view.cells = [_renamed(c, notes[id(c)]) if id(c) in notes else c for c in view.cells]
+    view.remarks += remarks
     if hidden:
         view.remarks.append(
             f"Earlier versions of cells are stored and not shown: {hidden}. "

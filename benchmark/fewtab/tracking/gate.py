@@ -23,6 +23,8 @@ FEWEST_TIMINGS = 3
 FEWEST_REPEATS, FEWEST_DRAWS = 10, 5
 #: Where runs are that few, a drop of this many default tolerances fails without the test.
 LARGE = 10
+#: These metrics swing further by luck, and so need a larger drop, unless they lead a setting.
+NOISY, LARGE_IF_NOISY = {"f1", "auprc", "log_loss", "brier", "ece", "mae", "r2"}, 40
 
 Verdict = Literal[
     "regressed", "missing", "failed", "incomparable", "slower",
@@ -145,8 +147,9 @@ def _scores(
         if isinstance(change, Change) and not math.isnan(change.p_of_drop)
     }
     worse, better = holm(tested), holm({position: 1 - p for position, p in tested.items()})
+    leading = {heading.metric for heading in baseline.settings.values()}
     return [
-        _judged(entry, worse.get(i), better.get(i), tolerance)
+        _judged(entry, worse.get(i), better.get(i), tolerance, entry.metric.name in leading)
         if isinstance(entry, Change)
         else entry
         for i, entry in enumerate(found)
@@ -221,18 +224,20 @@ def _has_enough_runs(comparison: Comparison) -> bool:
 
 
 def _judged(
-    change: Change, worse: float | None, better: float | None, tolerance: Tolerance
+    change: Change, worse: float | None, better: float | None, tolerance: Tolerance, leads: bool
 ) -> Finding:
     """`worse` and `better` are the corrected p-values of a drop and of a gain."""
     metric = change.metric
     gain = metric.sign * (change.after - change.before)
     p, detail = better if gain > 0 else worse, ""
+    large = LARGE_IF_NOISY if metric.name in NOISY and not leads else LARGE
+    large_drop = large * Tolerance().of(metric, change.before)
     verdict: Verdict
     if abs(gain) <= tolerance.of(metric, change.before):
         verdict = "unchanged"
     elif p is not None and p < LEVEL:
         verdict = "improved" if gain > 0 else "regressed"
-    elif not change.enough_runs and -gain > LARGE * Tolerance().of(metric, change.before):
+    elif not change.enough_runs and -gain > large_drop:
         verdict, detail = "regressed", "too large to pass"
     elif p is None:
         verdict, detail = "untested", "one run"

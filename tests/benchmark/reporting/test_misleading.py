@@ -21,10 +21,16 @@ def latex(name, experiment="e"):
     return file.read_text("utf-8")
 
 
-@pytest.mark.parametrize("change", [{"code": "new"}, {"parameters": "new"}, {"tuning": TUNING}])
-def test_a_row_that_mixes_versions_says_so_everywhere(change):
+@pytest.mark.parametrize("change", [{"code": "new"}, {"parameters": "new"}])
+def test_two_versions_never_share_a_row(change):
     old = [cell(method, SCORES, dataset) for method, dataset in ("ad", "af", "bd", "be")]
-    stored = results(*old, cell("a", SCORES, "e", recipe=recipe(**change)))
+    text = text_of(results(*old, cell("a", SCORES, "e", recipe=recipe(**change), requested=9)))
+    assert row(text, "a (earlier version)") and row(text, "a") and "mixed versions" not in text
+
+
+def test_a_row_that_is_tuned_on_only_some_datasets_says_so_everywhere():
+    old = [cell(method, SCORES, dataset) for method, dataset in ("ad", "af", "bd", "be")]
+    stored = results(*old, cell("a", SCORES, "e", recipe=recipe(tuning=TUNING)))
     text = text_of(stored)
     assert row(text, "a (mixed versions)") and row(text, "b")
     for place in (text, latex("table"), latex("setup"), *not_comparable(stored)):

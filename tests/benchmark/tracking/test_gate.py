@@ -72,7 +72,7 @@ def test_a_moderate_drop_within_the_noise_is_no_regression():
     ],
 )
 @pytest.mark.parametrize(
-    ("metric", "fall"), [("accuracy", -0.06), ("rmse", 0.11), ("f1", -0.06), ("log_loss", 0.11)]
+    ("metric", "fall"), [("accuracy", -0.06), ("rmse", 0.11), ("f1", -0.21), ("log_loss", 0.37)]
 )
 def test_a_large_fall_fails_where_runs_are_too_few_to_test(shape, seedless, metric, fall):
     """All of the fall is in one run, so that no test finds it significant."""
@@ -83,7 +83,7 @@ def test_a_large_fall_fails_where_runs_are_too_few_to_test(shape, seedless, metr
     (found,) = gate(old, new, Tolerance())
     assert (found.verdict, found.detail) == ("regressed", "too large to pass")
     assert gate(new, old, Tolerance())[0].verdict not in FAILING
-    assert gate(old, new, Tolerance(0.2, 0.2))[0].verdict == "unchanged"
+    assert gate(old, new, Tolerance(0.5, 0.5))[0].verdict == "unchanged"
 
 
 @pytest.mark.parametrize("shape", [(1, 10, 10), (1, 1, 5), (1, 30, 1), (10, 1, 1)])

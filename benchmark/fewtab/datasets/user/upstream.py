@@ -58,7 +58,7 @@ def _read_apart(one: "pd.Series[Any]", other: "pd.Series[Any]") -> bool:
     """Say whether one column holds numbers, and the other holds numbers among much text."""
     if is_categorical(one) == is_categorical(other):
         return False
-    return parse((one if is_categorical(one) else other).astype(object)).odd is not None
+    return parse((one if is_categorical(one) else other).astype(object)).strays is not None
 
 
 def with_target_of(upstream: Dataset | None, dataset: Dataset) -> Dataset:

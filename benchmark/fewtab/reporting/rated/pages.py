@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from fewtab.reporting import formats, table_files
+from fewtab.reporting import coverage, formats, table_files
 from fewtab.reporting.document import Block, Bullets, Grid, Text, Title, counted
 from fewtab.reporting.latex import files
 from fewtab.reporting.page_files import details_folder, replace_details, replace_page
@@ -41,6 +41,7 @@ def write(boards: Leaderboards, opening: list[Block], path: Path) -> tuple[Headl
     first = [
         *overview.answers(board),
         *([Text(status, bold=True)] if status else []),
+        *coverage.outdated(list(boards.every)),
         *overview.rating_plot(board, path.with_name(f"{path.stem}-ratings.png")),
         *overview.rankings(board),
         *([Bullets(cautions)] if cautions else []),
