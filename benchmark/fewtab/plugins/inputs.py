@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, cast
 Inputs = dict[str, str]
 #: `code` is a module's file or a package's folder, and `variables` stands for all the environment
 #: variables whose names start alike.
-Kind = Literal["file", "folder", "code", "module", "variable", "variables"]
+Kind = Literal["file", "folder", "link", "code", "module", "variable", "variables"]
 #: A path starts at the plugin's folder or at the working folder, or else only its digest is given.
 Anchor = Literal["plugin", "cwd", "elsewhere", ""]
 
@@ -24,6 +24,7 @@ WRITTEN = "written"
 NOUNS = {
     "file": "the file",
     "folder": "the list of files in",
+    "link": "the link",
     "code": "the code in",
     "module": "the module",
     "variable": "the environment variable",

@@ -4,11 +4,14 @@ import gzip
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import textwrap
+from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import fewtab
@@ -90,11 +93,28 @@ def native(label):
 
 
 def database(label):
-    import sqlite3
-
     with sqlite3.connect("mine/labels") as connection:
         connection.execute(f"pragma user_version = {label}")
     connection.close()
+
+
+def link(label):
+    """`latest` stays as it is, and leads through a second link that is pointed elsewhere."""
+    for version in (0, 1):
+        write(f"store/{version}/label.txt", str(version))
+        write(f"store/{version}/inner/empty", "")
+    for name, target in {"latest": "current", "current": f"store/{label}/inner"}.items():
+        Path(name).unlink(missing_ok=True)
+        Path(name).symlink_to(target)
+
+
+def parquet(name):
+    def save(label):
+        path = Path("table/part=a", name.format(label))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        pd.DataFrame({"label": [label]}).to_parquet(path)
+
+    return save
 
 
 def installed(folder):
@@ -176,6 +196,25 @@ WAYS = {
         native,
         {"top": "import pyarrow.csv", "label": ARROW.format("str(HERE / 'vsc.elbat'[::-1])")},
     ),
+    "by resolve": (link, {"label": "(Path('latest').resolve().parent / NAME).read_text()"}),
+    "by realpath, at import": (
+        link,
+        {"top": "X = os.path.realpath('latest')", "label": "open(f'{X}/../{NAME}').read()"},
+    ),
+    "by readlink": (link, {"label": "os.readlink('current').split('/')[1]"}),
+    "above a link": (link, {"label": "open('latest/../' + NAME).read()"}),
+    "a folder, by pandas": (
+        parquet("a.parquet"),
+        {"top": "import pandas as pd", "label": "pd.read_parquet('table').label.max()"},
+    ),
+    "a folder that grows, by Arrow": (
+        parquet("{}.parquet"),
+        {"top": "import pyarrow.dataset as ds", "label": "ds.dataset('table').count_rows() - 1"},
+    ),
+    "a folder, by a program": (
+        text("notes/deep/label.txt"),
+        {"label": "subprocess.check_output(['grep', '-rh', '[01]', 'notes'])"},
+    ),
     "by sqlite": (
         database,
         {
@@ -197,6 +236,30 @@ def test_a_change_in_what_it_read_makes_its_runs_again(run, monkeypatch, way):
     switch(1)
     assert run(results="empty") == (1, 2)  # so the cache's jobs and checkpoint were not taken
     assert run() == (1, 0)
+
+
+@pytest.mark.parametrize("name", ["'label' + 's'", "'file:label' + 's?mode=ro', uri=True"])
+def test_a_commit_to_a_databases_log_counts_and_a_checkpoint_does_not(run, name):
+    query = f"sqlite3.connect({name}).execute('select max(label) from t').fetchone()[0]"
+    plugin(query, fit="os.listdir()")
+    with closing(sqlite3.connect("labels", isolation_level=None)) as writer:
+        writer.executescript("pragma journal_mode = wal; create table t as select 0 as label")
+        writer.execute("pragma wal_checkpoint")
+        assert [run(), run()] == [(0, 2), (0, 0)]
+        writer.execute("insert into t values (1), (1), (randomblob(9000) is null)")
+        assert [run(), run()] == [(1, 2), (1, 0)]
+        writer.execute("pragma wal_checkpoint(truncate)")
+        assert run() == (1, 0)
+    assert run() == (1, 0)
+
+
+def test_a_link_that_a_library_follows_for_its_own_ends_does_not_count(run):
+    space = "{'__name__': 'threadpoolctl', 'os': os}"
+    plugin(fit=f"eval('os.path.realpath(\"latest\")', {space})")
+    link(0)
+    run()
+    link(1)
+    assert run() == (0, 0)
 
 
 def test_the_reason_is_given_and_the_earlier_scores_are_kept(run, said):
@@ -239,6 +302,12 @@ WRITES = {
     "numbered logs": "os.makedirs('logs', exist_ok=True)\n"
     "open(f'logs/{len(os.listdir(\"logs\"))}.out', 'w').close()",
     "unheard": "posix.system('echo $$ > own.bin')\nopen('own.bin', 'rb').read()",
+    "a Parquet folder": "import pyarrow as pa, pyarrow.parquet as pq\n"
+    "pq.write_to_dataset(pa.table({'k': [1], 'v': [2]}), 'out', ['k']), pq.read_table('out')",
+    "a program's logs": "os.system('mkdir -p logs && mktemp logs/XXXXXX.out > /dev/null')",
+    "a link": "Path('last').unlink(missing_ok=True), os.symlink(os.urandom(4).hex(), 'last')\n"
+    "Path('last').resolve()",
+    "beside its results": "subprocess.run(['ls', '.', HERE, 'results'], capture_output=True)",
     "the system": "open('/dev/urandom', 'rb').read(1), glob.glob('/proc/*/stat')",
     "the working folder": "os.listdir()",
     "a variable": "os.environ['MY_LABEL'] = os.urandom(4).hex()\nos.environ['MY_LABEL']",

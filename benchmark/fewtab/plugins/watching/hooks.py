@@ -31,6 +31,7 @@ ENVIRON = type(os.environ)
 WRAPPED: list[tuple[Any, str, str, str]] = [
     (os, "stat", "probe", ""),
     (os, "access", "probe", ""),
+    (os, "readlink", "readlink", ""),
     (os, "getcwd", "getcwd", ""),
     (os.path, "join", "", "path"),
     (os.path, "expanduser", "", "library path"),
@@ -47,6 +48,7 @@ WRAPPED: list[tuple[Any, str, str, str]] = [
 ]
 if os.name == "nt":  # where these do not call `os.stat`
     WRAPPED += [(os.path, name, "probe", "") for name in ("exists", "isdir", "isfile")]
+    WRAPPED += [(os.path, "realpath", "resolve", "")]  # nor does this call `os.readlink`
 
 _listeners: list[Listener] = []
 #: The modules whose import statements are known to be no plugin's.

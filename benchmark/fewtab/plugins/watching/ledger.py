@@ -28,7 +28,7 @@ class Reading:
 
     state: str
     #: The plugin surely saw this state. Otherwise it only named the file, or the file is new,
-    #: and compiled code may be writing it.
+    #: and compiled code may be writing it. Of a link, it tells that no library did the following.
     seen: bool = True
     #: The working folder from which it gave a relative path, and "" if it gave the absolute one.
     starts: set[str] = field(default_factory=set)
@@ -49,6 +49,8 @@ class Account:
     #: The files that it writes, and those that it wrote once because they were missing.
     outputs: set[str] = field(default_factory=set)
     defaults: set[str] = field(default_factory=set)
+    #: Each folder that it gave to compiled code or to a program, with what was in it then.
+    handed: dict[str, set[Path]] = field(default_factory=dict)
     #: The text in its code and parameters, and the values of the variables that it read.
     texts: set[str] = field(default_factory=set)
     #: The environment variables that it has set.
@@ -74,6 +76,17 @@ class Account:
             reading = self.readings[Source("file", path)] = Reading(state, seen, changes=int(new))
         reading.starts.add(cwd)
 
+    def read_link(self, path: str, cwd: str, itself: bool) -> None:
+        if (source := Source("link", path)) not in self.readings:
+            self.readings[source] = Reading(states.of_link(Path(path)), seen=False)
+        self.readings[source].seen |= itself
+        self.readings[source].starts.add(cwd)
+
+    def list_folder(self, path: str, cwd: str) -> None:
+        if (source := Source("folder", path)) not in self.readings:
+            self.readings[source] = Reading("", names=states.names_in(path))
+        self.readings[source].starts.add(cwd)
+
     def write_file(self, path: str, appends: bool) -> None:
         """A file that it finds missing and writes once, such as its defaults, can be an input."""
         reading = self.readings.get(source := Source("file", path))
@@ -85,9 +98,13 @@ class Account:
 
     def settle(self) -> None:
         """Look at its files again, now that a piece of work is over."""
+        for folder, before in self.handed.items():  # what is new there was written unheard
+            self.outputs.update(map(str, set(states.within(Path(folder))) - before))
         for (kind, path), reading in list(self.readings.items()):
             if kind == "file" and path not in self.outputs:
                 self._look_again(path, reading, states.of_file(path))
+            elif kind == "link" and reading.state != states.of_link(Path(path)):
+                reading.state = UNSETTLED
 
     def is_outdated(self) -> bool:
         return any(self._is_outdated(*pair) for pair in self.readings.items())
@@ -110,7 +127,7 @@ class Account:
         if kind == "folder":
             ignored = self.suffixes_written_in(target)
             return states.of_names(reading.names, ignored) != states.of(kind, target, ignored)
-        if target in (self.outputs if kind == "file" else self.assigned):
+        if target in (self.outputs if kind in ("file", "link") else self.assigned):
             return False
         return reading.state != states.of(kind, target)
 

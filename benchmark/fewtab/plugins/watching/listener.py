@@ -7,12 +7,13 @@ import time
 from collections.abc import Iterable
 from functools import lru_cache
 from importlib.util import resolve_name
+from itertools import islice
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from fewtab.plugins import sources
-from fewtab.plugins.watching import callers, hooks, ledger, mentions, states
+from fewtab.plugins.watching import callers, databases, hooks, ledger, mentions, states
 from fewtab.plugins.watching.ledger import Account, Reading, Source
 from fewtab.utils.threads import ONE_THREAD
 
@@ -24,8 +25,12 @@ SESSION_VARIABLES = {
 #: Nothing in these folders is an input.
 SYSTEM = ("/proc", "/sys", "/dev", sysconfig.get_path("stdlib"))
 WRITING = os.O_WRONLY | os.O_APPEND | os.O_TRUNC | os.O_EXCL
+#: These libraries read a whole folder in compiled code, and pass its path to `expanduser` first.
+FOLDER_READERS = {"polars", "pyarrow"}
 #: A file's time can lag behind the clock by this many nanoseconds.
 CLOCK_TICK = 10_000_000
+#: The system gives up on a path after this many links.
+MOST_LINKS = 40
 
 
 class Listener:
@@ -35,6 +40,8 @@ class Listener:
         self.root, self.since = root, time.time_ns() - CLOCK_TICK
         self._temporary: tuple[str, ...] = ()
         self._cwd = ""
+        #: Where each path with `..` leads from a working folder, or "" if its text tells that.
+        self._climbs: dict[tuple[str, str], str] = {}
 
     def __call__(self, event: str, frame: FrameType, arguments: tuple[Any, ...]) -> None:
         match event, arguments:
@@ -62,8 +69,12 @@ class Listener:
                 # A library may ask about a file only because it is about to write it.
                 missed = bool(callers.direct_caller(frame)) and not os.access(path, os.F_OK)
                 self._read(frame, path, opened=missed)
+            case "readlink", (path, *_):
+                self._link(self._accounts(frame), path, bool(callers.direct_caller(frame)))
+            case "resolve", (path, *_):
+                self._follow(self._accounts(frame), path, bool(callers.direct_caller(frame)))
             case "sqlite3.connect", (path,):
-                self._read(frame, path, opened=False)
+                self._read(frame, databases.named_by(path), opened=False)
             case "os.listdir" | "os.scandir", (path,):
                 self._list(frame, "." if path is None else path)
             case "import_file", (name, path, *_):
@@ -73,11 +84,14 @@ class Listener:
                     ledger.account(importer).modules.add(name)
             case "library path" | "ctypes.dlopen", (path,):
                 self._mention(frame, path)
+                if frame.f_globals.get("__name__", "").partition(".")[0] in FOLDER_READERS:
+                    self._hand_over(frame, path, to_a_program=False)
             case ("subprocess.Popen", (_, command, *_)) | ("os.system", (command,)):
                 given = [command] if isinstance(command, str | bytes) else command
                 parts = [os.fsdecode(part) for part in given]
                 for word in {*parts, *" ".join(parts).replace("=", " ").split()}:
                     self._mention(frame, word)
+                    self._hand_over(frame, word, to_a_program=True)
             case "os.rename" | "os.link" | "os.symlink", (old, new, *_):
                 self._write(frame, new, appends=False)
                 if event == "os.rename":
@@ -86,14 +100,17 @@ class Listener:
                 self._write(frame, path, appends=True)
             case "os.mkdir", (path, *_) if not Path(os.fsdecode(path)).exists():
                 self._write(frame, path, appends=True)
-            case "os.chdir", _:
-                self._cwd = ""
+            case "os.chdir", (path,):
+                try:
+                    self._follow(self._accounts(frame), path, itself=False)
+                finally:
+                    self._cwd = ""
             case "tempfile.mkdtemp", (path,):
                 self._temporary += (os.fsdecode(path) + os.sep,)
 
     def read(self, accounts: list[Account], given: Any, opened: bool) -> None:
         """Enter a file, unless it belongs to the system or to an installed package."""
-        if accounts and (place := self._place(given)):
+        if accounts and (place := self._place(self._past_links(accounts, given))):
             for account in accounts:
                 account.read_file(*place, opened, self.since)
 
@@ -120,17 +137,72 @@ class Listener:
 
     def _write(self, frame: FrameType, given: Any, appends: bool) -> None:
         accounts = self._accounts(frame, writes=True)
-        if accounts and (place := self._place(given)):
+        if accounts and (place := self._place(self._past_links([], given))):
             for account in accounts:
                 account.write_file(place[0], appends)
 
     def _list(self, frame: FrameType, given: Any) -> None:
-        if (accounts := self._accounts(frame)) and (place := self._place(given)):
-            path, cwd = place
+        accounts = self._accounts(frame)
+        if accounts and (place := self._place(self._past_links(accounts, given))):
             for account in accounts:
-                if (source := Source("folder", path)) not in account.readings:
-                    account.readings[source] = Reading("", names=states.names_in(path))
-                account.readings[source].starts.add(cwd)
+                account.list_folder(*place)
+
+    def _hand_over(self, frame: FrameType, given: Any, to_a_program: bool) -> None:
+        """Enter all that is in a folder which compiled code or a program is given, once."""
+        accounts = self._accounts(frame)
+        if not given or not (place := self._place(self._past_links(accounts, given))):
+            return
+        folder, cwd = Path(place[0]), place[1]
+        accounts = [account for account in accounts if place[0] not in account.handed]
+        if not accounts or not self._may_be_read_whole(folder, to_a_program):
+            return
+        paths = set(states.within(folder))
+        for account in accounts:
+            account.handed[place[0]] = paths
+            for path in (folder, *paths):
+                if path.is_dir():
+                    account.list_folder(str(path), cwd)
+                elif path != folder and path.suffix != ".log":
+                    account.read_file(str(path), cwd, False, self.since)
+
+    def _may_be_read_whole(self, folder: Path, by_a_program: bool) -> bool:
+        """A program is also given folders that it only works in, such as the project's or /tmp."""
+        if not folder.is_dir():
+            return not by_a_program and not folder.exists()  # the library may be about to make it
+        file = getattr(sys.modules.get(self.root), "__file__", None)
+        starts = [Path.cwd(), *([Path(file).parent] if file else [])]
+        if any(start.is_relative_to(folder.resolve()) for start in starts):
+            return False
+        if not by_a_program:
+            return True
+        is_ours = folder.name in states.GENERATED or folder.name.startswith(".")
+        return not is_ours and any(states.share_a_project(folder, start) for start in starts)
+
+    def _link(self, accounts: list[Account], given: Any, itself: bool) -> None:
+        if accounts and (place := self._place(given)):
+            for account in accounts:
+                account.read_link(*place, itself)
+
+    def _follow(self, accounts: list[Account], given: Any, itself: bool) -> None:
+        """Enter each link on the way to a path, for where the system follows them unheard."""
+        paths = [] if isinstance(given, int) or not accounts else [Path(os.fsdecode(given))]
+        for path in islice(paths, MOST_LINKS):  # it grows meanwhile
+            for link in filter(Path.is_symlink, (path, *path.parents)):
+                self._link(accounts, link, itself)
+                if (target := link.parent / link.readlink()) not in paths:
+                    paths.append(target)
+
+    def _past_links(self, accounts: list[Account], given: Any) -> Any:
+        """`link/..` is the folder above the link's target, which the text alone does not tell."""
+        if isinstance(given, int) or ".." not in (text := os.fsdecode(given)):
+            return given
+        if (key := (text, self._cwd or self._look_up_cwd())) not in self._climbs:
+            real = os.path.realpath(text)
+            self._climbs[key] = "" if real == os.path.realpath(os.path.normpath(text)) else real
+        if not (real := self._climbs[key]):
+            return given
+        self._follow(accounts, text, itself=bool(self._place(real)))
+        return real if Path(text).is_absolute() else os.path.relpath(real)
 
     def _variable(self, frame: FrameType, name: str, assigns: bool) -> None:
         source = Source("variable", name)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fewtab.plugins import sources
 from fewtab.plugins.inputs import NOUNS, WRITTEN, Anchor, Inputs, Name
 from fewtab.plugins.watching import states
 from fewtab.utils import cache
@@ -29,9 +28,9 @@ def anchored(
         return [("cwd", Path(os.path.relpath(path, cwd)).as_posix())]
     found: list[tuple[Anchor, str]] = []
     if not any(path.is_relative_to(place) for place in fixed):
-        if _share_a_project(path, home):
+        if states.share_a_project(path, home):
             found.append(("plugin", Path(os.path.relpath(path, home)).as_posix()))
-        if asks_cwd and path.is_relative_to(cwd) and _share_a_project(path, cwd):
+        if asks_cwd and path.is_relative_to(cwd) and states.share_a_project(path, cwd):
             found.append(("cwd", path.relative_to(cwd).as_posix()))
     return found or [("elsewhere", f"{digest(str(path))}/{path.name}")]
 
@@ -68,13 +67,3 @@ class Present:
             return os.fsdecode(path) if path else None
         start = {"plugin": self.home, "cwd": Path.cwd()}.get(name.anchor)
         return os.path.normpath(start / name.target) if start else name.target
-
-
-def _share_a_project(path: Path, folder: Path) -> bool:
-    """Two paths that share only the home folder, or one as high as `/tmp`, do not move together."""
-    if path.is_relative_to(folder):
-        return folder != folder.parent
-    common = next((above for above in folder.parents if path.is_relative_to(above)), None)
-    if common is None or sources.is_in_site_packages(folder):
-        return False
-    return len(common.parts) > 2 and not Path.home().is_relative_to(common)

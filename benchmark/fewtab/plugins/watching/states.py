@@ -4,13 +4,15 @@ import hashlib
 import os
 import stat
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from importlib import machinery, util
 from pathlib import Path
 
 from fewtab.plugins import sources
 from fewtab.plugins.inputs import ABSENT, Kind
+from fewtab.plugins.watching import databases
 from fewtab.utils.disk import cache_folder
 from fewtab.utils.hashing import digest
 
@@ -31,6 +33,8 @@ def of(kind: Kind, target: str, ignored: Collection[str] = ()) -> str:
             return of_file(target)
         case "folder":
             return of_names(names_in(target), ignored)
+        case "link":
+            return of_link(Path(target))
         case "code":
             return of_code(Path(target))
         case "module":
@@ -47,11 +51,25 @@ def of_file(path: str | Path) -> str:
         found = os.stat(path)  # noqa: PTH116 - it is called often
         if not stat.S_ISREG(found.st_mode):
             return "folder" if stat.S_ISDIR(found.st_mode) else "special"
-        return _content(path, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+        state, keeps_a_log = _content(path, _stamp(found))
+        if keeps_a_log:
+            with suppress(FileNotFoundError):
+                log = databases.log_of(path).stat()
+                return _checkpointed(path, _stamp(found), _stamp(log)) or state
+        return state
     except PermissionError:
         return "unreadable"
     except (OSError, ValueError):
         return ABSENT
+
+
+def of_link(path: Path) -> str:
+    """An absolute link into its own project leads out of a copy, so that counts as a change."""
+    try:
+        target = path.readlink()
+    except (OSError, ValueError):
+        return ABSENT
+    return digest(target.as_posix(), target.is_absolute() and share_a_project(target, path.parent))
 
 
 def names_in(folder: str) -> list[str] | None:
@@ -60,8 +78,18 @@ def names_in(folder: str) -> list[str] | None:
         paths, cache = list(Path(folder).iterdir()), cache_folder().absolute()
     except (OSError, ValueError):
         return None
-    names = (path.name for path in paths if path != cache)
-    return sorted(name for name in names if name not in GENERATED and not name.startswith("."))
+    names = {path.name for path in paths if path != cache} - GENERATED
+    return sorted(
+        n for n in names if not n.startswith(".") and not databases.is_companion(n, names)
+    )
+
+
+def within(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yield all that counts in a folder, at any depth. Links are followed, but not in a circle."""
+    for name in names_in(str(folder)) or ():
+        yield (path := folder / name)
+        if path.is_dir() and (real := path.resolve()) not in above:
+            yield from within(path, above | {real})
 
 
 def of_names(names: Iterable[str] | None, ignored: Collection[str] = ()) -> str:
@@ -129,7 +157,29 @@ def is_native(top: str) -> bool:
     return any(isinstance(loader, machinery.ExtensionFileLoader) for loader in loaders)
 
 
+def share_a_project(path: Path, folder: Path) -> bool:
+    """Two paths that share only the home folder, or one as high as `/tmp`, do not move together."""
+    if path.is_relative_to(folder):
+        return folder != folder.parent
+    common = next((above for above in folder.parents if path.is_relative_to(above)), None)
+    if common is None or sources.is_in_site_packages(folder):
+        return False
+    return len(common.parts) > 2 and not Path.home().is_relative_to(common)
+
+
+def _stamp(found: os.stat_result) -> tuple[int, ...]:
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
 @lru_cache(maxsize=100_000)
-def _content(path: str | Path, *stamp: int) -> str:
+def _content(path: str | Path, stamp: tuple[int, ...]) -> tuple[str, bool]:
+    """Return a file's digest, and whether it is a database that keeps its commits in a log."""
     with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        keeps_a_log = databases.keeps_a_log(file)
+        file.seek(0)
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16], keeps_a_log
+
+
+@lru_cache(maxsize=256)
+def _checkpointed(path: str | Path, *stamps: tuple[int, ...]) -> str:
+    return (databases.checkpointed(path) or "")[:16]

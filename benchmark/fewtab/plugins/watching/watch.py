@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fewtab.plugins import inputs
 from fewtab.plugins.inputs import UNSETTLED, WRITTEN, Inputs, Name
 from fewtab.plugins.sources import BUILT_IN_PACKAGES, Dependencies
-from fewtab.plugins.watching import callers, hooks, ledger, mentions, places, states
+from fewtab.plugins.watching import callers, databases, hooks, ledger, mentions, places, states
 from fewtab.plugins.watching.ledger import Account, Reading, Source
 from fewtab.plugins.watching.listener import SESSION_VARIABLES, Listener
 
@@ -100,6 +100,7 @@ def files_of(subject: Subject) -> list[Path]:
     accounts = ledger.accounts_of(subject.root)
     paths = {Path(s.target) for one in accounts for s in one.readings if s.kind == "file"}
     paths |= {place for one in accounts for read in one.readings.values() for place in read.places}
+    paths |= {databases.log_of(path) for path in paths}
     return sorted(path for path in paths if path.is_file())
 
 
@@ -161,10 +162,21 @@ class _Writer:
             state = states.of_names(reading.names, ignored)
         elif target in self.outputs:
             state = WRITTEN
+        if kind == "link" and not self._link_counts(path, reading):
+            return {}
         if path in self.in_the_key or self._is_scenery(path, kind, state):
             return {}
         name = Name(kind, "", tuple(sorted(ignored)), "")
         return inputs.combined(*(self._at(path, name, state, bool(s)) for s in reading.starts))
+
+    def _link_counts(self, link: Path, reading: Reading) -> bool:
+        """A library also follows links for its own ends, so those count if they led to an input."""
+        if self.subject.home.is_relative_to(link):
+            return False
+        if reading.seen or reading.state == UNSETTLED:
+            return True
+        target, read = os.path.realpath(link), (s for a in self.accounts for s in a.readings)
+        return any(s.kind != "link" and Path(s.target).is_relative_to(target) for s in read)
 
     def _is_scenery(self, path: Path, kind: str, state: str) -> bool:
         """The folders above the plugin always exist, and a search for files enters fewtab's own."""
