@@ -40,7 +40,7 @@ def test_the_mlp_concatenates_tokens_and_averages_them_under_ctr(beta, inputs):
 def test_each_reference_sees_its_own_columns(tables):
     """Only the unseen column tells the label, and three rows in four are of class 1."""
     table = frame("nnn", rows=1000).assign(y=np.arange(1000) % 4 > 0)
-    tables["iris"] = dataset(table.assign(n1=0.5 * (table.index % 3), n2=table.y * 1.0))
+    tables["iris"] = dataset(table.assign(n1=0.5 * (table.index % 3), n2=table.y + table.n0 / 99))
     found = scores(run("svm", toml="")).groupby("method").mean()
     assert found[["constant", "upstream-only", "full-data"]].tolist() == [0.75, 0.75, 1]
 

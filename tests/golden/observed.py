@@ -18,7 +18,7 @@ from fewtab.core import calling
 from fewtab.core.scaling import scale_of
 from fewtab.datasets.dataset import Dataset, normalise
 from fewtab.evaluation.metrics import RMSE
-from fewtab.evaluation.predictions import TestRows
+from fewtab.evaluation.predictions import Truth, checked
 from fewtab.evaluation.scoring import score
 from fewtab.execution.batches import batches
 from fewtab.execution.tuning import Search
@@ -109,7 +109,7 @@ def preprocessing():
     def described(rows):
         return [repr(rows.columns), listed(rows.codes), *floats(rows.numbers[:14])]
 
-    split = FewShotSplit(dataset(2), FewShot())
+    split = FewShotSplit(replace(dataset(2), as_published=True), FewShot())
     split.rows = {"upstream": ROWS[:99], "pool": ROWS[150:200], "test": ROWS[286:]}
     split.upstream_rows, split.validation_rows, split.test = ROWS[:99], ROWS[99:150], ROWS[286:]
     supervised = RowSplit(dataset(0), ROWS[:150], ROWS[286:], ROWS[150:200]).data("train", 0, [0])
@@ -159,9 +159,9 @@ def scoring():
         if classes:
             predictions = {"probabilities": weights / weights.sum(axis=1, keepdims=True)}
             predictions["ranking"] = Ranking(weights.argmax(axis=1), weights)
-        rows = TestRows(test, rowwise=False)
+        truth = Truth(test.y, np.arange(len(test)), test.target.classes)
         for name, prediction in predictions.items():
-            scores = score(rows.truth, rows.predict(lambda _, given=prediction: given))
+            scores = score(truth, checked(prediction, len(test), classes))
             found |= {f"{task}, {name}, {metric}": value for metric, value in scores.items()}
     return found
 

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fewtab.config.recodings import Bounds, ColumnRule, Recoding, Value
-from fewtab.config.tables import paired_names
+from fewtab.config.tables import folded, paired_names
 from fewtab.datasets.dataset import (
     BLANKS,
     Dataset,
@@ -80,8 +80,13 @@ def recoded(dataset: Dataset, recoding: Recoding) -> Dataset:
     left_out |= {str(name): column for name, column in dataset.dropped.items() if name not in new}
     renamed = {name for name, (source, rule) in rules.items() if source in dataset.dates}
     dates = [name for name in (*dataset.dates, *sorted(renamed)) if name in new | left_out]
+    now = {folded(source): name for name, (source, rule) in rules.items() if not rule.keep}
+    said = dataset.safeguards
+    group, time = (name and now.get(folded(name), name) for name in (said.group, said.time))
+    keep = tuple(now.get(folded(name), name) for name in said.keep)
     return replace(
         dataset,
+        safeguards=said.model_copy(update={"group": group, "time": time, "keep": keep}),
         dropped=pd.DataFrame({n: _rows(_rows(c, kept), labelled) for n, c in left_out.items()}),
         dates=tuple(dict.fromkeys(dates)),
         features=pd.DataFrame({name: _rows(column, labelled) for name, column in new.items()}),

@@ -35,7 +35,8 @@ def _roc(arguments: Mapping[str, Any], predict: Predictor, train: Table, test: T
 
     if test.target.task != "binary":
         return {}, {}
-    scores = TestRows(test, rowwise=False).predict(predict).values
+    rows = TestRows(test, rowwise=False)
+    scores = rows.predict(predict).values[rows.truth.group]
     false, true, _ = roc_curve(test.y, scores[:, 1])
     return {}, {"true positive rate": np.interp(np.linspace(0, 1, ROC_POINTS), false, true)}
 

@@ -75,8 +75,9 @@ class Guard:
                 upstream = upstream and replace(upstream, as_published=True)
                 dataset = as_published(dataset)
             else:
+                find_groups = dataset.safeguards.overridden_by(wanted).group != NONE
                 dataset = guarded(dataset, wanted)
-                upstream = upstream and linked(guarded(upstream, wanted), dataset)
+                upstream = upstream and linked(guarded(upstream, wanted), dataset, find_groups)
             paired = upstream if dataset.upstream else None
             self._tables[key] = replace(dataset, upstream=paired), upstream
         return self._tables[key]
@@ -103,18 +104,20 @@ class Guard:
         asked, by = tables[0].safeguards.overridden_by(wanted), dataset.safeguards.time
         if dataset.ties.times is not None and not asked.time:
             wanted = wanted.model_copy(update={"time": NONE})
-            yield self._loosened(tables, wanted, f"too few rows to be split by {by}")
+            yield self._loosened(tables, wanted, dataset, f"by {by}")
         if dataset.ties.groups is not None and not (asked.group or asked.group_duplicates):
             wanted = wanted.model_copy(update={"group": NONE, "group_duplicates": False})
-            yield self._loosened(tables, wanted, "too few rows to keep groups apart")
+            yield self._loosened(tables, wanted, dataset, "with its groups and copies kept apart")
 
-    def _loosened(self, tables: Tables, wanted: Safeguards, reason: str) -> Tables:
+    def _loosened(self, tables: Tables, wanted: Safeguards, strict: Dataset, how: str) -> Tables:
         dataset, upstream = self._guarded(tables, wanted)
         warning = (
-            f"{dataset.name} has {reason} in this setting, so its scores may be too high. "
-            "Fewer shots may allow a safe split."
+            f"{dataset.name} cannot be split {how} in this setting, since a part would have too "
+            "few rows. It is split without that safeguard, so its scores may be too high."
         )
-        return replace(dataset, warnings=(*dataset.warnings, warning)), upstream
+        warnings = (*dataset.warnings, warning)
+        hidden = strict.hidden if len(strict.hidden) > len(dataset.hidden) else dataset.hidden
+        return replace(dataset, hidden=hidden, warnings=warnings), upstream
 
     def _as_given(
         self, tables: Tables, wanted: Safeguards, make: Make, optional: bool

@@ -186,11 +186,12 @@ class FewShotSplit(SupportSplit):
         first, self.columns = divide_columns(dataset, protocol, repeat)
 
         upstream, self.validation_rows = self.rows["upstream"], self.rows["validation"]
+        self._notes: list[str] = []
         if other:
             if other.key == dataset.key or (other.family and other.family == dataset.family):
                 raise InputError(f"{other.name} upstream would leak test rows of {dataset.name}.")
             self.upstream_name = other.name
-            usable = usable_rows(other, dataset, self.test)
+            usable, self._notes = usable_rows(other, dataset, self.test)
             self.validation_rows, upstream = hold_out(
                 other, usable, 0.2, "validation", *self._repeat
             )
@@ -279,7 +280,7 @@ class FewShotSplit(SupportSplit):
         return empty.columns, empty.target
 
     def review(self) -> list[str]:
-        dataset, upstream, warnings = self.dataset, self.source, []
+        dataset, upstream, warnings = self.dataset, self.source, [*self._notes]
         log.info("  Shared columns: %s.", ", ".join(self.shared) or "none")
         if min(map(len, self.pool)) < 2 * self.protocol.shots:
             warnings.append(

@@ -44,7 +44,9 @@ def standardised(rows: R, scales: list[Scale]) -> R:
 def _rounding(values: NDArray[np.float64]) -> float:
     """How far arithmetic can move a constant, in double or in single precision."""
     size = float(np.abs(values).max())
-    whole = (values == values.round()).all()  # large whole numbers, such as timestamps, are exact
-    with np.errstate(over="ignore"):
-        single = not whole and (values == values.astype(np.float32)).all()
-    return size * (4e-7 if single else 1e-13)
+    if size < 1e-9 and not (np.frexp(values)[0] * 2**10 % 1).any():
+        return 2 * size  # what is left of a zero has only a few significant bits
+    spread = float(np.ptp(values))
+    if not 1e-13 * size < spread <= 4e-7 * size or (values == values.round()).all():
+        return 1e-13 * size  # large whole numbers, such as timestamps, are exact
+    return spread if len(np.unique(values)) <= 8 else 0.0  # single precision has few values here

@@ -63,8 +63,11 @@ def test_regression_agrees_with_scikit_learn():
 
 
 def test_a_ranking_is_scored_by_its_labels_and_has_no_log_loss():
-    ranking = Ranking([0, 0, 0, 1], [[0, 1], [0, 2], [0, 3], [0, 4]])
-    found = scorer(table([0, 0, 1, 1], 2), rowwise=False)(lambda rows: ranking)
+    def ranking(rows):
+        x = rows.numbers[:, 0]
+        return Ranking((x == 3).astype(int), np.column_stack([0 * x, x + 1]))
+
+    found = scorer(table([0, 0, 1, 1], 2), rowwise=False)(ranking)
     assert found == {
         "accuracy": 0.75,
         "balanced_accuracy": 0.75,

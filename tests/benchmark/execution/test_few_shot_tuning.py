@@ -46,7 +46,7 @@ def test_each_run_takes_what_scikit_learns_cross_validation_prefers(table, scali
     for train in data.trains:
         fold_of = np.empty(12)
         for number, rows in enumerate(folds(train)):
-            fold_of[rows] = number
+            fold_of[rows.held] = number
         given = {"X": train.one_hot(), "y": train.y, "cv": PredefinedSplit(fold_of)}
         misses = {
             k: cross_val_predict(KNeighborsRegressor(k), **given) - train.y for k in (2, 3, 4)
@@ -155,9 +155,9 @@ def test_tuning_that_cannot_be_done_is_refused(method, toml, message):
 def test_folds_divide_each_class_evenly_and_stay_as_they_are():
     y = np.arange(6) % 2
     support = Table(np.zeros((6, 1)), np.zeros((6, 0)), (Column("x"),), y, Target("y", ("a", "b")))
-    assert [sorted(y[rows]) for rows in folds(support)] == [[0, 1]] * 3
+    assert [sorted(y[held]) for _, held in folds(support)] == [[0, 1]] * 3
     # A change here moves scores, and needs a new version of `tuning`.
-    assert [rows.tolist() for rows in folds(support)] == [[2, 3], [4, 5], [0, 1]]
+    assert [held.tolist() for _, held in folds(support)] == [[2, 3], [4, 5], [0, 1]]
 
 
 def test_candidates_are_the_whole_grid_or_distinct_points_in_range():

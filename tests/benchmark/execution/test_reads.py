@@ -11,6 +11,7 @@ from fewtab import Method
 from fewtab.checking import check
 from fewtab.protocols.fewshot import FewShot
 from fewtab.reporting import report
+from fewtab.utils.hashing import shuffled
 from tests import plugins
 from tests.helpers import dataset, frame, run
 
@@ -40,12 +41,13 @@ def test_every_table_has_its_own_raw_rows_and_no_more(tables, seen):
     tables["iris"] = dataset(raw)
     results = run(RAW, subsets=1)
     ((upstream, before),), ((train, context),) = seen("pretrain"), seen("fit")
+    pool = split.rows["pool"]
     first, last = ["n0", "c1", "n2", "c3"], ["n2", "c3", "n4", "c5"]
     for given, rows, columns in [
         (upstream, split.rows["upstream"], first),
         (before.validation, split.rows["validation"], first),
         (context.upstream, split.rows["upstream"], first),
-        (context.unlabelled, split.rows["pool"], last),
+        (context.unlabelled, pool[shuffled(np.arange(len(pool)), "unlabelled")], last),
         (train, split.support(0), last),
     ]:
         expected = raw.loc[rows, columns].reset_index(drop=True)

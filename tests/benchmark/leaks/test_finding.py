@@ -118,7 +118,7 @@ def test_a_table_of_nothing_but_an_identifier_gives_methods_a_blank_column(rng):
 
 def usable(old, new):
     dataset = examined(new)
-    return usable_rows(linked(examined(old), dataset), dataset, np.arange(len(new) // 2))
+    return usable_rows(linked(examined(old), dataset), dataset, np.arange(len(new) // 2))[0]
 
 
 def test_upstream_rows_go_where_they_are_copies_and_not_where_they_are_equal_by_chance(rng):
@@ -142,6 +142,75 @@ def test_upstream_rows_go_where_they_are_of_the_same_people(rng):
 def test_upstream_rows_go_where_they_are_as_late_as_the_test_rows(rng):
     old, new = planted.days(rng), planted.days(rng)
     assert old["when"].iloc[usable(old, new)].max() < new["when"][: len(new) // 2].min()
+
+
+def test_an_upstream_table_with_few_earlier_rows_still_loses_the_test_period(rng):
+    old, new = planted.days(rng), planted.days(rng)
+    old = old[old["when"] >= new["when"][815]]  # four days before the test rows
+    assert old["when"].iloc[usable(old, new)].max() < new["when"][: len(new) // 2].min()
+
+
+def test_upstream_visits_go_where_the_new_table_has_one_row_for_each_patient(rng):
+    table = planted.visits(rng, people=300)
+    new = table.drop_duplicates("patient_id")[:150]
+    old = table.drop(index=new.index)
+    assert not set(old["patient_id"].iloc[usable(old, new)]) & set(new["patient_id"])
+
+
+def test_upstream_copies_are_found_in_single_precision_and_row_numbers_are_no_copies(rng):
+    table = planted.noise(rng)
+    single = table[200:].astype(dict.fromkeys(table.columns[:-1], "float32"))
+    assert usable(table, single).max() == 199
+    other = planted.noise(rng).add_prefix("o").rename(columns={"oy": "y"}).assign(id=range(300))
+    assert len(usable(table.assign(id=range(300)), other)) == 300
+
+
+MONTHS = pd.date_range("1990-01-01", periods=300, freq="MS")
+DAYS = pd.date_range("2020-01-01", periods=300, freq="2D")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"date": MONTHS.strftime("%Y-%m")},
+        {"date": MONTHS.strftime("%b %Y")},
+        {"year": DAYS.year, "month": DAYS.month, "day": DAYS.day},
+        {"date": np.where(np.arange(300) % 7 == 3, "", DAYS.strftime("%Y-%m-%d"))},
+        {"time": np.arange(300)},
+    ],
+)
+def test_time_is_found_in_the_forms_that_people_write(rng, columns):
+    times = examined(planted.noise(rng).assign(**columns)).ties.times
+    assert (np.diff(times) >= 0).all() and len(set(times)) > 250
+
+
+def test_a_panel_is_split_by_year_and_a_cars_year_is_a_feature(rng):
+    table = planted.noise(rng, 600).assign(year=np.tile(np.arange(1990, 2020), 20))
+    table["y"] = table["year"] + rng.normal(size=600)
+    assert examined(table).safeguards.time == "year"
+    assert is_left_alone(examined(planted.mixed(table, rng)))
+
+
+@pytest.mark.parametrize("name", ["mrn", "patient_num", "state_patient_id", "unit"])
+def test_groups_are_found_where_only_some_features_are_stable(rng, name):
+    table = planted.visits(rng, name)
+    table[[*"abcdef"]] = rng.normal(size=(len(table), 6))
+    assert examined(table, drop=[name]).safeguards.group == name
+
+
+def test_copies_are_found_behind_a_record_number_and_within_a_rare_class(rng):
+    table = pd.concat([planted.answers(rng, 400, 10, 0.1)] * 3)
+    numbered = table.assign(ref=rng.choice(10**7, 1200, replace=False))
+    assert len(set(examined(numbered).ties.groups)) <= 400
+    table = planted.noise(rng, 3000).assign(y=["yes"] * 25 + ["no"] * 2975)
+    assert len(set(examined(pd.concat([table, table[:25]])).ties.groups)) == 3000
+
+
+def test_honest_predictors_that_resemble_ids_or_the_target_stay(rng):
+    income = rng.uniform(0, 100, 300)
+    table = pd.DataFrame({"income": income, "y": 0.2 * np.maximum(income - 50, 0)})
+    counts = rng.choice(10**5, 300, replace=False)
+    assert not examined(table.assign(cell_number=counts, year=rng.permutation(300) + 1700)).hidden
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import pytest
 
 from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab.protocols.preprocessing import encode, learn
+from fewtab.protocols.standardising import scale_of_values
 from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from tests.helpers import dataset, frame
 
@@ -25,9 +26,18 @@ def test_numbers_are_filled_and_standardised_by_training_rows():
     )
     assert table.numbers.T.tolist() == [
         [-1, 1, 0, 0, 2, 0],
-        [0, 0, 0, 0, 2, 1e6],
-        [0, 0, 0, 0, 3, 0],
+        [0] * 6,
+        [0] * 6,
     ]
+
+
+def test_a_column_is_constant_up_to_rounding_and_no_further():
+    a = np.random.default_rng(0).normal(size=50)
+    constants = [a + 0.1 - 0.1 - a, 19.99 * a / a, np.float32(0.1) * (1 + 1.2e-7 * (a > 0))]
+    varying = [1e-19 * a, 1.7e9 + np.arange(50), 1.7e9 + a]
+    assert [scale_of_values(values).deviation for values in constants] == [0, 0, 0]
+    assert all(scale_of_values(values).deviation for values in varying)
+    assert scale_of_values(np.ones(3), as_published=True).deviation == 1
 
 
 def test_missing_and_unknown_levels_have_their_own_codes_and_the_rest_are_sorted():

@@ -13,6 +13,7 @@ from fewtab.planning.seeding import PlannedRun
 from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from fewtab.results.runs import RunId
+from fewtab.utils.hashing import shuffled
 from fewtab_methods.tabtoken import TabToken
 from tests.helpers import dataset
 
@@ -23,7 +24,7 @@ def table(classes=True):
     frame["x4"] = np.where(rng.random(400) < 0.02, 70.0, 20.0)  # constant in most support sets
     frame.loc[::7, "x3"] = np.nan
     frame["y"] = rng.choice(["no", "yes"], 400) if classes else rng.normal(500, 30, 400)
-    return dataset(frame, regression=not classes)
+    return dataset(frame, regression=not classes, as_published=True)
 
 
 def test_each_run_is_standardised_by_its_own_support_set_alone(monkeypatch):
@@ -52,7 +53,8 @@ def test_each_run_is_standardised_by_its_own_support_set_alone(monkeypatch):
         support = split.support(subset)
         scaler = StandardScaler().fit(raw[support])
         scale = make_pipeline(scaler, SimpleImputer(strategy="constant").fit(raw))
-        for numbers, rows in zip(shown, (support, split.test, split.rows["pool"]), strict=True):
+        test = split.test[shuffled(np.arange(len(split.test)), "test rows")]
+        for numbers, rows in zip(shown, (support, test, split.rows["pool"]), strict=True):
             assert numbers.dtype == np.float32
             np.testing.assert_allclose(numbers, scale.transform(raw[rows]), rtol=1e-5, atol=1e-6)
     assert len(seen) == 3

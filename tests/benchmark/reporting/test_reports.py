@@ -302,8 +302,8 @@ def test_results_with_no_cell_or_no_score_have_a_report():
 def test_a_name_between_colons_is_no_emoji_in_the_terminal(cli):
     frame().rename(columns={"y": "label"}).assign(id=range(400)).to_csv("a.csv", index=False)
     write("trial.toml", "references = []")
-    out = cli("run", "trial.toml", "-d", "a.csv", "--target", "label", "-m", "svm")[1]
-    assert "a.csv:label:" in out
+    cli("run", "trial.toml", "-d", "a.csv", "--target", "label", "-m", "svm")
+    assert "a.csv:label:" in cli("report", "trial.toml")[1]
 
 
 def test_only_an_experiment_from_a_paper_speaks_of_the_papers_protocol():

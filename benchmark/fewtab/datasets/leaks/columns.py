@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fewtab.datasets.dataset import Dataset, is_categorical, values_of
-from fewtab.datasets.leaks.names import MEASURE, names_an_identifier, words
+from fewtab.datasets.leaks.names import MEASURE, names_a_period, names_an_identifier, words
 from fewtab.utils.hashing import lowest, shuffled
 
 SAMPLE_ROWS = 20_000
@@ -32,11 +32,12 @@ def suspects(dataset: Dataset) -> list[Suspect]:
     repeated = dataset.features.iloc[rows].assign(**{"\0": dataset.y[rows]}).duplicated()
     distinct = rows[~repeated.to_numpy()]
     classes, found = bool(dataset.target.classes), []
+    alone = dataset.features.shape[1] == 1
     for key, column in dataset.features.items():
         name, values, categorical = str(key), values_of(column), is_categorical(column)
         if _copies_target(values[rows], categorical, dataset.y[rows], classes):
             found.append(Suspect(name, "copy"))
-        elif name not in dataset.dates and _is_identifier(column, distinct):
+        elif name not in dataset.dates and _is_identifier(column, distinct, alone):
             found.append(Suspect(name, "identifier"))
         elif len(distinct) >= MIN_ROWS and _predicts_target(
             values[distinct], categorical, dataset.y[distinct], classes
@@ -53,7 +54,7 @@ def counts_things(values: NDArray[Any]) -> bool:
     return bool(np.ptp(levels) / np.diff(levels).min() < 1.5 * len(levels))
 
 
-def _is_identifier(column: "pd.Series[Any]", rows: NDArray[np.int64]) -> bool:
+def _is_identifier(column: "pd.Series[Any]", rows: NDArray[np.int64], alone: bool) -> bool:
     """The order of the rows plays no part, since a file may be sorted by any measurement."""
     sample = column.iloc[rows].dropna()
     count, distinct = len(sample), sample.nunique()
@@ -65,9 +66,11 @@ def _is_identifier(column: "pd.Series[Any]", rows: NDArray[np.int64]) -> bool:
         return False
     if names_an_identifier(column.name):
         return True
+    if alone or MEASURE & {*words(column.name)} or names_a_period(column.name):
+        return False
     # A few measurements can all differ by luck. Many numbers in a narrow range cannot.
     luck = math.exp(-count / 3) if distinct < count else math.exp(-count / 2)
-    return luck < 1e-4 and not MEASURE & {*words(column.name)} and counts_things(column.to_numpy())
+    return luck < 1e-4 and counts_things(column.to_numpy())
 
 
 def _copies_target(values: NDArray[Any], categorical: bool, y: NDArray[Any], classes: bool) -> bool:
@@ -82,7 +85,9 @@ def _copies_target(values: NDArray[Any], categorical: bool, y: NDArray[Any], cla
         return True
     if categorical or classes or min(len(np.unique(values)), len(np.unique(y))) < MIN_ROWS / 2:
         return False
-    # Another unit or a logarithm keeps the target's order exactly, even after rounding.
+    # Another unit or a logarithm keeps the target's order exactly, and rounding merges few values.
+    if abs(pd.Series(values).rank().corr(pd.Series(y).rank())) < 0.9999:
+        return False
     return any((np.diff(v[np.lexsort((v, y))]) >= 0).all() for v in (values, -values))
 
 

@@ -48,13 +48,26 @@ def first_rows(values: NDArray[Any]) -> Index:
     return first[group]
 
 
-def copied_rows(dataset: Dataset) -> int:
-    """Count the rows whose features repeat an earlier row's. Give 0 if chance explains them."""
-    features = features_of(dataset)
-    if (found := _repeats(features)) <= MARGIN * len(dataset.y):
-        return 0
+def copied_columns(dataset: Dataset) -> list[str]:
+    """Name the features in which rows are copies. Give none if chance explains the equal rows."""
+    features, y = features_of(dataset), dataset.y
     # Labels make chance rarer. But one thing may also be measured twice, with another result.
-    return found if _has_copies([*features, dataset.y]) or _has_copies(features) else 0
+    if _has_copies([*features, y]) or _has_copies(features):
+        return dataset.columns
+    # The copies of a rare class are few among all rows, and still decide its AUROC.
+    sizes = np.bincount(y) if dataset.target.classes else np.array([])
+    for label in np.flatnonzero((sizes >= 20) & (sizes < 0.2 * len(y)))[:20]:
+        rare = [column[y == label] for column in features]
+        if _repeats(rare) > 0.1 * sizes[label] and _has_copies(rare):
+            return dataset.columns
+    # Each export of a row may have its own record number or time stamp.
+    stamps = [name for name in dataset.columns if _may_be_a_stamp(dataset, name)]
+    rest = [name for name in dataset.columns if name not in stamps]
+    if 0 < len(stamps) <= 2 and len(rest) >= 4:
+        others = features_of(dataset, rest)
+        if _repeats([*others, y]) >= 0.9 * _repeats(others) and _has_copies([*others, y]):
+            return rest
+    return []
 
 
 def share_rows(old: Columns, new: Columns) -> bool:
@@ -84,6 +97,12 @@ def table_digest(dataset: Dataset) -> str:
         values = _hashed(column)
         rows += pd.util.hash_array(values + values.sum())  # the sum stands for the column's name
     return digest(int(pd.util.hash_array(rows).sum()))
+
+
+def _may_be_a_stamp(dataset: Dataset, name: str) -> bool:
+    values = values_of(dataset.features[name])
+    whole = name in dataset.dates or bool((values == values.round()).all())
+    return whole and len(pd.unique(values)) > 0.9 * len(values)
 
 
 def _repeats(columns: Columns) -> int:

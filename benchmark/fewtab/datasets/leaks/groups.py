@@ -65,10 +65,12 @@ def are_one_thing(name: str, features: list[float], label: float, pairs: int) ->
 
     `features` and `label` are their likenesses. Less is asked of a column that is named as an id.
     """
-    typical, floor = float(np.median(features or [0])), noise(pairs)
+    floor, scores = noise(pairs), features or [0.0]
+    mean, typical = float(np.mean(scores)), float(np.median(scores))
     if _is_named(name):
-        return max(float(np.mean(features or [0])), label) > max(0.1, floor)
-    return typical > max(0.65, floor) or (label > max(0.9, floor) and typical > max(0.2, floor))
+        enough = 0.1 if names.names_a_person(name) else 0.9  # a shop or a school acts as a region
+        return mean > max(0.1, floor) or label > max(enough, floor)
+    return typical > max(0.65, floor) or (label > max(0.9, floor) and mean > max(0.2, floor))
 
 
 Pairs = tuple[Index, Index]
@@ -76,6 +78,12 @@ Pairs = tuple[Index, Index]
 
 def _is_named(name: str) -> bool:
     return names.names_an_identifier(name) or names.names_a_person(name)
+
+
+def _is_a_place_or_kind(name: str) -> bool:
+    return bool((names.PLACE | names.KIND) & {*names.words(name)}) and not names.names_a_person(
+        name
+    )
 
 
 def _gain(likeness: Likeness, within: Pairs, beside: Pairs | None) -> float:
@@ -95,7 +103,7 @@ def _candidates(
         repeats = present.sum() - levels
         if levels < (MANY_PEOPLE if names.names_a_person(name) else MANY_LEVELS):
             continue
-        if repeats < max(20, 0.005 * len(rows)) or names.PLACE & {*names.words(name)}:
+        if repeats < max(20, 0.005 * len(rows)) or _is_a_place_or_kind(name):
             continue
         if not (_is_named(name) or 0.4 * len(rows) <= repeats <= FEW_ROWS * levels):
             continue

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fewtab.config.safeguards import NONE, Safeguards
 from fewtab.config.tables import paired_names
@@ -14,7 +15,7 @@ from fewtab.datasets.dataset import Dataset, is_categorical
 from fewtab.datasets.leaks import copies, names
 from fewtab.datasets.leaks.columns import counts_things, suspects
 from fewtab.datasets.leaks.groups import group_columns, groups_of, joined
-from fewtab.datasets.leaks.times import time_column
+from fewtab.datasets.leaks.times import as_times, moments, time_column
 from fewtab.utils.errors import InputError
 
 #: A second group column is used only if no group then has more than this share of the rows.
@@ -46,18 +47,10 @@ def guarded(dataset: Dataset, overrides: Safeguards | None = None) -> Dataset:
     elif equal := _copies(dataset, wanted, groups, notes):
         groups = joined(groups, equal[0])
 
-    time = wanted.time or time_column(dataset, table, groups) or NONE
-    if time != NONE:
-        if is_categorical(table[time]):
-            raise InputError(f"{dataset.name}: --time needs dates or numbers, and {time} has text.")
-        note = f"Methods are tested on later rows than they learn from, going by {time}."
-        notes.append(note if wanted.time else f"{note} To split at random, give --time none.")
-    ties = Ties(
-        groups if (groups != np.arange(len(groups))).any() else None,
-        None if time == NONE else table[time].fillna(-np.inf).to_numpy(np.float64),
-    )
+    time, times = _time(dataset, table, wanted, groups, notes)
+    ties = Ties(groups if (groups != np.arange(len(groups))).any() else None, times)
     found = wanted.model_copy(update={"group": next(iter(chosen), NONE), "time": time})
-    notes += _predictive(dataset, wanted)
+    notes += _predictive(dataset, [*wanted.keep, time])
     warnings = (*dataset.warnings, *(f"{dataset.name}: {note}" for note in notes))
     return replace(dataset, ties=ties, safeguards=found, warnings=warnings)
 
@@ -65,7 +58,8 @@ def guarded(dataset: Dataset, overrides: Safeguards | None = None) -> Dataset:
 def as_published(dataset: Dataset) -> Dataset:
     """Leave the dataset as a paper split it, with a warning that gives its share of copies."""
     warnings = dataset.warnings
-    if count := copies.copied_rows(dataset):
+    if compared := copies.copied_columns(dataset):
+        count = dataset.features[compared].duplicated().sum()
         warnings += (
             f"{dataset.name}: {count / len(dataset.y):.1%} of the rows are copies of another row. "
             "This experiment keeps the paper's split, in which a copy of a test row can be among "
@@ -96,9 +90,25 @@ def _without_suspects(dataset: Dataset, wanted: Safeguards, notes: list[str]) ->
     return replace(dataset, hidden=tuple(hidden))
 
 
-def _predictive(dataset: Dataset, wanted: Safeguards) -> Iterator[str]:
+def _time(
+    dataset: Dataset, table: pd.DataFrame, wanted: Safeguards, groups: Index, notes: list[str]
+) -> tuple[str, NDArray[np.float64] | None]:
+    """Name the column that orders the rows, and give each row's moment."""
+    if (name := wanted.time) and name != NONE:
+        if (column := moments(table[name])) is None:
+            raise InputError(f"{dataset.name}: --time needs dates or numbers, and {name} has text.")
+    elif not name and (found := time_column(dataset, table, groups)):
+        name, column = found
+    else:
+        return NONE, None
+    note = f"Methods are tested on later rows than they learn from, going by {name}."
+    notes.append(note if wanted.time else f"{note} To split at random, give --time none.")
+    return name, as_times(column)
+
+
+def _predictive(dataset: Dataset, excused: list[str]) -> Iterator[str]:
     for name, kind in suspects(dataset) if dataset.own else ():
-        if kind == "predictive" and name in dataset.columns and name not in wanted.keep:
+        if kind == "predictive" and name in dataset.columns and name not in excused:
             yield (
                 f"The column {name} predicts {dataset.target.name} almost perfectly, which "
                 "suggests leakage. To leave it out, use --drop."
@@ -137,15 +147,20 @@ def _copies(dataset: Dataset, wanted: Safeguards, groups: Index, notes: list[str
     """Give the grouping of equal rows, where it is wanted and adds to `groups`."""
     if wanted.group_duplicates is False:
         return []
-    equal = copies.first_rows(copies.row_hashes(copies.features_of(dataset)))
+    compared = dataset.columns if wanted.group_duplicates else copies.copied_columns(dataset)
+    if not compared:
+        return []
+    equal = copies.first_rows(copies.row_hashes(copies.features_of(dataset, compared)))
     if (groups[equal] == groups).all():
         return []
     if wanted.group_duplicates:
         return [equal]
-    if not (count := copies.copied_rows(dataset)):
-        return []
+    count = len(equal) - len(np.unique(equal))
+    apart = " and ".join(name for name in dataset.columns if name not in compared)
     notes.append(
-        f"{count:,} of the {len(groups):,} rows are copies of another row, so equal rows stay on "
-        "one side of every split. To divide them at random, give --no-group-duplicates."
+        f"{count:,} of the {len(groups):,} rows are copies of another row"
+        + (f", apart from their {apart}" if apart else "")
+        + ", so equal rows stay on one side of every split. To divide them at random, give "
+        "--no-group-duplicates."
     )
     return [equal]

@@ -7,67 +7,93 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fewtab.config.safeguards import NONE
 from fewtab.core.table import Index
 from fewtab.datasets.dataset import Dataset, is_categorical, values_of
 from fewtab.datasets.leaks.copies import row_hashes, share_rows
 from fewtab.datasets.leaks.groups import are_one_thing
+from fewtab.datasets.leaks.names import names_a_person
 from fewtab.datasets.leaks.resemblance import likenesses
+from fewtab.datasets.leaks.times import moments
 
-#: The name of the target among the shared columns. No file has such a name.
-TARGET = "\0"
+#: Among the shared columns, these name the two targets and the two tables' own group columns.
+TARGET, GROUP = "\0target", "\0group"
 #: An upstream table keeps at least so many rows, or it could teach nothing.
 FEWEST_ROWS = 30
+#: Fewer rows cannot be divided into training and validation rows.
+FEWEST_TO_SPLIT = 8
 
 
-def linked(upstream: Dataset, dataset: Dataset) -> Dataset:
+def linked(upstream: Dataset, dataset: Dataset, find_groups: bool = True) -> Dataset:
     """Record in the upstream table's `ties` what it shares with `dataset`. Both are guarded."""
     both, old = _stacked(upstream, dataset), len(upstream.y)
-    seen = [
-        name for name in both.columns if name in {*upstream.columns, TARGET} - {*dataset.hidden}
-    ]
+    seen = [name for name in both.columns if name in {*upstream.columns} - {*dataset.hidden}]
     links, notes = [], []
 
     def link(codes: NDArray[Any], what: str, remedy: str) -> None:
         codes = pd.factorize(codes)[0]
         codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes)  # a blank matches nothing
-        links.append((codes[:old], codes[old:]))
-        count = np.isin(codes[:old], codes[old:]).sum()
-        notes.append(
-            f"{upstream.name}: {count:,} of its {old:,} rows {what} {dataset.name}, so methods do "
-            f"not pre-train on them. To use them, give {remedy}."
-        )
+        if count := np.isin(codes[:old], codes[old:]).sum():
+            links.append((codes[:old], codes[old:]))
+            which = "them" if old - count >= FEWEST_ROWS else "those that are tied to a test row"
+            notes.append(
+                f"{upstream.name}: {count:,} of its {old:,} rows {what} {dataset.name}, so methods "
+                f"do not pre-train on {which}. To use them, give {remedy}."
+            )
 
-    group, time = dataset.safeguards.group, dataset.safeguards.time
-    if dataset.safeguards.group_duplicates is not False:
+    if seen and dataset.safeguards.group_duplicates is not False:
         # An id in both tables can show copies that coarse columns cannot, or it can hide them.
-        for names in dict.fromkeys([tuple(seen), tuple(both.columns)]):
-            if rows := _copies(both, [name for name in names if name != TARGET], old):
+        every = [name for name in both.columns if name not in (TARGET, GROUP)]
+        for names in dict.fromkeys([tuple(seen), tuple(every)]):
+            if rows := _copies(both, list(names), old):
                 link(rows[0], "are copies of rows of", "--no-group-duplicates")
                 break
-    if group and group != NONE and group in both and _same_things(both, group, seen, old, links):
-        link(both[group].to_numpy(), f"have a {group} that is also in", "--group none")
-    times = both[time].to_numpy(np.float64)[:old] if time != NONE and time in both else None
+    # A table with one row a patient has no groups, and its id may still be the other's group.
+    groups = [dataset.safeguards.group, upstream.safeguards.group, GROUP]
+    groups += [name for name in dataset.hidden if names_a_person(name)]
+    for group in dict.fromkeys(groups) if find_groups else ():
+        if group and group in both and _same_things(both, group, seen, old):
+            what = dataset.safeguards.group if group == GROUP else group
+            link(both[group].to_numpy(), f"have a {what} that is also in", "--group none")
+            break
+    name = dataset.safeguards.time
+    dates = moments(both[name]) if name and name in both else None
+    times = None if dates is None else np.asarray(dates, np.float64)[:old]
+    if name == upstream.safeguards.time and dataset.ties.times is not None:
+        times = upstream.ties.times
     ties = replace(upstream.ties, downstream=tuple(links), downstream_times=times)
     return replace(upstream, ties=ties, warnings=(*upstream.warnings, *notes))
 
 
-def usable_rows(upstream: Dataset, dataset: Dataset, test: Index) -> Index:
-    """List the upstream rows that are not tied to the dataset, nor later than its test rows.
+def usable_rows(upstream: Dataset, dataset: Dataset, test: Index) -> tuple[Index, list[str]]:
+    """List the upstream rows that are not tied to the dataset, nor as late as its test rows.
 
-    Where nearly every row is tied to the dataset, only those that are tied to a test row go.
+    Where nearly every row is tied to the dataset, only those that are tied to a test row go. The
+    second result says what happened to the late rows, and where a leak had to stay.
     """
-    rows, ties = np.arange(len(upstream.y)), upstream.ties
+    rows, ties, notes = np.arange(len(upstream.y)), upstream.ties, []
     for guarded_rows in (np.arange(len(dataset.y)), test):
         free = np.ones(len(rows), bool)
         for old, new in ties.downstream:
             free &= ~np.isin(old, new[guarded_rows])
         if free.sum() >= FEWEST_ROWS:
             break
-    if ties.downstream_times is not None and dataset.ties.times is not None:
-        earlier = free & ~(ties.downstream_times >= dataset.ties.times[test].min())
-        free = earlier if earlier.sum() >= FEWEST_ROWS else free
-    return rows[free]
+    safe = free
+    if (times := ties.downstream_times) is not None and dataset.ties.times is not None:
+        period = dataset.ties.times[test]
+        safe = free & ~(times >= period.min())
+        if safe.sum() < FEWEST_TO_SPLIT:  # the rows after the test period tell the least about it
+            safe |= free & (times > period.max())
+        if safe.sum() < free.sum():
+            notes = [
+                f"{upstream.name}: Methods do not pre-train on its rows from the time of the test "
+                f"rows of {dataset.name}. To use them, give --time none."
+            ]
+    if safe.sum() < FEWEST_TO_SPLIT and not safe.all():
+        return rows[free] if free.sum() >= FEWEST_TO_SPLIT else rows, [
+            f"Nearly all of {upstream.name} is tied to the test rows of {dataset.name} or is from "
+            "their time. It is used all the same, so scores that rest on it may be too high."
+        ]
+    return rows[safe], notes
 
 
 def _stacked(upstream: Dataset, dataset: Dataset) -> pd.DataFrame:
@@ -75,6 +101,9 @@ def _stacked(upstream: Dataset, dataset: Dataset) -> pd.DataFrame:
     old, new = (pd.concat([d.features, d.dropped], axis=1) for d in (upstream, dataset))
     if upstream.target.classes == dataset.target.classes:
         old, new = old.assign(**{TARGET: upstream.labels}), new.assign(**{TARGET: dataset.labels})
+    groups = upstream.safeguards.group, dataset.safeguards.group
+    if groups[0] in old and groups[1] in new:
+        old, new = old.assign(**{GROUP: old[groups[0]]}), new.assign(**{GROUP: new[groups[1]]})
     columns = {}
     for name in new.columns:
         if name in old and is_categorical(old[name]) == is_categorical(new[name]):
@@ -85,7 +114,9 @@ def _stacked(upstream: Dataset, dataset: Dataset) -> pd.DataFrame:
 
 def _copies(both: pd.DataFrame, names: list[str], old: int) -> list[NDArray[Any]]:
     """Give each row's hash, if the two tables have more rows in common than chance explains."""
-    features = [values_of(both[name]) for name in names]
+    # One table may have been saved in single precision.
+    with np.errstate(over="ignore"):
+        features = [values_of(both[name]).astype(np.float32) for name in names]
     labelled = [[*features, values_of(both[TARGET])]] if TARGET in both else []
     for columns in (*labelled, features) if features else ():
         if share_rows([c[:old] for c in columns], [c[old:] for c in columns]):
@@ -93,9 +124,7 @@ def _copies(both: pd.DataFrame, names: list[str], old: int) -> list[NDArray[Any]
     return []
 
 
-def _same_things(
-    both: pd.DataFrame, group: str, seen: list[str], old: int, links: list[tuple[Index, Index]]
-) -> bool:
+def _same_things(both: pd.DataFrame, group: str, seen: list[str], old: int) -> bool:
     """Say whether one id means one thing in both tables. Two clinics may both count from 1."""
     ids = both[group].dropna()
     before, after = (
@@ -106,6 +135,7 @@ def _same_things(
     if pairs.empty:
         return False
     one, other = pairs["index_x"].to_numpy(), pairs["index_y"].to_numpy()
-    scores = {name: score(one, other) for name, score in likenesses(both[seen]).items()}
+    compared = [name for name in (*seen, TARGET) if name in both and name != group]
+    scores = {name: score(one, other) for name, score in likenesses(both[compared]).items()}
     label = scores.pop(TARGET, 0.0)
-    return bool(links) or are_one_thing("id", list(scores.values()), label, len(pairs))
+    return are_one_thing("person", list(scores.values()), label, len(pairs))

@@ -1,5 +1,7 @@
 """Finding the column that puts a table's rows in the order of time."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -7,9 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fewtab.core.table import Index
-from fewtab.datasets.dataset import Dataset, is_categorical
+from fewtab.datasets.dataset import Dataset, is_categorical, levels_of, values_of
 from fewtab.datasets.leaks import names
+from fewtab.datasets.leaks.columns import counts_things
 from fewtab.datasets.leaks.resemblance import Likeness, noise
+from fewtab.datasets.user.dates import days
+from fewtab.datasets.user.parsing import parse
 from fewtab.utils.hashing import shuffled
 
 #: With fewer moments there are too few cut-offs for test, validation and training rows.
@@ -18,29 +23,75 @@ FEWEST_MOMENTS = 10
 SORTED = 0.95
 #: How alike the targets of neighbours in time must be for time to matter in an unsorted file.
 DRIFT = 0.1
+MONTHS = ("%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y")
 
 
-def time_column(dataset: Dataset, table: pd.DataFrame, groups: Index) -> str | None:
-    """Name the column of `table` that orders the rows, or whose nearby dates share a target."""
+def moments(column: "pd.Series[Any]") -> "pd.Series[float] | None":
+    """Read a column as numbers that rise with time. Give None for text that is no date."""
+    if not is_categorical(column):
+        return column
+    levels = pd.Series(levels_of(column), dtype=object)
+    if not levels.head(100).astype(str).str.contains(r"\d\d").all():
+        return None
+    parsed = parse(levels)
+    readings = list(parsed.readings.values()) if parsed.kind == "dates" else []
+    months = (days(pd.to_datetime(levels, format=form, errors="coerce")) for form in MONTHS)
+    found = next((one for one in chain(readings, months) if not np.isnan(one).any()), None)
+    return None if found is None else pd.Series(np.append(found, np.nan)[values_of(column)])
+
+
+def as_times(column: "pd.Series[float]") -> NDArray[np.float64]:
+    """Give a row without a date its neighbour's in a sorted file, and else the earliest."""
+    filled = column.ffill().bfill() if _is_sorted(column) else column.fillna(-np.inf)
+    return np.asarray(filled, np.float64)
+
+
+def time_column(
+    dataset: Dataset, table: pd.DataFrame, groups: Index
+) -> tuple[str, "pd.Series[float]"] | None:
+    """Find the column of `table` that orders the rows, or whose nearby dates share a target."""
     target = Likeness(dataset.labels) if dataset.labels.nunique() > 1 else None
-    strengths = {}
-    for key, column in table.items():
-        name, words = str(key), {*names.words(key)}
-        if is_categorical(column) or words & names.BIRTH:
+    found = {}
+    for name, column, is_date in _candidates(dataset, table):
+        if column.nunique() < FEWEST_MOMENTS or column.isna().mean() > 0.5:
             continue
-        is_date = name in dataset.dates or _spells_dates(column, words)
-        counted = words - names.IDENTIFIER  # as in `week` or `day_number`
-        if not (is_date or (counted and counted <= names.PERIOD | names.MOMENT)):
-            continue
-        if column.nunique() < FEWEST_MOMENTS or column.isna().mean() > 0.1:
-            continue
-        in_order = (
-            abs(column.dropna().rank().corr(pd.Series(range(len(column)), dtype=float))) > SORTED
+        in_order, words = _is_sorted(column), {*names.words(name)}
+        # A panel counts the years again for each country. A car's year or a month is a feature.
+        in_runs = "year" in words and (column.diff() > 0).mean() > 0.8
+        counts_on = "year" not in words and column.nunique() > 53  # the weeks of a year
+        may_drift = is_date or in_runs or counts_on
+        drift = (
+            _drift(np.asarray(column, np.float64), target, groups) if target and may_drift else 0.0
         )
-        drift = _drift(column.to_numpy(), target, groups) if target and is_date else 0.0
         if in_order or drift:
-            strengths[name] = (in_order, is_date, drift)
-    return max(strengths, key=strengths.__getitem__, default=None)
+            found[in_order, is_date, drift, column.nunique()] = name, column
+    return found[max(found)] if found else None
+
+
+def _candidates(
+    dataset: Dataset, table: pd.DataFrame
+) -> Iterator[tuple[str, "pd.Series[float]", bool]]:
+    """Give each column that may hold time, and whether it holds dates and not only a count."""
+    parts = {}
+    for key, written in table.items():
+        name, words = str(key), {*names.words(key)}
+        if words & names.BIRTH or (column := moments(written)) is None:
+            continue
+        if name in dataset.dates or is_categorical(written) or _spells_dates(column, words):
+            yield name, column, True
+        elif names.names_a_period(name):
+            parts[name.lower()] = column
+            # A column called time may also be a duration, which does not rise in equal steps.
+            if not words <= {"time", "t"} or counts_things(column.to_numpy()):
+                yield name, column, False
+    if {"year", "month"} <= parts.keys():
+        joined = 400 * parts["year"] + 32 * parts["month"] + parts.get("day", 0)
+        yield "year, month and day" if "day" in parts else "year and month", joined, True
+
+
+def _is_sorted(column: "pd.Series[float]") -> bool:
+    positions = pd.Series(range(len(column)), dtype=float)
+    return column.nunique() > 1 and abs(column.dropna().rank().corr(positions)) > SORTED
 
 
 def _spells_dates(column: "pd.Series[Any]", words: set[str]) -> bool:
