@@ -46,6 +46,12 @@ def test_a_region_is_not_a_group(rng, name, levels):
     assert is_left_alone(examined(table))
 
 
+def test_a_regions_own_measurements_are_no_group_either(rng):
+    regions = planted.noise(rng, 120).assign(borough=[f"B{i}" for i in range(120)])
+    table = regions.loc[rng.integers(120, size=2000)].assign(own=rng.normal(size=2000))
+    assert is_left_alone(examined(table.assign(y=table["x0"] + table["own"])))
+
+
 def test_a_measurement_that_the_other_columns_follow_is_not_a_group(rng):
     size = rng.integers(50, 250, 2000)
     table = pd.DataFrame(size[:, None] + rng.normal(size=(2000, 5)), columns=[*"abcdy"])
@@ -186,8 +192,9 @@ def test_time_is_found_in_the_forms_that_people_write(rng, columns):
 
 def test_a_panel_is_split_by_year_and_a_cars_year_is_a_feature(rng):
     table = planted.noise(rng, 600).assign(year=np.tile(np.arange(1990, 2020), 20))
-    table["y"] = table["year"] + rng.normal(size=600)
+    table["y"] = rng.normal(size=(20, 30)).cumsum(axis=1).ravel()
     assert examined(table).safeguards.time == "year"
+    table["y"] = table["year"] + rng.normal(size=600)
     assert is_left_alone(examined(planted.mixed(table, rng)))
 
 

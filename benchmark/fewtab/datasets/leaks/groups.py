@@ -53,7 +53,8 @@ def group_columns(dataset: Dataset, table: pd.DataFrame, rows: Index) -> list[st
         others = [likeness for other, likeness in features.items() if other != name]
         alike = [_gain(likeness, within, beside) for likeness in others]
         label = _gain(target, within, beside) if target else 0.0
-        if are_one_thing(name, alike, label, len(within[0])):
+        found = are_one_thing(name, alike, label, len(within[0]))
+        if found and not (beside and _describes_a_place(table, name)):
             strengths[name] = (_is_named(name), np.mean([*alike, label]))
     ranked = sorted(strengths, key=strengths.__getitem__, reverse=True)
     # Whatever is measured once for each group looks like a group column too.
@@ -84,6 +85,12 @@ def _is_a_place_or_kind(name: str) -> bool:
     return bool((names.PLACE | names.KIND) & {*names.words(name)}) and not names.names_a_person(
         name
     )
+
+
+def _describes_a_place(table: pd.DataFrame, name: str) -> bool:
+    """Say whether a measurement has one value for each place, as a district's density has."""
+    places = (place for place in table.columns if _is_a_place_or_kind(place))
+    return any(len(table[[p, name]].drop_duplicates()) <= table[p].nunique() + 1 for p in places)
 
 
 def _gain(likeness: Likeness, within: Pairs, beside: Pairs | None) -> float:

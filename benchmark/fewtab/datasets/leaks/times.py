@@ -63,6 +63,9 @@ def time_column(
         drift = (
             _drift(np.asarray(column, np.float64), target, groups) if target and may_drift else 0.0
         )
+        if target and in_runs:  # each country may drift in its own way
+            rows = np.flatnonzero(column.diff() > 0)
+            drift = max(drift, _if_clear(target(rows - 1, rows), len(rows)))
         if in_order or drift:
             found[in_order, is_date, drift, column.nunique()] = name, column
     return found[max(found)] if found else None
@@ -108,5 +111,8 @@ def _drift(times: NDArray[np.float64], target: Likeness, groups: Index) -> float
     rows = rows[np.argsort(times[rows], kind="stable")]
     apart = groups[rows[:-1]] != groups[rows[1:]]  # the rows of one group are alike in any case
     found = target(rows[:-1][apart], rows[1:][apart]) if apart.any() else 0.0
-    independent = min(int(apart.sum()), len(np.unique(groups)))
-    return found if found > max(DRIFT, noise(independent)) else 0.0
+    return _if_clear(found, min(int(apart.sum()), len(np.unique(groups))))
+
+
+def _if_clear(likeness: float, pairs: int) -> float:
+    return likeness if likeness > max(DRIFT, noise(pairs)) else 0.0
