@@ -129,9 +129,10 @@ def _wrapped_import(original: Callable[..., Any]) -> Callable[..., Any]:
     def call(
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
-        if _thread.deaf:
+        by_a_library = globals and globals.get("__name__") in _libraries
+        if (by_a_library and name in sys.modules) or _thread.deaf:
             return original(name, globals, locals, fromlist, level)
-        if not globals or globals.get("__name__") not in _libraries:
+        if not by_a_library:
             _tell("import", (name, globals and globals.get("__package__"), level, fromlist))
         if level or name in sys.modules or name.partition(".")[0] not in FRAMEWORKS:
             return original(name, globals, locals, fromlist, level)
