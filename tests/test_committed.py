@@ -44,7 +44,8 @@ def test_every_committed_score_is_reused(store, real_data, shared_cache, monkeyp
     assert scored
     todo = {cell.address: {run.id for run in planned[cell.address].todo} for cell in scored}
     stale = {cell.address for cell in scored if cell.scored & todo[cell.address]}
-    assert stale == {cell.address for cell in scored if cell.dataset in outdated(store)}
+    runnable = [cell for cell in scored if planned[cell.address].cell.recipe]
+    assert stale == {cell.address for cell in runnable if cell.dataset in outdated(store)}
 
 
 @pytest.mark.slow
