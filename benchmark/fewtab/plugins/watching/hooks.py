@@ -124,13 +124,25 @@ def hear_all_imports() -> None:
 
 @cache
 def _wrapped_import(original: Callable[..., Any]) -> Callable[..., Any]:
-    """scikit-learn runs a hundred import statements in a fit, so those must pass quickly."""
+    """scikit-learn runs a hundred import statements in a fit, so those must pass quickly.
+
+    A library's `from` import that has succeeded is not made again while its module stays loaded.
+    """
+    done: dict[tuple[str, Any], Any] = {}
 
     def call(
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
         by_a_library = globals and globals.get("__name__") in _libraries
-        if (by_a_library and name in sys.modules) or _thread.deaf:
+        if by_a_library and (module := sys.modules.get(name)):
+            if level or type(fromlist) is not tuple or not fromlist:
+                return original(name, globals, locals, fromlist, level)
+            if done.get((name, fromlist)) is not module:
+                original(name, globals, locals, fromlist, level)
+                if not getattr(getattr(module, "__spec__", None), "_initializing", False):
+                    done[name, fromlist] = module
+            return module
+        if _thread.deaf:
             return original(name, globals, locals, fromlist, level)
         if not by_a_library:
             _tell("import", (name, globals and globals.get("__package__"), level, fromlist))
