@@ -60,13 +60,14 @@ class RowSplit(Split):
             raise unknown(f"column of {dataset.name}", name, dataset.features.columns)
         self.columns = [name for name in self.columns if name not in dataset.hidden]
         constants = key_of_constants(dataset, self.columns, self.train)
-        self.key = digest(dataset.key, self.columns, parts, *constants)
+        # Ties decide which rows are held out for early stopping, so the key has those rows too.
+        drawn = dataset.ties and self.validation is None
+        inner = hold_out(dataset, self.train, 0.2, "validation") if drawn else ()
+        self.key = digest(dataset.key, self.columns, parts, *constants, *inner)
         self.sizes = {f"{name} rows": len(rows) for name, rows in parts.items()}
         self.sizes["columns"] = len(self.columns)
         if tied := count - sum(map(len, parts.values())):
             self.sizes["rows left out with their groups"] = tied
-        if self.validation is None and dataset.ties:
-            hold_out(dataset, self.train, 0.2, "validation")  # so that planning sees if it can
 
     def data(
         self, source: Source, seed: int, subsets: Sequence[int], validated: bool = False

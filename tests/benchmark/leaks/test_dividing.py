@@ -89,6 +89,14 @@ def test_a_plugins_split_loses_the_training_rows_that_its_test_rows_repeat(rng):
     assert split.columns == ["x0", "x1", "x2", "x3"]
 
 
+def test_a_plugins_split_has_another_key_where_groups_move_its_validation_rows(rng):
+    table = planted.visits(rng)
+    test = table["patient_id"].str.endswith("7").to_numpy()
+    datasets = examined(table, ["patient_id"]), examined(table, ["patient_id"], group="none")
+    grouped, plain = (RowSplit(dataset, ~test, test) for dataset in datasets)
+    assert grouped.train.tolist() == plain.train.tolist() and grouped.key != plain.key
+
+
 def planned(experiment, table, **options):
     request = Request(experiment, (table,), ("linear",), reading={"target": "y"}, **options)
     return plan(request).cells[0]

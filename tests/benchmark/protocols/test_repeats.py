@@ -72,14 +72,15 @@ def test_the_example_protocol_keeps_each_group_on_one_side_and_hides_it(cli):
     pd.concat([patients] * 4).to_csv("visits.csv", index=False)
     shutil.copy(EXAMPLE, ".")
     toml = "[[settings]]\nprotocol = { kind = 'grouped_split.py:Grouped', column = 'patient' }\n"
-    write("e.toml", toml)
+    write("e.toml", toml + "[[settings]]\nprotocol.kind = 'supervised'")
     methods = ["sklearn.tree:DecisionTreeClassifier", "mlp[epochs=1,width=2,hidden=4]"]
-    runs = fewtab.run("e.toml", "visits.csv", methods, target="y", seeds=1)
+    unguarded = {"group": "none", "group_duplicates": False}  # or they would do the protocol's work
+    runs = fewtab.run("e.toml", "visits.csv", methods, target="y", seeds=1, **unguarded)
     assert set(runs["status"]) == {"ok"}
     tree = runs.query("metric == 'accuracy' and method == 'DecisionTreeClassifier'")
-    grouped = tree.query("setting == 'grouped'")
+    grouped, leaky = (tree[tree["setting"].str.startswith(s)] for s in ("grouped", "supervised"))
     assert grouped["repeat"].tolist() == [0, 1, 2, 3, 4]
-    assert grouped["value"].mean() < 0.65
+    assert grouped["value"].mean() < 0.65 < 0.9 < leaky["value"].item()
     assert "## Grouped" in Path("reports/e/laptop.md").read_text("utf-8")
     with pytest.raises(fewtab.InputError, match="has 5 splits under grouped, too few for 6"):
         fewtab.run("e.toml", "visits.csv", "svm", target="y", repeats=6)
