@@ -15,7 +15,7 @@ from fewtab.results.runs import Run
 from fewtab.results.schema import Heading, Results
 from fewtab.results.store import Store
 
-MOST_SECONDS, MOST_GB, MOST_GROWTH = 20, 1, 12
+MAX_SECONDS, MOST_GB, MOST_GROWTH = 20, 1, 12
 METHODS = [f"method-{i}" for i in range(20)]
 METRICS = [name for name, metric in BUILT_IN.items() if "binary" in metric.tasks]
 
@@ -104,5 +104,5 @@ def test_a_report_of_100_000_runs(shape, benchmark, note):
     tenth_seconds, tenth_gb = rebuild(small)
     seconds, gb = benchmark.pedantic(rebuild, (large,), rounds=1)
     note(f"{seconds:.1f} s and {gb:.2f} GB; a tenth takes {tenth_seconds:.1f} and {tenth_gb:.2f}")
-    assert seconds < MOST_SECONDS and gb < MOST_GB
+    assert seconds < MAX_SECONDS and gb < MOST_GB
     assert seconds <= MOST_GROWTH * tenth_seconds and gb <= MOST_GROWTH * tenth_gb

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from fewtab.cli import cache, check, compare, export, fetch, listing, merge, nightly, report, run
-from fewtab.cli.repetition import Command
+from fewtab.cli.repeated_options import Command
 from fewtab.utils.errors import InputError
 from fewtab.utils.garbage import ALLOCATIONS_BETWEEN_COLLECTIONS
 

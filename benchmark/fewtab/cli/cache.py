@@ -11,7 +11,7 @@ def cache(
     ] = False,
 ) -> None:
     """Show where the cache is, and the size of each part."""
-    from fewtab.cli import printed
+    from fewtab.cli import report_stamp
     from fewtab.planning.cached import FOLDERS
     from fewtab.results import predictions
     from fewtab.utils import cache as files
@@ -19,7 +19,7 @@ def cache(
 
     limit, folder = predictions.limit(), cache_folder()
     if prune:
-        names = (*FOLDERS, predictions.FOLDER, printed.FOLDER)
+        names = (*FOLDERS, predictions.FOLDER, report_stamp.FOLDER)
         freed = sum(map(files.size, names))
         for name in names:
             files.trim(name, 0)

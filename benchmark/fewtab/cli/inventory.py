@@ -10,7 +10,6 @@ from fewtab.plugins import entry_points, loading, registry
 from fewtab.plugins import metrics as metric_plugins
 from fewtab.plugins.specs import Spec
 from fewtab.protocols import registry as protocol_registry
-from fewtab.reporting.document import marked
 from fewtab.utils.errors import InputError
 
 
@@ -20,7 +19,7 @@ def methods() -> Iterator[tuple[str, str]]:
             reason = registry.load(Spec(name, {})).method.unavailable(name)
         except InputError as error:
             reason = str(error)
-        yield name, _unavailable(reason) if reason else "ready" + marked(name).removeprefix(name)
+        yield name, _unavailable(reason) if reason else "ready"
 
 
 def datasets() -> Iterator[tuple[str, str]]:

@@ -16,9 +16,9 @@ def merge(
 ) -> None:
     """Join results from several people or machines, and name what is not comparable."""
     from fewtab.reporting.comparability import not_comparable
-    from fewtab.reporting.document import counted
     from fewtab.results import locating
     from fewtab.results.store import Store, stores
+    from fewtab.utils.words import counted
 
     for folder in folders:
         if not stores(folder):

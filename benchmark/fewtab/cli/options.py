@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from fewtab.config.limits import MOST_OF_A_KIND, MOST_SECONDS
+from fewtab.config.limits import MAX_COUNT, MAX_SECONDS
 
 Profile = Literal["laptop", "paper", "study"]
 
@@ -18,9 +18,9 @@ Metrics = Annotated[
 ]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="auto takes a CUDA GPU if any.")]
 Jobs = Annotated[
-    int | None, Option(min=1, max=MOST_OF_A_KIND, help="Workers on the CPU; by default one a core.")
+    int | None, Option(min=1, max=MAX_COUNT, help="Workers on the CPU; by default one a core.")
 ]
 Executor = Annotated[
     Literal["local", "ray"], Option(help="ray uses a cluster that you have started.")
 ]
-TimeLimit = Annotated[int, Option(min=1, max=MOST_SECONDS, help="Seconds after which a job fails.")]
+TimeLimit = Annotated[int, Option(min=1, max=MAX_SECONDS, help="Seconds after which a job fails.")]

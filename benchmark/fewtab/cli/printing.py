@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from fewtab.cli import printed
+from fewtab.cli import report_stamp
 from fewtab.evaluation.metrics import Metric
 from fewtab.reporting.latex import citations
 from fewtab.results import selection
@@ -40,7 +40,7 @@ def write_reports(
 
     if choice:
         found = _suitable(found, choice, warn=show)
-    console = printed.console() if show else None
+    console = report_stamp.console() if show else None
     write = partial(
         _rescored, folder=folder, metrics=metrics, console=console, choice=choice, html=html
     )
@@ -61,10 +61,10 @@ def updated_report(
     """
     purpose, place = f"report {results.profile}", folder / results.experiment
     inputs = [str(folder), results.model_dump_json(), [metric.name for metric in metrics], said]
-    key = digest(inputs, printed.files_digest(PACKAGE, "**/*.py"), citations.sources())
-    if (text := printed.recall(purpose, key, place)) is None:
-        text = _written(results, folder, metrics, printed.console(), said=said)
-        printed.keep(purpose, key, place, text)
+    key = digest(inputs, report_stamp.files_digest(PACKAGE, "**/*.py"), citations.sources())
+    if (text := report_stamp.recall(purpose, key, place)) is None:
+        text = _written(results, folder, metrics, report_stamp.console(), said=said)
+        report_stamp.keep(purpose, key, place, text)
     return text
 
 

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from fewtab.cli import options
-from fewtab.config.limits import MOST_OF_A_KIND, MOST_REPEATS
+from fewtab.config.limits import MAX_COUNT, MAX_REPEATS
 
 if TYPE_CHECKING:
     from fewtab.config.options import Request
@@ -59,13 +59,13 @@ def run(
     repeats: Annotated[
         int | None,
         Option(
-            min=1, max=MOST_REPEATS, help="Splits, each with its own support sets and pre-training."
+            min=1, max=MAX_REPEATS, help="Splits, each with its own support sets and pre-training."
         ),
     ] = None,
     seeds: Annotated[
-        int | None, Option(min=1, max=MOST_OF_A_KIND, help="Seeds for each support set.")
+        int | None, Option(min=1, max=MAX_COUNT, help="Seeds for each support set.")
     ] = None,
-    subsets: Annotated[int | None, Option(min=1, max=MOST_OF_A_KIND, help="Support sets.")] = None,
+    subsets: Annotated[int | None, Option(min=1, max=MAX_COUNT, help="Support sets.")] = None,
     shots: Annotated[
         list[int] | None, Option(min=1, help="Repeatable: rows a class in a support set.")
     ] = None,
@@ -94,7 +94,7 @@ def run(
         ),
     ] = None,
     trials: Annotated[
-        int | None, Option(min=1, max=MOST_OF_A_KIND, help="Trials for each tuned method.")
+        int | None, Option(min=1, max=MAX_COUNT, help="Trials for each tuned method.")
     ] = None,
     base_seed: Annotated[int, Option(help="Changes the methods' seeds, never a split.")] = 0,
     device: options.Device = "auto",

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from fewtab.config.limits import MOST_OF_A_KIND, MOST_REPEATS, MOST_SECONDS
+from fewtab.config.limits import MAX_COUNT, MAX_REPEATS, MAX_SECONDS
 
 
 def _no_truth_value(value: object) -> object:
@@ -14,7 +14,7 @@ def _no_truth_value(value: object) -> object:
 
 
 NUMBER = BeforeValidator(_no_truth_value)
-Repeats = Annotated[int, Field(gt=0, le=MOST_REPEATS), NUMBER]
-Count = Annotated[int, Field(gt=0, le=MOST_OF_A_KIND), NUMBER]
-Seconds = Annotated[int, Field(gt=0, le=MOST_SECONDS), NUMBER]
+Repeats = Annotated[int, Field(gt=0, le=MAX_REPEATS), NUMBER]
+Count = Annotated[int, Field(gt=0, le=MAX_COUNT), NUMBER]
+Seconds = Annotated[int, Field(gt=0, le=MAX_SECONDS), NUMBER]
 RowCount = Annotated[int, Field(gt=0), NUMBER]

@@ -14,7 +14,7 @@ from fewtab.core.ties import Ties
 from fewtab.evaluation.metrics import BUILT_IN
 from fewtab.evaluation.predictions import Predictions, TestRows, Truth
 from fewtab.evaluation.scoring import score
-from fewtab.execution.fits import OpenJob, finish, open_job
+from fewtab.execution.fits import LoadedJob, finish, load_job
 from fewtab.execution.jobs import Failure, FitJob, Fitted
 from fewtab.protocols.base import SplitData
 from fewtab.results.predictions import expand
@@ -71,8 +71,8 @@ def _tuned(job: FitJob, device: str) -> Fitted | Failure:
     started, (candidates, metric) = time.perf_counter(), job.candidates
     variants = []
     for parameters in candidates:
-        variants.append(open_job(replace(job, spec=job.spec.with_parameters(parameters))))
-    opened = [(p, v) for p, v in zip(candidates, variants, strict=True) if isinstance(v, OpenJob)]
+        variants.append(load_job(replace(job, spec=job.spec.with_parameters(parameters))))
+    opened = [(p, v) for p, v in zip(candidates, variants, strict=True) if isinstance(v, LoadedJob)]
     if not opened:
         assert isinstance(variants[0], Failure)
         return variants[0]
@@ -94,7 +94,7 @@ def _tuned(job: FitJob, device: str) -> Fitted | Failure:
     return whole.result()._replace(choices=choices)
 
 
-def _only(variant: OpenJob, positions: list[int]) -> OpenJob:
+def _only(variant: LoadedJob, positions: list[int]) -> LoadedJob:
     job, data = variant.job, variant.job.data
     scales = data.scales and [data.scales[i] for i in positions]
     ties = data.ties and [data.ties[i] for i in positions]
@@ -103,14 +103,14 @@ def _only(variant: OpenJob, positions: list[int]) -> OpenJob:
     return replace(variant, job=job, done=[])
 
 
-def _merits(variant: OpenJob, metric: str, device: str) -> list[Merit | Failure]:
+def _merits(variant: LoadedJob, metric: str, device: str) -> list[Merit | Failure]:
     """For each run. The folds of all runs are fitted together, as stacks where the method can."""
     parts = [_fold_jobs(_only(variant, [i])) for i in range(len(variant.job.runs))]
     finish([fold for part in parts for fold in part], device)
     return [_merit(part, metric) for part in parts]
 
 
-def _fold_jobs(one_run: OpenJob) -> list[OpenJob]:
+def _fold_jobs(one_run: LoadedJob) -> list[LoadedJob]:
     job, found = one_run.job, []
     (support,), scales = job.data.trains, job.data.scales
     for rows in folds(support, job.data.ties[0] if job.data.ties else None):
@@ -119,11 +119,11 @@ def _fold_jobs(one_run: OpenJob) -> list[OpenJob]:
             means, deviations = [s.mean for s in scales[0]], [s.deviation for s in scales[0]]
             held = replace(held, numbers=held.numbers * np.array(deviations) + means)
         fold = replace(job, data=SplitData([train], held, scales=scales), diagnostics={})
-        found.append(OpenJob(fold, one_run.method, TestRows(held, one_run.method.rowwise)))
+        found.append(LoadedJob(fold, one_run.method, TestRows(held, one_run.method.rowwise)))
     return found
 
 
-def _merit(done: list[OpenJob], name: str) -> Merit | Failure:
+def _merit(done: list[LoadedJob], name: str) -> Merit | Failure:
     """The folds' predictions are scored as one, since a fold may have a single row of a class."""
     if not done:  # nothing can tell the candidates apart, so the first is taken
         return 0.0, 0.0

@@ -33,7 +33,7 @@ Scored = tuple[Run, predictions.Compact | None]
 
 
 @dataclass(eq=False)
-class OpenJob:
+class LoadedJob:
     """A job with its method loaded, and the runs that it has finished."""
 
     job: FitJob
@@ -50,7 +50,7 @@ class OpenJob:
 
 
 class Fit(NamedTuple):
-    owner: OpenJob
+    owner: LoadedJob
     run: PlannedRun
     train: Table
     #: Its own, where the job's test and unlabelled rows are not standardised yet.
@@ -61,10 +61,10 @@ class Fit(NamedTuple):
 
 
 @dataclass(eq=False)
-class Made:
+class FittedRun:
     """A run that has been fitted. It holds its predictions whole until it is scored."""
 
-    owner: OpenJob
+    owner: LoadedJob
     run: Run
     unscored: Predictions | None = None
     compact: predictions.Compact | None = None
@@ -72,12 +72,12 @@ class Made:
 
 def fit(jobs: Sequence[FitJob], device: str) -> list[Fitted | Failure]:
     """The jobs are of one method, whose parameters may differ."""
-    opened = list(map(open_job, jobs))
-    finish([owner for owner in opened if isinstance(owner, OpenJob)], device)
-    return [owner.result() if isinstance(owner, OpenJob) else owner for owner in opened]
+    opened = list(map(load_job, jobs))
+    finish([owner for owner in opened if isinstance(owner, LoadedJob)], device)
+    return [owner.result() if isinstance(owner, LoadedJob) else owner for owner in opened]
 
 
-def finish(owners: Sequence[OpenJob], device: str) -> None:
+def finish(owners: Sequence[LoadedJob], device: str) -> None:
     """Make their runs, and add each to its job's `done`."""
     fits = [fit for owner in owners for fit in _to_fit(owner)]
     made = (one for group in grouped(fits, _shape) for one in _fit(group, device))
@@ -86,18 +86,18 @@ def finish(owners: Sequence[OpenJob], device: str) -> None:
             one.owner.done.append((one.run, one.compact))
 
 
-def open_job(job: FitJob) -> OpenJob | Failure:
+def load_job(job: FitJob) -> LoadedJob | Failure:
     try:
         method = job.method()
         if reason := method.unsupported(job.data.trains[0]):
             raise Unsupported(reason)
-        return OpenJob(job, method, TestRows(job.data.test, method.rowwise))
+        return LoadedJob(job, method, TestRows(job.data.test, method.rowwise))
     except (Exception, SystemExit) as error:
         stop_if_debugging(error)
         return failure(error)
 
 
-def _to_fit(owner: OpenJob) -> Iterator[Fit]:
+def _to_fit(owner: LoadedJob) -> Iterator[Fit]:
     """A run with nothing to learn is finished here."""
     job, test = owner.job, owner.test
     each: Sequence[list[Scale] | None] = job.data.scales or [None for _ in job.runs]
@@ -124,7 +124,7 @@ def _shape(fit: Fit) -> object:
     return shape, tables, job.shared, job.upstream_layout
 
 
-def _fit(group: Sequence[Fit], device: str) -> list[Made]:
+def _fit(group: Sequence[Fit], device: str) -> list[FittedRun]:
     """After an error, try each half: that isolates one bad run, and eases a lack of memory."""
     started = time.perf_counter()
     try:
@@ -139,12 +139,12 @@ def _fit(group: Sequence[Fit], device: str) -> list[Made]:
         if len(group) == 1:
             owner, run, train, _ = group[0]
             fault = failure_in_fitting(error, owner.job, owner.method, train)
-            return [Made(owner, unscored(run.id, *fault))]
+            return [FittedRun(owner, unscored(run.id, *fault))]
     middle = len(group) // 2
     return _fit(group[:middle], device) + _fit(group[middle:], device)
 
 
-def _predicted(group: Sequence[Fit], device: str) -> Iterator[Made]:
+def _predicted(group: Sequence[Fit], device: str) -> Iterator[FittedRun]:
     """Each call gets arrays of its own, so that writing into them reaches no later run."""
     contexts = _contexts(group, device)
     trains = [fit.train.take(np.arange(len(fit.train))) for fit in group]
@@ -157,10 +157,10 @@ def _predicted(group: Sequence[Fit], device: str) -> Iterator[Made]:
         of_tokens, arrays = diagnose(job.diagnostics, predictor, fit.train, table)
         scores: RunScores = {**of_tokens}
         made = Run(*run.id, "ok", scores, arrays=arrays or None, curves=context.curves or None)
-        yield Made(fit.owner, made, predicted)
+        yield FittedRun(fit.owner, made, predicted)
 
 
-def _scored(made: Made) -> Made:
+def _scored(made: FittedRun) -> FittedRun:
     """With its scores, whose time is added to its own, if it still lacks them."""
     if (predicted := made.unscored) is None:
         return made
@@ -171,13 +171,13 @@ def _scored(made: Made) -> Made:
             run = run._replace(message=CONSTANT, constant=True)
     except Exception as error:
         stop_if_debugging(error)
-        return Made(made.owner, unscored(run.id, *failure(error)))
+        return FittedRun(made.owner, unscored(run.id, *failure(error)))
     seconds = round(run.seconds + time.perf_counter() - started, 5)
-    return Made(made.owner, run._replace(scores=scores, seconds=seconds), None, compact)
+    return FittedRun(made.owner, run._replace(scores=scores, seconds=seconds), None, compact)
 
 
 def _contexts(group: Sequence[Fit], device: str) -> list[Context]:
-    given: dict[tuple[OpenJob, str | None], tuple[Any, ...]] = {}
+    given: dict[tuple[LoadedJob, str | None], tuple[Any, ...]] = {}
     for owner in dict.fromkeys(fit.owner for fit in group):
         job = owner.job
         validation = job.data.validation and copy.deepcopy(job.data.validation)

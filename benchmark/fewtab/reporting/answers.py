@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 
 from fewtab.config.description import Question
 from fewtab.reporting import claims
-from fewtab.reporting.document import counted, listed, number
+from fewtab.reporting.document import number
 from fewtab.reporting.views import Views
 from fewtab.statistics.gains import mean_gain
 from fewtab.statistics.verdicts import CONTRADICTED, INCONCLUSIVE, SUPPORTED, Verdict
+from fewtab.utils.words import counted, listed
 
 
 def verdicts_on(question: Question, views: Views) -> list[Verdict]:

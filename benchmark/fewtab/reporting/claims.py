@@ -8,22 +8,13 @@ from typing import NamedTuple
 from fewtab.config.description import Reading
 from fewtab.evaluation.metrics import Metric
 from fewtab.reporting import papers
-from fewtab.reporting.document import (
-    Block,
-    Bullets,
-    Grid,
-    Text,
-    Title,
-    counted,
-    listed,
-    number,
-    p_value,
-)
+from fewtab.reporting.document import Block, Bullets, Grid, Text, Title, number, p_value
 from fewtab.reporting.view import View
 from fewtab.reporting.views import Views
 from fewtab.results.schema import Results
 from fewtab.statistics import Estimate
 from fewtab.statistics.verdicts import INCONCLUSIVE, UNTESTED, VERDICTS, Obstacle, Verdict
+from fewtab.utils.words import counted, listed
 
 WORDS = (*VERDICTS.values(), UNTESTED)
 BESIDE = {-1: "excluded: ours is smaller", 0: "not excluded", 1: "excluded: ours is larger"}

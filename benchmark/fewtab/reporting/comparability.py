@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from fewtab.reporting.document import listed
 from fewtab.reporting.information import mixed_versions
 from fewtab.reporting.views import Views
 from fewtab.results import selection
 from fewtab.results.schema import Results
+from fewtab.utils.words import listed
 
 UNPAIRED = "other data, splits or protocol than {}, so no test"
 UNRANKED = "other repeats or training rows than {}, so a test on the runs in common and no rank"

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fewtab.reporting.document import Block, Text, counted, listed
+from fewtab.reporting.document import Block, Text
 from fewtab.reporting.view import View, unavailable, unsupported
 from fewtab.results.cell import Cell
 from fewtab.results.schema import Results
+from fewtab.utils.words import counted, listed
 
 
 class Gap(NamedTuple):

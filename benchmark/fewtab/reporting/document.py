@@ -1,7 +1,6 @@
 """The parts of a report, as plain text that each output format escapes in its own way."""
 
 import math
-import re
 from typing import NamedTuple
 
 from fewtab.evaluation.metrics import Metric
@@ -60,20 +59,3 @@ def arrow(metric: Metric) -> str:
 
 def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"= {p:.3f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: list[str]) -> str:
-    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
-
-
-def marked(method: str) -> str:
-    """A method's name where no label is given. Ours must never pass for one of the papers'.
-
-    >>> marked("carryover[bins=8]"), marked("svm")
-    ('carryover[bins=8] (ours)', 'svm')
-    """
-    return f"{method} (ours)" if re.match(r"carryover($|\[| \()", method) else method

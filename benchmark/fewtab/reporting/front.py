@@ -8,7 +8,7 @@ from pathlib import Path
 from fewtab.config import experiment
 from fewtab.config.description import Question
 from fewtab.reporting import answers, claims, coverage, formats
-from fewtab.reporting.document import Block, Grid, Picture, Text, Title, listed
+from fewtab.reporting.document import Block, Grid, Picture, Text, Title
 from fewtab.reporting.plots import canvas, forest
 from fewtab.reporting.rated import overview, sentences
 from fewtab.reporting.rated.leaderboards import Leaderboards
@@ -20,6 +20,7 @@ from fewtab.results.narrowing import EVERYTHING
 from fewtab.results.schema import Results
 from fewtab.statistics.verdicts import VERDICTS, Verdict
 from fewtab.utils.disk import write_atomically
+from fewtab.utils.words import listed
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from fewtab.reporting.document import Block, Grid, Text, counted, listed
+from fewtab.reporting.document import Block, Grid, Text
 from fewtab.reporting.view import View
 from fewtab.results.cell import Cell
+from fewtab.utils.words import counted, listed
 
 CROSS_VALIDATION = "by cross-validation within each support set"
 ON_VALIDATION_ROWS = "on labelled validation rows, and so with more labels than the shots"

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from fewtab.reporting import claims
-from fewtab.reporting.document import Text, counted, listed
+from fewtab.reporting.document import Text
 from fewtab.reporting.view import View
 from fewtab.statistics.verdicts import Verdict
+from fewtab.utils.words import counted, listed
 
 
 def lead(view: View, verdicts: list[Verdict]) -> Text:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from fewtab.evaluation.metrics import METRICS, OF_TOKENS, Metric
 from fewtab.reporting import information
-from fewtab.reporting.document import Text, arrow, listed
+from fewtab.reporting.document import Text, arrow
 from fewtab.reporting.view import Key, View
 from fewtab.reporting.views import Views
+from fewtab.utils.words import listed
 
 REPEATED_TEST = "t-test over repeats, with its variance corrected for the rows that repeats share"
 AS_CLAIMS = (

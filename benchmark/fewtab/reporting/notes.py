@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from fewtab.reporting.coverage import shares_a_checkpoint
-from fewtab.reporting.document import Block, Bullets, Text, Title, counted, listed
+from fewtab.reporting.document import Block, Bullets, Text, Title
 from fewtab.reporting.legends import warnings_beside
 from fewtab.reporting.tables import span
 from fewtab.reporting.timing import time_taken
@@ -12,6 +12,7 @@ from fewtab.reporting.view import View
 from fewtab.results.cell import Cell
 from fewtab.results.runs import Run
 from fewtab.results.schema import Results
+from fewtab.utils.words import counted, listed
 
 STATES = {"pending": "unfinished", "ok": "scored with a remark"}
 

@@ -24,7 +24,6 @@ from fewtab.results import selection
 from fewtab.results.narrowing import EVERYTHING, Choice, narrowed
 from fewtab.results.schema import Results
 from fewtab.statistics.verdicts import Verdict
-from fewtab.utils.garbage import fewer_collections
 from fewtab.utils.hashing import digest
 
 log = logging.getLogger(__name__)
@@ -60,7 +59,6 @@ class Written(NamedTuple):
     html: Path | None = None
 
 
-@fewer_collections()
 def write(
     results: Results,
     folder: Path,

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from fewtab.evaluation.metrics import OF_TOKENS
 from fewtab.reporting import information
-from fewtab.reporting.document import Block, Grid, Text, counted, listed, number, p_value
+from fewtab.reporting.document import Block, Grid, Text, number, p_value
 from fewtab.reporting.legends import FAILED, REPEATED_TEST
 from fewtab.reporting.timing import pretrainings
 from fewtab.reporting.view import Key, View
 from fewtab.statistics import Comparison, Standing
+from fewtab.utils.words import counted, listed
 
 MARKS = {1: " ▲", 0: "", -1: " ▼"}
 

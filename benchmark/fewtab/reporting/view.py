@@ -6,7 +6,7 @@ from functools import cached_property
 from statistics import median, stdev
 
 from fewtab.evaluation.metrics import Metric
-from fewtab.reporting.document import Grid, Text, arrow, decimals, marked
+from fewtab.reporting.document import Grid, Text, arrow, decimals
 from fewtab.results.cell import Cell
 from fewtab.results.schema import Heading, Results
 from fewtab.statistics import Comparison, Scores, Standing, against_baseline, standings, summarise
@@ -193,7 +193,7 @@ class View:
         return [method for method, mean in means.items() if mean == highest]
 
     def label(self, method: str | None) -> str:
-        return self.results.description.labels.get(method or "", marked(method or ""))
+        return self.results.description.labels.get(method or "", method or "")
 
     def row_label(self, method: str) -> str:
         """With what it reads besides its training rows, and whether it mixes versions."""

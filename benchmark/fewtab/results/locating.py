@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from fewtab.config import experiment as experiments
-from fewtab.results.joining import is_another_experiment
+from fewtab.results.merge_folders import is_another_experiment
 from fewtab.results.schema import INSTALLED, UNKNOWN_FILE, Manifest, Results
 from fewtab.results.store import stores
 from fewtab.utils.errors import InputError, unknown

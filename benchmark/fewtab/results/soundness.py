@@ -2,7 +2,7 @@
 
 from fewtab.results.cell import Cell
 
-MOST_SECONDS = 1e9
+MAX_SECONDS = 1e9
 LARGEST_INDEX = 2**31
 
 
@@ -27,7 +27,7 @@ def _fault(cell: Cell) -> str | None:
         return "a run twice"
     if not all(0 <= index < LARGEST_INDEX for run in ids for index in run):
         return "an impossible repeat, seed or subset"
-    if not all(0 <= time < MOST_SECONDS for time in seconds):
+    if not all(0 <= time < MAX_SECONDS for time in seconds):
         return "an impossible time"
     if not all(0 < repeat.test_fraction < 1 for repeat in repeats):
         return "an impossible share of test rows"

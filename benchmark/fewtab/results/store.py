@@ -12,7 +12,7 @@ from typing import get_args
 from pydantic import BaseModel, ValidationError
 
 from fewtab.config.experiment import ProfileName
-from fewtab.results import joining, migrations
+from fewtab.results import merge_folders, migrations
 from fewtab.results.cell import Address, Cell
 from fewtab.results.merging import (
     add_cells,
@@ -82,11 +82,13 @@ class Store:
                 self._write(merged, files)
             return merged
 
-    def join(self, other: Results) -> joining.Joined:
+    def join(self, other: Results) -> merge_folders.Joined:
         """As `add`, for results that were made apart from these."""
         with locked(self.folder):
             old, files = self._read()
-            joined = joining.join(old, other.model_copy(update={"experiment": self.experiment}))
+            joined = merge_folders.join(
+                old, other.model_copy(update={"experiment": self.experiment})
+            )
             merged = _results(joined.results.manifest, joined.results.cells)
             if merged != old:
                 self._write(merged, files)

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 
-from fewtab.reporting.document import listed
 from fewtab.results import selection
 from fewtab.results.cell import Cell
 from fewtab.results.changes import changes
 from fewtab.results.schema import Results
+from fewtab.utils.words import listed
 
 
 def differences(baseline: Results, results: Results) -> list[str]:

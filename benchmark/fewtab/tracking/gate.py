@@ -7,12 +7,12 @@ from statistics import fmean, median
 from typing import Literal, NamedTuple
 
 from fewtab.evaluation.metrics import BUILT_IN, Metric
-from fewtab.reporting.document import counted
 from fewtab.reporting.run_table import RunTable
 from fewtab.results import selection
 from fewtab.results.cell import Address, Cell
 from fewtab.results.schema import Results
 from fewtab.statistics import Comparison, Scores, compare, holm
+from fewtab.utils.words import counted
 
 LEVEL = 0.01
 #: Time has regressed when it is this many times the baseline's, each as a ratio within its own run.

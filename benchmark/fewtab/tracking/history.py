@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from fewtab.evaluation.metrics import Metric
 from fewtab.results import store
 from fewtab.results.cell import Address, Origin
-from fewtab.results.soundness import MOST_SECONDS
+from fewtab.results.soundness import MAX_SECONDS
 from fewtab.tracking.gate import Finding
 from fewtab.utils.disk import locked, write_atomically
 from fewtab.utils.errors import InputError
@@ -20,7 +20,7 @@ class Night(BaseModel):
     format: int = FORMAT
     time: str
     origin: Origin
-    seconds: float = Field(ge=0, lt=MOST_SECONDS)
+    seconds: float = Field(ge=0, lt=MAX_SECONDS)
     #: Identifies the stored results of this night.
     results: str
     #: Each complete cell's address, metric and mean.

@@ -6,20 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from xml.etree import ElementTree
 
 from fewtab.evaluation.metrics import METRICS, RMSE, Metric
-from fewtab.reporting.document import (
-    Block,
-    Bullets,
-    Grid,
-    Text,
-    Title,
-    counted,
-    decimals,
-    listed,
-    marked,
-    number,
-    p_value,
-)
+from fewtab.reporting.document import Block, Bullets, Grid, Text, Title, decimals, number, p_value
 from fewtab.tracking.gate import FAILING, Finding, Tolerance
+from fewtab.utils.words import counted, listed
 
 MOST_ROWS = 100
 HEADER = ["Method", "Where", "Measure", "Verdict", "Baseline", "Now", "Change", "Detail"]
@@ -93,4 +82,4 @@ def _row(finding: Finding, metrics: Mapping[str, Metric]) -> list[str]:
         change = number(after - before, places, signed=True)
     detail = finding.detail or ("" if finding.p is None else f"p {p_value(finding.p)}")
     where = f"{dataset}, {setting}" if dataset else ""
-    return [marked(method), where, finding.measure, finding.verdict, *values, change, detail]
+    return [method, where, finding.measure, finding.verdict, *values, change, detail]

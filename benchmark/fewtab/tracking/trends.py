@@ -9,17 +9,7 @@ from typing import Any
 
 from fewtab.evaluation.metrics import METRICS, Metric
 from fewtab.reporting import formats
-from fewtab.reporting.document import (
-    Block,
-    Grid,
-    Picture,
-    Text,
-    Title,
-    counted,
-    decimals,
-    marked,
-    number,
-)
+from fewtab.reporting.document import Block, Grid, Picture, Text, Title, decimals, number
 from fewtab.reporting.plots import canvas
 from fewtab.tracking import history
 from fewtab.tracking.gate import FAILING, SLOWDOWN, Tolerance
@@ -28,6 +18,7 @@ from fewtab.tracking.steps import steps
 from fewtab.tracking.summary import summary
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.errors import InputError
+from fewtab.utils.words import counted
 
 NIGHTS_SHOWN, ROWS_SHOWN = 90, 20
 SPEED = "Speed, as a ratio to the yardstick"
@@ -64,7 +55,7 @@ def _trends(nights: list[Night], metrics: Mapping[str, Metric], report: Path) ->
     panels: Panels = defaultdict(lambda: defaultdict(dict))
     for i, night in enumerate(nights):
         for (dataset, setting, method), measure, mean in night.scores:
-            panels[f"{dataset}, {setting}", measure][marked(method)][i] = mean
+            panels[f"{dataset}, {setting}", measure][method][i] = mean
         for name, ratio in night.ratios.items():
             panels["Benchmarks", "speed ratio"][name][i] = ratio
     shown, rows = defaultdict[str, list[Any]](list), []

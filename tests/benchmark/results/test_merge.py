@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fewtab
-from fewtab.results import joining, locating, selection
+from fewtab.results import locating, merge_folders, selection
 from fewtab.results.store import Store
 from tests.helpers import frame, write
 
@@ -153,8 +153,8 @@ def test_no_order_of_merges_loses_a_score(work):
     def check(order):
         merged = None
         for side in order:
-            merged = joining.join(merged, side).results
+            merged = merge_folders.join(merged, side).results
         assert all_scores(merged) == all_scores(*order)
-        assert all(joining.join(merged, side).added == 0 for side in order)
+        assert all(merge_folders.join(merged, side).added == 0 for side in order)
 
     check()

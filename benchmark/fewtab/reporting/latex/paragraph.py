@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from fewtab.reporting import information, tables
-from fewtab.reporting.document import counted, listed
 from fewtab.reporting.latex.citations import Bibliography
 from fewtab.reporting.latex.text import escape
 from fewtab.reporting.legends import AS_CLAIMS, REPEATED_TEST, further_reading
 from fewtab.reporting.timing import pretrainings
 from fewtab.reporting.view import View
 from fewtab.results.cell import Cell
+from fewtab.utils.words import counted, listed
 
 #: The protocols whose support sets have `shots` rows a class, each with its default.
 SHOTS = {"fewshot": 5}

@@ -7,10 +7,11 @@ from string import Template
 from typing import NamedTuple
 
 from fewtab.reporting import legends, tables
-from fewtab.reporting.document import listed, number
+from fewtab.reporting.document import number
 from fewtab.reporting.latex import layout
 from fewtab.reporting.latex.text import escape
 from fewtab.reporting.view import View
+from fewtab.utils.words import listed
 
 FLOAT = Template(r"""\begin{$environment}[tp]
 % These three stand in where amssymb or graphicx is not loaded.

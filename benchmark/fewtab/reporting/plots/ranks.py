@@ -3,13 +3,14 @@
 import math
 from typing import Any
 
-from fewtab.reporting.document import counted, p_value
+from fewtab.reporting.document import p_value
 from fewtab.reporting.legends import metric_names
 from fewtab.reporting.plots import canvas
 from fewtab.reporting.view import View
 from fewtab.statistics import Standing
 from fewtab.statistics.paired import LEVEL
 from fewtab.statistics.ranks import critical_difference, groups
+from fewtab.utils.words import counted
 
 NEEDS = "at least three methods with complete, paired runs on at least two datasets"
 FONT_SIZE, CHARACTER = 8, 0.06  # points, inches

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewtab.core.method import Curves
-from fewtab.reporting.document import counted, listed
 from fewtab.reporting.plots import canvas
 from fewtab.reporting.timing import pretrainings
 from fewtab.reporting.view import View
 from fewtab.results.cell import Cell
+from fewtab.utils.words import counted, listed
 
 #: These bound a picture's size and time, however many runs are stored.
 MOST_PANELS, MOST_POINTS = 16, 200

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from fewtab.reporting.document import Block, Grid, Picture, Text, Title, listed
+from fewtab.reporting.document import Block, Grid, Picture, Text, Title
 from fewtab.reporting.plots import ratings as plots
 from fewtab.reporting.rated import grids, sentences
 from fewtab.reporting.rated.leaderboard import Leaderboard, Ranking, Selection
+from fewtab.utils.words import listed
 
 
 def selections(board: Leaderboard) -> dict[str, Selection]:

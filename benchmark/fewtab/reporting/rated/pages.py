@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fewtab.reporting import coverage, formats, table_files
-from fewtab.reporting.document import Block, Bullets, Grid, Text, Title, counted
+from fewtab.reporting.document import Block, Bullets, Grid, Text, Title
 from fewtab.reporting.latex import files
 from fewtab.reporting.page_files import details_folder, replace_details, replace_page
 from fewtab.reporting.rated import details, grids, overview, sentences
@@ -14,6 +14,7 @@ from fewtab.reporting.sections import further_views, section
 from fewtab.reporting.table_files import file_name, plain
 from fewtab.reporting.view import View
 from fewtab.reporting.views import Views
+from fewtab.utils.words import counted
 
 #: Longer cautions are only on the page of notes.
 MOST_WORDS_OF_CAUTION = 80

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from fewtab.reporting import coverage
-from fewtab.reporting.document import Grid, counted, listed, number
+from fewtab.reporting.document import Grid, number
 from fewtab.reporting.legends import FAILED, ON_FAILURES, READS
 from fewtab.reporting.rated import grids
 from fewtab.reporting.rated.leaderboard import Leaderboard, Ranking
 from fewtab.reporting.rated.tasks import PAIRS
 from fewtab.reporting.view import View, unavailable
 from fewtab.statistics.ratings import FEWEST_FAMILIES
+from fewtab.utils.words import counted, listed
 
 MOST_NAMES = 4
 MARKS = {
