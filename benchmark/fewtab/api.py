@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
+from fewtab.analysis.selection import select
 from fewtab.config.experiment import ProfileName
 from fewtab.config.options import Request
 from fewtab.config.safeguards import Safeguards
@@ -73,7 +74,7 @@ def run(
         raise invalid("fewtab.run", error) from error
     outcome = runner.run(request)
     if reports is not None:
-        report.write(outcome.results, Path(reports), outcome.metrics)
+        report.write(select(outcome.results, metrics=outcome.metrics), Path(reports))
     return outcome.asked.frame()
 
 

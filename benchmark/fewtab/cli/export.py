@@ -24,7 +24,7 @@ def export(
     results: options.ResultsFolder = Path("results"),
 ) -> None:
     """Print CSV with one row a run and metric."""
-    from fewtab.reporting.formats import csv
+    from fewtab.reporting.render.csv import csv
     from fewtab.results import exporting, locating, selection
 
     (stored,) = locating.find(results, experiment, profile)

@@ -15,7 +15,8 @@ def merge(
     ] = Path("results"),
 ) -> None:
     """Join results from several people or machines, and name what is not comparable."""
-    from fewtab.reporting.comparability import not_comparable
+    from fewtab.analysis.coverage import not_comparable
+    from fewtab.analysis.selection import select
     from fewtab.results import locating
     from fewtab.results.store import Store, stores
     from fewtab.utils.words import counted
@@ -39,5 +40,5 @@ def merge(
         for difference in joined.differences:
             print(f"  {difference}")
     for (name, profile), stored in merged.items():
-        if lines := list(not_comparable(stored)):
+        if lines := list(not_comparable(select(stored))):
             print(f"Not comparable in {name} ({profile}):", *lines, sep="\n  ")

@@ -10,10 +10,9 @@ from rich.console import Console
 
 from fewtab.cli import report_stamp
 from fewtab.evaluation.metrics import Metric
-from fewtab.reporting.latex import citations
+from fewtab.reporting.render.latex import citations
 from fewtab.results import selection
 from fewtab.results.narrowing import EVERYTHING, Choice, narrowed
-from fewtab.results.rescoring import with_metrics
 from fewtab.results.schema import Results
 from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
@@ -35,14 +34,14 @@ def write_reports(
     show: bool,
     html: bool = False,
 ) -> None:
-    """With `show`, print each setting's main table too. Without, the cores share the drawing."""
+    """Write reports. With `show`, print each first page too, and otherwise use several cores."""
     import loky
 
     if choice:
         found = _suitable(found, choice, warn=show)
     console = report_stamp.console() if show else None
     write = partial(
-        _rescored, folder=folder, metrics=metrics, console=console, choice=choice, html=html
+        _written, folder=folder, metrics=metrics, console=console, choice=choice, html=html
     )
     workers = min(loky.cpu_count(), MOST_WORKERS, len(found) // REPORTS_A_WORKER)
     if show or workers < 2:
@@ -69,7 +68,7 @@ def updated_report(
 
 
 def _suitable(found: Sequence[Results], choice: Choice, warn: bool) -> list[Results]:
-    """Those that have every name that was chosen. Where none has, that is an error."""
+    """Keep the results that have every chosen name. It is an error if none has."""
     suitable, errors = [], []
     for stored in found:
         try:
@@ -85,42 +84,24 @@ def _suitable(found: Sequence[Results], choice: Choice, warn: bool) -> list[Resu
     return suitable
 
 
-def _rescored(
-    stored: Results,
-    folder: Path,
-    metrics: Sequence[str],
-    console: Console | None,
-    choice: Choice,
-    html: bool,
-) -> str:
-    """As `_written`, for metrics as the user typed them."""
-    results, names = with_metrics(stored, metrics)
-    asked = [results.known_metrics[name] for name in names]
-    return _written(results, folder, asked, console, choice, html)
-
-
 def _written(
     results: Results,
     folder: Path,
-    metrics: Sequence[Metric],
+    metrics: Sequence[str | Metric],
     console: Console | None,
     choice: Choice = EVERYTHING,
     html: bool = False,
     said: Sequence[str] = (),
 ) -> str:
     """Write the report, and return what to print."""
-    from fewtab.reporting.formats import terminal
+    from fewtab.analysis.selection import select
+    from fewtab.reporting.render import terminal
     from fewtab.reporting.report import write
 
-    written, text = write(results, folder, metrics, choice, html), ""
+    written, text = write(select(results, choice, metrics), folder, html), ""
     if console:
         with console.capture() as captured:
-            for setting, (grid, legend) in written.headlines.items():
-                console.print(terminal(grid, f"{results.experiment}: {setting}"))
-                for warning in said:
-                    legend = legend.replace(f" {warning}", "")
-                width = min(console.width, 100)
-                console.print(legend + "\n", markup=False, highlight=False, width=width)
+            terminal.show(console, written.blocks, said)
         text = captured.get()
         if written.latex:
             text += f"LaTeX: {written.latex}\n"

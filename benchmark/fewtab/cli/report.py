@@ -40,9 +40,10 @@ def report(
     With -m, -d, --against or --label it writes a view, with tests and ranks of its own, to
     EXPERIMENT/view/. The results, the full report and the front page stay as they are.
     """
+    from fewtab.analysis.selection import select
     from fewtab.cli import printing
     from fewtab.config.experiment import name_of
-    from fewtab.reporting import front
+    from fewtab.reporting.pages import front
     from fewtab.results import locating
     from fewtab.results.narrowing import Choice, parse_label
     from fewtab.tracking import trends
@@ -53,7 +54,9 @@ def report(
     found = locating.find(results, experiment, profile, needed=not tracked)
     show = experiment is not None
     printing.write_reports(found, reports, metric or (), choice, show, html)
-    if not (experiment or profile or choice) and (path := front.write(found, reports)):
+    if not (experiment or profile or choice) and (
+        path := front.write([*map(select, found)], reports)
+    ):
         print(f"Front page: {path}")
     for folder in tracked:
         print(f"Report: {trends.write(folder, reports)}")

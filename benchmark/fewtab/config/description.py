@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from fewtab.config.figures import Figure
+from fewtab.config.paper_tables import PaperTable
 from fewtab.plugins.specs import Name
 
 ProfileName = Literal["laptop", "paper", "study"]
@@ -33,7 +34,7 @@ class PublishedData(Section):
 
 
 class Claim(Section):
-    """That each of `better` beats each of `worse` on each of `datasets`."""
+    """The claim that each of `better` beats each of `worse` on each of `datasets`."""
 
     setting: str
     better: tuple[Name, ...]
@@ -56,7 +57,7 @@ class Reading(Section):
     name: str
     setting: str
     method: Name
-    #: Why this is the paper's most likely meaning. The one reading that has it is the primary one.
+    #: Why this is the paper's most likely meaning. Only the primary reading has this key.
     primary_because: str = ""
     #: It was first tried in order to match the published figures, so a match proves little.
     found_by_comparison: bool = False
@@ -71,19 +72,47 @@ class Untestable(Section):
 
 
 class Question(Section):
-    """A main claim, for the front page. The verdicts on these claims answer it."""
+    """Whether each of `better` beats each of `worse`. Each pair has one test, over all datasets."""
 
-    text: str
     setting: str
     better: tuple[Name, ...]
     worse: tuple[Name, ...]
+    #: By default it is "Does A beat B?".
+    text: str = ""
+    #: By default it is the setting's leading metric.
+    metric: str | None = None
+    #: With `dataset`, the test is over the datasets, and its answer holds for others like them.
+    unit: Literal["repeat", "dataset"] = "repeat"
     #: What a reader must know, whatever the answer.
     caveat: str = ""
-    #: Whether its comparisons are rows of the paper's forest plot.
+    #: Whether the reports' front page shows and plots the answer.
     plot: bool = True
 
-    def covers(self, setting: str, better: str, worse: str) -> bool:
-        return setting == self.setting and better in self.better and worse in self.worse
+
+class Track(Section):
+    """Tasks that are rated together. A task belongs to the first track that it fits."""
+
+    name: str
+    #: Whether its tasks pre-train on another table than the scored one. None allows both.
+    pairs: bool | None = None
+    #: By default it has every dataset that fits.
+    datasets: tuple[str, ...] = ()
+    #: A sentence that says what its tasks are.
+    about: str = ""
+
+
+USUAL_TRACKS = (
+    Track(
+        name="Real pairs",
+        pairs=True,
+        about="A real pair is two tables that were collected apart, an old one and a new one.",
+    ),
+    Track(
+        name="Split tables",
+        pairs=False,
+        about="A split table is one table that we cut into an old part and a new part.",
+    ),
+)
 
 
 class Description(Section):
@@ -92,10 +121,13 @@ class Description(Section):
     title: str
     #: Its heading on the reports' front page, such as a paper's name. Without one it is left off.
     part_of: str | None = None
+    #: A few sentences that open the report, for a reader who does not know the paper.
+    introduction: str = ""
     notes: tuple[str, ...] = ()
     labels: dict[Name, str] = {}
     published: tuple[Published, ...] = ()
     published_data: tuple[PublishedData, ...] = ()
+    paper_tables: tuple[PaperTable, ...] = ()
     readings: tuple[Reading, ...] = ()
     #: For a profile, a choice of its own that was first tried to match the published figures.
     found_by_comparison: dict[ProfileName, str] = {}
@@ -111,23 +143,20 @@ class Description(Section):
     outdated_datasets: tuple[str, ...] = ()
     #: The report opens with ratings across datasets, which put this method at 1,000.
     rated_against: Name | None = None
+    tracks: tuple[Track, ...] = USUAL_TRACKS
     #: The report describes the data and its splits, and shows no scores.
     only_data: bool = False
 
     @model_validator(mode="after")
     def _parts_refer_to_claims(self) -> Self:
-        """A misspelt name would silently change a tally, an answer or Holm's family."""
+        """A misspelt name would silently change a count of verdicts, or Holm's family."""
         pairs = {(c.setting, *pair) for c in self.claims for pair in product(c.better, c.worse)}
-        for question in self.questions:
-            for better, worse in product(question.better, question.worse):
-                if (question.setting, better, worse) not in pairs:
-                    raise ValueError(
-                        f"a question asks whether {better} beats {worse} in {question.setting}, "
-                        "which no claim says"
-                    )
         claimed = {name for _, *names in pairs for name in names}
+        claimed |= {name for one in self.questions for name in (*one.better, *one.worse)}
         if strays := {name for part in self.untestable for name in part.methods} - claimed:
-            raise ValueError(f"{min(strays)} is declared untestable, and is in no claim")
+            raise ValueError(
+                f"{min(strays)} is declared untestable, and is in no claim or question"
+            )
         readings = [(reading.setting, reading.method) for reading in self.readings]
         for setting, method in readings:
             if pairs and not any(pair[:2] == (setting, method) for pair in pairs):
@@ -137,6 +166,24 @@ class Description(Section):
         if sum(bool(reading.primary_because) for reading in self.readings) > 1:
             raise ValueError("only one reading can have primary_because")
         return self
+
+    @property
+    def comparisons(self) -> list[Claim | Question]:
+        return [*self.claims, *self.questions]
+
+    def named(self) -> dict[str, list[str]]:
+        """List the settings, methods and datasets that the questions, tables and tracks name."""
+        cells = [cell.keys for table in self.paper_tables for cell in table.cells()]
+        found: dict[str, list[str | None]] = {
+            "settings": [one.setting for one in self.questions],
+            "methods": [name for one in self.questions for name in (*one.better, *one.worse)],
+            "datasets": [name for track in self.tracks for name in track.datasets],
+        }
+        for keys in cells:
+            found["settings"] += [keys.setting, keys.change_from]
+            found["methods"] += [keys.method, keys.over]
+            found["datasets"] += [keys.dataset, *keys.without]
+        return {kind: [*filter(None, dict.fromkeys(names))] for kind, names in found.items()}
 
     def reading_of(self, setting: str, method: str) -> Reading | None:
         found = (r for r in self.readings if (r.setting, r.method) == (setting, method))

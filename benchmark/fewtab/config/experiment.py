@@ -26,7 +26,7 @@ Parameters = dict[Name, dict[str, Any]]  # for each method's name, its parameter
 
 
 class Setting(Section):
-    """One table of the report. What it leaves out comes from the experiment."""
+    """One table of the report. It takes any key that it lacks from the experiment."""
 
     #: Its name in results. By default `5-shot` and the like, or `supervised`.
     name: str | None = None
@@ -44,7 +44,7 @@ class Setting(Section):
 
 
 class Range(Section):
-    """Whole numbers where both ends are, and else any number between them."""
+    """A range to tune over. It holds only whole numbers if both of its ends are whole."""
 
     low: int | float
     high: int | float
@@ -72,12 +72,12 @@ class Counts(Section):
     subsets: Count | None = None
     #: The datasets that the method is left out of, unless the user names it.
     skip: tuple[str, ...] | Literal["all"] = ()
-    #: The same for all the experiment's datasets but its pairs, or but its `design_datasets`.
+    #: Run the method only on the experiment's pairs, or only on its `design_datasets`.
     only: Literal["pairs", "design_datasets"] | None = None
 
 
 class SettingCounts(Section):
-    """Other numbers of seeds or support sets, for some cells of one setting."""
+    """Other numbers of seeds or support sets for some cells of one setting, or none at all."""
 
     setting: str
     #: By default, all the setting's methods and datasets.
@@ -85,6 +85,12 @@ class SettingCounts(Section):
     datasets: tuple[str, ...] = ()
     seeds: Count | None = None
     subsets: Count | None = None
+    #: Leave these cells out, unless the user names their method.
+    skip: bool = False
+
+    def covers(self, setting: str, dataset: str, method: str) -> bool:
+        in_table = method in (self.methods or [method]) and dataset in (self.datasets or [dataset])
+        return setting == self.setting and in_table
 
 
 class Profile(Section):
@@ -115,10 +121,7 @@ class Profile(Section):
     def counts_in(self, setting: str, dataset: str, method: str, usual: Counts) -> Counts:
         """Apply the `setting_counts` for one cell to its method's `usual` counts."""
         for part in self.setting_counts:
-            covered = method in (part.methods or [method]) and dataset in (
-                part.datasets or [dataset]
-            )
-            if part.setting == setting and covered:
+            if part.covers(setting, dataset, method):
                 changes = part.model_dump(include={"seeds", "subsets"}, exclude_none=True)
                 usual = usual.model_copy(update=changes)
         return usual
@@ -148,7 +151,7 @@ class Experiment(Description):
 
     @model_validator(mode="after")
     def _figures_use_their_keys(self) -> Self:
-        """Not in `Diagnostic`, as stored results must open whatever their figures were given."""
+        """`Diagnostic` does not check this, as stored results must open whatever they hold."""
         for figure in (figure for figure in self.figures if isinstance(figure, Diagnostic)):
             others = {*figure.noise, *(name for pair in figure.pairs for name in pair)}
             if figure.kind != "tokens" and (figure.columns or others):
@@ -160,7 +163,7 @@ class Experiment(Description):
         return self
 
     def with_skips_listed(self, pairs: Collection[str]) -> Self:
-        """With each `only` written out in `skip`. `pairs` are the catalogue's."""
+        """Write each `only` out as a list in `skip`. `pairs` names the catalogue's pairs."""
         kept = {"pairs": {*pairs, *self.pairs}, "design_datasets": {*self.design_datasets}}
         names = dict.fromkeys(name for s in self.settings for name in s.datasets or self.datasets)
         experiment = self.model_copy(update={"profiles": deepcopy(self.profiles)})
@@ -173,7 +176,7 @@ class Experiment(Description):
         return experiment
 
     def profile(self, name: ProfileName) -> Profile:
-        """`study` is `paper` over repeats and with little tuning, but for what the file sets."""
+        """Return a profile. By default, `study` is `paper` over repeats and with little tuning."""
         usual = Profile(shared_pretraining=name == "laptop")
         if name == "study":
             paper = self.profile("paper")

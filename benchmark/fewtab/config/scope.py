@@ -4,11 +4,11 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from fewtab.config.experiment import Profile
+from fewtab.config.experiment import Profile, SettingCounts
 
 
 class Limit(BaseModel):
-    """One method's."""
+    """The limits that a profile sets for one method."""
 
     repeats: int | None = None
     skip: tuple[str, ...] | Literal["all"] = ()
@@ -20,20 +20,22 @@ class Scope(BaseModel):
     repeats: int = 1
     dataset_repeats: dict[str, int] = {}
     methods: dict[str, Limit] = {}
+    setting_counts: tuple[SettingCounts, ...] = ()
 
     @classmethod
     def of(cls, profile: Profile) -> Self:
         return cls(
             repeats=profile.repeats or 1,
             dataset_repeats=profile.dataset_repeats,
+            setting_counts=profile.setting_counts,
             methods={
                 name: Limit(repeats=counts.repeats, skip=counts.skip)
                 for name, counts in profile.counts.items()
             },
         )
 
-    def repeats_of(self, dataset: str, method: str) -> int:
-        """0 where the profile leaves the cell out.
+    def repeats_of(self, dataset: str, method: str, setting: str = "") -> int:
+        """Count the repeats that the profile plans for a cell, which is 0 if it skips the cell.
 
         >>> scope = Scope(repeats=10, dataset_repeats={"big": 3}, methods={"m": {"skip": ["odd"]}})
         >>> [scope.repeats_of(dataset, "m[width=8]") for dataset in ("small", "big", "odd")]
@@ -42,5 +44,12 @@ class Scope(BaseModel):
         limit = self.methods.get(method) or self.methods.get(method.partition("[")[0]) or Limit()
         if limit.skip == "all" or dataset in limit.skip:
             return 0
+        if any(one.skip and one.covers(setting, dataset, method) for one in self.setting_counts):
+            return 0
         repeats = limit.repeats or self.repeats
         return min(repeats, self.dataset_repeats.get(dataset, repeats))
+
+    def subsets_of(self, dataset: str, method: str, setting: str) -> int:
+        """Count the support sets that `setting_counts` plans for a cell, or else return 0."""
+        parts = (one for one in self.setting_counts if one.covers(setting, dataset, method))
+        return [0, *(one.subsets for one in parts if one.subsets)][-1]

@@ -69,9 +69,9 @@ def _heading(experiment: Experiment, setting: ResolvedSetting, metrics: PlannedM
 
 
 def _description(experiment: Experiment, metrics: PlannedMetrics) -> Description:
-    """With each metric's name where the file has `file.py:Name`."""
+    """Copy the description, with a metric's name wherever the file has `file.py:Name`."""
     fields = experiment.model_dump(include=set(Description.model_fields))
-    for part in (*fields["claims"], *fields["figures"]):
+    for part in (*fields["claims"], *fields["questions"], *fields["figures"]):
         if part.get("metric"):
             part["metric"] = metrics.name_of(part["metric"])
     return Description(**fields)

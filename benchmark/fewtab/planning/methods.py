@@ -88,7 +88,7 @@ def refuse_unknown_names(
     used += [setting.compare_to for setting in experiment.settings if setting.compare_to]
     used += [name for claim in experiment.claims for name in (*claim.better, *claim.worse)]
     used += [name for published in experiment.published for name in published.figures]
-    for name in used:
+    for name in (*used, *experiment.named()["methods"]):
         if name not in known:
             raise unknown("method", name, known)
     for setting in settings:

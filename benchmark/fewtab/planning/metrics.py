@@ -55,7 +55,7 @@ def resolve(experiment: Experiment, requested: tuple[str, ...], home: Path) -> P
 
 def _named(experiment: Experiment, setting: str | None) -> list[str]:
     """By the claims and figures of one setting, or of any."""
-    claims = [claim for claim in experiment.claims if setting in (None, claim.setting)]
+    claims = [one for one in experiment.comparisons if setting in (None, one.setting)]
     figures = [figure for figure in experiment.figures if isinstance(figure, Overview)]
     figures = [figure for figure in figures if setting in (None, *figure.settings)]
     named = [claim.metric for claim in claims] + [figure.metric for figure in figures]

@@ -73,8 +73,11 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
         repeats = {planner.repeats(method) for method in its_methods}
         for data in datasets_of(experiment, setting, request, loader, guard, repeats):
             for method in (method for method in its_methods if not method.skips(data.name)):
-                counts = profile.counts_in(setting.name, data.name, method.name, method.counts)
-                cells.append(planner.plan(setting, data, replace(method, counts=counts)))
+                address = setting.name, data.name, method.name
+                skipped = any(one.skip and one.covers(*address) for one in profile.setting_counts)
+                if not skipped or (request.methods and method.asked):
+                    counts = profile.counts_in(*address, method.counts)
+                    cells.append(planner.plan(setting, data, replace(method, counts=counts)))
     loader.refuse_unknown_columns()
     guard.refuse_unknown_columns(request.safeguards)
     _check_devices(cells, request)
@@ -97,7 +100,7 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
 
 def _datasets_described(experiment: Experiment) -> list[str]:
     names = [*experiment.design_datasets, *experiment.stand_ins, *experiment.stand_ins.values()]
-    names += experiment.recodings
+    names += [*experiment.recodings, *experiment.named()["datasets"]]
     names += [name for claim in experiment.claims for name in (*claim.datasets, *claim.gains)]
     for part in experiment.published:
         names += [name for row in (part.figures | part.not_run).values() for name in row]

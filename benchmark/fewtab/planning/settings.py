@@ -66,7 +66,7 @@ def listed_settings(
         raise InputError(f"{path}: two settings have one name. Give each its own `name`.")
     used = [part.setting for part in experiment.published]
     used += [part.setting for part in experiment.published_data]
-    used += [claim.setting for claim in experiment.claims]
+    used += [*(claim.setting for claim in experiment.claims), *experiment.named()["settings"]]
     for part in (part for one in experiment.profiles.values() for part in one.setting_counts):
         used.append(part.setting)
         texts = [

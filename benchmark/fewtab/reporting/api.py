@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from fewtab.config.experiment import ProfileName
-from fewtab.reporting import legends, tables
-from fewtab.reporting import report as pages
+from fewtab.analysis import records
+from fewtab.analysis.entries import Key
+from fewtab.analysis.selection import Analysis, open_stored
+from fewtab.analysis.table import Table
+from fewtab.config.description import ProfileName
+from fewtab.reporting import formatting
+from fewtab.reporting.pages import scores, tests
 from fewtab.reporting.plots import intervals, ranks, training
-from fewtab.reporting.view import Key, View
-from fewtab.reporting.views import Views
-from fewtab.results import locating
-from fewtab.results.narrowing import Choice
-from fewtab.results.rescoring import with_metrics
-from fewtab.results.schema import Results
+from fewtab.reporting.report import write
 from fewtab.utils.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -64,13 +63,12 @@ def report(
         view = fewtab.report("tutorial", methods="svm", against="linear", labels={"svm": "Mine"})
         view.figure().savefig("scores.pdf")
     """
-    (stored,) = locating.find(Path(results), str(experiment), profile)
     if not isinstance(labels, Mapping | None):
         raise InputError("Give labels as a dictionary, from a method to its label.")
     if not isinstance(against, str | None):
         raise InputError("Give the name of one method to test against.")
-    choice = Choice(_several(methods), _several(datasets), against, [*(labels or {}).items()])
-    return Report(stored, choice, _several(metric))
+    choice = _several(methods), _several(datasets), against, [*(labels or {}).items()]
+    return Report(open_stored(Path(results), str(experiment), profile, _several(metric), *choice))
 
 
 class Report:
@@ -79,22 +77,18 @@ class Report:
     Where it has several settings, such as `5-shot` and `20-shot`, `table` and `figure` need one.
     """
 
-    def __init__(self, stored: Results, choice: Choice, metrics: Sequence[str]) -> None:
-        self._stored, names = with_metrics(stored, metrics)
-        self._metrics = [self._stored.known_metrics[name] for name in names]
-        self._choice = choice
-        views = Views(pages.chosen(self._stored, self._choice), self._metrics)
-        self._views = {s: v for s in views.results.settings if (v := views.leading(s)).scores}
-        if not self._views:
-            raise InputError(f"No run of {stored.experiment} that was asked for has a score.")
-        for setting in self._views:
-            for caution in legends.cautions(views, setting):
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis, self._tables = analysis, {one.setting: one for one in analysis.tables}
+        if not self._tables:
+            raise InputError(f"No run of {analysis.experiment} that was asked for has a score.")
+        for setting, table in self._tables.items():
+            for caution in scores.cautions(analysis, [table]):
                 log.warning("%s: %s", setting, caution)
 
     def __repr__(self) -> str:
         return "\n\n".join(
-            f"{setting}\n{self.table(setting).to_string()}\n{legends.legend(view).text}"
-            for setting, view in self._views.items()
+            f"{setting}\n{self.table(setting).to_string()}\n{formatting.legend([table]).text}"
+            for setting, table in self._tables.items()
         )
 
     def table(self, setting: str | None = None) -> pd.DataFrame:
@@ -106,12 +100,12 @@ class Report:
         Returns:
             Text, (methods, datasets): each mean ± standard deviation, with its marks.
         """
-        view = self._view(setting)
-        (corner, *header), rows = tables.scores(view)
+        table = self._table(setting)
+        (corner, *header), rows, *_ = scores.scores(table)
         return pd.DataFrame(
             [[entry.text for entry in row[1:]] for row in rows],
             index=pd.Index([row[0].text for row in rows], name=corner),
-            columns=pd.Index(header, name=legends.metric_names(view)),
+            columns=pd.Index(header, name=scores.metric_title(table)),
         )
 
     def scores(self) -> pd.DataFrame:
@@ -121,18 +115,19 @@ class Report:
             One row for each cell that has a score. `setting`, `dataset`, `method`, `label` and
             `metric` name it. It has the table's `mean` and `std`, a 95% interval from `low` to
             `high`, and counts of scored `runs`, `planned` runs and `repeats`. `ranked` is false
-            for a reference row and for a cell marked † or ‡. `mean_rank` is the method's across
-            datasets. `difference` is the paired one from the method `against`, with its interval
+            for a reference row and for a cell that lacks the runs that the others have in common.
+            `mean_rank` is the method's across datasets, on those runs.
+            `difference` is the paired one from the method `against`, with its interval
             from `difference_low` to `difference_high` and `p` after Holm's correction. `winner`
             is +1 for ▲, -1 for ▼ and else 0. What was not ranked or tested is NaN. `failed` is
             true for a cell with a failed run, which ranks last whatever its mean.
         """
         return pd.DataFrame(
-            _row(view, (dataset, method))
-            for view in self._views.values()
-            for dataset in view.datasets
-            for method in view.methods
-            if (dataset, method) in view.scores
+            _row(table, (dataset, method))
+            for table in self._tables.values()
+            for dataset in table.datasets
+            for method in table.methods
+            if (dataset, method) in table.scored
         )
 
     def figure(
@@ -156,18 +151,20 @@ class Report:
         """
         if kind not in FIGURES:
             raise unknown("figure", kind, FIGURES)
-        view = self._view(setting)
+        table = self._table(setting)
         if kind == "scores":
-            return intervals.plot(view).figure()
+            return intervals.plot(table).figure()
         if kind == "ranks":
-            if not (view.standing and (plot := ranks.plot(view, view.standing))):
+            found = next(tests.rankings(table), None)
+            if not (found and (plot := ranks.plot(table.label, found.standing))):
                 raise InputError(f"A critical-difference diagram needs {ranks.NEEDS}.")
-            for sentence in tables.left_out(view, view.standing, view.distinct_datasets):
-                log.warning("%s", sentence)
+            standing = found.standing
+            if (standing.datasets, [*standing.ranks]) != (table.distinct_datasets, table.compared):
+                log.warning("%s", found.scope)
             return plot.figure()
-        if not (curves := training.logged(view, kind)):
+        if not (curves := records.logged(table, kind)):
             raise InputError(f"No method here logged a {kind} curve with context.log.")
-        return training.plot(view, kind, curves).figure()
+        return training.plot(table, kind, curves).figure()
 
     def write(self, reports: str | PathLike[str] = "reports") -> Path:
         """Write what `fewtab report` would: the page, its figures, and LaTeX for a paper.
@@ -178,14 +175,14 @@ class Report:
         Returns:
             The path of the Markdown page, which has the other files beside it.
         """
-        return pages.write(self._stored, Path(reports), self._metrics, self._choice).path
+        return write(self._analysis, Path(reports)).path
 
-    def _view(self, setting: str | None) -> View:
-        if setting is None and len(self._views) > 1:
-            raise InputError(f"Name a setting: {', '.join(map(repr, self._views))}.")
-        if setting is not None and setting not in self._views:
-            raise unknown("setting", setting, self._views)
-        return self._views[setting or next(iter(self._views))]
+    def _table(self, setting: str | None) -> Table:
+        if setting is None and len(self._tables) > 1:
+            raise InputError(f"Name a setting: {', '.join(map(repr, self._tables))}.")
+        if setting is not None and setting not in self._tables:
+            raise unknown("setting", setting, self._tables)
+        return self._tables[setting or next(iter(self._tables))]
 
 
 def _several(names: str | Sequence[str] | None) -> tuple[str, ...]:
@@ -195,34 +192,33 @@ def _several(names: str | Sequence[str] | None) -> tuple[str, ...]:
     return tuple(map(str, several))
 
 
-def _row(view: View, key: Key) -> dict[str, Any]:
-    (dataset, method), scores, summary = key, view.scores[key], view.summaries[key]
+def _row(table: Table, key: Key) -> dict[str, Any]:
+    (dataset, method), entry, metric = key, table.scored[key], table.metrics[key[0]]
     difference = low = high = p = math.nan
-    if key in view.comparisons:
-        comparison, p = view.comparisons[key]
-        difference = comparison.difference.mean
-        low, high = comparison.difference.interval(view.metrics[dataset].difference_range)
-    mean_ranks = view.standing.ranks if view.standing else {}
+    if test := table.tests.get(key):
+        difference, p = test.comparison.difference.mean, test.p
+        low, high = test.comparison.difference.interval(metric.difference_range)
+    failed = key in table.failed
     return {
-        "setting": view.setting,
+        "setting": table.setting,
         "dataset": dataset,
         "method": method,
-        "label": view.label(method),
-        "metric": scores.metric,
-        "mean": summary.mean,
-        "std": view.deviation(key),
-        "low": summary.low,
-        "high": summary.high,
-        "runs": len(scores.values),
-        "planned": scores.planned,
-        "repeats": view.repeats[key],
-        "ranked": key in view.ranked and not scores.reference,
-        "mean_rank": mean_ranks.get(method, math.nan),
-        "against": view.against,
+        "label": table.label(method),
+        "metric": metric.name,
+        "mean": entry.summary.mean,
+        "std": entry.summary.deviation,
+        "low": entry.summary.low,
+        "high": entry.summary.high,
+        "runs": entry.scored,
+        "planned": entry.runs.planned,
+        "repeats": entry.repeats,
+        "ranked": method in table.compared and (failed or key in table.on_common_runs),
+        "mean_rank": table.standing.ranks.get(method, math.nan) if table.standing else math.nan,
+        "against": table.against,
         "difference": difference,
         "difference_low": low,
         "difference_high": high,
         "p": p,
-        "winner": view.winner(key),
-        "failed": key in view.failed,
+        "winner": table.winner(key),
+        "failed": failed,
     }

@@ -1,9 +1,10 @@
-"""The parts of a report, as plain text that each output format escapes in its own way."""
+"""The parts of a page, as plain text that each output format escapes in its own way."""
 
-import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from fewtab.evaluation.metrics import Metric
+from fewtab.analysis.entries import Flag
+from fewtab.reporting.plots.canvas import Plot
 
 
 class Text(NamedTuple):
@@ -11,6 +12,15 @@ class Text(NamedTuple):
     bold: bool = False
     italic: bool = False
     link: str = ""  # a path from the page's folder
+    code: bool = False
+    #: These are the marks that the text has. Legends are derived from them.
+    flags: Flag = Flag.NONE
+
+
+class Paragraph(NamedTuple):
+    """Pieces of text in several styles, joined by spaces."""
+
+    parts: list[Text]
 
 
 class Title(NamedTuple):
@@ -19,43 +29,39 @@ class Title(NamedTuple):
 
 
 class Bullets(NamedTuple):
-    items: list[str]
+    items: list[str] | list[Paragraph]
 
 
 class Grid(NamedTuple):
     header: list[str]
     rows: list[list[Text]]
+    #: This many columns hold words, and are aligned to the left.
+    words: int = 1
+    #: Its files have this name. By default they are named after the headings above it.
+    name: str = ""
 
 
 class Picture(NamedTuple):
     file: str
     caption: str
+    plot: Plot | None = None
 
 
-Block = Title | Text | Bullets | Grid | Picture
+Block = Title | Text | Paragraph | Bullets | Grid | Picture
 
 
-def decimals(metric: Metric, typical: float) -> int:
-    """The metric's own number of places, or else those that give four significant digits."""
-    if metric.decimals is not None:
-        return metric.decimals
-    if not typical or not math.isfinite(typical):
-        return 4
-    return max(3 - math.floor(math.log10(abs(typical))), 0)
+def section(title: str, blocks: Iterable[Block], level: int = 3) -> list[Block]:
+    """Put a title above some blocks, or return nothing if there are none."""
+    content = [block for block in blocks if block not in (Text(""), Bullets([]))]
+    return [Title(title, level), *content] if content else []
 
 
-def number(value: float, places: int, signed: bool = False) -> str:
-    """
-    >>> number(-0.00001, 3, signed=True), number(-0.25, 2)
-    ('0.000', '−0.25')
-    """
-    signed = signed and round(value, places) != 0
-    return f"{value:{'+' if signed else ''}z.{places}f}".replace("-", "−")
+def plain_row(*texts: str) -> list[Text]:
+    return [*map(Text, texts)]
 
 
-def arrow(metric: Metric) -> str:
-    return "↑" if metric.higher_is_better else "↓"
-
-
-def p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"= {p:.3f}"
+def flags_in(*grids: Grid) -> Flag:
+    flags = Flag.NONE
+    for one in {entry.flags for grid in grids for row in grid.rows for entry in row}:
+        flags |= one
+    return flags

@@ -16,7 +16,7 @@ from fewtab.statistics.failures import failed_repeats
 from fewtab.statistics.repeated import TEST_FRACTION, over_repeats
 
 Address = tuple[str, str, str]  # dataset, setting, method
-Place = tuple[int, ...]  # subset, seed and, where a cell needs it, repeat
+Place = tuple[int, int, int]  # subset, seed, repeat
 
 KEYS = ["dataset", "setting", "method"]
 DEFAULTS: dict[str, Any] = {"dataset": "", "setting": "", "subset": 0, "seed": 0, "status": "ok"}
@@ -38,15 +38,13 @@ class Scores:
 
     Args:
         metric: The metric's name.
-        values: Every scored run. The key is (subset, seed) where only repeat 0 has a score, and
-            else (subset, seed, repeat).
+        values: The score of every run that has one, by (subset, seed, repeat).
         planned: The number of runs in all repeats, scored or not.
         split: The key of the first scored repeat's split.
         seedless: Within a repeat, one run stands for every seed.
         reference: Within a repeat, one run stands for every seed and support set.
         definition: The metric's record. By default the built-in one of that name, if there is one.
         test_fraction: The share of the table's rows that the first scored repeat scores.
-        repeat: The repeat of the runs that are keyed (subset, seed). `by_repeat` sets it.
         per_repeat: Each repeat's split, test fraction and number of runs. A repeat that it lacks
             has `split` and `test_fraction`.
         failed: The repeats in which a run failed, was declined or left the metric undefined, each
@@ -56,7 +54,7 @@ class Scores:
     >>> scores.repeats
     (0, 2)
     >>> scores.by_repeat()[2].values
-    {(0, 0): 0.8}
+    {(0, 0, 2): 0.8}
     """
 
     metric: str
@@ -67,7 +65,6 @@ class Scores:
     reference: bool = False
     definition: Metric | None = field(default=None, repr=False)
     test_fraction: float = TEST_FRACTION
-    repeat: int = 0
     per_repeat: Mapping[int, Repeat] = field(default_factory=dict, repr=False)
     failed: Mapping[int, str] = field(default_factory=dict, repr=False)
 
@@ -78,7 +75,7 @@ class Scores:
     @property
     def repeats(self) -> tuple[int, ...]:
         """The repeats that have a score, in order."""
-        return tuple(sorted({place[2] if place[2:] else self.repeat for place in self.values}))
+        return tuple(sorted({repeat for _, _, repeat in self.values}))
 
     @property
     def is_complete(self) -> bool:
@@ -89,35 +86,32 @@ class Scores:
         """Divide the runs by repeat.
 
         Returns:
-            For each of `repeats`, its runs keyed (subset, seed), with that repeat's `split`,
-            `test_fraction`, `planned` and `failed`.
+            For each of `repeats`, its runs, with that repeat's `split`, `test_fraction`, `planned`
+            and `failed`.
         """
         runs: defaultdict[int, dict[Place, float]] = defaultdict(dict)
         for place, value in self.values.items():
-            runs[place[2] if place[2:] else self.repeat][place[:2]] = value
+            runs[place[2]][place] = value
         parts = {}
         for repeat, values in sorted(runs.items()):
             planned = self.planned if len(runs) == 1 else len(values)
             details = self.per_repeat.get(repeat, Repeat(self.split, self.test_fraction, planned))
             failed = {repeat: self.failed[repeat]} if repeat in self.failed else {}
-            parts[repeat] = replace(
-                self,
-                values=values,
-                repeat=repeat,
-                per_repeat={},
-                failed=failed,
-                **details._asdict(),
-            )
+            fields = details._asdict()
+            parts[repeat] = replace(self, values=values, per_repeat={}, failed=failed, **fields)
         return parts
 
 
 class Summary(NamedTuple):
-    """A cell's mean, its standard deviation over runs, and the mean's 95% interval."""
+    """A cell's mean, its spread, and the mean's 95% interval."""
 
     mean: float
+    #: The ± of every table: the standard deviation over repeats, or with one repeat over its runs.
     deviation: float
     low: float
     high: float
+    #: The standard deviation over all runs, which includes the spread between support sets.
+    run_deviation: float
 
     @property
     def reach(self) -> tuple[float, float]:
@@ -142,7 +136,7 @@ def cells(frame: pd.DataFrame, *metrics: str | Metric) -> dict[Address, Scores]:
 
     >>> frame = pd.DataFrame({"method": "a", "metric": "rmse", "seed": [0, 1], "value": [2.0, 3.0]})
     >>> cells(frame, "accuracy", "rmse")["", "", "a"].values
-    {(0, 0): 2.0, (0, 1): 3.0}
+    {(0, 0, 0): 2.0, (0, 1, 0): 3.0}
     """
     names = [metric.name if isinstance(metric, Metric) else metric for metric in metrics]
     if any(isinstance(metric, Metric) and not metric.name for metric in metrics):
@@ -194,8 +188,7 @@ def cells(frame: pd.DataFrame, *metrics: str | Metric) -> dict[Address, Scores]:
                 )
             continue
         rows, per_repeat = positions[cell], details[cell]
-        axes = (subsets, seeds, repeats) if repeats[rows].any() else (subsets, seeds)
-        places = zip(*(axis[rows].tolist() for axis in axes), strict=True)
+        places = zip(*(axis[rows].tolist() for axis in (subsets, seeds, repeats)), strict=True)
         choice, first = choices[rows[0]], per_repeat[repeats[rows].min()]
         metric = metrics[choice]
         found[dataset, setting, method] = Scores(
@@ -220,38 +213,39 @@ def summarise(scores: Scores) -> Summary:
         scores: The cell.
 
     Returns:
-        The mean, the standard deviation over all runs, and the ends of the mean's 95% interval.
-        The interval stays within the metric's range. With one run, all but the mean are NaN, and
-        with none, all are.
+        The mean, the standard deviation that tables show, the ends of the mean's 95% interval, and
+        the standard deviation over all runs. The interval stays within the metric's range. With
+        one run, all but the mean are NaN, and with none, all are.
 
     >>> summarise(Scores("rmse", {(0, 0, 0): 1.0, (1, 0, 0): 3.0, (0, 0, 1): 4.0}, 4)).mean
     3.0
     """
     if not scores.values:
-        return Summary(math.nan, math.nan, math.nan, math.nan)
+        return Summary(*[math.nan] * 5)
     values = np.array(list(scores.values.values()))
-    deviation = float(values.std(ddof=1)) if len(values) > 1 else math.nan
+    deviation = over_runs = float(values.std(ddof=1)) if len(values) > 1 else math.nan
     means = repeat_means(scores)
     if len(means) > 1:
         fractions = [scores.per_repeat.get(repeat, scores).test_fraction for repeat in means]
         estimate = over_repeats(list(means.values()), fractions)
+        deviation = float(np.std(list(means.values()), ddof=1))
     else:
         runs = {(place[0], place[1]): value for place, value in scores.values.items()}
         estimate = crossed(complete_block(runs)[2])._replace(mean=float(values.mean()))
     within = scores.definition.score_range if scores.definition else UNBOUNDED
-    return Summary(estimate.mean, deviation, *estimate.interval(within))
+    return Summary(estimate.mean, deviation, *estimate.interval(within), over_runs)
 
 
 def repeat_means(scores: Scores) -> dict[int, float]:
-    """The mean of each repeat that has a score, in order. Much quicker than through `by_repeat`."""
+    """Return the mean of each repeat that has a score, in order."""
     values: defaultdict[int, list[float]] = defaultdict(list)
     for place, value in scores.values.items():
-        values[place[2] if place[2:] else scores.repeat].append(value)
+        values[place[2]].append(value)
     return {repeat: math.fsum(runs) / len(runs) for repeat, runs in sorted(values.items())}
 
 
 def known_metric(*scores: Scores) -> Metric:
-    """The first definition that one of these cells has, for whatever needs a direction."""
+    """Return the metric of these cells, which says whether higher or lower is better."""
     for cell in scores:
         if cell.definition is not None:
             return cell.definition
@@ -263,7 +257,7 @@ def known_metric(*scores: Scores) -> Metric:
 
 
 def _with_defaults(frame: pd.DataFrame) -> pd.DataFrame:
-    """A new table of the columns that the statistics read, with defaults where it has none."""
+    """Copy the columns that the statistics read, and fill the missing ones with defaults."""
     required = ["method", "metric", "value"]
     if absent := set(required) - set(frame.columns):
         raise ValueError(f"The table has no column {min(absent)}.")

@@ -33,17 +33,20 @@ class Estimate(NamedTuple):
     error: float
     freedom: float
 
-    def interval(self, within: tuple[float, float] = UNBOUNDED) -> tuple[float, float]:
+    def interval(
+        self, within: tuple[float, float] = UNBOUNDED, level: float = 0.05
+    ) -> tuple[float, float]:
         """Give the mean's 95% interval.
 
         Args:
             within: The lowest and the highest value that the true mean can have. The interval is
                 cut off there, which leaves its coverage as it is. It always holds the mean.
+            level: How often the interval may miss the true mean. Lower it to allow for other tests.
 
         Returns:
             Its lower and upper ends.
         """
-        half = float(stdtrit(self.freedom, 0.975)) * self.error
+        half = float(stdtrit(self.freedom, 1 - level / 2)) * self.error
         if math.isnan(half):
             return math.nan, math.nan
         low, high = max(self.mean - half, within[0]), min(self.mean + half, within[1])
@@ -93,7 +96,7 @@ def crossed(table: NDArray[np.float64]) -> Estimate:
 
 
 def complete_block(values: Mapping[tuple[R, C], float]) -> tuple[list[R], list[C], NDArray[Any]]:
-    """Rows and columns with no gap, found by dropping the emptiest line until none is left."""
+    """Drop the emptiest row or column of a table until what is left has no gap."""
     rows = list(dict.fromkeys(row for row, _ in values))
     columns = list(dict.fromkeys(column for _, column in values))
     table = np.array([[values.get((r, c), np.nan) for c in columns] for r in rows], ndmin=2)

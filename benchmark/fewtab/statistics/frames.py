@@ -22,8 +22,9 @@ def summary(frame: pd.DataFrame, *metrics: str | Metric) -> pd.DataFrame:
 
     Returns:
         One row for each cell that has a score: `dataset`, `setting`, `method`, `metric`, the
-        `mean`, the standard `deviation` over runs, the 95% interval from `low` to `high`, and the
-        counts of scored `runs`, `planned` runs and scored `repeats`.
+        `mean`, the standard `deviation` that reports show, the 95% interval from `low` to `high`,
+        the `run_deviation` over all runs, and the counts of scored `runs`, `planned` runs and
+        scored `repeats`. `deviation` is over repeats, or with one repeat, over its runs.
 
     >>> frame = pd.DataFrame({"method": "a", "metric": "rmse", "repeat": [0, 1], "value": [2, 3]})
     >>> summary(frame)[["method", "mean", "runs", "repeats"]]

@@ -1,8 +1,6 @@
-"""A method's gain over a baseline: beside a published one, its power, and its mean."""
+"""A gain on one dataset: how it differs from a published gain, and its test's power."""
 
 import math
-from collections.abc import Sequence
-from statistics import fmean
 
 from scipy.special import nctdtr, stdtrit
 
@@ -49,34 +47,3 @@ def power(gain: Estimate, true_gain: float, family: int) -> float:
     found = float(nctdtr(gain.freedom, -shift, -critical))
     # SciPy gives NaN far out in either tail.
     return found if math.isfinite(found) else float(shift > critical)
-
-
-def mean_gain(by_dataset: Sequence[Sequence[Estimate]]) -> Estimate:
-    """The mean over these very datasets, each weighed alike. It says nothing of other datasets.
-
-    Gains on one dataset share runs, so their errors are taken as fully correlated, which is the
-    worst case. Datasets are independent, and the degrees of freedom are Satterthwaite's.
-
-    Args:
-        by_dataset: For each dataset, one gain for each baseline.
-
-    Returns:
-        The mean, with its standard error.
-
-    >>> mean_gain([[Estimate(1.0, 3.0, 9)], [Estimate(2.0, 4.0, 9), Estimate(4.0, 4.0, 9)]])[:2]
-    (2.0, 2.5)
-    """
-    parts = [
-        Estimate(
-            fmean(gain.mean for gain in gains),
-            fmean(gain.error for gain in gains),
-            min(gain.freedom for gain in gains),
-        )
-        for gains in by_dataset
-    ]
-    error = math.hypot(*(part.error for part in parts))
-    if error:
-        degrees_of_freedom = 1 / sum((part.error / error) ** 4 / part.freedom for part in parts)
-    else:
-        degrees_of_freedom = min(part.freedom for part in parts)
-    return Estimate(fmean(part.mean for part in parts), error / len(parts), degrees_of_freedom)

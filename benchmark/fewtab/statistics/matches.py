@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fewtab.statistics.cells import Scores, known_metric
+from fewtab.statistics.comparability import Floats, Split, aligned, by_split
 from fewtab.statistics.crossed import ROUNDING
-from fewtab.statistics.ranks import Floats
 
 
 class Matches(NamedTuple):
-    """Those of one dataset and setting."""
+    """The matches that methods played on one dataset and setting."""
 
     dataset: str
     #: Equal for datasets that share rows.
@@ -47,12 +47,12 @@ def win_shares(scores: Mapping[str, Scores], methods: Sequence[str]) -> Floats:
     >>> win_shares({m: Scores("rmse", by_repeat[m], 3) for m in runs}, ["a", "b"]).tolist()
     [[nan, 0.75], [0.25, nan]]
     """
-    repeats: defaultdict[tuple[int, str], dict[int, Scores]] = defaultdict(dict)
-    failed: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
+    repeats: defaultdict[Split, dict[int, Scores]] = defaultdict(dict)
+    failed: defaultdict[Split, list[int]] = defaultdict(list)
     for row, method in enumerate(methods):
         if method in scores:
-            for repeat, part in scores[method].by_repeat().items():
-                repeats[repeat, part.split][row] = part
+            for split, part in by_split(scores[method]).items():
+                repeats[split][row] = part
             for place in scores[method].failed.items():
                 failed[place].append(row)
     places = list(repeats | failed)
@@ -87,7 +87,7 @@ def by_family(values: Floats, matches: Sequence[Matches]) -> Floats:
 
 
 def mean_of_known(values: Floats, axis: int | tuple[int, ...] = 0) -> Floats:
-    """As `np.nanmean`, with no warning where all are NaN."""
+    """Average as `np.nanmean` does, but give no warning where all values are NaN."""
     known = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
         return np.asarray(np.where(known, values, 0).sum(axis) / known.sum(axis))
@@ -101,15 +101,7 @@ def _after_forfeits(wins: Floats, failed: Sequence[int]) -> Floats:
 
 
 def _one_repeat(parts: list[Scores]) -> Floats:
-    places = {place for part in parts for place in part.values}
-    subsets, seeds = (
-        {name: index for index, name in enumerate(sorted({place[axis] for place in places}))}
-        for axis in (0, 1)
-    )
-    table = np.full((len(parts), len(subsets), len(seeds)), np.nan)
-    for runs, part in zip(table, parts, strict=True):
-        for (subset, seed), value in part.values.items():
-            runs[subsets[subset], slice(None) if part.seedless else seeds[seed]] = value
+    table = aligned(parts)
     first, second = table[:, None], table[None]
     gain, size = (
         mean_of_known(mean_of_known(paired, axis=3), axis=2)

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from statistics import stdev
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewtab.statistics.cells import Place, Scores, known_metric
+from fewtab.statistics.cells import Scores, known_metric
+from fewtab.statistics.comparability import PairedRepeat, paired
 from fewtab.statistics.crossed import ROUNDING, Estimate, complete_block, crossed
 from fewtab.statistics.repeated import over_repeats
 
@@ -20,8 +20,6 @@ K = TypeVar("K")
 class Comparison(NamedTuple):
     """The first method's scores minus the second's, on the runs that both completed.
 
-    It unpacks to these four fields. `repeats` is an attribute only.
-
     Args:
         difference: The mean difference, with its interval and p-value.
         subsets: The number of support sets used in a repeat; the fewest, where repeats differ.
@@ -29,17 +27,14 @@ class Comparison(NamedTuple):
         sign: +1 where the first is better, whichever way the metric points, -1 where it is worse,
             and 0 where the means are equal. It is also 0 where the method that is ahead has a
             failed run, as it may be ahead only because its bad runs have no score.
+        repeats: The number of repeats used.
     """
 
     difference: Estimate
     subsets: int
     seeds: int
     sign: int
-
-    @property
-    def repeats(self) -> int:
-        """The number of repeats used."""
-        return 1
+    repeats: int = 1
 
     @property
     def is_void(self) -> bool:
@@ -56,17 +51,6 @@ class Comparison(NamedTuple):
             `sign` where `p` is significant, and else 0.
         """
         return self.sign if p < LEVEL else 0
-
-
-class RepeatedComparison(Comparison):
-    """A `Comparison` whose unit is the repeat."""
-
-    __slots__ = ()
-
-    @property
-    def repeats(self) -> int:
-        """The number of repeats used."""
-        return int(self.difference.freedom) + 1
 
 
 def compare(first: Scores, second: Scores) -> Comparison | None:
@@ -91,32 +75,29 @@ def compare(first: Scores, second: Scores) -> Comparison | None:
     >>> comparison.difference.mean, comparison.sign, comparison.repeats
     (-1.5, 1, 2)
     """
-    pairs = _common_repeats(first, second)
-    if first.metric != second.metric or not pairs:
+    if first.metric != second.metric or not (repeats := paired(first, second)):
         return None
-    metric = known_metric(first, second)
-    tables, fractions = [], []
-    for one, other in pairs:
-        if (table := _differences(one, other)).size:
-            tables.append(table)
-            fractions.append(max(one.test_fraction, other.test_fraction))
+    metric, tables = known_metric(first, second), [*map(_differences, repeats)]
     if sum(table.size for table in tables) < 2:
         return None
-    kind: type[Comparison]
     if len(tables) == 1:
-        kind, estimate = Comparison, crossed(tables[0])
+        estimate = crossed(tables[0])
     else:
-        kind, estimate = RepeatedComparison, over_repeats([*map(_mean, tables)], fractions)
+        estimate = over_repeats([*map(_mean, tables)], [one.test_fraction for one in repeats])
     subsets, seeds = map(min, zip(*(table.shape for table in tables), strict=True))
     sign = metric.sign * ((estimate.mean > 0) - (estimate.mean < 0))
     ahead = first if sign > 0 else second
-    return kind(estimate, subsets, seeds, 0 if ahead.failed else sign)
+    return Comparison(estimate, subsets, seeds, 0 if ahead.failed else sign, len(tables))
 
 
-def spread_between_repeats(first: Scores, second: Scores) -> float:
-    """The standard deviation of the repeats' mean differences, of which there must be two."""
-    tables = (_differences(*pair) for pair in _common_repeats(first, second))
-    return stdev(_mean(table) for table in tables if table.size)
+def differences(first: Scores, second: Scores) -> Scores:
+    """Subtract the second method's score from the first's in each run that a test would use."""
+    values = {
+        (subset, seed, one.repeat): float(value)
+        for one in paired(first, second)
+        for (subset, seed), value in np.ndenumerate(_differences(one))
+    }
+    return Scores("difference", values, len(values))
 
 
 def against_baseline(
@@ -133,7 +114,7 @@ def against_baseline(
         reference rows and cells that cannot be paired are left out. A void comparison has NaN. A
         test that failed runs prevent still counts in the family, so that no other gains by that.
 
-    >>> runs = {"a": {(0, 0): 1.0, (1, 0): 2.0}, "b": {(0, 0): 2.0, (1, 0): 3.0}}
+    >>> runs = {m: {(0, 0, 0): x, (1, 0, 0): x + 1} for m, x in [("a", 1.0), ("b", 2.0)]}
     >>> scores = {("iris", method): Scores("rmse", values, 2) for method, values in runs.items()}
     >>> comparison, p = against_baseline(scores, "b")["iris", "a"]
     >>> comparison.difference.mean, p
@@ -171,37 +152,18 @@ def holm(p_values: Mapping[K, float]) -> dict[K, float]:
     return corrected
 
 
-def _common_repeats(first: Scores, second: Scores) -> list[tuple[Scores, Scores]]:
-    others = second.by_repeat()
-    return [
-        (part, others[repeat])
-        for repeat, part in first.by_repeat().items()
-        if repeat in others and part.split == others[repeat].split
-    ]
-
-
-def _differences(first: Scores, second: Scores) -> NDArray[np.float64]:
-    """One repeat's paired differences, (subsets, seeds), with no gap."""
-    richer = min(first, second, key=lambda scores: (scores.reference, scores.seedless))
-    one, other = _lookup(first), _lookup(second)
-    differences = {}
-    for place in sorted(richer.values):
-        a, b = one.get(_coordinates(first, place)), other.get(_coordinates(second, place))
-        if a is not None and b is not None:
-            differences[place[0], place[1]] = 0.0 if math.isclose(a, b, rel_tol=1e-12) else a - b
-    return complete_block(differences)[2]
+def _differences(repeat: PairedRepeat) -> NDArray[np.float64]:
+    """Return one repeat's paired differences, (subsets, seeds), with no gap."""
+    first, second = repeat.first, repeat.second
+    table = first - second
+    table[np.abs(table) <= 1e-12 * np.maximum(np.abs(first), np.abs(second))] = 0
+    if not np.isnan(table).any():
+        return table
+    known = {(row, column): v for (row, column), v in np.ndenumerate(table) if not math.isnan(v)}
+    return complete_block(known)[2]
 
 
 def _mean(differences: NDArray[np.float64]) -> float:
-    """The mean, which is exactly zero where gains and losses cancel but for rounding."""
+    """Return the mean, which is exactly zero where gains and losses cancel but for rounding."""
     mean = float(differences.mean())
     return 0.0 if abs(mean) < ROUNDING * np.abs(differences).max() else mean
-
-
-def _coordinates(scores: Scores, place: Place) -> Place:
-    """Those of (subset, seed) that matter to a method."""
-    return place[: 0 if scores.reference else 1 if scores.seedless else 2]
-
-
-def _lookup(scores: Scores) -> dict[Place, float]:
-    return {_coordinates(scores, place): value for place, value in scores.values.items()}

@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from fewtab.statistics.cells import Scores, known_metric, summarise
+from fewtab.statistics.comparability import Floats
 from fewtab.statistics.crossed import complete_block
 from fewtab.statistics.paired import LEVEL, holm
-
-Floats = NDArray[np.float64]
 
 
 class Standing(NamedTuple):
@@ -59,7 +57,7 @@ def standings(
         ValueError: Where a metric's direction is not known.
 
     >>> means = {("iris", "a"): 0.9, ("iris", "b"): 0.8, ("wine", "a"): 0.7, ("wine", "b"): 0.7}
-    >>> scores = {key: Scores("accuracy", {(0, 0): mean}, 1) for key, mean in means.items()}
+    >>> scores = {key: Scores("accuracy", {(0, 0, 0): mean}, 1) for key, mean in means.items()}
     >>> standing = standings(scores, against="b")
     >>> standing.ranks, standing.records
     ({'a': 1.25, 'b': 1.75}, {'a': (1, 1, 0)})

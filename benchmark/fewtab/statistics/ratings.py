@@ -9,9 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit, ndtr, stdtrit
 
+from fewtab.statistics.comparability import Floats
 from fewtab.statistics.matches import Matches, by_family, mean_of_known
 from fewtab.statistics.paired import LEVEL
-from fewtab.statistics.ranks import Floats, Standing, friedman
+from fewtab.statistics.ranks import Standing, friedman
 
 ANCHOR_RATING = 1000
 #: A lead of 400 points stands for odds of ten to one.
@@ -24,7 +25,7 @@ PLACES = 6
 
 
 class Rating(NamedTuple):
-    """One method's. What cannot be estimated is NaN."""
+    """One method's rating. A figure that cannot be estimated is NaN."""
 
     #: NaN where no chain of matches links it to the anchor.
     elo: float
@@ -32,7 +33,7 @@ class Rating(NamedTuple):
     low: float
     high: float
     win_rate: float
-    #: On how many it has a match.
+    #: The numbers of datasets and of families on which it played a match.
     datasets: int
     families: int
     #: It has no match on some dataset or setting on which others have.
@@ -42,7 +43,7 @@ class Rating(NamedTuple):
 
 
 class Ratings(NamedTuple):
-    #: Those that have a match, from the best down. Those with no rating come last.
+    #: The methods that played a match, from the best down. Any with no rating come last.
     methods: dict[str, Rating]
     #: The first's win rate against the second, where they met.
     win_rates: dict[tuple[str, str], float]
@@ -167,7 +168,7 @@ def _resamples(families: int) -> Floats:
 
 
 def _interval(resampled: Floats, families: int) -> tuple[float, float]:
-    """Percentiles, moved out as Student's t is from the normal: plain ones cover too rarely."""
+    """Take percentiles, widened as Student's t widens the normal, as plain ones are too narrow."""
     known = resampled[~np.isnan(resampled)]
     if families < FEWEST_FAMILIES or not known.size:
         return math.nan, math.nan

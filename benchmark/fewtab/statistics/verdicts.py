@@ -8,9 +8,9 @@ from typing import NamedTuple
 from fewtab.config.description import Claim, Description, Reading
 from fewtab.evaluation.metrics import Metric
 from fewtab.statistics import gains
-from fewtab.statistics.cells import Scores
+from fewtab.statistics.cells import Scores, summarise
 from fewtab.statistics.crossed import Estimate
-from fewtab.statistics.paired import Comparison, compare, holm, spread_between_repeats
+from fewtab.statistics.paired import Comparison, compare, differences, holm
 
 VERDICTS = {1: "supported", 0: "inconclusive", -1: "contradicted"}
 SUPPORTED, INCONCLUSIVE, CONTRADICTED = VERDICTS.values()
@@ -99,7 +99,7 @@ def judge(description: Description, evidence_on: Callable[[Case], Evidence]) -> 
 
     >>> claim = Claim(setting="5-shot", better=["a"], worse=["b"], datasets=["iris"])
     >>> scores = [
-    ...     Scores("accuracy", {(i, 0): value for i, value in enumerate(values)}, 3)
+    ...     Scores("accuracy", {(i, 0, 0): value for i, value in enumerate(values)}, 3)
     ...     for values in ([0.9, 0.8, 0.9], [0.5, 0.41, 0.49])
     ... ]
     >>> evidence = Evidence(scores[0].definition, tuple(scores))
@@ -111,7 +111,7 @@ def judge(description: Description, evidence_on: Callable[[Case], Evidence]) -> 
     for case in _cases(description.claims):
         evidence = evidence_on(case)
         reading = description.reading_of(case.claim.setting, case.better)
-        verdict = _compared(Verdict(case, reading, evidence.metric), evidence)
+        verdict = compared(Verdict(case, reading, evidence.metric), evidence)
         found.setdefault((_pairing(verdict), case.better), (verdict, evidence))
     corrected = _corrected(verdict for verdict, _ in found.values())
     verdicts = []
@@ -162,7 +162,8 @@ def _pairing(verdict: Verdict) -> Pairing:
     return claim.setting, dataset, metric, frozenset((better, worse))
 
 
-def _compared(verdict: Verdict, evidence: Evidence) -> Verdict:
+def compared(verdict: Verdict, evidence: Evidence) -> Verdict:
+    """Add the paired comparison to a verdict, or else the reason why there can be none."""
     if isinstance(evidence.scores, Obstacle):
         return verdict._replace(obstacle=evidence.scores)
     test = compare(*evidence.scores)
@@ -173,7 +174,7 @@ def _compared(verdict: Verdict, evidence: Evidence) -> Verdict:
     if verdict.failed:
         return _spoilt(verdict)
     units = "repeats" if test and test.repeats > 1 else "runs"
-    reason = f"Fewer than {FEWEST_UNITS} {units} in common, which leaves a test almost no power"
+    reason = f"Fewer than {FEWEST_UNITS} {units} can be paired, which is too few for a test"
     return verdict._replace(obstacle=Obstacle(reason, (verdict.case.worse,)))
 
 
@@ -202,13 +203,13 @@ def _corrected(verdicts: Iterable[Verdict]) -> dict[Pairing, tuple[float, int]]:
 
 def _with_published(verdict: Verdict, evidence: Evidence, description: Description) -> Verdict:
     """A paper's figure is from one split, and so is as uncertain as one of our repeats."""
-    difference = _published_difference(verdict.case, description)
+    difference = published_difference(verdict.case, description)
     if difference is None or verdict.failed:
         return verdict
     assert verdict.comparison and verdict.metric and not isinstance(evidence.scores, Obstacle)
     gain, published = verdict.gain, verdict.metric.sign * difference
     repeated = verdict.comparison.repeats > 1
-    its_error = spread_between_repeats(*evidence.scores) if repeated else gain.error
+    its_error = summarise(differences(*evidence.scores)).deviation if repeated else gain.error
     return verdict._replace(
         published=published,
         beside_published=gains.beside_published(gain, published, its_error),
@@ -216,11 +217,15 @@ def _with_published(verdict: Verdict, evidence: Evidence, description: Descripti
     )
 
 
-def _published_difference(case: Case, description: Description) -> float | None:
-    """The claim's own, or else that of two figures from one source, in the setting's metric."""
+def published_difference(case: Case, description: Description) -> float | None:
+    """Return the difference that a claim states, or else that between two published figures."""
     claim, better, worse, dataset = case
-    if dataset in claim.gains or claim.metric:
-        return claim.gains.get(dataset)
+    for other in description.claims:
+        same = (other.setting, other.metric) == (claim.setting, claim.metric)
+        if same and better in other.better and worse in other.worse and dataset in other.gains:
+            return other.gains[dataset]
+    if claim.metric:  # Published figures are in the setting's own metric.
+        return None
     for source in description.published:
         figures = [source.figures.get(method, {}).get(dataset) for method in (better, worse)]
         means = [f[0] if isinstance(f, tuple) else f for f in figures if f is not None]

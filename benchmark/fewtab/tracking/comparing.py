@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from fewtab.reporting import formats
 from fewtab.reporting.document import Title
 from fewtab.reporting.places import inside
+from fewtab.reporting.render.markdown import markdown
 from fewtab.results import locating, selection, sharing
 from fewtab.tracking import summary
 from fewtab.tracking.differences import differences
@@ -31,7 +31,7 @@ def compare(
         )
     findings, metrics = gate(old, new, room), old.known_metrics
     blocks = summary.summary(findings, differences(old, new), room, metrics)
-    text = formats.markdown([Title(f"{new.experiment} against its baseline", 2), *blocks])
+    text = markdown([Title(f"{new.experiment} against its baseline", 2), *blocks])
     stem = inside(reports, new.experiment, f"{profile}-compare")
     write_atomically(stem.with_suffix(".md"), text.encode())
     write_atomically(stem.with_suffix(".xml"), summary.junit(new.experiment, findings, metrics))

@@ -3,15 +3,16 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from statistics import fmean, median
+from statistics import median
 from typing import Literal, NamedTuple
 
+from fewtab.analysis.runs import RunTable
 from fewtab.evaluation.metrics import BUILT_IN, Metric
-from fewtab.reporting.run_table import RunTable
 from fewtab.results import selection
 from fewtab.results.cell import Address, Cell
 from fewtab.results.schema import Results
 from fewtab.statistics import Comparison, Scores, compare, holm
+from fewtab.statistics.comparability import paired_means, splits_agree
 from fewtab.utils.words import counted
 
 LEVEL = 0.01
@@ -88,13 +89,13 @@ def gate(baseline: Results, results: Results, tolerance: Tolerance) -> list[Find
     pairs = {
         address: Pair(cell, new[address])
         for address, cell in old.items()
-        if address in new and _same_splits(cell, new[address])
+        if address in new and splits_agree(cell, new[address])
     }
     return [*findings, *_scores(baseline, results, pairs, tolerance), *_times(pairs)]
 
 
 def ratios(baseline: Mapping[str, float], now: Mapping[str, float], gated: bool) -> list[Finding]:
-    """Benchmarks' speeds, each as a ratio to its own yardstick."""
+    """Compare the benchmarks' speeds, each of which is a ratio to its own yardstick."""
     findings = []
     for name in {**baseline, **now}:
         before, after = baseline.get(name), now.get(name)
@@ -109,17 +110,12 @@ def ratios(baseline: Mapping[str, float], now: Mapping[str, float], gated: bool)
     return findings
 
 
-def _same_splits(old: Cell, new: Cell) -> bool:
-    common = old.repeats.keys() & new.repeats.keys()
-    return bool(common) and all(old.repeats[n].split == new.repeats[n].split for n in common)
-
-
 def _runs(old: Cell | None, new: Cell | None, address: Address) -> Finding | None:
     wanted = old.scored if old else set()
     scored = new.scored if new else set()
     runs = {run.id: run for run in new.runs} if new else {}
     verdict: Verdict
-    if wanted and scored and old and new and not _same_splits(old, new):
+    if wanted and scored and old and new and not splits_agree(old, new):
         what = "protocol" if old.protocol != new.protocol else "data, split or test rows"
         return Finding(address, "runs", "incomparable", detail=f"the {what} changed")
     if lacking := wanted - scored:
@@ -192,16 +188,10 @@ def _values_lost(pair: Pair, key: str) -> int:
 
 
 def _change(metric: Metric, before: Scores, after: Scores, pair: Pair) -> Iterator[Change]:
-    """Nothing where no run is scored on both sides. Each repeat has the same weight."""
-    later, means = after.by_repeat(), []
-    for repeat, part in before.by_repeat().items():
-        if repeat in later and (runs := sorted(part.values.keys() & later[repeat].values.keys())):
-            means.append(
-                [fmean(side.values[run] for run in runs) for side in (part, later[repeat])]
-            )
-    if not means:
+    """Compare one cell's old and new scores. Yield nothing if no run is scored on both sides."""
+    if not (means := paired_means(before, after)):
         return
-    was, now = map(fmean, zip(*means, strict=True))
+    was, now = means
     p, enough_runs = math.nan, False
     if comparison := compare(after, before):
         estimate, enough_runs = comparison.difference, _has_enough_runs(comparison)
@@ -247,7 +237,7 @@ def _judged(
 
 
 def _times(pairs: Mapping[Address, Pair]) -> Iterator[Finding]:
-    """Each method's median change over its jobs, which no passing load on the machine moves."""
+    """Judge each method by its median change over jobs, which a brief load cannot move."""
     factors: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     elsewhere = set()
     for old, new in pairs.values():

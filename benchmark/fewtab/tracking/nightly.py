@@ -7,10 +7,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from fewtab.analysis.entries import Flag
+from fewtab.analysis.selection import Analysis
 from fewtab.config.experiment import name_of
 from fewtab.config.options import Request
 from fewtab.reporting.places import inside
-from fewtab.reporting.views import Views
 from fewtab.results import locating, provenance, selection
 from fewtab.results.cell import Address, Origin
 from fewtab.results.schema import Results
@@ -133,12 +134,16 @@ def _origin(results: Results) -> Origin:
 
 def _means(results: Results) -> list[tuple[Address, str, float]]:
     """An incomplete cell has no place in a trend, as its mean is over other runs."""
-    views = Views(selection.latest(results))
+    analysis = Analysis(selection.latest(results))
     return [
-        (view.cells[key].address, scores.metric, float(f"{view.summaries[key].mean:.6g}"))
-        for view in map(views.stated, results.settings)
-        for key, scores in view.scores.items()
-        if scores.is_complete
+        (
+            (dataset, table.setting, method),
+            table.metrics[dataset].name,
+            float(f"{entry.summary.mean:.6g}"),
+        )
+        for table in map(analysis.stated, results.settings)
+        for (dataset, method), entry in table.scored.items()
+        if not entry.flags & (Flag.INCOMPLETE | Flag.FAILED)
     ]
 
 

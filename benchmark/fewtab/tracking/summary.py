@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from xml.etree import ElementTree
 
+from fewtab.analysis.entries import decimals
 from fewtab.evaluation.metrics import METRICS, RMSE, Metric
-from fewtab.reporting.document import Block, Bullets, Grid, Text, Title, decimals, number, p_value
+from fewtab.reporting.document import Block, Bullets, Grid, Text, Title
+from fewtab.reporting.formatting import number, p_value
 from fewtab.tracking.gate import FAILING, Finding, Tolerance
 from fewtab.utils.words import counted, listed
 

@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from fewtab.analysis.entries import decimals
 from fewtab.evaluation.metrics import METRICS, Metric
-from fewtab.reporting import formats
-from fewtab.reporting.document import Block, Grid, Picture, Text, Title, decimals, number
+from fewtab.reporting.document import Block, Grid, Picture, Text, Title
+from fewtab.reporting.formatting import number
 from fewtab.reporting.plots import canvas
+from fewtab.reporting.render.markdown import markdown
 from fewtab.tracking import history
 from fewtab.tracking.gate import FAILING, SLOWDOWN, Tolerance
 from fewtab.tracking.history import Acceptance, Night
@@ -47,7 +49,7 @@ def write(folder: Path, reports: Path) -> Path:
     blocks += _table("Nights", ["Night", "Gate", "Commit", "Hardware", "Time taken"], rows)
     rows = [[entry.night, entry.origin.commit, entry.reason] for entry in accepted]
     blocks += _table("Accepted baselines", ["Night", "Commit", "Reason"], rows)
-    write_atomically(path, formats.markdown(blocks).encode())
+    write_atomically(path, markdown(blocks).encode())
     return path
 
 

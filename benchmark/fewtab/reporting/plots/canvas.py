@@ -1,6 +1,5 @@
 """What all pictures share."""
 
-import inspect
 import io
 import math
 import warnings
@@ -25,6 +24,8 @@ GRID_COLOUR = "#E5E5E5"
 LEGEND_HEIGHT = 0.5  # inches
 DPI = 130
 STAMP = "fewtab picture "
+#: Raise this after changing how pictures are drawn, so that stored ones are drawn again.
+LOOK = 1
 #: For each format, the field that takes the stamp, and those that would differ from run to run.
 METADATA = {
     ".png": ("Comment", ["Software"]),
@@ -60,12 +61,11 @@ class Plot(NamedTuple):
 def save(
     path: Path, draw: Callable[..., None], *content: object, layout: Layout = "constrained"
 ) -> None:
-    """As PNG at `path`, and as PDF and SVG beside it.
+    """Save a picture as PNG at `path`, and as PDF and SVG beside it.
 
     Drawing is slow, so each file holds a digest of what it shows, and is redrawn on change.
     """
-    sources = __file__, Path(__file__).with_name("figure.py"), inspect.getfile(draw)
-    stamp = STAMP + digest(content, [Path(file).read_bytes() for file in sources])
+    stamp = STAMP + digest(content, draw.__name__, LOOK)
     files = {suffix: path.with_suffix(suffix) for suffix in METADATA}
     stale = {suffix: file for suffix, file in files.items() if not _holds(file, stamp)}
     if not stale:
@@ -99,7 +99,7 @@ def _holds(file: Path, stamp: str) -> bool:
 
 @contextmanager
 def _our_style(content: object) -> Iterator[None]:
-    """From matplotlib's defaults, so that a user's own style changes no picture."""
+    """Start from matplotlib's defaults, so that a user's own style changes no picture."""
     import matplotlib.style
 
     from fewtab.reporting.plots.figure import SETTINGS
@@ -113,7 +113,7 @@ def _our_style(content: object) -> Iterator[None]:
 
 
 def text_width(text: str, size: float = 9) -> float:
-    """In inches."""
+    """Measure a text's width in inches."""
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
@@ -129,7 +129,7 @@ def panels(
     most: int = 4,
     **options: Any,
 ) -> list[Any]:
-    """`count` panels of `size` inches, in even rows of `most` at the most."""
+    """Make `count` panels of `size` inches, in even rows of up to `most` panels."""
     rows = math.ceil(count / most)
     columns = math.ceil(count / rows)
     figure.set_size_inches(max(margin + size[0] * columns, 6.5), LEGEND_HEIGHT + rows * size[1])

@@ -1,63 +1,34 @@
 """Scores along an axis of settings or parameters."""
 
-import math
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from statistics import fmean
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from fewtab.analysis.table import Table
 from fewtab.config.figures import Curve
-from fewtab.reporting.document import Block, Grid, Picture, Text, number
+from fewtab.reporting.document import Block, Picture, Text
 from fewtab.reporting.plots import canvas
-from fewtab.reporting.view import View
 
 #: The position on the axis, the mean, and how far its interval reaches below and above it.
 Line = list[tuple[int, float, float, float]]
 
 
-def curve(figure: Curve, views: Mapping[str, View], path: Path) -> Iterator[Block]:
-    if not figure.x:
+def curve(figure: Curve, tables: Sequence[Table], name: str) -> Iterator[Block]:
+    if not (along := [tables[i % len(tables)] for i in range(len(figure.x))]):
         return
-    along = [views[figure.settings[i % len(figure.settings)]] for i in range(len(figure.x))]
-    series = figure.series or {along[0].label(name): (name,) for name in along[0].compared}
-    owners = {dataset: view for view in along for dataset in view.datasets}
-    lines: dict[str, dict[str, Line]] = {dataset: {} for dataset in owners}
+    series = figure.series or {along[0].label(one): (one,) for one in along[0].compared}
+    columns = {dataset: one for table in along for dataset, one in table.columns.items()}
+    lines: dict[str, dict[str, Line]] = {dataset: {} for dataset in columns}
     for label, methods in series.items():
-        for i, view in enumerate(along):
-            for dataset in view.datasets:
+        for i, table in enumerate(along):
+            for dataset in table.datasets:
                 key = dataset, methods[i % len(methods)]
-                if key in view.comparable and key not in view.failed:
-                    summary = view.summaries[key]
+                if key in table.comparable and key not in table.failed:
+                    summary = table.comparable[key].summary
                     lines[dataset].setdefault(label, []).append((i, summary.mean, *summary.reach))
-    shown = [(v.title(d), v.metrics[d].axis, lines[d]) for d, v in owners.items() if lines[d]]
-    if not shown:
-        return
-    canvas.save(path, _draw, shown, list(series), figure.axis, figure.x)
-    yield Picture(path.name, figure.title)
-    text = (
-        "The picture has means with their 95% intervals. The table has the means, and their "
-        "change from first to last."
-    )
-    if any(view.failed for view in along):
-        text += " Both leave out a cell that has a failed run."
-    yield Text(text)
-    rows, changes = [], dict[str, list[float]]()
-    for dataset, view in owners.items():
-        for label, line in lines[dataset].items():
-            means, places = {i: mean for i, mean, *_ in line}, view.places[dataset]
-            change = means.get(len(along) - 1, math.nan) - means.get(0, math.nan)
-            changes.setdefault(label, []).append(abs(change))
-            texts = [number(means[i], places) if i in means else "–" for i in range(len(along))]
-            last = "–" if math.isnan(change) else number(change, places, signed=True)
-            rows.append([*map(Text, (label, view.title(dataset), *texts, last))])
-    in_target_units = any(view.metrics[name].decimals is None for name, view in owners.items())
-    if len(along) == 2 and not in_target_units:
-        rows += [
-            [*map(Text, (label, "mean absolute", "", "", number(fmean(sizes), 4)))]
-            for label, sizes in changes.items()
-            if not math.isnan(sum(sizes))
-        ]
-    yield Grid(["Method", "Dataset", *figure.x, "Change"], rows)
+    if shown := [(one.title, one.metric.axis, lines[d]) for d, one in columns.items() if lines[d]]:
+        yield Picture(name, "Curves", canvas.Plot(_draw, (shown, [*series], figure.axis, figure.x)))
+        failed = " A cell with a failed run is left out." * any(table.failed for table in along)
+        yield Text(f"Each point is a mean with its 95% interval.{failed}")
 
 
 def _draw(

@@ -1,16 +1,16 @@
 """Figures from the arrays that runs stored: ROC curves, token maps and correlations."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fewtab.analysis import records
+from fewtab.analysis.table import Table
 from fewtab.config.figures import Diagnostic
 from fewtab.evaluation.diagnostics import ROC_POINTS
 from fewtab.reporting.document import Block, Picture, Text
 from fewtab.reporting.plots import canvas
-from fewtab.reporting.view import View
 
 Vectors = dict[str, list[float]]
 Stored = dict[tuple[str, str], list[Vectors]]  # for each dataset and method, each run's
@@ -24,18 +24,14 @@ LABELS: dict[str, Any] = {
 }
 
 
-def diagnostic(figure: Diagnostic, view: View, path: Path) -> Iterator[Block]:
-    key = figure.key
+def diagnostic(figure: Diagnostic, table: Table, name: str) -> Iterator[Block]:
     stored: Stored = {}
-    for dataset, method in view.comparable:
-        runs = view.cells[dataset, method].runs
-        found = (run.arrays.get(key, {}) for run in runs if run.arrays)
-        if arrays := [vectors for vectors in found if _can_draw(figure, vectors)]:
-            stored[view.title(dataset), view.label(method)] = arrays
+    for (dataset, method), runs in records.arrays(table, figure.key).items():
+        if arrays := [vectors for vectors in runs if _can_draw(figure, vectors)]:
+            stored[table.title(dataset), table.label(method)] = arrays
     arrange, draw, caption = KINDS[figure.kind]
     if stored:
-        canvas.save(path, draw, arrange(figure, stored))
-        yield Picture(path.name, figure.title)
+        yield Picture(name, figure.title, canvas.Plot(draw, (arrange(figure, stored),)))
         yield Text(caption)
 
 
@@ -139,11 +135,11 @@ KINDS = {
     "tokens": (
         _token_maps,
         _draw_tokens,
-        "The first run's tokens, on their first two principal components.",
+        "These are the first run's tokens, on their first two principal components.",
     ),
     "correlations": (
         _matrices,
         _draw_correlations,
-        "Pearson's correlations on the training rows, with categories as their sorted codes.",
+        "These are Pearson's correlations on the training rows, with categories as numbered codes.",
     ),
 }

@@ -3,9 +3,8 @@
 from statistics import median
 from typing import Any, NamedTuple
 
-from fewtab.reporting.papers import Figures, figures_of
+from fewtab.analysis.table import Table
 from fewtab.reporting.plots import canvas
-from fewtab.reporting.view import View
 
 # From Okabe and Ito's palette for colour blindness. Each kind has its own shape too.
 STYLES = {
@@ -34,35 +33,24 @@ class Panel(NamedTuple):
     axis: str
 
 
-def plot(view: View, stated: View | None = None) -> canvas.Plot:
-    """`stated` is the view in the setting's own metric. It brings the published figures."""
-    sources = view.results.description.published
-    figures = [figures_of(stated, published) for published in sources] if stated else []
-    own_metrics = stated.metrics if stated else {}
-    panels = [
-        _panel(view, dataset, figures if own_metrics.get(dataset) == view.metrics[dataset] else [])
-        for dataset in view.datasets
-    ]
-    return canvas.Plot(_draw, (panels, [*map(view.label, view.methods)]), layout=None)
-
-
-def _panel(view: View, dataset: str, published: list[Figures]) -> Panel:
-    points = []
-    for row, method in enumerate(view.methods):
-        if (key := (dataset, method)) in view.comparable:
-            summary = view.summaries[key]
-            kind = (
-                FAILED if key in view.failed else REFERENCE if method in view.references else OURS
-            )
-            points.append(Point(kind, row, summary.mean, *summary.reach))
-            points += [
-                Point(PUBLISHED, row, source[key][0]) for source in published if key in source
-            ]
-    return Panel(view.title(dataset), points, view.metrics[dataset].axis)
+def plot(table: Table, stated: Table | None = None) -> canvas.Plot:
+    """`stated` is the table in the setting's own metric, which the published figures are in."""
+    panels = []
+    for dataset, column in table.columns.items():
+        same = stated and stated.metrics.get(dataset) == column.metric and not column.sample
+        points = []
+        for row, method in enumerate(table.methods):
+            if entry := table.comparable.get(key := (dataset, method)):
+                kind = REFERENCE if method in table.references else OURS
+                kind = FAILED if key in table.failed else kind
+                points.append(Point(kind, row, entry.summary.mean, *entry.summary.reach))
+                points += [Point(PUBLISHED, row, x) for x in table.published(*key)[:1] if same]
+        panels.append(Panel(column.title, points, column.metric.axis))
+    return canvas.Plot(_draw, (panels, [*map(table.label, table.methods)]), layout=None)
 
 
 def limits(panel: Panel) -> tuple[float, float] | None:
-    """An interval that is far wider than most runs off the edge."""
+    """Choose an axis's ends. An interval that is far wider than most runs off the edge."""
     cap = 4 * median([reach for p in panel.points if (reach := max(p.below, p.above))] or [0])
     ends = [p.value - min(p.below, cap) for p in panel.points]
     ends += [p.value + min(p.above, cap) for p in panel.points]
@@ -92,7 +80,7 @@ def _draw(figure: Any, panels: list[Panel], labels: list[str]) -> None:
 
 
 def _laid_out(figure: Any, count: int, labels: list[str]) -> list[Any]:
-    """Panels with a line for each label. Over many panels, a layout engine and ticks are slow."""
+    """Lay out the panels by hand, as a layout engine and ticks are slow over many panels."""
     from matplotlib.collections import LineCollection
 
     left, height = 0.3 + max(map(canvas.text_width, labels)), 0.24 * len(labels) + 0.2

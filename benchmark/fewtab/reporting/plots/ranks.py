@@ -1,16 +1,14 @@
 """The critical-difference diagram of Demšar (2006)."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
-from fewtab.reporting.document import p_value
-from fewtab.reporting.legends import metric_names
+from fewtab.reporting.formatting import p_value
 from fewtab.reporting.plots import canvas
-from fewtab.reporting.view import View
 from fewtab.statistics import Standing
 from fewtab.statistics.paired import LEVEL
 from fewtab.statistics.ranks import critical_difference, groups
-from fewtab.utils.words import counted
 
 NEEDS = "at least three methods with complete, paired runs on at least two datasets"
 FONT_SIZE, CHARACTER = 8, 0.06  # points, inches
@@ -19,36 +17,32 @@ AXIS, ROW, BAR, ABOVE, GAP = 2.0, 0.17, 0.07, 0.55, 0.08
 MOST_TICKS = 8
 
 
-def plot(view: View, standing: Standing) -> canvas.Plot | None:
-    """None without what it `NEEDS`. Friedman's test is undefined there."""
+def plot(label: Callable[[str], str], standing: Standing) -> canvas.Plot | None:
+    """Draw the diagram, unless what it `NEEDS` is missing, so that Friedman's test is undefined."""
     if math.isnan(standing.friedman):
         return None
     ranks = standing.ranks
-    methods = [(view.label(name), ranks[name]) for name in sorted(ranks, key=ranks.__getitem__)]
+    methods = [(label(name), ranks[name]) for name in sorted(ranks, key=ranks.__getitem__)]
     bars = [(ranks[group[0]], ranks[group[-1]]) for group in groups(standing)]
     return canvas.Plot(_draw, (methods, bars, _difference(standing)), layout=None)
 
 
-def caption(view: View, standing: Standing) -> str:
-    text = (
-        f"{metric_names(view)}: mean ranks of {len(standing.ranks)} methods over "
-        f"{counted(len(standing.datasets), 'dataset')}, where 1 is best. "
-    )
+def caption(standing: Standing) -> str:
     if standing.friedman >= LEVEL:
-        return text + (
+        return (
             f"Friedman's test finds no difference at the 5% level (p {p_value(standing.friedman)}),"
             " so one bar joins all methods."
         )
-    return text + (
+    return (
         f"Friedman's test has p {p_value(standing.friedman)}. A bar joins methods that Nemenyi's "
         "test of all pairs cannot tell apart at the 5% level, as their ranks are within the "
         f"critical difference (CD) of {_difference(standing):.2f}."
     )
 
 
-def width(view: View, standing: Standing) -> float:
-    """In inches, roughly, as measuring text would import matplotlib."""
-    longest = sorted(len(view.label(name)) + len(" (1.00)") for name in standing.ranks)[-2:]
+def width(label: Callable[[str], str], standing: Standing) -> float:
+    """Estimate the width in inches, as measuring the text would import matplotlib."""
+    longest = sorted(len(label(name)) + len(" (1.00)") for name in standing.ranks)[-2:]
     return _length(len(standing.ranks)) + 4 * GAP + CHARACTER * sum(longest)
 
 

@@ -1,15 +1,12 @@
 """The curves that methods log with `Context.log`, while they pre-train and while they fit."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fewtab.core.method import Curves
+from fewtab.analysis.records import Logged
+from fewtab.analysis.table import Table
 from fewtab.reporting.plots import canvas
-from fewtab.reporting.timing import pretrainings
-from fewtab.reporting.view import View
-from fewtab.results.cell import Cell
 from fewtab.utils.words import counted, listed
 
 #: These bound a picture's size and time, however many runs are stored.
@@ -17,24 +14,8 @@ MOST_PANELS, MOST_POINTS = 16, 200
 #: A larger value counts as a divergence, as an axis cannot hold it.
 LARGEST = 1e100
 
-#: For each dataset and name of a curve, and each method: one list of values a training.
-Logged = dict[tuple[str, str], dict[str, list[list[float]]]]
-
-
-class Stage(NamedTuple):
-    title: str
-    unit: str
-    curves: Callable[[Cell], list[Curves | None]]
-
-
-STAGES = {
-    "pretraining": Stage(
-        "Pre-training",
-        "checkpoints",
-        lambda cell: list({one.digest: one.curves for one in pretrainings(cell)}.values()),
-    ),
-    "training": Stage("Training", "runs", lambda cell: [run.curves for run in cell.runs]),
-}
+#: Each stage has a title, and a word for what its curves are of.
+STAGES = {"pretraining": ("Pre-training", "checkpoints"), "training": ("Training", "runs")}
 
 
 class Line(NamedTuple):
@@ -47,36 +28,26 @@ class Line(NamedTuple):
     high: list[float]
 
 
-def logged(view: View, stage: str) -> Logged:
-    found: Logged = {}
-    for dataset in view.datasets:
-        for method in view.methods:
-            cell = view.cells.get((dataset, method))
-            for curves in filter(None, STAGES[stage].curves(cell) if cell else ()):
-                for name, values in curves.items():
-                    if values:
-                        found.setdefault((dataset, name), {}).setdefault(method, []).append(values)
-    return found
-
-
-def plot(view: View, stage: str, found: Logged) -> canvas.Plot:
+def plot(table: Table, stage: str, found: Logged) -> canvas.Plot:
     panels = [
-        (view.title(dataset), name, [line(view.label(m), curves) for m, curves in methods.items()])
+        (
+            table.title(dataset),
+            name,
+            [line(table.label(m), curves) for m, curves in methods.items()],
+        )
         for (dataset, name), methods in list(found.items())[:MOST_PANELS]
     ]
-    return canvas.Plot(_draw, (panels, f"{STAGES[stage].title} step"))
+    return canvas.Plot(_draw, (panels, f"{STAGES[stage][0]} step"))
 
 
-def caption(view: View, stage: str, found: Logged) -> str:
-    unit = STAGES[stage].unit
+def caption(table: Table, stage: str, found: Logged) -> str:
+    _, unit = STAGES[stage]
     text = (
-        f"{STAGES[stage].title}: each method's median over {unit}, with a band between the "
-        f"quartiles. A step is one logged value, usually an epoch. A line has only the {unit} "
-        "that reach a step, and ends where fewer than half do. Methods may define a loss "
-        "differently."
+        f"Each line is a method's median over its {unit}, with a band between the quartiles. "
+        f"A step is one logged value, and a line ends where fewer than half of the {unit} go on."
     )
     diverged = dict.fromkeys(
-        f"{view.label(method)} on {view.title(dataset)}"
+        f"{table.label(method)} on {table.title(dataset)}"
         for (dataset, _), methods in found.items()
         for method, curves in methods.items()
         if not (np.abs(np.concatenate(curves)) < LARGEST).all()
@@ -92,7 +63,8 @@ def caption(view: View, stage: str, found: Logged) -> str:
 
 
 def line(label: str, curves: list[list[float]]) -> Line:
-    """
+    """Summarise several trainings' values at each step.
+
     >>> line("a", [[3.0, 2.0, 1.0], [5.0, 4.0], [7.0]]).median
     [5.0, 3.0]
     """

@@ -1,0 +1,1 @@
+"""What goes on each page of a report. A page is a list of blocks, which a renderer formats."""

@@ -1,0 +1,71 @@
+"""Blocks in a terminal."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+import rich.box
+import rich.cells
+import rich.table
+import rich.text
+from rich.console import Console
+
+from fewtab.reporting.document import Block, Bullets, Grid, Paragraph, Text, Title
+
+LONGEST_LINE, LONGEST_NAME, GAP = 100, 32, 3
+
+
+def show(console: Console, blocks: Iterable[Block], said: Collection[str] = ()) -> None:
+    """Print a page without its pictures, and without the warnings that have been `said` already."""
+    for block in blocks:
+        lines = []
+        match block:
+            case Grid():
+                console.print(*_tables(block, console.width), sep="")
+            case Title(text):
+                lines = [rich.text.Text(text, "bold underline")]
+            case Text() | Paragraph():
+                lines = [_styled(block)]
+            case Bullets(items):
+                lines = [rich.text.Text("- ") + _styled(item) for item in items if item not in said]
+        if lines := [line for line in lines if line.plain]:
+            width = min(console.width, LONGEST_LINE)
+            console.print(rich.text.Text("\n").join(lines), end="\n\n", width=width)
+
+
+def _styled(item: str | Text | Paragraph) -> rich.text.Text:
+    if isinstance(item, Paragraph):
+        parts = [part for part in item.parts if part.text]
+        return rich.text.Text.assemble(
+            *(
+                rich.text.Text(" " if i and not re.match("[.,]", part.text) else "") + _styled(part)
+                for i, part in enumerate(parts)
+            )
+        )
+    text = Text(item) if isinstance(item, str) else item
+    return rich.text.Text(text.text, "bold" if text.bold else "italic" if text.italic else "")
+
+
+def _tables(grid: Grid, room: int) -> Iterator[rich.table.Table]:
+    """Divide a wide grid into tables that fit, each of which repeats the rows' names."""
+    widths = [
+        GAP
+        + max(map(rich.cells.cell_len, [*name.split(), *(row[i].text for row in grid.rows), ""]))
+        for i, name in enumerate(grid.header)
+    ]
+    names = [*range(grid.words)]
+    parts, room = [names.copy()], room - sum(min(widths[i], LONGEST_NAME) for i in names)
+    for column in range(grid.words, len(widths)):
+        if (taken := parts[-1][grid.words :]) and sum(widths[i] for i in (*taken, column)) > room:
+            parts.append(names.copy())
+        parts[-1].append(column)
+    for part in parts:
+        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False)
+        for i in part:
+            side: rich.console.JustifyMethod = "left" if i < grid.words else "right"
+            least = None if i < grid.words else widths[i] - GAP
+            table.add_column(
+                _styled(grid.header[i]), justify=side, overflow="fold", min_width=least
+            )
+        for row in grid.rows:
+            table.add_row(*(_styled(row[i]) for i in part))
+        yield table
