@@ -1,7 +1,5 @@
 """The command line, one module a command. Each imports what it needs, so `--help` is instant."""
 
-import atexit
-import gc
 import io
 import logging
 import sys
@@ -13,7 +11,6 @@ import typer
 from fewtab.cli import cache, check, compare, export, fetch, listing, merge, nightly, report, run
 from fewtab.cli.repeated_options import Command
 from fewtab.utils.errors import InputError
-from fewtab.utils.garbage import ALLOCATIONS_BETWEEN_COLLECTIONS
 
 app = typer.Typer(
     help="On tables with few labelled rows, which method is really better?",
@@ -67,8 +64,6 @@ def main() -> None:
     log = logging.getLogger("fewtab")
     log.handlers, log.propagate = [StandardError()], False
     log.setLevel(logging.INFO)
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # or Python would look through them all again as it exits
     try:
         app(prog_name="fewtab")
     except InputError as error:

@@ -18,7 +18,6 @@ from fewtab.plugins.watching.watch import Subject
 from fewtab.protocols.base import SplitData
 from fewtab.results.runs import Run, RunId, Status
 from fewtab.utils.errors import Unsupported
-from fewtab.utils.imports import quick_imports
 from fewtab.utils.privacy import without_paths
 
 T = TypeVar("T")
@@ -55,8 +54,7 @@ class Job:
         method = self._imported() if in_memory is None else registry.build(in_memory, self.spec)
         if "torch" in self.code.libraries:
             # With more threads, sums would round differently for each number of workers.
-            with quick_imports():
-                import_module("torch").set_num_threads(1)
+            import_module("torch").set_num_threads(1)
         return method
 
     def subject(self) -> Subject | None:

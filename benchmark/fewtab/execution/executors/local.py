@@ -1,6 +1,5 @@
 """Local worker processes."""
 
-import gc
 import logging
 import math
 import os
@@ -128,8 +127,6 @@ class Workers:
 def _start(parent: int, group: int | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     logging.getLogger("fewtab.nn.native.building").disabled = True  # the parent has said it
-    # Collecting every 700 objects, as Python does, takes a quarter of the time to import a library.
-    gc.set_threshold(10_000)
     with suppress(OSError):
         os.dup2(2, 1)  # what a method prints is a log
     if group is None:
