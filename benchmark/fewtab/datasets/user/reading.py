@@ -1,6 +1,7 @@
 """Users' files, as raw tables under their headers."""
 
 import csv
+import gzip
 import io
 import logging
 import re
@@ -9,13 +10,12 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
-from zlib_ng import gzip_ng, zlib_ng
 
 from fewtab.config.tables import OwnTable, check_limits, folded
 from fewtab.datasets.raw import RawTable
@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 100  # rows
 FIELDS_AT_ONCE = 500_000
-GzipError = cast(type[Exception], zlib_ng.error)
 ZIP_ERRORS = zipfile.BadZipFile, zlib.error, NotImplementedError
 
 
@@ -47,7 +46,7 @@ def read(path: Path, options: OwnTable) -> RawTable:
         if options.sheet is not None and reader is not _workbook:
             log.warning("%s is no workbook, so --sheet does not apply to it.", path.name)
         return reader(path, options)
-    except (OSError, ValueError, EOFError, csv.Error, GzipError, *ZIP_ERRORS) as error:
+    except (OSError, ValueError, EOFError, csv.Error, *ZIP_ERRORS) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {str(cause).rstrip('.')}.") from error
     finally:
@@ -65,8 +64,7 @@ def _opened(path: Path) -> Any:
                 raise ValueError("it must hold one file, with no password. Unpack it")
             check_limits(path.name, bytes=files[0].file_size)
             return archive.open(files[0])
-    # zlib-ng finds a gzip that expands past the limit many times sooner than zlib does.
-    opener: Any = gzip_ng.open if path.suffix.lower() == ".gz" else open
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     return opener(path, "rb")
 
 
