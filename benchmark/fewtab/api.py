@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from fewtab.config.experiment import ProfileName
+from fewtab.config.description import ProfileName
 from fewtab.config.options import Request
 from fewtab.config.safeguards import Safeguards
 from fewtab.config.tables import OwnTable

@@ -15,6 +15,7 @@ from torch.nn.functional import one_hot
 from fewtab import Column, Context, Method, Ranking, RowSplit, Table, Target, fit_estimator, nn
 from fewtab.config.options import Request
 from fewtab.core import calling
+from fewtab.core.generators import generators_restored
 from fewtab.core.scaling import scale_of
 from fewtab.datasets.dataset import Dataset, normalise
 from fewtab.evaluation.metrics import RMSE
@@ -144,7 +145,7 @@ def seeds():
         found[f"{profile} tuning"] = [seeding.for_tuning(planned.recipe, r) for r in (0, 1)]
     own_table = plan(Request("fewshot", (dataset(0).features,), ("svm",), reading={"target": "n3"}))
     found["a user's table"] = given_seeds(own_table.cells[0])[0][-1]
-    with calling.generators_restored():
+    with generators_restored():
         found["fit"] = list(calling.fit(Draws(), [table(2)] * 2, [Context(5), Context(6)]))
         found["pretrain"] = calling.pretrain(Draws(), table(2), Context(7))["draws"].tolist()
     return found

@@ -11,6 +11,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from fewtab.core import calling
+from fewtab.core.generators import generators_restored
 from fewtab.core.method import Context, Method, Predictor, Pretrained, pretrains, reads_of
 from fewtab.core.table import Rows, Table, Task, without_labels
 from fewtab.datasets.dataset import Dataset, normalise
@@ -58,7 +59,7 @@ class Trial:
     def pretrain(self) -> Pretrained:
         upstream, validation = self.split.upstream()
         context = Context(0, validation=validation, shared=self.split.shared)
-        with calling.generators_restored():
+        with generators_restored():
             call = partial(calling.pretrain, self.method)
             state = self._watched("pretrain", call, upstream, context)
         try:
@@ -75,7 +76,7 @@ class Trial:
         def fitted(train: Table, context: Context) -> Predictor:
             return next(calling.fit(self.method, [train], [context], stacked=False))
 
-        with calling.generators_restored():
+        with generators_restored():
             predict: Predictor = self._watched("fit", fitted, train, self._context(seed))
         if not callable(predict):
             raise Fault(f"fit must return a function of rows, and returned {type(predict)}")
@@ -88,7 +89,7 @@ class Trial:
             return list(map(self.answer, calling.fit(self.method, trains, contexts)))
 
         contexts = [self._context(seed) for seed in seeds]
-        with calling.generators_restored():
+        with generators_restored():
             return list(self._watched("fit_many", answers, self.data.trains, contexts))
 
     def answer(self, predict: Predictor, rows: Rows | None = None) -> NDArray[np.float64]:

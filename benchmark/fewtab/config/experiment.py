@@ -9,8 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
 
 from fewtab.config.counts import NUMBER, Count, Repeats, RowCount
-from fewtab.config.description import Description, Section
-from fewtab.config.description import ProfileName as ProfileName
+from fewtab.config.description import Description, ProfileName, Section
 from fewtab.config.figures import Diagnostic
 from fewtab.config.recodings import Pair, Recoding
 from fewtab.config.tables import OwnTable

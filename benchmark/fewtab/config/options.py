@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, with_config
 
 from fewtab.config.counts import Count, Repeats, RowCount, Seconds
-from fewtab.config.experiment import ProfileName
+from fewtab.config.description import ProfileName
 from fewtab.config.safeguards import Safeguards
 
 

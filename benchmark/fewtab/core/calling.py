@@ -8,7 +8,6 @@ from itertools import islice
 
 import numpy as np
 
-from fewtab.core.generators import generators_restored as generators_restored
 from fewtab.core.generators import seed_globals
 from fewtab.core.method import Context, Method, Prediction, Predictor, State, pretrains, reads_of
 from fewtab.core.table import Rows, Table

@@ -5,7 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fewtab.config.experiment import Counts, Experiment, ProfileName
+from fewtab.config.description import ProfileName
+from fewtab.config.experiment import Counts, Experiment
 from fewtab.config.figures import Curve
 from fewtab.config.options import Request
 from fewtab.planning.settings import ResolvedSetting

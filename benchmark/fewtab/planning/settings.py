@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from fewtab.config.experiment import Experiment, ProfileName, Setting
+from fewtab.config.description import ProfileName
+from fewtab.config.experiment import Experiment, Setting
 from fewtab.config.options import Request
 from fewtab.config.safeguards import Safeguards
 from fewtab.datasets.loading import Loader

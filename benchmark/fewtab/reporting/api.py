@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from fewtab.config.experiment import ProfileName
+from fewtab.config.description import ProfileName
 from fewtab.reporting import legends, tables
 from fewtab.reporting import report as pages
 from fewtab.reporting.plots import intervals, ranks, training

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from fewtab.config.description import Description
-from fewtab.config.experiment import ProfileName
+from fewtab.config.description import Description, ProfileName
 from fewtab.config.scope import Scope
 from fewtab.evaluation.metrics import METRICS, Metric
 from fewtab.results.cell import Address, Cell, Record

@@ -11,7 +11,7 @@ from typing import get_args
 
 from pydantic import BaseModel, ValidationError
 
-from fewtab.config.experiment import ProfileName
+from fewtab.config.description import ProfileName
 from fewtab.results import merge_folders, migrations
 from fewtab.results.cell import Address, Cell
 from fewtab.results.merging import (

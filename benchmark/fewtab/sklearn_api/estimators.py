@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewtab.config.tables import paired_names
 from fewtab.core import calling
+from fewtab.core.generators import generators_restored
 from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking, reads_of
 from fewtab.core.table import Index, Table, without_labels
 from fewtab.datasets.dataset import Dataset
@@ -173,7 +174,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         if reason := method.unsupported(train):
             raise Unsupported(reason)
         first = train.take(np.arange(1))
-        with calling.generators_restored():
+        with generators_restored():
             if calling.nothing_to_learn(method, train):
                 self._predictor = calling.prior(train)
             else:

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 
 from fewtab.core import calling
+from fewtab.core.generators import generators_restored
 from fewtab.core.method import Context, State, pretrains, reads_of
 from fewtab.core.scaling import scale_of
 from fewtab.core.table import Index, Target
@@ -224,7 +225,7 @@ def pretrain(
         if reason := instance.unsupported(upstream.take(np.arange(1))):
             raise Unsupported(reason)
         context = Context(random_state, device, validation, shared=shared)
-        with calling.generators_restored():
+        with generators_restored():
             state = calling.pretrain(instance, upstream, context)
     parameters, target_scale = instance.model_dump(mode="json"), Scale(*scale_of(upstream))
     # The next table comes from elsewhere, and may have another decimal mark or date order.

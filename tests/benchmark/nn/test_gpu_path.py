@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_leaves
 
 from fewtab import Context, Pretrained, nn
 from fewtab.core import calling
+from fewtab.core.generators import generators_restored
 from fewtab.nn import fitting, sizing
 from fewtab.plugins import registry, specs
 from fewtab.protocols.fewshot import FewShot, FewShotSplit
@@ -289,6 +290,6 @@ def test_pretraining_and_fine_tuning_on_cuda_agree_with_the_cpu():
 @cuda
 def test_the_users_cuda_generator_is_left_as_it_was():
     before = torch.cuda.get_rng_state()
-    with calling.generators_restored():
+    with generators_restored():
         supervised([METHODS["mlp"]], "cuda")
     assert torch.equal(before, torch.cuda.get_rng_state())
