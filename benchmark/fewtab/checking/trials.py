@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fewtab.core import calling
 from fewtab.core.generators import generators_restored
-from fewtab.core.method import Context, Method, Predictor, Pretrained, pretrains, reads_of
+from fewtab.core.method import Context, Method, Predictor, Pretrained, pretrains
 from fewtab.core.table import Rows, Table, Task, without_labels
 from fewtab.datasets.dataset import Dataset, normalise
 from fewtab.evaluation.predictions import checked
@@ -47,7 +47,7 @@ class Trial:
     """Each call works on copies, and `changed` names those that the method wrote into."""
 
     def __init__(self, method: Method, split: Split, rows: int | None = None) -> None:
-        split = split.with_frames() if "frame" in reads_of(method) else split
+        split = split.with_frames() if "frame" in method.reads else split
         self.method, self.split, self.changed = method, split, set[str]()
         data = split.data(method.trains_on, 0, range(3), method.stops_early)
         trains = [train.take(np.arange(len(train))[:rows]) for train in data.trains]
@@ -100,7 +100,7 @@ class Trial:
         return checked(prediction, len(rows), len(test.target.classes)).values
 
     def _context(self, seed: int) -> Context:
-        split, reads = self.split, reads_of(self.method)
+        split, reads = self.split, self.method.reads
         return Context(
             seed,
             validation=self.data.validation,

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from fewtab.core.generators import seed_globals
-from fewtab.core.method import Context, Method, Prediction, Predictor, State, pretrains, reads_of
+from fewtab.core.method import Context, Method, Prediction, Predictor, State, pretrains
 from fewtab.core.table import Rows, Table
 
 #: Idle cores that a network may use besides its own. They change no result.
@@ -103,8 +103,8 @@ def _started(method: Method, contexts: Sequence[Context]) -> list[Context]:
     return [
         replace(
             context,
-            upstream=context.upstream if "upstream" in reads_of(method) else None,
-            unlabelled=context.unlabelled if "unlabelled" in reads_of(method) else None,
+            upstream=context.upstream if "upstream" in method.reads else None,
+            unlabelled=context.unlabelled if "unlabelled" in method.reads else None,
         )
         if context.upstream is not None or context.unlabelled is not None
         else context
@@ -114,7 +114,7 @@ def _started(method: Method, contexts: Sequence[Context]) -> list[Context]:
 
 def nothing_to_learn(method: Method, train: Table) -> str | None:
     """Why `prior` stands in for the method, as some libraries refuse such a table."""
-    if pretrains(method) or "upstream" in reads_of(method):
+    if pretrains(method) or "upstream" in method.reads:
         return None
     if train.y.min() == train.y.max():
         return "The training target is constant, so the prior was predicted."

@@ -284,14 +284,5 @@ def pretrains(method: Method) -> bool:
     return type(method).pretrain is not Method.pretrain
 
 
-def reads_of(method: Method) -> tuple[ExtraData, ...]:
-    """A method from before these declarations may have a parameter of the same name."""
-    return () if "reads" in type(method).model_fields else tuple(method.reads)
-
-
-def devices_of(method: Method) -> tuple[Device, ...] | None:
-    return None if "devices" in type(method).model_fields else method.devices
-
-
 def fits_stacks(method: Method) -> bool:
     return type(method).fit_many is not Method.fit_many

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
-from fewtab.core.method import fits_stacks, reads_of
+from fewtab.core.method import fits_stacks
 from fewtab.execution.jobs import Candidates, FitJob
 from fewtab.execution.tuning import candidates
 from fewtab.planning import seeding
@@ -77,7 +77,7 @@ def _job(
     data: SplitData,
     checkpoints: Mapping[str, Checkpoint],
 ) -> FitJob:
-    split, reads = planned.splits[runs[0].id.repeat], reads_of(planned.loaded.method)
+    split, reads = planned.splits[runs[0].id.repeat], planned.loaded.method.reads
     return FitJob(
         planned.method.spec,
         planned.loaded.code,
@@ -113,7 +113,7 @@ def batches(planned: PlannedCell) -> list[RunBatch]:
 def jobs_together(planned: PlannedCell) -> int:
     """How many of a cell's jobs a worker may take at once, across seeds and repeats."""
     method = planned.loaded.method
-    if not planned.on_gpu or method.slow or method._shape() is None or reads_of(method):
+    if not planned.on_gpu or method.slow or method._shape() is None or method.reads:
         return 1
     values = planned.splits[0].dataset.features.size
     return max(min(VALUES_PER_GPU_JOB // max(values, 1), RUNS_PER_GPU_JOB), 1)

@@ -2,7 +2,7 @@
 
 import traceback
 
-from fewtab.core.method import Method, pretrains, reads_of
+from fewtab.core.method import Method, pretrains
 from fewtab.core.table import Table
 from fewtab.execution.jobs import Failure, FitJob, PretrainJob, failure
 from fewtab.plugins.sources import BUILT_IN_PACKAGES
@@ -11,7 +11,7 @@ from fewtab.utils.errors import Unsupported
 
 def failure_in_fitting(error: BaseException, job: FitJob, method: Method, train: Table) -> Failure:
     """Describe an error from `fit` or from the predictor that it returned."""
-    reads, lacking = reads_of(method), False
+    reads, lacking = method.reads, False
     if pretrains(method) or "upstream" in reads:
         source = job.upstream.target if job.upstream is not None else None
         source = job.upstream_layout[1] if job.upstream_layout else source

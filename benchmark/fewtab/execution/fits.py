@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from fewtab.core import calling
 from fewtab.core.failures import stop_if_debugging
-from fewtab.core.method import Context, Method, Pretrained, fits_stacks, reads_of
+from fewtab.core.method import Context, Method, Pretrained, fits_stacks
 from fewtab.core.table import Table
 from fewtab.evaluation.diagnostics import Arrays, diagnose
 from fewtab.evaluation.predictions import Predictions, TestRows
@@ -117,7 +117,7 @@ def _shape(fit: Fit) -> object:
     job, method, train = fit.owner.job, fit.owner.method, fit.train
     if not fits_stacks(method):
         return id(fit)
-    if (shape := method._shape()) is None or reads_of(method):
+    if (shape := method._shape()) is None or method.reads:
         return id(job)
     validation_rows = None if job.data.validation is None else len(job.data.validation)
     tables = train.columns, train.target, len(train), validation_rows

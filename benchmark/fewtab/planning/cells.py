@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from fewtab.config.experiment import Experiment
 from fewtab.config.figures import Diagnostic
 from fewtab.config.options import Request
-from fewtab.core.method import Device, Method, pretrains, reads_of
+from fewtab.core.method import Device, Method, pretrains
 from fewtab.evaluation.metrics import BUILT_IN, Metric
 from fewtab.planning import freshness, seeding
 from fewtab.planning.methods import ResolvedMethod
@@ -164,14 +164,15 @@ class CellPlanner:
             return PlannedCell(cell, method, [PlannedRun(run, None) for run in ids], finished)
 
         splits = data.splits[: ids[-1].repeat + 1]
-        if "frame" in reads_of(loaded.method):
+        if "frame" in loaded.method.reads:
             splits = [split.with_frames() for split in splits]
         dataset = splits[0].dataset
         cell.repeats = {
             repeat: Repeat(split=split.key, test_fraction=split.test_fraction)
             for repeat, split in enumerate(splits)
         }
-        cell.sizes, cell.facts, cell.reads = splits[0].sizes, dataset.facts, reads_of(loaded.method)
+        cell.sizes, cell.facts = splits[0].sizes, dataset.facts
+        cell.reads = tuple(loaded.method.reads)
         cell.sample, cell.warnings, cell.table = data.sample, data.warnings, data.table
         cell.family = "" if dataset.family == data.name else dataset.family or ""
         cell.upstream = splits[0].upstream_name

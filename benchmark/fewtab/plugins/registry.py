@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from pydantic import ValidationError
 
-from fewtab.core.method import Device, ExtraData, Method, devices_of
+from fewtab.core.method import Device, ExtraData, Method
 from fewtab.core.table import Task
 from fewtab.plugins import entry_points, loading, sources
 from fewtab.plugins.sklearn_adapter import Estimator, adapt
@@ -65,7 +65,7 @@ def load(spec: Spec) -> Loaded:
     libraries = {name: sources.version(name) for name in sorted(needed)}
     usual: tuple[Device, ...] = ("cpu", "cuda") if "torch" in libraries else ("cpu",)
     identity = _identity(method, spec.base, found)
-    code = Code(identity, found.code_digest(), libraries, uses_nn, devices_of(method) or usual)
+    code = Code(identity, found.code_digest(), libraries, uses_nn, method.devices or usual)
     subject = plugin.subject(found, dict(method))
     code = code._replace(watched=subject is not None)
     if found.in_memory:
@@ -111,10 +111,13 @@ def build(definition: object, spec: Spec) -> Method:
 
 def _check_declarations(kind: type[Method], name: str) -> None:
     for attribute, allowed in [("tasks", Task), ("devices", Device), ("reads", ExtraData)]:
-        values, choices = getattr(kind, attribute, None), get_args(allowed)
-        if attribute != "tasks" and (
-            attribute in kind.model_fields or values is getattr(Method, attribute)
-        ):
+        if attribute in kind.model_fields:
+            raise InputError(
+                f"{name}.{attribute} cannot be a parameter, because fewtab reads it as a "
+                "declaration. Rename the parameter, or remove the annotation to declare it."
+            )
+        values, choices = getattr(kind, attribute), get_args(allowed)
+        if values is getattr(Method, attribute):
             continue
         sound = isinstance(values, tuple | list) and all(value in choices for value in values)
         if not sound or (attribute != "reads" and not values):

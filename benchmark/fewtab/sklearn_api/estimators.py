@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fewtab.config.tables import paired_names
 from fewtab.core import calling
 from fewtab.core.generators import generators_restored
-from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking, reads_of
+from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking
 from fewtab.core.table import Index, Table, without_labels
 from fewtab.datasets.dataset import Dataset
 from fewtab.datasets.user.frames import is_table
@@ -113,7 +113,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             seen = np.concatenate([rows, np.arange(count, len(features))])
             self.columns_ = learn(frames.dataset_of(features), dataset.columns, seen, known)
             self.shared_ = tuple(name for name in self.columns_ if name in known)
-            taught = seen if "unlabelled" in reads_of(method) else rows
+            taught = seen if "unlabelled" in method.reads else rows
             self._layout = Layout.of(typed, self.columns_, known, learnt, taught)
             frames.warn(shifts(features, {k: v for k, v in known.items() if isinstance(v, Scale)}))
             if source and not self.shared_:
@@ -123,12 +123,12 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             dataset, target, self._order = match.relabelled(dataset), match.target, match.order
             if source:
                 self.same_target_ = match.same
-            self._with_frames = "frame" in reads_of(method)
+            self._with_frames = "frame" in method.reads
             train, validation = replace(self._encoded(dataset, rows), target=target), None
             if validation_rows is not None:
                 validation = replace(self._encoded(dataset, validation_rows), target=target)
             context = Context(seed, self.device, validation, _pretrained(source), self.shared_)
-            if "unlabelled" in reads_of(method):
+            if "unlabelled" in method.reads:
                 pool = self._encoded(frames.dataset_of(features), seen)
                 context = replace(context, unlabelled=without_labels(pool))
             self._learn(method, train, context)

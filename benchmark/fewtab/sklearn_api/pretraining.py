@@ -15,7 +15,7 @@ from safetensors import SafetensorError, safe_open
 
 from fewtab.core import calling
 from fewtab.core.generators import generators_restored
-from fewtab.core.method import Context, State, pretrains, reads_of
+from fewtab.core.method import Context, State, pretrains
 from fewtab.core.scaling import scale_of
 from fewtab.core.table import Index, Target
 from fewtab.datasets.dataset import Dataset
@@ -218,7 +218,7 @@ def pretrain(
         shared = tuple(sorted(named & columns.keys()))
         if instance.knows_shared and not shared:
             raise InputError(f"{spec.base} must be told the shared columns: give `shared`.")
-        frame = "frame" in reads_of(instance)
+        frame = "frame" in instance.reads
         upstream, validation = (
             encode(dataset, columns, part, frame) for part in (rows, validation_rows)
         )

@@ -298,8 +298,8 @@ def test_an_excluded_parameter_is_in_the_key_and_a_sets_order_is_not():
 
 
 @pytest.mark.filterwarnings("ignore:Field name")
-def test_a_parameter_may_have_the_name_of_a_later_declaration():
-    fields = "    devices: int = 1\n    reads: int = 1\n"
-    edit("mine/method.py", "class Always(Method):\n", f"class Always(Method):\n{fields}")
-    edit("mine/method.py", "label(1)", "label(self.devices + self.reads - 1)")
-    assert scores(run(f"{ALWAYS}[devices=2]", datasets=["wine"])).tolist() == [SHARES[1]] * 2
+@pytest.mark.parametrize("name", ["devices", "reads", "tasks"])
+def test_a_parameter_with_the_name_of_a_declaration_is_refused(name):
+    edit("mine/method.py", "(Method):\n", f"(Method):\n    {name}: int = 1\n")
+    with pytest.raises(InputError, match=f"Always.{name} cannot be a parameter"):
+        registry.load(specs.parse(ALWAYS))
