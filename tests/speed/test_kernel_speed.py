@@ -1,10 +1,6 @@
-"""The CPU kernels on one core: against torch's own, and against those of version 0.1.0."""
+"""The CPU kernels on one core, against torch's own."""
 
-import os
-import subprocess
-import sys
-import tarfile
-from pathlib import Path
+from functools import partial
 
 import compiled
 import numpy as np
@@ -13,14 +9,12 @@ import pytest
 import torch
 from timing import best_seconds, one_thread
 
-from fewtab import nn
-from fewtab.execution.executors.base import ENVIRONMENT
+from fewtab import Context, nn
 from fewtab.nn.native import operations
 from fewtab.protocols.supervised import Supervised, SupervisedSplit
+from fewtab_methods.gated_tabtransformer import GatedTabTransformer
 from fewtab_methods.gated_tabtransformer.gmlp import GatedBlock
 
-HERE = Path(__file__).parent
-RELEASE, PACKAGES = "f383b23", ("benchmark", "methods", "baselines")
 PRODUCTS = [(816, 64, 192), (816, 64, 64), (816, 64, 170), (816, 85, 64), (15, 168, 487)]
 PRODUCTS += [(256, 168, 487), (1024, 1088, 168), (256, 768, 3072), (2208, 8, 64), (1024, 64, 2)]
 MODULES = {
@@ -66,43 +60,15 @@ def test_kernel(name, row):
         row(f"{name}, {what}", ours, torchs)
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    archive = [
-        "git",
-        "-C",
-        HERE.parents[1],
-        "archive",
-        "-o",
-        folder / "code.tar",
-        RELEASE,
-        *PACKAGES,
-    ]
-    if subprocess.run(archive, capture_output=True).returncode:
-        pytest.skip("this clone lacks the release's commit")
-    with tarfile.open(folder / "code.tar") as code:
-        code.extractall(folder, filter="data")
-    return folder
-
-
 @pytest.mark.parametrize("name", ["blastchar", "bank_marketing"])
-def test_step_at_the_authors_size(tables, release, name, note, row, compiling):
+def test_step_at_the_authors_size(tables, name, row, compiling):
+    """The time of our step is that of five steps, less that of one, divided by four."""
     (train,) = SupervisedSplit(tables(name), Supervised()).data("train", 0, [0]).trains
     batch = train.take(np.arange(256))
-    levels = [len(column.levels) for column in batch.categorical]
-    np.savez("rows.npz", numbers=batch.numbers, codes=batch.codes, y=batch.y, levels=levels)
-
-    def seconds(root):
-        path = {"PYTHONPATH": os.pathsep.join(str(root / package) for package in PACKAGES)}
-        program = [sys.executable, HERE / "gated_step.py", "rows.npz"]
-        return float(subprocess.check_output(program, env=os.environ | ENVIRONMENT | path))
-
-    ours, released = np.min(
-        [[seconds(HERE.parents[1]), seconds(release)] for _ in range(2)], axis=0
-    )
+    methods = [GatedTabTransformer(activation="gelu", fit_epochs=steps) for steps in (5, 1)]
+    five, one = best_seconds([partial(method.fit, batch, Context(0)) for method in methods], 2)
     steps = [plain_gated.training_step(batch, "cpu")]
     if compiling:
         steps.append(plain_gated.training_step(batch, "cpu", compiled.compile_for_one_shape))
-    row(f"A `gated-tabtransformer` step on {name}, one core", ours, *best_seconds(steps, 3))
-    note(f"{released / ours:.2f} times as fast as in version 0.1.0, where it took {released:.3f} s")
+    title = f"A `gated-tabtransformer` step on {name}, one core"
+    row(title, (five - one) / 4, *best_seconds(steps, 3))
