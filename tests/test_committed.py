@@ -13,8 +13,8 @@ from fewtab.reporting.plots import canvas
 from fewtab.results.store import stores
 
 ROOT = Path(__file__).parents[1]
-#: Git ignores the first two. The leaderboard's committed runs are of earlier code.
-NOT_FRESH = ("demo", "nightly", "leaderboard")
+#: Git ignores the results of these.
+NOT_FRESH = ("demo", "nightly")
 STORES = [store for store in stores(ROOT / "results") if store.experiment not in NOT_FRESH]
 LAPTOP = [store for store in STORES if store.profile == "laptop"]
 STUDY = [store for store in STORES if store.profile == "study"]
