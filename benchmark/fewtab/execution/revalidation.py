@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.resume import carried_over
-from fewtab.results import provenance
+from fewtab.results import history, provenance
 from fewtab.results.cell import Cell
 from fewtab.results.merging import same_method
 from fewtab.results.runs import Run
@@ -29,9 +29,7 @@ class Sample(NamedTuple):
 
 def samples(cells: list[PlannedCell], stored: list[Cell]) -> list[Sample]:
     """One for each planned cell whose latest stored runs were made by other code."""
-    by_address = defaultdict(list)
-    for cell in stored:
-        by_address[cell.address].append(cell)
+    by_address = history.by_address(stored)
     found = []
     for planned in cells:
         earlier = [old for old in by_address[planned.cell.address] if _is_stale(old, planned)]

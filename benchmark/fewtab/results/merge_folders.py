@@ -1,11 +1,11 @@
 """Joining results that were made apart, for `fewtab merge`."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
-from fewtab.results.cell import Address, Cell
+from fewtab.results import history
+from fewtab.results.cell import Cell
 from fewtab.results.changes import changes
 from fewtab.results.merging import add_cells, can_merge, merge_cells, merge_manifests, same_method
 from fewtab.results.schema import Manifest, Results
@@ -23,10 +23,11 @@ def join(stored: Results | None, other: Results) -> Joined:
     """Every score of both. Where they disagree, what is stored stays the one that is shown."""
     if stored is None:
         return Joined(other, _scored(other.cells), [])
-    ours, differences = _by_address(stored.cells), _on_manifests(stored, other)
+    ours = history.by_address(history.oldest_first(stored.cells))
+    differences = _manifest_differences(stored, other)
     incoming, still_shown = [], []
-    for address, theirs in _by_address(other.cells).items():
-        versions = ours.get(address, [])
+    for address, theirs in history.by_address(history.oldest_first(other.cells)).items():
+        versions = ours[address]
         if not (new := [cell for cell in theirs if _adds_to(cell, versions)]):
             continue
         shown = next((cell for cell in reversed(versions) if cell.scored), None)
@@ -36,9 +37,9 @@ def join(stored: Results | None, other: Results) -> Joined:
         else:
             incoming += new
             still_shown.append(shown)
-            differences += _on_cells(shown, new)
+            differences += _cell_differences(shown, new)
     cells = stored.cells
-    for _, part in groupby(sorted(incoming, key=_requested), _requested):
+    for _, part in groupby(history.oldest_first(incoming), lambda cell: cell.requested):
         cells = add_cells(cells, part)
     cells = add_cells(cells, still_shown)
     joined = Results(**dict(_manifest(stored.manifest, other.manifest)), cells=cells)
@@ -64,14 +65,6 @@ def _manifest(stored: Manifest, other: Manifest) -> Manifest:
     return merged.model_copy(update=changes)
 
 
-def _by_address(cells: Iterable[Cell]) -> dict[Address, list[Cell]]:
-    """The last asked for comes last."""
-    found = defaultdict(list)
-    for cell in sorted(cells, key=_requested):
-        found[cell.address].append(cell)
-    return found
-
-
 def _adds_to(cell: Cell, versions: list[Cell]) -> bool:
     if not cell.scored and any(old.scored for old in versions):
         return False
@@ -79,7 +72,7 @@ def _adds_to(cell: Cell, versions: list[Cell]) -> bool:
     return not any(merge_cells(old, cell).runs == merge_cells(old, old).runs for old in twins)
 
 
-def _on_cells(shown: Cell, new: list[Cell]) -> list[str]:
+def _cell_differences(shown: Cell, new: list[Cell]) -> list[str]:
     place = f"{shown.method} on {shown.dataset} ({shown.setting})"
     if not same_method(shown, new[-1]):
         return [f"{place} names two methods. Each has a row."]
@@ -87,7 +80,7 @@ def _on_cells(shown: Cell, new: list[Cell]) -> list[str]:
     return [f"{place} has two versions, which are both kept and never pooled: {why}."]
 
 
-def _on_manifests(stored: Manifest, other: Manifest) -> list[str]:
+def _manifest_differences(stored: Manifest, other: Manifest) -> list[str]:
     found = [
         f"The metric {name} has two definitions. Only the stored one's scores are shown."
         for name, metric in stored.metrics.items()
@@ -99,10 +92,6 @@ def _on_manifests(stored: Manifest, other: Manifest) -> list[str]:
             f"The experiment files differ in {', '.join(differing)}. The stored one's stay."
         )
     return found
-
-
-def _requested(cell: Cell) -> int:
-    return cell.requested
 
 
 def _scored(cells: Iterable[Cell]) -> int:

@@ -1,11 +1,13 @@
 """Adding cells to stored ones, so that no score is lost."""
 
 from collections.abc import Collection, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 from fewtab.plugins import inputs
 from fewtab.plugins.loading import file_of
+from fewtab.results import history
 from fewtab.results.cell import Address, Cell, Provenance, Repeat
 from fewtab.results.runs import Run, same_scores
 from fewtab.results.schema import UNKNOWN_FILE, Manifest
@@ -42,28 +44,28 @@ def add_cells(
 
     Only with `fresh` does a run replace a stored one that scored differently.
     """
-    versions: dict[Address, list[Cell]] = {}
-    counters: dict[str, int] = {}
-    for cell in stored:
-        versions.setdefault(cell.address, []).append(cell)
+    versions, counters = history.by_address(stored), dict[str, int]()
+    for cell in chain.from_iterable(versions.values()):
         counters[cell.method] = max(counters.get(cell.method, 0), cell.created, cell.requested)
     for cell in new:
-        old, counter = versions.get(cell.address, []), counters.get(cell.method, 0) + 1
+        old, counter = versions[cell.address], counters.get(cell.method, 0) + 1
         versions[cell.address] = _add(old, cell, counter, cell.address in replace, fresh)
     return [cell for cells in versions.values() for cell in cells]
 
 
 def without_duplicates(cells: Iterable[Cell]) -> list[Cell]:
     """Two files hold one cell after a migration that was cut short, or a merge of branches."""
-    versions: dict[Address, list[Cell]] = {}
-    for cell in cells:
-        kept = versions.setdefault(cell.address, [])
-        twin = next((i for i, other in enumerate(kept) if can_merge(other, cell)), None)
-        if twin is None:
-            kept.append(cell)
-        else:
-            kept[twin] = merge_cells(kept[twin], cell)
-    return [cell for kept in versions.values() for cell in kept]
+    unique = []
+    for versions in history.by_address(cells).values():
+        kept: list[Cell] = []
+        for cell in versions:
+            twin = next((i for i, other in enumerate(kept) if can_merge(other, cell)), None)
+            if twin is None:
+                kept.append(cell)
+            else:
+                kept[twin] = merge_cells(kept[twin], cell)
+        unique += kept
+    return unique
 
 
 def can_merge(one: Cell, other: Cell, fresh: bool = False) -> bool:
@@ -160,8 +162,7 @@ def _add(old: list[Cell], new: Cell, counter: int, replace: bool, fresh: bool) -
     statuses = {run.status for run in new.runs}
     if statuses == {"unavailable"} and any(cell.recipe for cell in old):
         return old  # that this machine lacks something says nothing of the method
-    twins = (cell for cell in old if can_merge(cell, new, fresh))
-    twin = max(twins, key=lambda cell: cell.requested, default=None)
+    twin = next((cell for cell in history.newest_first(old) if can_merge(cell, new, fresh)), None)
     others = [cell for cell in old if cell is not twin]
     if twin is None:
         new = new.model_copy(update={"created": counter, "requested": counter})

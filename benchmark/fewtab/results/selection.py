@@ -1,9 +1,9 @@
 """Choosing what to show where several cells are stored for one dataset, setting and method."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
-from fewtab.results.cell import Address, Cell
+from fewtab.results import history
+from fewtab.results.cell import Cell
 from fewtab.results.changes import changes
 from fewtab.results.editions import earlier_versions
 from fewtab.results.merging import same_method
@@ -14,7 +14,7 @@ NEWER = "newer, fewer runs"
 
 def latest(results: Results) -> Results:
     """The cell last asked for at each address, whether or not it has scores: for the gate."""
-    cells = [versions[0] for versions in _by_address(results.cells).values()]
+    cells = [versions[0] for versions in history.histories(results.cells)]
     return results.model_copy(update={"cells": cells})
 
 
@@ -24,7 +24,7 @@ def shown(results: Results) -> Results:
     view.settings = dict(results.settings)
     cells = _base_seeds_apart(view, _namesakes_apart(view, results.cells))
     view.cells, hidden = [], 0
-    for versions in _by_address(cells).values():
+    for versions in history.histories(cells):
         chosen = _choose(view, versions)
         view.cells += chosen
         hidden += sum(bool(cell.scored) for cell in versions) - sum(bool(c.scored) for c in chosen)
@@ -47,30 +47,20 @@ def superseded(results: Results) -> Results:
     return results.model_copy(update={"cells": cells})
 
 
-def _by_address(cells: Iterable[Cell]) -> dict[Address, list[Cell]]:
-    """The last asked for comes first."""
-    found: defaultdict[Address, list[Cell]] = defaultdict(list)
-    for cell in cells:
-        found[cell.address].append(cell)
-    return {at: sorted(versions, key=lambda c: -c.requested) for at, versions in found.items()}
-
-
 def _renamed(cell: Cell, note: str) -> Cell:
     return cell.model_copy(update={"method": f"{cell.method} ({note})"})
 
 
 def _namesakes_apart(view: Results, cells: list[Cell]) -> list[Cell]:
     """Of two methods with one name the first keeps it, and the other is named after its source."""
-    methods: defaultdict[str, list[list[Cell]]] = defaultdict(list)
+    by_name: defaultdict[str, list[Cell]] = defaultdict(list)
     for cell in sorted((cell for cell in cells if cell.recipe), key=lambda cell: cell.created):
-        groups = methods[cell.method]
-        group = next((g for g in groups if any(same_method(cell, other) for other in g)), None)
-        if group is None:
-            groups.append([cell])
-        else:
-            group.append(cell)
+        by_name[cell.method].append(cell)
     notes: dict[int, str] = {}
-    for name, (first, *others) in methods.items():
+    for name, named in by_name.items():
+        first, *others = history.grouped(
+            named, lambda cell, group: any(same_method(cell, other) for other in group)
+        )
         for group in others:
             source = _source(group)
             notes |= dict.fromkeys(map(id, group), source.rpartition(":")[0] or source)
@@ -89,7 +79,7 @@ def _source(group: list[Cell]) -> str:
 def _base_seeds_apart(view: Results, cells: list[Cell]) -> list[Cell]:
     """Where a cell is stored under two base seeds, each further seed gets a table of its own."""
     usual: dict[str, int] = {}
-    for versions in _by_address(cell for cell in cells if cell.recipe).values():
+    for versions in history.histories(cell for cell in cells if cell.recipe):
         if len(seeds := {cell.base_seed for cell in versions}) > 1:
             setting = versions[0].setting
             usual[setting] = min(seeds | {usual.get(setting, min(seeds))}, key=abs)
@@ -110,8 +100,7 @@ def _choose(view: Results, versions: list[Cell]) -> list[Cell]:
         return [newest]
     best = scored[0]
     for cell in scored[1:]:
-        same_question = (cell.split, cell.protocol) == (best.split, best.protocol)
-        if same_question and len(cell.scored) > len(best.scored):
+        if history.outnumbers(cell, best):
             best = cell
     if best is newest:
         return [newest]
