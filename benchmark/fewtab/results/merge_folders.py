@@ -25,23 +25,27 @@ def join(stored: Results | None, other: Results) -> Joined:
         return Joined(other, _scored(other.cells), [])
     ours = history.by_address(history.oldest_first(stored.cells))
     differences = _manifest_differences(stored, other)
-    incoming, still_shown = [], []
+    incoming, made_newest = [], []
     for address, theirs in history.by_address(history.oldest_first(other.cells)).items():
         versions = ours[address]
         if not (new := [cell for cell in theirs if _adds_to(cell, versions)]):
             continue
         shown = next((cell for cell in reversed(versions) if cell.scored), None)
-        if shown is None or any(can_merge(shown, cell) for cell in theirs):
-            # That side has seen our latest version, so its own latest is no older.
-            incoming += new if new[-1] is theirs[-1] else [*new, theirs[-1]]
-        else:
-            incoming += new
-            still_shown.append(shown)
+        larger = _superseding(shown, new) if shown else None
+        incoming += new
+        if shown and not any(can_merge(shown, cell) for cell in theirs):
+            made_newest.append(larger or shown)
             differences += _cell_differences(shown, new)
+        elif new[-1] is not theirs[-1]:
+            # The other side has our newest version too, so its own newest is no older than ours.
+            if larger and shown and can_merge(shown, theirs[-1]):
+                made_newest.append(larger)
+            else:
+                incoming.append(theirs[-1])
     cells = stored.cells
     for _, part in groupby(history.oldest_first(incoming), lambda cell: cell.requested):
         cells = add_cells(cells, part)
-    cells = add_cells(cells, still_shown)
+    cells = add_cells(cells, made_newest)
     joined = Results(**dict(_manifest(stored.manifest, other.manifest)), cells=cells)
     return Joined(joined, _scored(cells) - _scored(stored.cells), differences)
 
@@ -63,6 +67,21 @@ def _manifest(stored: Manifest, other: Manifest) -> Manifest:
     settings = stored.settings | merged.settings
     changes = {"source": stored.source, "description": description, "settings": settings}
     return merged.model_copy(update=changes)
+
+
+def _superseding(shown: Cell, new: list[Cell]) -> Cell | None:
+    """Return the largest new cell that repeats `shown` with more runs, such as on another device.
+
+    A report shows such a cell in any case. If `shown` remained the newest version, it would get an
+    extra row that calls it newer.
+    """
+    larger = (
+        cell
+        for cell in reversed(new)
+        if cell.recipe and shown.recipe and cell.base_seed == shown.base_seed
+        if history.outnumbers(cell, shown) and history.same_method_version(cell, shown)
+    )
+    return max(larger, key=lambda cell: len(cell.scored), default=None)
 
 
 def _adds_to(cell: Cell, versions: list[Cell]) -> bool:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import fewtab
 from fewtab.results import locating, merge_folders, selection
 from fewtab.results.store import Store
+from tests import made_up
 from tests.helpers import frame, write
 
 METHOD = """
@@ -158,3 +159,38 @@ def test_no_order_of_merges_loses_a_score(work):
         assert all(merge_folders.join(merged, side).added == 0 for side in order)
 
     check()
+
+
+def version(runs, requested, **recipe):
+    counters = {"created": requested, "requested": requested}
+    return made_up.cell("m", [[0.5]] * runs, recipe=made_up.recipe(**recipe), **counters)
+
+
+def rows_after_merge(ours, theirs):
+    merged = merge_folders.join(made_up.results(ours), made_up.results(*theirs)).results
+    assert all_scores(merged) == all_scores(made_up.results(ours, *theirs))
+    assert merge_folders.join(merged, made_up.results(*theirs)).results == merged
+    return [(cell.method, len(cell.runs)) for cell in selection.shown(merged).cells]
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        [version(3, 1, device="cuda"), version(30, 2)],
+        [version(3, 2, device="cuda"), version(30, 2)],
+        [version(3, 3, device="cuda"), version(30, 2)],
+        [version(30, 1)],
+    ],
+    ids=["larger is newer", "equal counters", "old one asked for again", "only the larger"],
+)
+def test_a_larger_cell_from_another_device_supersedes_the_stored_one(theirs):
+    assert rows_after_merge(version(3, 5, device="cuda"), theirs) == [("m", 30)]
+
+
+def test_a_smaller_cell_from_another_device_does_not_replace_the_stored_one():
+    assert rows_after_merge(version(30, 1, device="cuda"), [version(3, 5)]) == [("m", 30)]
+
+
+def test_a_larger_cell_of_other_code_does_not_hide_the_stored_one():
+    rows = rows_after_merge(version(3, 1), [version(30, 1, code="edited")])
+    assert sorted(runs for _, runs in rows) == [3, 30]
