@@ -33,7 +33,7 @@ def run(
     reports: Place | None = "reports",
     **options: Any,
 ) -> pd.DataFrame:
-    """Do as `fewtab run` does: make the runs that are missing, store them, and write the report.
+    """Make the missing runs, store them and write the report, as `fewtab run` does.
 
     Args:
         experiment: A built-in name, or the path of a `.toml` file.

@@ -20,7 +20,10 @@ class Finding(NamedTuple):
 
 
 def check(text: str) -> Iterator[Finding]:
-    """Parameters in the method's brackets win over those that it declares as `quick`."""
+    """Yield the outcome of each check on the method that `text` names.
+
+    Parameters in the method's brackets override those that it declares as `quick`.
+    """
     spec = specs.parse(text)
     trained = ready(spec)
     method = ready(Spec(spec.target, trained.quick | spec.parameters))

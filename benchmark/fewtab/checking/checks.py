@@ -1,4 +1,4 @@
-"""Each check, as a function that raises where the method is at fault."""
+"""The checks of `fewtab check`. Each is a function that raises if the method is at fault."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,7 +27,10 @@ class Doubt(Exception):
 
 
 def checks(method: Method, trained: Method) -> dict[str, Callable[[], object]]:
-    """`method` has its `quick` parameters, and `trained` those that a run would give it."""
+    """Return each check by its title.
+
+    `method` has its `quick` parameters, and `trained` has those that a real run would give it.
+    """
 
     def few_shot(task: Task, frame: pd.DataFrame, shots: int = 5) -> Trial:
         return Trial(method, FewShotSplit(dataset_of(task, frame), FewShot(shots=shots)))
@@ -135,7 +138,10 @@ def _takes_odd_rows(trial: Trial) -> None:
 
 
 def _learns(trained: Method, trial: Trial) -> None:
-    """Full training is slow, so it is tried only where the quick one does not clearly learn."""
+    """Check that the method beats chance.
+
+    Slow, full training is tried only if quick training fails.
+    """
     if not trial.data.test.columns:
         raise Unsupported("it reads no column")
     skill = _skill(trial)
@@ -146,7 +152,10 @@ def _learns(trained: Method, trial: Trial) -> None:
 
 
 def _skill(trial: Trial) -> float:
-    """0 at chance, and 1 at best. A regression may miss the scale, as few rows give that badly."""
+    """Return a score that is 0 at chance and 1 at best.
+
+    A regression is judged by correlation, because a few rows estimate the target's scale badly.
+    """
     test, predict = trial.data.test, trial.fit()
     scores = scorer(test, trial.method.rowwise)(predict)
     if test.target.classes:

@@ -1,4 +1,4 @@
-"""Small tables, and a method called on them as the harness calls it."""
+"""Small test tables, and calling a method on them as the harness would."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ class Fault(Exception):
 
 
 def easy(task: Task, kinds: str = "ncnncn", rows: int = 240) -> pd.DataFrame:
-    """Numeric (n) and categorical (c) columns that all follow the target `y`."""
+    """Make a table of numeric (n) and categorical (c) columns that all follow the target `y`."""
     rng, classes = np.random.default_rng(0), CLASSES[task]
     y = np.arange(rows) % classes if classes else rng.normal(1, size=rows)
     columns = {f"{kind}{i}": y + 0.5 * rng.normal(size=rows) for i, kind in enumerate(kinds)}
@@ -44,7 +44,10 @@ def dataset_of(task: Task, frame: pd.DataFrame) -> Dataset:
 
 
 class Trial:
-    """Each call works on copies, and `changed` names those that the method wrote into."""
+    """Calls a method on copies of a split's data.
+
+    `changed` names the calls that wrote into them.
+    """
 
     def __init__(self, method: Method, split: Split, rows: int | None = None) -> None:
         split = split.with_frames() if "frame" in method.reads else split
@@ -83,7 +86,7 @@ class Trial:
         return predict
 
     def fit_many(self, seeds: Sequence[int]) -> list[NDArray[np.float64]]:
-        """The answers of one model a support set, each asked for as soon as it is fitted."""
+        """Fit a model on each support set, and return its predictions, made right after its fit."""
 
         def answers(trains: list[Table], contexts: list[Context]) -> list[NDArray[np.float64]]:
             return list(map(self.answer, calling.fit(self.method, trains, contexts)))
@@ -93,7 +96,7 @@ class Trial:
             return list(self._watched("fit_many", answers, self.data.trains, contexts))
 
     def answer(self, predict: Predictor, rows: Rows | None = None) -> NDArray[np.float64]:
-        """Checked predictions, by default for the test rows."""
+        """Return validated predictions for these rows, or by default for the test rows."""
         test = self.data.test
         rows = test if rows is None else rows
         prediction = self._watched("predict", predict, without_labels(rows))

@@ -1,4 +1,7 @@
-"""The command line, one module a command. Each imports what it needs, so `--help` is instant."""
+"""The command line, with one module for each command.
+
+Each command imports what it needs only when it runs, so that `--help` is instant.
+"""
 
 import io
 import logging
@@ -52,7 +55,7 @@ app.command(cls=Command)(cache.cache)
 
 
 class StandardError(logging.Handler):
-    """Looks the stream up for each message, as the progress bar swaps it."""
+    """Logs to the current `sys.stderr`, which the progress bar replaces while it is shown."""
 
     def emit(self, record: logging.LogRecord) -> None:
         print(self.format(record), file=sys.stderr)

@@ -1,4 +1,4 @@
-"""What `fewtab list` prints: a name, and whether it can run here."""
+"""The lines of `fewtab list`: each name, and whether it can run here."""
 
 from collections.abc import Iterator
 

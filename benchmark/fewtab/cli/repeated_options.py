@@ -10,12 +10,13 @@ from fewtab.utils.errors import InputError
 
 log = logging.getLogger(__name__)
 
-#: To repeat one of these can only mean to ask for both. For others a script may hold a default.
+#: Repeating one of these options is an error, because the user must want both values. Repeating
+#: another only warns, because a script may supply a default that the user overrides.
 QUESTIONS = {"target", "upstream", "upstream_target", "sheet", "baseline"}
 
 
 class Command(TyperCommand):
-    """Typer by itself takes the last value without a word."""
+    """A command that reports repeated options. Typer alone silently takes the last value."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given, _, order = self.make_parser(ctx).parse_args(list(args))

@@ -1,4 +1,4 @@
-"""What a command printed, kept in the cache until its inputs or the files that it wrote change."""
+"""Caching a command's printed text until its inputs, or the files that it wrote, change."""
 
 import json
 import sys
@@ -17,7 +17,7 @@ def console() -> Console:
 
 
 def recall(purpose: str, key: str, written: Path) -> str | None:
-    """None unless `key`, the terminal and the folder `written` are as they were for `keep`."""
+    """Return the text that `keep` stored, or None if the key, terminal or folder has changed."""
     last = cache.parsed(_name(purpose, written), json.loads) or {}
     text: str | None = last["text"] if last.get("state") == _state(key, written) else None
     return text
@@ -29,7 +29,11 @@ def keep(purpose: str, key: str, written: Path, text: str) -> None:
 
 
 def files_digest(folder: Path, pattern: str = "**/[!.]*") -> str:
-    """Of names, sizes and times. Restoring a file with its old time still changes its ctime."""
+    """Return a digest of the files' names, sizes and times.
+
+    It includes the ctime, which changes even when a file is restored with its old modification
+    time.
+    """
     paths = (path for path in folder.glob(pattern) if path.suffix != ".pyc" and path.is_file())
     found = sorted((str(path), path.stat()) for path in paths)
     return digest([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in found])

@@ -42,7 +42,7 @@ def pretrain_many(
         if not isinstance(state, Mapping):
             kind = type(state)
             raise TypeError(f"pretrain must return a dictionary of numeric arrays, not {kind}")
-        # safetensors writes an array's memory as it lies, whatever its strides.
+        # safetensors writes an array's raw memory and ignores its strides, so make it contiguous.
         return {name: np.asarray(array, order="C") for name, array in state.items()}
 
     shown = [replace(c, shared=c.shared if method.knows_shared else ()) for c in contexts]
@@ -52,9 +52,9 @@ def pretrain_many(
 def fit(
     method: Method, trains: Sequence[Table], contexts: Sequence[Context], stacked: bool = True
 ) -> Iterator[Predictor]:
-    """One predictor for each table, from `fit_many`, or without `stacked` from `fit`.
+    """Yield a predictor for each table, using `fit_many`, or `fit` if `stacked` is false.
 
-    The global generators are seeded, and the method gets only the data that it says it reads.
+    The global generators are seeded, and the method gets only the data that it declares in `reads`.
     """
     shown = _started(method, contexts)
     yield from method.fit_many(trains, shown) if stacked else map(method.fit, trains, shown)
@@ -63,7 +63,7 @@ def fit(
 def fit_variants(
     methods: Sequence[Method], trains: Sequence[Table], contexts: Sequence[Context]
 ) -> Iterator[Predictor]:
-    """As `fit`, with a method for each table. They are one and the same, or of one shape."""
+    """Fit like `fit`, but with a method for each table. The methods must have equal `_shape`."""
     if all(method is methods[0] for method in methods):
         yield from fit(methods[0], trains, contexts)
     else:
@@ -71,10 +71,10 @@ def fit_variants(
 
 
 def predict(predictors: Iterator[Predictor], rows: Sequence[Rows]) -> Iterator[Answer]:
-    """Each predictor with its prediction, for its own copy of its rows.
+    """Yield each predictor with its prediction, made on its own copy of its rows.
 
     The models of a stack on a GPU predict together. Their answers are held back until the next
-    stack has been started, so that the host's work on either overlaps with the GPU's on the other.
+    stack has started, so that the host scores one stack while the GPU works on the other.
     """
     unasked, started = iter(rows), list[Callable[[], Iterator[Answer]]]()
     for first in predictors:
@@ -113,14 +113,18 @@ def _started(method: Method, contexts: Sequence[Context]) -> list[Context]:
 
 
 def nothing_to_learn(method: Method, train: Table) -> str | None:
-    """Why `prior` stands in for the method, as some libraries refuse such a table."""
+    """Return why the table has nothing to learn from, or None if it has.
+
+    Some libraries refuse such a table, so the harness predicts `prior` instead of calling the
+    method.
+    """
     if pretrains(method) or "upstream" in method.reads:
         return None
     if train.y.min() == train.y.max():
         return "The training target is constant, so the prior was predicted."
     if (
         train.columns
-        and train.frame is None  # whose names and raw values may still say something
+        and train.frame is None  # a frame's column names and raw values may still be informative
         and (train.numbers == train.numbers[0]).all()
         and (train.codes == train.codes[0]).all()
     ):

@@ -1,4 +1,4 @@
-"""A plugin's error as its author needs it: its own frames first, and under `--pdb` a debugger."""
+"""Showing a plugin's error from its own frames on, and opening a debugger under `--pdb`."""
 
 import sys
 import sysconfig
@@ -20,16 +20,16 @@ _debugging = ContextVar("debugging", default=False)
 
 
 class Stopped(RuntimeError):
-    """The debugger was left, which ends the command. The runs that were finished are stored."""
+    """Raised when the user leaves the debugger. It ends the command, and keeps finished runs."""
 
 
 def described(error: BaseException) -> str:
-    """The traceback as results store it, without this machine's paths."""
+    """Return the traceback as results store it, without local paths."""
     return without_paths(_formatted(error))
 
 
 def last_own_line(error: BaseException) -> str:
-    """As ` (file, line 3)`: where the plugin last had control. Empty if it never had."""
+    """Return the plugin's last line in the traceback as ` (file, line 3)`, or "" if it has none."""
     own = _own_frames(error)
     return f" ({own[-1].tb_frame.f_code.co_filename}, line {own[-1].tb_lineno})" if own else ""
 
@@ -68,13 +68,16 @@ def stop_if_debugging(error: BaseException) -> None:
 
 
 def _formatted(error: BaseException) -> str:
-    """From the plugin's first frame on. Where it has none, every frame is kept."""
+    """Format the traceback from the plugin's first frame on, or in full if it has no such frame."""
     start = next(iter(_own_frames(error)), error.__traceback__)
     return "".join(traceback.format_exception(type(error), error, start))
 
 
 def _own_frames(error: BaseException) -> list[TracebackType]:
-    """Those outside the harness and Python itself, and if possible outside installed packages."""
+    """Return the plugin's frames: those outside fewtab and the standard library.
+
+    Frames in installed packages are left out too, unless there are no others.
+    """
     outside, entry = [], error.__traceback__
     while entry:
         if not _is_machinery(entry.tb_frame.f_code.co_filename):

@@ -13,7 +13,7 @@ _restoring: ContextVar[ExitStack | None] = ContextVar("restoring", default=None)
 
 @contextmanager
 def generators_restored() -> Iterator[None]:
-    """For calls in a user's process, whose global generators must stay as they were."""
+    """Restore the global generators after the block, for code that runs in a user's process."""
     with ExitStack() as restoring:
         restoring.callback(_restoring.reset, _restoring.set(restoring))
         restoring.callback(random.setstate, random.getstate())
@@ -24,14 +24,14 @@ def generators_restored() -> Iterator[None]:
 
 
 def seed_globals(seed: int, device: str) -> None:
-    """For methods that draw from a global generator. Import torch first if the method uses it."""
+    """Seed the global generators of Python, NumPy and torch. Import torch first if it is used."""
     random.seed(seed)
     np.random.seed(seed)
     seed_torch(seed, device)
 
 
 def seed_torch(seed: int, device: str) -> None:
-    """The CPU's generator and this device's. `torch.manual_seed` would reseed every device."""
+    """Seed torch on the CPU and on this device only. `torch.manual_seed` would seed all devices."""
     if not (torch := sys.modules.get("torch")):
         return
     torch.default_generator.manual_seed(seed)

@@ -134,36 +134,38 @@ class Method(BaseModel):
     max_classes: ClassVar[int | None] = None
     max_columns: ClassVar[int | None] = None
     max_rows: ClassVar[int | None] = None
-    #: Where it can run. By default the CPU, and CUDA too if its code imports torch.
+    #: The devices that it can run on. By default the CPU, and CUDA too if its code imports torch.
     devices: ClassVar[tuple[Device, ...] | None] = None
     #: What `fit` reads besides its encoded training rows and its checkpoint. It is given nothing
     #: else. With `frame`, every table also has its rows as a DataFrame.
     reads: ClassVar[tuple[ExtraData, ...]] = ()
-    #: The seed changes nothing, so one run a support set is enough.
+    #: Whether the seed changes nothing, so that one run for each support set is enough.
     deterministic: ClassVar[bool] = False
-    #: It answers with a `Ranking`, so a `Classifier` of it has no `predict_proba`.
+    #: Whether it predicts a `Ranking`. A `Classifier` of such a method has no `predict_proba`.
     only_ranks: ClassVar[bool] = False
-    #: A row's prediction ignores the other rows, so equal test rows are predicted once.
+    #: Whether a row's prediction ignores the other rows. If so, equal test rows are predicted once.
     rowwise: ClassVar[bool] = True
     #: Modules that must be installed, each with the command that installs it.
     requires: ClassVar[dict[str, str]] = {}
-    #: Published weights that must be at hand. `fewtab fetch METHOD` downloads them.
+    #: Published weights that it needs. `fewtab fetch METHOD` downloads them.
     weights: ClassVar[tuple[Weights, ...]] = ()
-    #: A run takes minutes, so each is a job of its own and is kept as soon as it ends.
+    #: Whether a run takes minutes. If so, each run is its own job, and is saved as soon as it ends.
     slow: ClassVar[bool] = False
-    #: It uses validation rows, so some are held out for it where a split has none.
+    #: Whether it uses validation rows. If so, some are held out for it where a split has none.
     stops_early: ClassVar[bool] = False
     #: Parameters that make it quick, for `fewtab check`.
     quick: ClassVar[dict[str, Any]] = {}
     #: Parameters that `pretrain` ignores. Variants that differ only in these share a checkpoint.
     fit_only: ClassVar[tuple[str, ...]] = ()
-    #: `pretrain` is told which columns will be shared, which the protocol otherwise hides.
+    #: Whether `pretrain` is told which columns will be shared. The protocol otherwise hides that.
     knows_shared: ClassVar[bool] = False
-    #: Any other source makes a reference row, which runs once a repeat and is left out of ranks.
+    #: The rows that it trains on. Any value but `train` makes it a reference row, which runs once
+    #: in each repeat and is left out of ranks.
     trains_on: ClassVar[Source] = "train"
-    #: Set in a subclass that pre-trains exactly as its parent does, whose checkpoints it then uses.
+    #: A subclass that pre-trains exactly as its parent does can set this to share its checkpoints.
     _inherits_pretraining: ClassVar[bool] = False
-    #: Parameters that were added to a released method. At its default, none is in a cell's key.
+    #: Parameters that were added after the method's release. They are left out of a cell's key
+    #: while they have their default value.
     _added_parameters: ClassVar[tuple[str, ...]] = ()
 
     def pretrain(self, upstream: Table, context: Context) -> State:
@@ -248,7 +250,8 @@ class Method(BaseModel):
                 return f"it takes at most {limit} {things}, and this table has {count}"
         return None
 
-    # The harness's own hooks, through which `NeuralMethod` stacks more than support sets.
+    # These hooks are private to the harness. `NeuralMethod` uses them to stack pre-trainings and
+    # variants.
 
     def _pretrain_each(
         self,
@@ -256,20 +259,20 @@ class Method(BaseModel):
         upstreams: Sequence[Table],
         contexts: Sequence[Context],
     ) -> list[State]:
-        """`call` makes one pre-training."""
+        """Pre-train on each upstream table. `call` runs one pre-training."""
         return list(map(call, upstreams, contexts))
 
     def _shape(self) -> Hashable:
-        """Variants with equal results can be fitted at once, whatever split each run is on.
+        """Return a key. Variants with equal keys train as one batch, even on different splits.
 
-        With None, `fit_many` gets one variant's runs on one split.
+        With None, each call of `fit_many` gets only one variant's runs on one split.
         """
         return None
 
     def _fit_variants(
         self, methods: Sequence[Self], trains: Sequence[Table], contexts: Sequence[Context]
     ) -> Iterable[Predictor]:
-        """As `fit_many`, with a variant for each table."""
+        """Fit like `fit_many`, but with its own variant of the method for each table."""
         return map(type(self).fit, methods, trains, contexts)
 
 

@@ -1,4 +1,4 @@
-"""What ties a table's rows to each other, and so limits how they may be divided."""
+"""The groups and times that link a table's rows, and so limit how it may be split."""
 
 from dataclasses import dataclass
 
@@ -13,16 +13,16 @@ class Ties:
     #: Rows with equal values are copies or of one group, and stay on one side of every division.
     #: In a whole table the value is the position of the first such row, (rows,).
     groups: Index | None = None
-    #: Each row's moment, (rows,). A method is scored only on rows later than those it learnt from.
+    #: Each row's time, (rows,). A method is scored only on rows later than those it learnt from.
     times: NDArray[np.float64] | None = None
     #: For an upstream table: pairs of codes, for its rows and for the downstream table's rows.
     #: Rows of the two tables with equal codes are copies or of one group.
     downstream: tuple[tuple[Index, Index], ...] = ()
     #: For an upstream table: its rows' values in the column that orders the downstream table.
     downstream_times: NDArray[np.float64] | None = None
-    #: The table is too small for more than its test rows to be kept apart.
+    #: Whether the table is so small that only its test rows can be kept apart.
     only_for_test: bool = False
-    #: Another number draws the groups anew, where a draw left a part without a class.
+    #: Changing this number redraws the groups, for when a draw leaves a part without a class.
     draw: int = 0
 
     def __bool__(self) -> bool:

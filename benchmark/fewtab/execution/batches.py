@@ -20,12 +20,12 @@ RUNS_PER_JOB = 30
 RUNS_PER_GPU_JOB = 300
 #: Jobs that go to a GPU together hold at most about this many of a dataset's values.
 VALUES_PER_GPU_JOB = 10**8
-MOST_JOBS = 16  # for one seed of a cell, as a worker idles between jobs
+MOST_JOBS = 16  # for one seed of a cell, because a worker idles between jobs
 
 
 @dataclass(eq=False)
 class RunBatch:
-    """Runs of one repeat that make one job."""
+    """A batch of runs from one repeat, which is sent to a worker as one job."""
 
     planned: PlannedCell
     runs: list[PlannedRun]
@@ -37,14 +37,14 @@ class RunBatch:
         self.checkpoints = {run.checkpoint for run in self.runs if run.checkpoint}
 
     def after_a_death(self) -> list["RunBatch"]:
-        """Its halves, so that a run that kills its worker comes to do so alone."""
+        """Split the batch in two, so that a run that kills its worker ends up alone."""
         middle = len(self.runs) // 2
         parts = (self.runs[:middle], self.runs[middle:])
         return [RunBatch(self.planned, part, self.deaths + 1) for part in parts if part]
 
     @cached_property
     def data(self) -> SplitData:
-        """Raises `Unsupported` where the split lacks the rows that the method trains on."""
+        """The batch's tables. It raises `Unsupported` if the split lacks the rows to train on."""
         split, method = self.planned.splits[self.repeat], self.planned.loaded.method
         subsets = [run.id.subset for run in self.runs]
         return split.data(method.trains_on, self.runs[0].id.seed, subsets, method.stops_early)
@@ -63,7 +63,7 @@ class RunBatch:
 
 
 def trial_job(planned: PlannedCell, repeat: int, checkpoints: Mapping[str, Checkpoint]) -> FitJob:
-    """A trial's runs on validation rows, as yet without its parameters."""
+    """Return the job for a tuning trial on validation rows. The caller sets its parameters."""
     data, key = planned.splits[repeat].tuning_data(), planned.first_checkpoint(repeat)
     runs = [PlannedRun(RunId(repeat, 0, subset), key) for subset in range(len(data.trains))]
     seeds = dict.fromkeys((run.id for run in runs), seeding.for_tuning(planned.recipe, repeat))
@@ -94,7 +94,10 @@ def _job(
 
 
 def batches(planned: PlannedCell) -> list[RunBatch]:
-    """One seed's runs make a job. On a GPU a stacking method takes many seeds at once."""
+    """Divide a cell's remaining runs into batches.
+
+    A batch usually holds runs of one seed. On a GPU, a stacking method takes many seeds at once.
+    """
     found = []
     for repeat, of_repeat in groupby(planned.todo, lambda run: run.id.repeat):
         todo, method = list(of_repeat), planned.loaded.method
@@ -111,7 +114,7 @@ def batches(planned: PlannedCell) -> list[RunBatch]:
 
 
 def jobs_together(planned: PlannedCell) -> int:
-    """How many of a cell's jobs a worker may take at once, across seeds and repeats."""
+    """Return how many of a cell's jobs a worker may take at once, across seeds and repeats."""
     method = planned.loaded.method
     if not planned.on_gpu or method.slow or method._shape() is None or method.reads:
         return 1
@@ -120,7 +123,10 @@ def jobs_together(planned: PlannedCell) -> int:
 
 
 def with_companions(first: RunBatch, ready: Iterable[RunBatch]) -> list[RunBatch]:
-    """`first`, and those that go to its worker with it. After a death, a batch goes alone."""
+    """Return `first` and the ready batches that can go to the same worker with it.
+
+    A batch whose worker has died before always goes alone.
+    """
     taken, most = [first], 1 if first.deaths else jobs_together(first.planned)
     runs = len(first.runs)
     for batch in ready if most > 1 else ():

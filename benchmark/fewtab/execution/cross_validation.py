@@ -23,7 +23,7 @@ from fewtab.utils.hashing import shuffled
 
 MOST_FOLDS = 5
 
-#: Higher is better: the metric, and then what breaks a tie.
+#: A candidate's metric and its tie-breaker. Higher is better for both.
 Merit = tuple[float, float]
 
 
@@ -46,7 +46,7 @@ def folds(support: Table, ties: Ties | None = None) -> list[Fold]:
     if ties.times is None:
         found = [Fold(rows[~held], rows[held]) for held in _dealt_out(support, groups)]
     else:
-        # The later half of the moments is held out in parts, each with its past to learn from.
+        # The later half of the times is held out in parts. Each part trains on the rows before it.
         moments = np.unique(ties.times)
         later = moments[max(len(moments) // 2, 1) :]
         found = []
@@ -104,7 +104,10 @@ def _only(variant: LoadedJob, positions: list[int]) -> LoadedJob:
 
 
 def _merits(variant: LoadedJob, metric: str, device: str) -> list[Merit | Failure]:
-    """For each run. The folds of all runs are fitted together, as stacks where the method can."""
+    """Return one candidate's cross-validated score for each run.
+
+    The folds of all runs are fitted together, as stacks if the method supports that.
+    """
     parts = [_fold_jobs(_only(variant, [i])) for i in range(len(variant.job.runs))]
     finish([fold for part in parts for fold in part], device)
     return [_merit(part, metric) for part in parts]
@@ -124,7 +127,7 @@ def _fold_jobs(one_run: LoadedJob) -> list[LoadedJob]:
 
 
 def _merit(done: list[LoadedJob], name: str) -> Merit | Failure:
-    """The folds' predictions are scored as one, since a fold may have a single row of a class."""
+    """Score the folds' predictions together, because a fold may have only one row of a class."""
     if not done:  # nothing can tell the candidates apart, so the first is taken
         return 0.0, 0.0
     values, labels, ranks = [], [], False
@@ -145,6 +148,6 @@ def _merit(done: list[LoadedJob], name: str) -> Merit | Failure:
         return Failure(
             "failed", f"{name} is undefined in cross-validation. Tune on another metric."
         )
-    # Accuracy on a few rows often ties, but for rounding, and so does AUROC.
+    # On a few rows, accuracy and AUROC often tie up to rounding. The Brier score breaks the tie.
     brier = scores.get("brier")
     return float(f"{BUILT_IN[name].sign * value:.12g}"), -math.inf if brier is None else -brier

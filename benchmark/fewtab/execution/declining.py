@@ -1,4 +1,4 @@
-"""Telling a method that gives up from one whose task lacks what it needs."""
+"""Deciding whether a method gave up on a run, or the task lacked something that it needs."""
 
 import traceback
 
@@ -27,9 +27,10 @@ def failure_in_pretraining(error: BaseException, job: PretrainJob) -> Failure:
 
 
 def _failure(error: BaseException, lacking: bool) -> Failure:
-    """`Unsupported` declines the run, unless the task is `lacking` something that the method uses.
+    """Turn an error into a `Failure`, and mark it as declined if the method gave up.
 
-    The built-in methods raise it only for limits that no run's outcome affects.
+    Raising `Unsupported` counts as giving up, unless the task is `lacking` something that the
+    method uses. Built-in methods raise it only for fixed limits, so they never count as giving up.
     """
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
     built_in = frame.f_globals.get("__name__", "").partition(".")[0] in BUILT_IN_PACKAGES

@@ -1,4 +1,4 @@
-"""The devices that `--device` stands for."""
+"""Finding the devices that `--device` selects."""
 
 import ctypes
 import functools
@@ -27,9 +27,9 @@ OLDER_CUDA = (
 
 
 class Devices(NamedTuple):
-    #: One for each GPU that works, or else the CPU alone.
+    #: The name of each GPU that works, or else only `cpu`.
     names: list[str]
-    #: Why a GPU that was asked for is not among them, with the fix.
+    #: Why a requested GPU is not used, and how to fix that.
     remark: str = ""
 
 
@@ -51,7 +51,7 @@ def _chosen(choice: str, find: Callable[[], tuple[list[str], str]]) -> Devices:
 
 
 def _cluster_gpus() -> tuple[list[str], str]:
-    from fewtab.execution.executors import ray  # which loads all of planning
+    from fewtab.execution.executors import ray  # imported late, as it loads all of planning
 
     if not (count := ray.gpu_count()):
         return [], "The Ray cluster has no GPU."
@@ -62,7 +62,10 @@ def _cluster_gpus() -> tuple[list[str], str]:
 
 @functools.cache
 def _working_gpus() -> tuple[list[str], str]:
-    """Those that can run a kernel. Another process tries, so that this one holds no GPU memory."""
+    """Return the GPUs that can run a kernel, and the reason if any cannot.
+
+    A separate process tests them, so that this one holds no GPU memory.
+    """
     version = metadata.version("torch")
     if not ("rocm" in version or _has_driver()):
         return [], "No NVIDIA driver was found."

@@ -26,7 +26,7 @@ from fewtab.results.runs import Run, unscored
 from fewtab.utils.errors import Unsupported
 
 CONSTANT = "It made the same prediction for every test row."
-#: Lone runs wait to be scored this many at a time, with the metrics' code in the processor's cache.
+#: Unstacked runs are scored this many at a time, while the metrics' code is in the CPU's cache.
 SCORED_TOGETHER = 16
 
 Scored = tuple[Run, predictions.Compact | None]
@@ -53,7 +53,7 @@ class Fit(NamedTuple):
     owner: LoadedJob
     run: PlannedRun
     train: Table
-    #: Its own, where the job's test and unlabelled rows are not standardised yet.
+    #: This run's own scales, if the job's test and unlabelled rows are not standardised yet.
     scales: list[Scale] | None
 
     def shown(self, rows: R) -> R:
@@ -62,7 +62,7 @@ class Fit(NamedTuple):
 
 @dataclass(eq=False)
 class FittedRun:
-    """A run that has been fitted. It holds its predictions whole until it is scored."""
+    """A fitted run. It holds its full predictions until it is scored."""
 
     owner: LoadedJob
     run: Run
@@ -71,14 +71,14 @@ class FittedRun:
 
 
 def fit(jobs: Sequence[FitJob], device: str) -> list[Fitted | Failure]:
-    """The jobs are of one method, whose parameters may differ."""
+    """Fit and score the jobs' runs. The jobs must be of one method, but parameters may differ."""
     opened = list(map(load_job, jobs))
     finish([owner for owner in opened if isinstance(owner, LoadedJob)], device)
     return [owner.result() if isinstance(owner, LoadedJob) else owner for owner in opened]
 
 
 def finish(owners: Sequence[LoadedJob], device: str) -> None:
-    """Make their runs, and add each to its job's `done`."""
+    """Fit and score the runs of these jobs, and add each run to its job's `done`."""
     fits = [fit for owner in owners for fit in _to_fit(owner)]
     made = (one for group in grouped(fits, _shape) for one in _fit(group, device))
     while waiting := list(islice(made, SCORED_TOGETHER)):
@@ -98,7 +98,7 @@ def load_job(job: FitJob) -> LoadedJob | Failure:
 
 
 def _to_fit(owner: LoadedJob) -> Iterator[Fit]:
-    """A run with nothing to learn is finished here."""
+    """Yield the runs that need fitting. A run with nothing to learn is scored here instead."""
     job, test = owner.job, owner.test
     each: Sequence[list[Scale] | None] = job.data.scales or [None for _ in job.runs]
     for run, train, scales in zip(job.runs, job.data.trains, each, strict=True):
@@ -113,7 +113,7 @@ def _to_fit(owner: LoadedJob) -> Iterator[Fit]:
 
 
 def _shape(fit: Fit) -> object:
-    """Runs with equal results are given to the method at once."""
+    """Return a key. Runs with equal keys are given to the method together."""
     job, method, train = fit.owner.job, fit.owner.method, fit.train
     if not fits_stacks(method):
         return id(fit)
@@ -125,7 +125,10 @@ def _shape(fit: Fit) -> object:
 
 
 def _fit(group: Sequence[Fit], device: str) -> list[FittedRun]:
-    """After an error, try each half: that isolates one bad run, and eases a lack of memory."""
+    """Fit a group of runs, and retry each half after an error.
+
+    Halving isolates one bad run, and needs less memory.
+    """
     started = time.perf_counter()
     try:
         # A stack's runs are scored as they come, while a GPU works on the next stack.
@@ -145,7 +148,11 @@ def _fit(group: Sequence[Fit], device: str) -> list[FittedRun]:
 
 
 def _predicted(group: Sequence[Fit], device: str) -> Iterator[FittedRun]:
-    """Each call gets arrays of its own, so that writing into them reaches no later run."""
+    """Fit a group of runs, and yield each with its predictions.
+
+    Each call gets its own copy of the arrays, so a method that writes into them affects no other
+    run.
+    """
     contexts = _contexts(group, device)
     trains = [fit.train.take(np.arange(len(fit.train))) for fit in group]
     predictors = calling.fit_variants([fit.owner.method for fit in group], trains, contexts)
@@ -161,7 +168,7 @@ def _predicted(group: Sequence[Fit], device: str) -> Iterator[FittedRun]:
 
 
 def _scored(made: FittedRun) -> FittedRun:
-    """With its scores, whose time is added to its own, if it still lacks them."""
+    """Score a run if it has no scores yet, and add the scoring time to the run's time."""
     if (predicted := made.unscored) is None:
         return made
     started, test, run = time.perf_counter(), made.owner.test, made.run

@@ -26,13 +26,13 @@ T = TypeVar("T")
 class Failure(NamedTuple):
     status: Status
     message: str
-    declined: bool = False  # as `Run.declined`
+    declined: bool = False  # see `Run.declined`
 
 
 class Fitted(NamedTuple):
     runs: list[Run]
     predictions: bytes = b""  # from `predictions.pack`
-    #: As `Repeat.choices`.
+    #: The parameters that cross-validation chose, as in `Repeat.choices`.
     choices: dict[str, dict[str, Any]] | None = None
 
 

@@ -15,7 +15,7 @@ from fewtab.results.runs import Checkpoint
 
 
 def pretrain(jobs: Sequence[PretrainJob], device: str) -> list[Checkpoint | Failure]:
-    """The jobs are of one method, with the same parameters."""
+    """Run pre-training jobs. They must all have the same method and parameters."""
     done: dict[int, Checkpoint | Failure] = {}
     for group in grouped(jobs, _shape):
         done.update(zip(map(id, group), _pretrain(group, device), strict=True))
@@ -28,10 +28,13 @@ def _shape(job: PretrainJob) -> object:
 
 
 def _pretrain(jobs: Sequence[PretrainJob], device: str) -> list[Checkpoint | Failure]:
-    """After an error, try each half: that isolates one bad job, and eases a lack of memory."""
+    """Pre-train a group of jobs, and retry each half after an error.
+
+    Halving isolates one bad job, and needs less memory.
+    """
     try:
         method = jobs[0].method()
-        # Each call gets arrays of its own, so that writing into them reaches no other.
+        # Each call gets its own copy of the arrays, so writing into them affects no other call.
         tables = [copy.deepcopy((job.upstream, job.validation)) for job in jobs]
         contexts = [
             Context(job.seed, device, validation, shared=job.shared)

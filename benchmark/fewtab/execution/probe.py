@@ -1,4 +1,4 @@
-"""A program that tries each GPU. It prints a JSON list of what went wrong on each, or of ""."""
+"""A program that tests each GPU, and prints a JSON list of the errors ("" where it works)."""
 
 import json
 import warnings
@@ -6,7 +6,7 @@ from importlib import import_module
 
 
 def fault(device: str) -> str:
-    """The first line of the error from a small product on the device, or "" where it works."""
+    """Run a small matrix product on a device. Return the error's first line, or "" if it works."""
     try:
         ones = import_module("torch").ones(2, 2, device=device)
         return "" if (ones @ ones).sum().item() == 8 else "a product gave a wrong result"

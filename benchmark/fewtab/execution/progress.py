@@ -1,4 +1,4 @@
-"""A progress bar whose time left allows for methods of very different cost."""
+"""A progress bar whose estimate of the time left allows for methods of very different cost."""
 
 import logging
 import time
@@ -16,7 +16,7 @@ Kind = tuple[str, ...]  # from general to particular: the stage, the method, the
 
 
 class Progress:
-    """A bar on a terminal, and a line now and then elsewhere."""
+    """Shows a bar on a terminal, and otherwise logs a line from time to time."""
 
     def __init__(self, work: Counter[Kind], workers: int, bar: bool = True) -> None:
         self.left, self.total, self.workers = work.copy(), work.total(), workers
@@ -36,7 +36,7 @@ class Progress:
         self.task = self.bar.add_task("starting", total=self.total)
 
     def skip(self, kind: Kind, count: int) -> None:
-        """Work that turned out to be done already, and so says nothing of its cost."""
+        """Count work that was already done, without using it to estimate the time left."""
         self.left[kind] -= count
         self.bar.update(self.task, advance=count)
 
@@ -54,7 +54,7 @@ class Progress:
             log.info("%d/%d done, %s.", self.total - self.left.total(), self.total, left)
 
     def seconds_left(self) -> float:
-        """Each kind of work is priced by the most alike work that has finished."""
+        """Estimate the time left from the most similar work that has finished."""
         total = 0.0
         for kind, count in self.left.items():
             if alike := next((other for other in _lineage(kind) if self.done[other]), None):

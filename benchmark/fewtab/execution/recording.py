@@ -1,4 +1,4 @@
-"""Taking in a finished job: its runs go into the plan, and into the cache with its predictions."""
+"""Recording a finished job: its runs go into the plan, and into the cache with its predictions."""
 
 import secrets
 from collections.abc import Mapping
@@ -21,16 +21,16 @@ from fewtab.utils.hashing import digest
 
 class Recorder:
     def __init__(self, errors: dict[str, str], resumable: bool = True) -> None:
-        """A user's metric that raises is put in `errors`. Only `resumable` runs are cached."""
+        """Collect failing metrics' tracebacks in `errors`. Runs are cached only if `resumable`."""
         self.errors, self.resumable = errors, resumable
         self.origin, self.predictions = provenance.origin("cpu"), predictions.Writer()
-        #: By the checkpoint's key: its time as a ratio to the calibration workload.
+        #: Each pre-training's time divided by the calibration workload's, by checkpoint key.
         self.pretraining_costs: dict[str, float] = {}
         #: The runs of this command are stored under this name.
         self.command = secrets.token_hex(4)
 
     def inputs(self, done: JobResult) -> Inputs:
-        """Return what a job read. The cache keeps the paths that results may not hold."""
+        """Return what a job read, and cache the absolute paths, which results must not hold."""
         if done.read is None:
             return {}
         places.remember(done.read.paths)
@@ -73,14 +73,17 @@ class Recorder:
             cached.keep_job(cell.model_copy(update=part))
 
     def with_metrics(self, fitted: Fitted, metrics: Mapping[str, Metric]) -> list[Run]:
-        """Users' metrics are computed here, so that their code need not be on the workers."""
+        """Add users' metrics to the runs. This happens here, so workers do not need their code."""
         lacking = [run for run in fitted.runs if lacks(run, metrics)]
         found = predictions.unpack(fitted.predictions, lacking) if lacking else ()
         runs = rescored(found, metrics, self.errors)
         return [runs.get(run.id, run) for run in fitted.runs]
 
     def _costs(self, batch: RunBatch, runs: list[Run], calibration: float) -> dict[str, float]:
-        """The median leaves out a first run, which pays for imports."""
+        """Return the batch's times divided by the calibration time.
+
+        It takes the median over the runs, because the first run also pays for imports.
+        """
         seconds = [run.seconds for run in runs if run.status == "ok"]
         if not (calibration and seconds):
             return {}

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 RUNS_PER_CELL = 3
 TOLERANCE = 1e-4  # absolute, or relative where that is more
-#: Runs under other values of these answer another question, however alike a sample scores.
+#: Runs that differ in one of these are another experiment, even if a sample scores the same.
 CONDITIONS = {"base_seed", "device", "files", "folds", "seed_name", "shared_pretraining", "tuning"}
 
 
@@ -28,7 +28,7 @@ class Sample(NamedTuple):
 
 
 def samples(cells: list[PlannedCell], stored: list[Cell]) -> list[Sample]:
-    """One for each planned cell whose latest stored runs were made by other code."""
+    """Choose runs to repeat for each planned cell whose stored runs were made by other code."""
     by_address = history.by_address(stored)
     found = []
     for planned in cells:
@@ -40,7 +40,7 @@ def samples(cells: list[PlannedCell], stored: list[Cell]) -> list[Sample]:
 
 
 def agreeing(made: list[Sample]) -> tuple[list[Cell], int]:
-    """The stored cells under their new keys, and how many runs disagreed.
+    """Return the cells that agreed, under their new keys, and the number of runs that did not.
 
     One run that disagrees shows that the edit moves scores, so none of that method's cells is kept.
     """
@@ -78,7 +78,7 @@ def _is_stale(old: Cell, planned: PlannedCell) -> bool:
 
 
 def _sampled(old: Cell, planned: PlannedCell) -> PlannedCell:
-    """Runs are made with the parameters that the stored search chose."""
+    """Return the cell with only a sample of its runs, and the stored search's parameters."""
     cell, scored = planned.cell.model_copy(deep=True), old.scored
     for number in cell.repeats.keys() & old.repeats.keys():
         cell.repeats[number].chosen = old.repeats[number].chosen

@@ -36,8 +36,8 @@ SECONDS_BETWEEN_SAVES = 20
 class Outcome(NamedTuple):
     results: Results  # all that is stored, not only what was asked for
     asked: Results
-    failed: int  # runs among those asked for, and users' metrics
-    metrics: list[Metric]  # that the request named, in order
+    failed: int  # failed runs among those asked for, plus users' metrics that raised
+    metrics: list[Metric]  # the metrics that the request named, in order
 
 
 class Prepared(NamedTuple):
@@ -49,7 +49,7 @@ class Prepared(NamedTuple):
 
 
 def prepare(request: Request, offline: bool = False) -> Prepared:
-    """The plan, in which all that need not be computed is finished. It changes no result."""
+    """Plan a request, and mark stored and cached runs as finished. No stored result changes."""
     if request.revalidate and (request.fresh or request.replace):
         raise InputError("--revalidate keeps stored runs. Leave out --fresh and --replace.")
     if request.pdb and (request.executor == "ray" or (request.jobs or 1) > 1):
@@ -60,7 +60,7 @@ def prepare(request: Request, offline: bool = False) -> Prepared:
         _refuse_outdated_imports(planned)
     store = Store(request.results, planned.manifest.experiment, request.profile)
     prepared = Prepared(planned, store, devices, {})
-    stored = store.read()  # a damaged file shows before any work
+    stored = store.read()  # read now, so that a damaged file is reported before any work
     cells = stored.cells if stored else []
     resume.note_changed_inputs(planned.cells, cells)
     if not request.fresh:
@@ -71,7 +71,10 @@ def prepare(request: Request, offline: bool = False) -> Prepared:
 
 
 def _refuse_outdated_imports(planned: Plan) -> None:
-    """A notebook's class would call a module's old code, and be stored under the new code's key."""
+    """Raise if a notebook's class uses a module that was edited after it was imported.
+
+    The class would run the old code, and its runs would be stored under the new code's key.
+    """
     for loaded in (cell.method.loaded for cell in planned.cells):
         if loaded and loaded.dependencies.in_memory:
             for path in notebooks.edited_since_import(loaded.dependencies):
@@ -90,7 +93,7 @@ def _run(request: Request) -> Outcome:
         log.warning("%s", reason)
     if request.revalidate:
         return _revalidate(prepared, request)
-    # A reference row that the call does not name is no part of what it asks to replace.
+    # `--replace` leaves a reference row alone unless the command names it.
     replaced = {
         cell.cell.address for cell in planned.cells if request.replace and cell.method.asked
     }
@@ -99,7 +102,7 @@ def _run(request: Request) -> Outcome:
         cells = [cell.so_far() for cell in planned.cells]
         return store.add(planned.results(cells), replaced, request.fresh)
 
-    results = save()  # a folder that cannot be written shows before any work
+    results = save()  # save now, so that an unwritable folder is reported before any work
     unfinished = [cell for cell in planned.cells if cell.todo]
     todo = sum(len(cell.todo) for cell in unfinished)
     log.info("%d runs to make.", todo)
@@ -122,7 +125,7 @@ def _run(request: Request) -> Outcome:
 
 
 def _revalidate(prepared: Prepared, request: Request) -> Outcome:
-    """Only the sample is run, and only cells that agree are stored."""
+    """Rerun a sample of each stale cell, and store the cells whose sample agrees."""
     planned, store = prepared.plan, prepared.store
     if (stored := store.read()) is None:
         raise InputError(f"{store.folder} holds no results to revalidate.")
@@ -164,7 +167,7 @@ def _executor(prepared: Prepared, request: Request) -> Executor:
     if request.executor == "ray":
         return Cluster([cell.method for cell in cells], request.jobs)
     if any(cell.loaded.code.uses_nn and cell.recipe.device == "cpu" for cell in cells):
-        building.library()  # here, so that it is built once and a missing compiler is said once
+        building.library()  # build here, so that it compiles once and warns once
     if devices.remark and any("cuda" in cell.loaded.code.devices for cell in cells):
         log.info("%s", devices.remark)
     if request.pdb:

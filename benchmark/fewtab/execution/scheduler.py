@@ -1,6 +1,6 @@
-"""Turning what is left of a plan into jobs, each started once what it needs is there.
+"""Turning a plan's unfinished runs into jobs, and starting each when its inputs are ready.
 
-Earlier repeats go first, so that a study which is cut short is balanced where it stands.
+Earlier repeats go first, so that an interrupted study has the same repeats for every method.
 """
 
 import time
@@ -38,9 +38,9 @@ MOST_SPARE_THREADS = 3
 
 class Task(NamedTuple):
     job: PretrainJob | FitJob
-    #: Given its result, and the seconds that it took.
+    #: Called with the job's result and the seconds that it took.
     then: Callable[[JobResult, float], None]
-    #: Without it, the death of its worker is left to `then`.
+    #: Whether to retry the job if its worker dies. If not, `then` handles the death.
     retry: bool = True
 
 
@@ -52,13 +52,13 @@ class Scheduler:
         self.retries: list[tuple[PlannedCell, Task]] = []
         #: Finished runs are recorded once their worker has its next job.
         self.unrecorded: list[tuple[RunBatch, JobResult, dict[str, Checkpoint]]] = []
-        # The first batch of every cell goes first, so that the time left is soon well known.
+        # Every cell's first batch goes first, so that the estimate of the time left is soon good.
         ranked = [pair for planned in plan.cells for pair in enumerate(batches(planned))]
         ranked.sort(key=lambda pair: (pair[1].repeat, pair[0] > 0))
         self.batches = [batch for _, batch in ranked]
 
         needed = {key: batch for batch in self.batches for key in sorted(batch.checkpoints)}
-        for batch in self.batches:  # a search may need one that no run is left to need
+        for batch in self.batches:  # a search may need a checkpoint that no remaining run needs
             if batch.planned.searches and not batch.planned.cell.repeats[batch.repeat].chosen:
                 needed |= {
                     k: batch
@@ -73,7 +73,8 @@ class Scheduler:
                 self.checkpoints[key], self.inputs[key] = kept
         self.pretrainings = [pair for pair in needed.items() if pair[0] not in self.checkpoints]
 
-        #: Each search that is under way or has failed, and those of them that wait for a worker.
+        #: `untuned` has each search that is unfinished (None) or has failed. `searches` has those
+        #: that wait for a worker.
         self.untuned: dict[tuple[PlannedCell, int], Failure | None] = {
             (planned, repeat): None for planned in plan.cells for repeat in planned.untuned_repeats
         }
@@ -108,9 +109,10 @@ class Scheduler:
             self.recorder.batch(*self.unrecorded.pop(0))
 
     def _start_one(self, cuda: bool) -> bool:
-        """Within a repeat, pre-training goes before searches, and those before runs.
+        """Start the next job, and return whether there was one.
 
-        A GPU takes, with the first job, the same cell's others that are ready.
+        Within a repeat, pre-training comes first, then searches, then runs. A GPU also takes the
+        same cell's other jobs that are ready.
         """
         if retry := next((pair for pair in self.retries if pair[0].on_gpu == cuda), None):
             self.retries = [pair for pair in self.retries if pair is not retry]
@@ -152,7 +154,7 @@ class Scheduler:
         return not searching and batch.checkpoints <= self.checkpoints.keys()
 
     def _submit(self, planned: PlannedCell, tasks: list[Task], first: bool = True) -> None:
-        """Jobs that pass the time limit together are tried again one by one."""
+        """Send tasks to one worker. If together they exceed the time limit, retry each alone."""
         jobs: list[Any] = [task.job for task in tasks]
         limit, started = self.time_limit, time.monotonic()
         overdue = f"The job passed its time limit of {self.time_limit} s. See --time-limit."
@@ -160,7 +162,7 @@ class Scheduler:
         def finished(done: JobResult | None) -> None:
             seconds = time.monotonic() - started
             late = seconds >= limit
-            # Where jobs queue, a late death may be no time-out.
+            # Where jobs queue, the time includes waiting, so a late death may not be a time-out.
             again = (self.workers.queues or len(tasks) > 1) if late else tasks[0].retry
             if not done and first and again:
                 self.retries += [(planned, task) for task in tasks]
@@ -196,7 +198,10 @@ class Scheduler:
         return {key: self.checkpoints[key] for key in keys}
 
     def _spare_threads(self) -> int:
-        """The idle workers' share for a pre-training that starts now. Reference rows are quick."""
+        """Return how many idle cores a pre-training that starts now may borrow.
+
+        Reference rows are so quick that they do not count as waiting work.
+        """
         if self.calibrate or self.workers.queues:
             return 0
         ready = sum(self._is_ready(b) and not b.planned.cell.reference for b in self.batches)
@@ -204,7 +209,7 @@ class Scheduler:
         return min(max(self.workers.capacity // jobs - 1, 0), MOST_SPARE_THREADS)
 
     def _try(self, planned: PlannedCell, repeat: int, search: Search, most: int) -> list[Task]:
-        """A search's next trials, as far as they do not depend on each other, or else its end."""
+        """Return tasks for a search's next independent trials, or end it if none is left."""
         needed = self._starting_points(planned, _trial_checkpoints(planned, repeat))
         usable = {key: found for key, found in needed.items() if isinstance(found, Checkpoint)}
         for found in needed.values():
@@ -297,7 +302,7 @@ def _trial_checkpoints(planned: PlannedCell, repeat: int) -> set[str]:
 
 
 def _trial(parameters: dict[str, Any], runs: list[Run], metric: str) -> Trial:
-    """It has a score only where each of its runs has."""
+    """Summarise a trial's runs. The trial has a score only if every run has one."""
     scores = [score for run in runs if (score := run.scores.get(metric)) is not None]
     error = next((run.message for run in runs if run.status != "ok"), "")
     mean = fmean(scores) if len(scores) == len(runs) else None

@@ -14,7 +14,7 @@ RANDOM_TRIALS = 10
 
 
 def candidates(tuning: Tuning, seed: int) -> list[dict[str, Any]]:
-    """The whole grid where the budget allows it, and else as many distinct random points."""
+    """Return the whole grid if it fits the budget of trials, or else that many random points."""
     space = dict(sorted(tuning.space.items()))
     lists = [values for values in space.values() if isinstance(values, list)]
     if len(lists) == len(space) and math.prod(map(len, lists)) <= tuning.trials:
@@ -29,7 +29,7 @@ def candidates(tuning: Tuning, seed: int) -> list[dict[str, Any]]:
 
 
 def _at(values: Any, share: float) -> Any:
-    """The value that far along a list or a range."""
+    """Return the value at the fraction `share` of the way along a list or a range."""
     if isinstance(values, list):
         return values[int(share * len(values))]
     whole = isinstance(values["low"], int) and isinstance(values["high"], int)
@@ -39,7 +39,7 @@ def _at(values: Any, share: float) -> Any:
 
 
 class Search:
-    """Trials come one after another from a seeded sampler, so replaying `known` ones resumes it."""
+    """One Optuna search. Its sampler is seeded, so replaying the `known` trials resumes it."""
 
     def __init__(self, tuning: Tuning, metric: Metric, seed: int, known: Iterable[Trial]) -> None:
         import optuna
@@ -52,7 +52,7 @@ class Search:
         self._study = optuna.create_study(direction="maximize", sampler=sampler)
 
     def ask(self) -> dict[str, Any] | None:
-        """The next parameters that need a run, or None once the budget is spent."""
+        """Return the next parameters that need a run, or None once the budget is spent."""
         while len(self.trials) < self.budget:
             self._asked = self._study.ask()
             parameters = {name: self._suggest(name) for name in sorted(self.space)}
@@ -65,7 +65,7 @@ class Search:
         return None
 
     def foreseen(self) -> list[dict[str, Any]]:
-        """The parameters that `ask` has just given, and will give next whatever they score."""
+        """Return the parameters that `ask` just gave, and the next that depend on no score."""
         twin, found = Search(self.tuning, self.metric, self.seed, self.trials + self.known), []
         while (parameters := twin.ask()) is not None and len(twin.trials) < RANDOM_TRIALS:
             found.append(parameters)

@@ -16,7 +16,7 @@ def upload(array: NDArray[Any], device: torch.device) -> Tensor:
 
 
 def download(values: Tensor) -> Callable[[], NDArray[Any]]:
-    """Start the copy. The function that is returned waits for it."""
+    """Start copying a tensor to the host, and return a function that waits for the result."""
     host = values.to("cpu", non_blocking=values.is_cuda)
     copied = torch.cuda.current_stream(values.device).record_event() if values.is_cuda else None
 

@@ -43,9 +43,9 @@ class Fitted(NamedTuple):
 def fit_in_stacks(
     methods: Sequence[Trainable], trains: Sequence[Table], contexts: Sequence[Context]
 ) -> Iterator[Member]:
-    """Fit a model for each table: in stacks where they are independent, and else one at a time.
+    """Fit a model for each table: in stacks if the models are independent, or else one at a time.
 
-    The methods are one and the same, or variants of one shape.
+    The methods must be the same, or variants with equal `_shape`.
     """
     chunk, size = _sizes(methods[0], trains, contexts[0])
     size = ceil(len(trains) / ceil(len(trains) / size))  # evenly, with no small last stack
@@ -116,7 +116,7 @@ def _fit(
     shared: frozenset[str],
     chunk: int,
 ) -> Fitted:
-    """`method` is `methods` merged."""
+    """Build and train one stack. `method` is the result of `variants.merged(methods)`."""
     stack = Stack([context.seed for context in contexts], contexts[0].device)
     alone = len(stack) == 1
     if alone:  # it may hold ordinary torch layers
@@ -171,7 +171,10 @@ def _backward(
 
 
 def _judge(members: Sequence[Member], validations: Sequence[Table], name: str) -> Judge:
-    """The validation rows are uploaded once, and an epoch's predictions come back in one copy."""
+    """Return a function that scores the stack's models on their validation rows.
+
+    The rows are uploaded once, and each epoch's predictions come back in one copy.
+    """
     rows: Sequence[Rows] = validations
     inputs, metric = predicting.Inputs.of(rows, members[0].network), BUILT_IN[name]
     truths = [Truth(table.y, np.arange(len(table)), table.target.classes) for table in validations]
@@ -195,14 +198,14 @@ def _validation_metric(method: Trainable, table: Table) -> str:
 
 
 def _sizes(method: Trainable, trains: Sequence[Table], context: Context) -> tuple[int, int]:
-    """Rows per pass and models per stack, from a trial model."""
+    """Return the rows per pass and the models per stack, estimated from a trial model."""
     stack, train = Stack([context.seed], context.device), trains[0]
     network = method.network(stack, train, [context])
     first_row = as_batch([train.take(np.arange(1))], [TargetScale()], stack.device)
     floats = sizing.row_floats(network, first_row.numbers, first_row.codes)
     chunk = sizing.rows_per_pass_of(method, network, floats, stack.device)
     on_gpu = sizing.prefers_stacks(stack.device)
-    # On a CPU, models that have stopped early would go on costing their full time.
+    # On a CPU, a model that has stopped early would cost its full time while the stack trains on.
     if not method.stacks or (context.validation is not None and not on_gpu):
         return chunk, 1
     rows = min(len(train), method.batch_size, chunk)

@@ -11,7 +11,7 @@ _NAMES = {ACTIVATIONS[name]: name for name in native.ACTIVATIONS}
 
 
 def unchanged(module: nn.Module, kind: type[nn.Module]) -> bool:
-    """Whether a module is of exactly this class, and has no hook that a kernel would bypass."""
+    """Return whether a module is of exactly this class, with no hook that a kernel would bypass."""
     hooks = (
         module._forward_hooks, module._forward_pre_hooks,
         module._backward_hooks, module._backward_pre_hooks,
@@ -20,16 +20,17 @@ def unchanged(module: nn.Module, kind: type[nn.Module]) -> bool:
 
 
 def activation_name(function: Callable[[Tensor], Tensor] | None) -> str | None:
-    """None for a function that the kernels lack."""
+    """Return the kernels' name for an activation function, or None if they lack it."""
     return _NAMES.get(function) if function else None
 
 
 def parameters(
     x: Tensor, parts: Sequence[nn.Module], shapes: Sequence[tuple[int, ...]]
 ) -> list[native.Pair] | None:
-    """Each part's weight and bias, or None where a kernel cannot stand in for the parts.
+    """Return each part's weight and bias, or None if a kernel cannot replace the parts.
 
-    A shape of two axes is a `Linear`'s. One of one axis is a `LayerNorm`'s, which may be absent.
+    A shape with two axes describes a `Linear`. A shape with one axis describes a `LayerNorm`, which
+    may be absent.
     """
     pairs: list[native.Pair] = []
     for part, shape in zip(parts, shapes, strict=True):
@@ -45,7 +46,7 @@ def parameters(
 def gmlp_block(
     x: Tensor, parts: Sequence[nn.Module], activation: Callable[[Tensor], Tensor]
 ) -> Tensor | None:
-    """A residual gMLP block on (S, N, T, K), or None where the kernel does not apply.
+    """Apply a residual gMLP block to (S, N, T, K), or return None if the kernel does not apply.
 
     `parts` are its norm, its expansion to 4K, the gate's norm and its mix of the tokens, and the
     contraction from 2K.

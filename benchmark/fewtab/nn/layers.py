@@ -18,7 +18,7 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "selu": F.selu,
     "leaky_relu": F.leaky_relu,
 }
-#: A part of a product has at least this many rows for each input or output.
+#: When `_parts` splits a product, each part has at least this many rows per input or output.
 ROWS_PER_WIDTH = 8
 
 
@@ -66,7 +66,7 @@ class Linear(nn.Module):
 
 
 def _parts(rows: Tensor, weight: Tensor) -> int:
-    """Into how many products a GPU should cut a model's rows in training.
+    """Return how many products a GPU should split a model's rows into during training.
 
     A weight's gradient is a small matrix that sums over all rows, so as one product it would keep
     only a few of the GPU's multiprocessors busy.
@@ -134,7 +134,7 @@ class Dropout(nn.Module):
         return self.stack.mask(shape, self.rate, per_row or prod(shape[1:]))
 
     def _window(self, size: int, per_row: int) -> native.Window | None:
-        """The same draw as `mask`, for a kernel that reads the factors where they lie."""
+        """Draw the same mask as `mask`, but as a window that a kernel reads without copying."""
         if not (self.training and self.rate):
             return None
         return self.stack._window(size, self.rate, per_row)

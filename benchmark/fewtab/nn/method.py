@@ -64,7 +64,8 @@ class NeuralMethod(Method):
     batch_size: PositiveInt = 1024
     weight_decay: NonNegativeFloat = 2e-4
 
-    #: False for a network of ordinary torch layers: it gets a stack of one, and a seeded torch.
+    #: Set it to False for ordinary torch layers. Each model is then fitted alone, with torch
+    #: seeded.
     stacks: ClassVar[bool] = True
     devices: ClassVar[tuple[Device, ...] | None] = ("cpu", "cuda")
     reads: ClassVar[tuple[ExtraData, ...]] = ()

@@ -11,9 +11,10 @@ from fewtab.nn.copies import upload
 
 
 class AdamW:
-    """torch's fused AdamW. Its class imports the compiler stack, which costs a worker seconds.
+    """AdamW on torch's fused step.
 
-    Weight decays and learning rates are one for all models, or one for each.
+    torch's own class imports the compiler stack, which costs each worker seconds. Give one weight
+    decay and learning rate for all models, or one for each.
     """
 
     def __init__(
@@ -28,12 +29,12 @@ class AdamW:
 
     @torch.no_grad()
     def step(self, rates: Sequence[float]) -> None:
-        """Use the gradients, and clear them."""
+        """Update the weights from their gradients, and clear the gradients."""
         used = [(p, p.grad, *rest) for p, *rest in self.states if p.grad is not None]
         weights, *state = map(list, zip(*used, strict=True))
         if len(rates) == 1:
             _fused_step(weights, state, rates[0], self.weight_decays[0])
-        else:  # the fused step takes one rate, so it is made on zeros at a rate of 1
+        else:  # the fused step takes only one rate, so apply it to zeros at rate 1, then scale
             changes = [torch.zeros_like(weight) for weight in weights]
             _fused_step(changes, state, 1, 0)
             factors = np.array([rates, 1 - np.multiply(rates, self.weight_decays)], np.float32)

@@ -35,7 +35,7 @@ class Member:
     together: int = 0
 
     def __call__(self, rows: Rows) -> Floats:
-        """Probabilities, or with one output numbers in the target's units."""
+        """Predict probabilities, or numbers in the target's units if there is one output."""
         tensors = {} if self.index is None else model_tensors(self.network, self.index, self.shared)
         attempt = partial(_outputs, self.network, tensors, Inputs.of([rows], self.network))
         return self._in_units(download(sizing.halving(attempt, self.chunk, len(rows)))()[0])
@@ -47,9 +47,10 @@ class Member:
     def start_together(
         self, members: Sequence[object], rows: Sequence[Rows]
     ) -> Callable[[], list[Floats]] | None:
-        """Start predicting, for each of this stack's models on its rows. The result waits for it.
+        """Start predicting with every model of this stack, each on its own rows.
 
-        It is None where `members` are not the stack's models in order.
+        Returns a function that waits for the predictions, or None if `members` are not the stack's
+        models in order.
         """
         ours = [m for m in members if isinstance(m, Member) and m.network is self.network]
         if [member.index or 0 for member in ours] != list(range(self.together)):
@@ -57,7 +58,7 @@ class Member:
         return start(ours, Inputs.of(rows, self.network))
 
     def tokens(self) -> dict[str, NDArray[Any]]:
-        """For each categorical column, its levels' tokens."""
+        """Return the tokens of each categorical column's levels."""
         if not isinstance(self.network, Network):
             return {}
         table = self.network.tokenizer.weight[self.index or 0].detach().cpu().numpy()
@@ -93,7 +94,7 @@ class Inputs:
 
 
 def start(members: Sequence[Member], inputs: Inputs) -> Callable[[], list[Floats]]:
-    """Start predicting with all the models of a stack. The result waits for the predictions."""
+    """Start predicting with all models of a stack, and return a function that waits for them."""
     first = members[0]
     attempt = partial(_outputs, first.network, {}, inputs)
     chunk = max(first.chunk // len(members), sizing.ROW_STEP)
@@ -105,7 +106,10 @@ def start(members: Sequence[Member], inputs: Inputs) -> Callable[[], list[Floats
 
 
 def _outputs(network: nn.Module, tensors: dict[str, Tensor], inputs: Inputs, chunk: int) -> Tensor:
-    """Probabilities or standardised numbers, (S, N, outputs), with `tensors` in the network."""
+    """Return probabilities or standardised numbers, (S, N, outputs).
+
+    Any `tensors` replace the network's own tensors of the same names.
+    """
 
     @torch.no_grad()
     def one_pass(parts: tuple[Tensor, Tensor]) -> Tensor:

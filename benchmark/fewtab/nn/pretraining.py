@@ -1,7 +1,7 @@
-"""Several pre-trainings of a `NeuralMethod` as one stack, with no change to its `pretrain`.
+"""Training several pre-trainings of a `NeuralMethod` as one stack, without changing `pretrain`.
 
-Each `pretrain` is called in turn. Where it hands its own table and context to `train_network`, the
-first such call trains the models of all, and each call gets its own model back.
+Each `pretrain` is called in turn. The first one that passes its own table and context to
+`train_network` trains the models of all of them, and each call then gets its own model back.
 """
 
 import logging
@@ -24,7 +24,7 @@ from fewtab.utils.hashing import digest
 
 log = logging.getLogger(__name__)
 
-#: Where memory runs out in a `pretrain` with a loop of its own, halving starts from these rows.
+#: If memory runs out in a `pretrain` with its own loop, halving starts from this many rows.
 FIRST_HALVED = 4096
 
 Call = Callable[[Table, Context], State]
@@ -35,9 +35,9 @@ class Together:
     method: Trainable
     upstreams: Sequence[Table]
     contexts: Sequence[Context]
-    #: Of each call's rows, before any call could write into them.
+    #: A digest of each call's rows, taken before any call could write into them.
     digests: Sequence[str]
-    #: For each model that has been handed out, its generator and that generator's state then.
+    #: Each model that was handed out has its generator here, with the state that it had then.
     handed: list[tuple[Stack, object]] = field(default_factory=list)
 
     @cached_property
@@ -102,7 +102,7 @@ def _pretrain(call: Call, upstream: Table, context: Context, together: Together 
 
 
 def _hand_out(together: Together, i: int) -> tuple[nn.Module, list[float]]:
-    """A model of the stack as a network of its own."""
+    """Return one model of the stack as a network of its own."""
     (member, logged), context = together.trained[i], together.contexts[i]
     for name, curve in logged.curves.items():
         context.curves.setdefault(name, []).extend(curve)

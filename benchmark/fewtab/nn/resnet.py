@@ -8,7 +8,7 @@ from fewtab.nn.stack import Stack
 
 
 class BatchNorm(nn.Module):
-    """Over the rows of (S, N, width). A batch of one row uses the running statistics."""
+    """Batch normalisation over the rows of (S, N, width). A single row uses running statistics."""
 
     mean: Tensor
     variance: Tensor

@@ -33,13 +33,13 @@ _most_rows = ContextVar("most_rows", default=ANY_ROWS)
 
 
 def prefers_stacks(device: torch.device) -> bool:
-    """A GPU's time goes into launching operations, so all models should share each one."""
+    """Return whether stacking pays off, as on a GPU, where launching kernels takes most time."""
     return device.type != "cpu"
 
 
 @contextmanager
 def passes_of_at_most(rows: int) -> Iterator[None]:
-    """Within the block, `rows_per_pass` gives no more."""
+    """Cap the result of `rows_per_pass` within the block."""
     token = _most_rows.set(rows)
     try:
         yield
@@ -48,7 +48,7 @@ def passes_of_at_most(rows: int) -> Iterator[None]:
 
 
 def row_floats(network: nn.Module, numbers: Tensor, codes: Tensor) -> int:
-    """Roughly how many activations one model computes for one row."""
+    """Estimate how many activations one model computes for one row."""
     sizes: list[int] = []
     hooks = [
         module.register_forward_hook(lambda _, __, output: sizes.append(output.numel()))
@@ -70,15 +70,16 @@ def row_floats(network: nn.Module, numbers: Tensor, codes: Tensor) -> int:
 
 
 def rows_per_pass(floats: int, device: torch.device) -> int:
-    """How many rows of this many activations a forward and backward pass should take."""
+    """Return how many rows a training pass should take, if each has this many activations."""
     budget = _budget(device, CPU_PASS_FLOATS * 8) // 8  # gradients and temporaries come on top
     return min(max(budget // floats // ROW_STEP, 1) * ROW_STEP, _most_rows.get())
 
 
 def rows_per_pass_of(method: object, network: nn.Module, floats: int, device: torch.device) -> int:
-    """As `rows_per_pass`, and more for a built-in method's transformer on the CPU's kernels.
+    """Return `rows_per_pass`, or more for a built-in method's transformer on the CPU kernels.
 
-    A plugin's scores may depend on the length of a pass, as with torch's own dropout.
+    A plugin gets no more, because its scores may depend on the length of a pass, as with torch's
+    own dropout.
     """
     rows = rows_per_pass(floats, device)
     built_in = type(method).__module__.partition(".")[0] in BUILT_IN_PACKAGES
@@ -91,7 +92,7 @@ def rows_per_pass_of(method: object, network: nn.Module, floats: int, device: to
 def models_per_stack(
     network: nn.Module, pass_floats: int, table_floats: int, device: torch.device
 ) -> int:
-    """How many copies of a one-model network fit, with their gradients and Adam's moments."""
+    """Return how many copies of a one-model network fit, with gradients and Adam's moments."""
     floats = 4 * sum(parameter.numel() for parameter in network.parameters()) + 3 * pass_floats
     return max(_budget(device, CPU_STACK_FLOATS) // (floats + table_floats), 1)
 
@@ -113,7 +114,7 @@ def halving(attempt: Callable[[int], T], rows: int, needed: int) -> T:
 
 
 def _budget(device: torch.device, cpu_limit: int) -> int:
-    """Floats that may be used: half of a GPU's free memory, or an eighth of the machine's."""
+    """Return the usable floats: half of a GPU's free memory, or an eighth of the host's."""
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return (torch.cuda.mem_get_info(device)[0] + cached) // 2 // 4

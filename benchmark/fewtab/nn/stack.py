@@ -132,7 +132,7 @@ class Stack:
         return torch.mul(draws >= rates, scales).view(len(self), *shape)
 
     def _window(self, size: int, rate: float, per_row: int) -> tuple[Tensor, Tensor]:
-        """The cycle of factors, and where each model's next mask starts in it."""
+        """Return the cycle of factors, and where each model's next mask starts in it."""
         return _factors(rate, size // CYCLE + 2, self.device), self._offsets(per_row)
 
     def _offsets(self, per_row: int) -> Tensor:
@@ -148,7 +148,7 @@ class Stack:
         return (offsets + first_row * per_row) % CYCLE if first_row else offsets
 
     def _states(self) -> object:
-        """It changes with every draw."""
+        """Return the generators' state, which changes with every draw."""
         return [rng.bit_generator.state for rng in self._generators], len(self._prefetched)
 
 
@@ -165,5 +165,5 @@ def _factors(rate: float, cycles: int, device: torch.device) -> Tensor:
 
 @lru_cache(maxsize=16)
 def _rates_and_scales(rates: tuple[float, ...], device: torch.device) -> Tensor:
-    """(2, S, 1)"""
+    """Return each model's dropout rate and its scale 1 / (1 - rate), (2, S, 1)."""
     return upload(np.array([rates, 1 / (1 - np.array(rates))], np.float32)[..., None], device)

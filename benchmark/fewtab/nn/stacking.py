@@ -72,12 +72,12 @@ def per_model_tensors(network: nn.Module, shared: Collection[str]) -> dict[str, 
 
 
 def model_tensors(network: nn.Module, index: int, shared: Collection[str]) -> dict[str, Tensor]:
-    """One model's slice of each per-model tensor, as a stack of one."""
+    """Return one model's slice of each per-model tensor, as a stack of one."""
     return {name: x[index : index + 1] for name, x in per_model_tensors(network, shared).items()}
 
 
 def call_with(network: nn.Module, tensors: dict[str, Tensor], *inputs: Tensor) -> Tensor:
-    """The network's outputs with these tensors in place of those of the same names."""
+    """Call the network with these tensors in place of its own tensors of the same names."""
     outputs: Tensor = torch.func.functional_call(network, tensors, inputs, tie_weights=False)
     return outputs
 
@@ -160,7 +160,7 @@ def _classify(pair: nn.Module, singles: Sequence[nn.Module]) -> frozenset[str]:
 def _training_pass(
     method: Trainable, network: nn.Module, stack: Stack, batch: Batch
 ) -> list[Tensor]:
-    """A batch's loss and any penalty, with their side effects, such as on running statistics."""
+    """Return a batch's loss and any penalty, and apply side effects such as running statistics."""
     method.prepare(network, stack, batch, ROW_STEP)
     stack.start_batch()
     loss = method.row_loss(network.train(), batch.numbers, batch.codes, batch.y)
@@ -185,7 +185,7 @@ def _blank(table: Table) -> Table:
 
 
 def _attributes(network: nn.Module) -> Iterator[tuple[str, Any]]:
-    """Each module's parameters, buffers and plain attributes, by their dotted names."""
+    """Yield each module's parameters, buffers and plain attributes, with their dotted names."""
     for path, module in network.named_modules():
         for name, value in (vars(module) | module._parameters | module._buffers).items():
             if name not in _MODULE_INTERNALS:
@@ -193,7 +193,7 @@ def _attributes(network: nn.Module) -> Iterator[tuple[str, Any]]:
 
 
 def _contents(network: nn.Module) -> dict[str, Any]:
-    """All the data that a network stores, also inside lists, dictionaries and other objects."""
+    """Return all the data that a network stores, even inside lists, dictionaries and objects."""
     return dict(leaf for name, value in _attributes(network) for leaf in _leaves(name, value))
 
 
@@ -211,7 +211,10 @@ def _leaves(name: str, value: object) -> Iterator[tuple[str, Any]]:
 
 
 def _snapshot(value: object) -> object:
-    """A copy to compare with later. On a GPU it is the write count, which needs no waiting."""
+    """Return a copy to compare with later.
+
+    For a GPU tensor it is the write count, to avoid a wait.
+    """
     if isinstance(value, Tensor):
         if value.is_cpu:
             return value.detach().clone()
@@ -228,7 +231,7 @@ def _equal(a: Any, b: Any) -> bool:
 
 
 def _close(a: Tensor, b: Tensor) -> bool:
-    """Equal but for rounding, which torch's kernels may do differently for a larger stack."""
+    """Return whether two tensors are equal up to rounding, which can depend on the stack's size."""
     if a.shape != b.shape or not b.is_floating_point():
         return _equal(a, b)
     return torch.equal(a, b) or bool((a - b).norm() <= 1e-3 * b.norm() + 1e-6)

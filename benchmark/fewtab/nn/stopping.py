@@ -9,7 +9,8 @@ from torch import nn
 from fewtab.nn.copies import upload
 from fewtab.nn.stacking import per_model_tensors
 
-#: Given the positions of the models that still train, their scores. Higher is better.
+#: A judge takes the positions of the models that still train, and returns their scores. Higher is
+#: better.
 Judge = Callable[[list[int]], Sequence[float]]
 
 
@@ -20,7 +21,7 @@ def keep_best_of_each(
     judge: Judge,
     patience: Sequence[int],
 ) -> list[list[float]]:
-    """What `keep_best` does for each model alone. The stack trains until its last model stops."""
+    """Apply `keep_best` to each model of a stack, which trains until its last model stops."""
     histories: list[list[float]] = [[] for _ in patience]
     best_epochs, training = [0] * len(patience), list(range(len(patience)))
     restored, device = network.state_dict().keys(), next(network.parameters()).device
@@ -30,7 +31,8 @@ def keep_best_of_each(
             histories[model].append(score)
             if score > histories[model][best_epochs[model]]:
                 best_epochs[model] = epoch
-        # Alone, a model keeps the weights of its best epoch, and all else from its last.
+        # As when trained alone, a model keeps its best epoch's weights and its last epoch's other
+        # state.
         flags = np.equal(best_epochs, epoch), np.isin(range(len(patience)), training)
         improved, trained = upload(np.stack(flags), device)
         for name, now in per_model_tensors(network, shared).items():

@@ -19,7 +19,7 @@ R = TypeVar("R")
 
 
 def available(network: nn.Module) -> int:
-    """The threads that may call this network at once. One, unless it is known to be safe."""
+    """Return how many threads may call this network at once: one, unless it is known to be safe."""
     if (count := 1 + SPARE_THREADS.get()) == 1:
         return 1
     kinds = {type(module) for module in network.modules()}
@@ -34,7 +34,7 @@ def in_order(function: Callable[[T], R], items: Iterable[T], threads: int) -> It
 def accumulate(
     network: nn.Module, stack: Stack, chunk: int, row_loss: Callable[..., Tensor], *tensors: Tensor
 ) -> None:
-    """As `training.accumulate`, which adds the passes' gradients in the same order."""
+    """Do what `training.accumulate` does on several threads, adding gradients in the same order."""
     trained, rows = [p for p in network.parameters() if p.requires_grad], tensors[0].shape[1]
 
     def gradients(first: int) -> tuple[Tensor | None, ...]:

@@ -66,7 +66,10 @@ class Tokenizer(nn.Module):
 
 
 class Combine(nn.Module):
-    """Tokens (S, N, T, K) to one vector a row: their average, or Equation 2's concatenation."""
+    """Combines tokens (S, N, T, K) into one vector per row, by averaging or concatenating (Eq.
+
+    2).
+    """
 
     def __init__(self, average: bool) -> None:
         super().__init__()
@@ -105,7 +108,7 @@ class Network(nn.Module):
         return cast(MeanTransformer, self.top[0])._of_numbers(numbers, vectors)
 
     def _is_plain_transformer(self) -> bool:
-        """Whether this is TabToken's network, with no hook or replaced part above its layers."""
+        """Tell whether this is TabToken's network, unhooked and unchanged above its layers."""
         tokenizer, top = self.tokenizer, self.top
         kinds = (tokenizer, type(tokenizer)), (top, nn.Sequential)
         return (

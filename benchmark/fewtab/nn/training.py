@@ -95,7 +95,7 @@ def epochs_of_each(
     schedules: Sequence[Schedule],
     backward: Callable[[Batch], object],
 ) -> Iterator[int]:
-    """As `epochs`, where each model may have its own learning rates and weight decay."""
+    """Train like `epochs`, but let each model have its own learning rates and weight decay."""
     first, distinct = schedules[0], list(dict.fromkeys(schedules))
     if len({(s.epochs, s.batch_size, s.clip, s.amsgrad, s.shuffle) for s in distinct}) > 1:
         raise ValueError("the models of a stack need the same epochs, batches and optimiser")

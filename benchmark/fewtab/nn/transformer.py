@@ -14,7 +14,7 @@ from fewtab.nn.layers import ACTIVATIONS, Dropout, LayerNorm, Linear
 from fewtab.nn.native import operations as native
 from fewtab.nn.stack import Stack
 
-#: CUDA's limit on the axis of a grid that torch's fused attention gives to rows.
+#: CUDA limits the grid axis that torch's fused attention uses for rows to this size.
 MOST_FUSED_ROWS = 65_535
 
 
@@ -48,10 +48,11 @@ class Layout:
 
 
 def attend(qkv: Tensor, mask: Tensor | None, heads: int) -> Tensor:
-    """softmax(QK' / sqrt(d)) V for each head: (S, N, T, 3 * heads * d) to (S, N, T, heads * d).
+    """Compute each head's softmax(QK' / sqrt(d)) V.
 
-    Dropout's mask comes in blocks of 16 pairs of row and head, (S, blocks, T, T, 16), which is how
-    the CPU's kernel reads it. So every device drops the same weights.
+    It maps (S, N, T, 3 * heads * d) to (S, N, T, heads * d). Dropout's mask comes in blocks of 16
+    pairs of row and head, (S, blocks, T, T, 16), which is how the CPU's kernel reads it. So every
+    device drops the same weights.
     """
     q, k, v = qkv.unflatten(-1, (3, heads, -1)).permute(3, 0, 1, 4, 2, 5)
     if mask is None and not torch.is_grad_enabled():
@@ -64,14 +65,14 @@ def attend(qkv: Tensor, mask: Tensor | None, heads: int) -> Tensor:
 
 
 def _fused_attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-    """torch's kernel, which never stores the weights. Each argument is (S, N, heads, T, d)."""
+    """Attend with torch's kernel, which stores no weights. Each argument is (S, N, heads, T, d)."""
     parts = zip(*(x.flatten(0, 1).split(MOST_FUSED_ROWS) for x in (q, k, v)), strict=True)
     outputs = [F.scaled_dot_product_attention(*part) for part in parts]
     return (torch.cat(outputs) if len(outputs) > 1 else outputs[0]).reshape(q.shape)
 
 
 def gated_unit(x: Tensor, mask: Tensor | None, gate: str) -> Tensor:
-    """The first half of the last axis times the activation of the second, then dropout."""
+    """Multiply the last axis's first half by its activated second half, and apply dropout."""
     first, second = x.chunk(2, dim=-1)
     y = first * ACTIVATIONS[gate](second)
     return y if mask is None else y * mask
@@ -155,7 +156,7 @@ class Layer(nn.Module):
         return y
 
     def _fused(self, x: Tensor, factors: native.Factors | None = None) -> Tensor | None:
-        """The whole layer as one CPU kernel. None where a submodule has been replaced."""
+        """Run the whole layer as one CPU kernel, or return None if the kernel does not apply."""
         attention, feed, layout = self.attention, self.feed_forward, self.layout
         standard = fusing.unchanged(attention, Attention) and fusing.unchanged(feed, FeedForward)
         if not (standard and native.usable(x)) or layout.head_width > native.MAX_HEAD_WIDTH:
@@ -228,7 +229,7 @@ class MeanTransformer(nn.Module):
         return self._pooled(self.layers(tokens))
 
     def _of_numbers(self, numbers: Tensor, vectors: Tensor) -> Tensor:
-        """As `forward` on numeric tokens, which spare the first layer most of a product."""
+        """Run `forward` on numeric tokens, for which the first layer skips most of a product."""
         tokens, x = numbers[..., None] * vectors[:, None], None
         layers = list(self.layers) if fusing.unchanged(self.layers, nn.Sequential) else []
         if layers and fusing.unchanged(layers[0], Layer):

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-#: Besides fractions, these may differ within a stack.
+#: Variants in one stack may differ in these integer parameters, and in any float parameter.
 COUNTS = ("decay_epochs", "patience")
 
 M = TypeVar("M", bound=BaseModel)
@@ -34,7 +34,7 @@ class PerModel:
 
 
 def shape_of(method: BaseModel) -> Hashable:
-    """Variants with equal results might share a stack."""
+    """Return a key. Variants with equal keys may be able to share a stack."""
     parameters = ((name, getattr(method, name)) for name in type(method).model_fields)
     return repr(method.__pydantic_private__), *(
         bool(value) if isinstance(value, float) or name in COUNTS else repr(value)
@@ -43,7 +43,7 @@ def shape_of(method: BaseModel) -> Hashable:
 
 
 def merged(variants: Sequence[M]) -> M:
-    """Of variants with one `shape_of`."""
+    """Merge variants with equal `shape_of` into one, with a `PerModel` for each differing value."""
     first, names = variants[0], type(variants[0]).model_fields
     if all(variant is first for variant in variants):
         return first

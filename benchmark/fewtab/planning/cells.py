@@ -1,4 +1,4 @@
-"""One cell of a plan: its runs, their seeds, and all that makes them."""
+"""Planning one cell: its runs, their seeds, and everything that decides their scores."""
 
 import logging
 from collections.abc import Iterable
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 class PlannedPretraining(NamedTuple):
     repeat: int
-    seed: int  # that it stands under in results
+    seed: int  # the seed under which results store it
     context_seed: int
 
 
@@ -47,13 +47,13 @@ class PlannedCell:
     runs: list[PlannedRun]
     finished: dict[RunId, Run] = field(default_factory=dict)
     splits: list[Split] = field(default_factory=list)  # by repeat
-    #: By the checkpoint's key.
+    #: The pre-trainings that the runs need, by checkpoint key.
     pretrainings: dict[str, PlannedPretraining] = field(default_factory=dict)
-    #: What each run must hold, by key: figures' arrays, and the metrics that the report needs.
+    #: The figure arrays and the metrics that each run must store, by key.
     diagnostics: dict[str, dict[str, Any]] = field(default_factory=dict)
     metrics: dict[str, Metric] = field(default_factory=dict)
-    #: The present state of each input that has changed since runs of this key were stored. It
-    #: keeps this cell apart from those runs even if it never gets a score.
+    #: The current state of each input that has changed since runs of this key were stored. It keeps
+    #: this cell apart from those runs, even if this cell never gets a score.
     changed: Inputs = field(default_factory=dict)
 
     @property
@@ -66,7 +66,7 @@ class PlannedCell:
 
     @property
     def loaded(self) -> Loaded:
-        """This and `recipe` are for a cell that can run here."""
+        """The loaded method. Like `recipe`, it exists only for a cell that can run here."""
         assert self.method.loaded
         return self.method.loaded
 
@@ -77,7 +77,7 @@ class PlannedCell:
 
     @property
     def untuned_repeats(self) -> list[int]:
-        """Those with runs to make, which must first wait for a search."""
+        """The repeats that have runs left, and whose tuning search has not finished."""
         repeats = sorted({run.id.repeat for run in self.todo})
         return [r for r in repeats if self.searches and not self.cell.repeats[r].chosen]
 
@@ -87,19 +87,19 @@ class PlannedCell:
         return self.recipe.tuning is not None and self.recipe.tuning.on == "validation"
 
     def first_checkpoint(self, repeat: int) -> str | None:
-        """The key of the one that a repeat's trials start from."""
+        """Return the key of the checkpoint that a repeat's tuning trials start from."""
         return next(run.checkpoint for run in self.runs if run.id.repeat == repeat)
 
     def finish(self, runs: Iterable[Run]) -> None:
         self.finished |= {run.id: run for run in runs}
 
     def depend_on(self, record: Inputs) -> None:
-        """Add to what the cell's runs have read."""
+        """Add these inputs to the record of what the cell's runs have read."""
         if record:
             self.cell.inputs = inputs.combined(self.cell.inputs, record)
 
     def so_far(self) -> Cell:
-        """A copy to store, with a `pending` run for each that is still to be made."""
+        """Return a copy to store, in which each unfinished run is `pending`."""
         runs = [
             self.finished.get(run.id) or unscored(run.id, "pending", PENDING_MESSAGE)
             for run in self.runs
@@ -108,7 +108,7 @@ class PlannedCell:
         return self.cell.model_copy(deep=True).model_copy(update={"runs": runs, "inputs": read})
 
     def with_origin(self, place: Origin) -> Cell:
-        """The cell as if it had been run there, to compare with stored ones."""
+        """Return the cell as if it had been run at `place`, to compare it with stored cells."""
         cell = self.cell.model_copy(deep=True)
         cell.provenance.origins.append(self.origin(place))
         cell.inputs = self.changed | cell.inputs
@@ -124,7 +124,7 @@ class PlannedCell:
 
 @dataclass(frozen=True)
 class CellPlanner:
-    """What all the cells of a plan have in common."""
+    """Plans cells from the experiment, request, metrics and device that they all share."""
 
     experiment: Experiment
     request: Request
@@ -134,7 +134,7 @@ class CellPlanner:
     _protocol_codes: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def repeats(self, method: ResolvedMethod) -> int | None:
-        """None leaves the number to the protocol."""
+        """Return the number of repeats, or None to let the protocol decide."""
         profile = self.experiment.profile(self.request.profile)
         return self.request.repeats or method.counts.repeats or profile.repeats
 
@@ -273,7 +273,7 @@ def _transfers(method: Method, split: Split) -> bool:
 
 
 def _checkpoints(planned: PlannedCell, runs: Iterable[RunId]) -> dict[tuple[int, int], str]:
-    """Plan the pre-trainings that the runs start from. Give each repeat and seed its key."""
+    """Plan the pre-trainings, and return the checkpoint key for each repeat and seed."""
     method, recipe, keys = planned.loaded.method, planned.recipe, {}
     places = sorted({(run.repeat, run.seed) for run in runs})
     places = [place for place in places if _transfers(method, planned.splits[place[0]])]

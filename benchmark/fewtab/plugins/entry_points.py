@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 @cache
 def addresses(kind: Kind) -> dict[str, set[str]]:
-    """Each name, with the `module:attribute` strings that claim it. Nothing is imported."""
+    """Return each name with the `module:attribute` strings that claim it, importing nothing."""
     found: dict[str, set[str]] = {}
     for point in _all().select(group=f"fewtab.{kind}"):
         found.setdefault(point.name, set()).add(point.value)
@@ -22,7 +22,7 @@ def addresses(kind: Kind) -> dict[str, set[str]]:
 
 @cache
 def _all() -> Any:
-    """Read once for all kinds, as it opens a file in every installed package."""
+    """Return all entry points. They are read only once, as that opens a file in every package."""
     return metadata.entry_points()
 
 

@@ -12,7 +12,8 @@ Inputs = dict[str, str]
 #: `code` is a module's file or a package's folder, and `variables` stands for all the environment
 #: variables whose names start alike.
 Kind = Literal["file", "folder", "link", "code", "module", "variable", "variables"]
-#: A path starts at the plugin's folder or at the working folder, or else only its digest is given.
+#: Where a recorded path starts: at the plugin's folder or at the working folder. A path that is
+#: `elsewhere` is recorded only by its digest.
 Anchor = Literal["plugin", "cwd", "elsewhere", ""]
 
 ABSENT = "absent"
@@ -37,7 +38,8 @@ class Name(NamedTuple):
 
     kind: Kind
     anchor: Anchor
-    #: For a folder, the suffixes of the files that the plugin writes there, which do not count.
+    #: For a folder, the suffixes of the files that the plugin writes there. Those files are
+    #: ignored.
     ignored: tuple[str, ...]
     target: str
 

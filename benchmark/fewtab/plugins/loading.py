@@ -29,7 +29,10 @@ class Plugin(NamedTuple):
     module: ModuleType
 
     def dependencies(self, packages: Collection[str] = ()) -> Dependencies:
-        """Its code and libraries. `packages` are first-party even if they are installed."""
+        """Return the plugin's code and libraries.
+
+        `packages` count as its code even if installed.
+        """
         if self.module.__name__ == MAIN:
             return notebooks.dependencies(self.value, getattr(self.value, "__name__", "The plugin"))
         if not self.module.__name__.startswith(FILE_PREFIX):
@@ -45,7 +48,7 @@ class Plugin(NamedTuple):
         return found
 
     def subject(self, found: Dependencies, values: object = ()) -> watch.Subject | None:
-        """Describe it for watching. What comes with fewtab is not watched, and gives None."""
+        """Describe the plugin for watching. A built-in one is not watched, and gives None."""
         name, file = self.module.__name__, getattr(self.module, "__file__", None)
         if watch.is_built_in(name):
             return None
@@ -55,7 +58,7 @@ class Plugin(NamedTuple):
 
 
 def find(kind: Kind, target: str) -> Plugin:
-    """The plugin as its files now stand, even if they were edited since it was last imported."""
+    """Import a plugin from its current files, even if they were edited since the last import."""
     noun = kind.removesuffix("s")
     place, _, attribute = _address(kind, target).rpartition(":")
     if place.endswith(".py") and not os.path.isfile(place):  # noqa: PTH113 - never raises
@@ -81,7 +84,7 @@ def file_of(target: str) -> Path | None:
 
 
 def anchored(target: str, folder: Path) -> str:
-    """With the whole path of its file, if it has one, which is looked for from `folder`."""
+    """Return the target with its file's path made absolute. A relative path starts at `folder`."""
     if file := file_of(target):
         try:
             return f"{(folder / file.expanduser()).resolve()}:{target.rpartition(':')[2]}"
@@ -91,7 +94,7 @@ def anchored(target: str, folder: Path) -> str:
 
 
 def described(target: str, here: Path) -> str:
-    """Where a plugin is from `here`, with no more of this machine's paths than tells two apart."""
+    """Return the target with a short path: relative to `here`, or else only its last two parts."""
     if not (file := file_of(target)):
         return target
     short = file.relative_to(here) if file.is_relative_to(here) else Path(*file.parts[-2:])
@@ -158,7 +161,7 @@ def _forget_if_edited(name: str, root: Root) -> None:
 
 
 def _may_be_outdated(found: Dependencies) -> bool:
-    """Whether the user imported one of these modules, and may have edited it afterwards."""
+    """Return whether the user imported one of these modules, and may have edited it afterwards."""
     known = {module for digests in _imported.values() for module in digests}
     theirs = [
         module_file.path

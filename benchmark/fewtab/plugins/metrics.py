@@ -17,10 +17,10 @@ from fewtab.utils.hashing import digest
 
 
 def load(target: str, folder: Path = Path()) -> tuple[str, Metric]:
-    """The key under which a metric's scores are stored, and the metric with its name filled in.
+    """Return the key under which a metric's scores are stored, and the metric with its name set.
 
-    The key of a user's metric holds a digest of its code and of what it reads, so an edit to
-    either never passes for the old one.
+    The key of a user's metric includes a digest of its code and of what it reads, so scores from
+    before an edit to either are never reused.
     """
     if target in OF_TOKENS:
         return target, OF_TOKENS[target]
@@ -41,7 +41,7 @@ def load(target: str, folder: Path = Path()) -> tuple[str, Metric]:
 
 
 def _example(task: Task) -> tuple[Truth, Predictions]:
-    """Make up labels and predictions, on which a metric shows what it reads."""
+    """Make up labels and predictions, so that the metric can be called to see what it reads."""
     rows = np.arange(12)
     if task == "regression":
         return Truth(rows + 1.0, rows, ()), Predictions(np.linspace(2, 11, len(rows)))

@@ -9,7 +9,7 @@ from fewtab.utils.errors import InputError
 
 
 def as_text(method: Any) -> Any:
-    """Anything but a class or a `Method` comes back as it is.
+    """Return the text that names a class or a `Method`. Any other value is returned unchanged.
 
     >>> from sklearn.svm import SVC
     >>> as_text(SVC), as_text("svm")

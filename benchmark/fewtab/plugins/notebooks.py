@@ -1,4 +1,4 @@
-"""Plugins that a notebook or a script defines, and that so have no file of their own to hash."""
+"""Plugins that are defined in a notebook or a script, and so have no file of their own to hash."""
 
 import dis
 import inspect
@@ -26,7 +26,7 @@ BOOKKEEPING = (
 
 
 def dependencies(value: object, name: str) -> Dependencies:
-    """Its code as it is in memory, with each global that it reads and each module that it uses."""
+    """Describe a plugin by its code in memory, the globals it reads and the modules it uses."""
     walk = _Walk()
     try:
         form = digest(walk.form(value))
@@ -40,7 +40,7 @@ def dependencies(value: object, name: str) -> Dependencies:
 
 
 def edited_since_import(found: Dependencies) -> Iterator[Path]:
-    """The files that no longer hold the functions that this process took from them."""
+    """Yield the files whose functions differ from those that this process imported from them."""
     for name, source in found.modules.items():
         if name in sys.modules and not name.startswith(sources.BUILT_IN_PACKAGES):
             fresh = compile(source.source, source.path, "exec", dont_inherit=True)
@@ -56,7 +56,8 @@ class _Walk:
 
     def __init__(self) -> None:
         self.modules: set[str] = set()
-        #: Each object's number, by its id. It is held too, so that no other gets that id.
+        #: Each object's number, by its id. The object is kept too, so that no other can reuse that
+        #: id.
         self._seen: dict[int, tuple[int, object]] = {}
 
     def form(self, value: Any) -> Any:
@@ -119,7 +120,7 @@ class _Walk:
 
 
 def _is_imported(value: Any) -> bool:
-    """Whether it is a class or function that a worker finds by its module and name."""
+    """Return whether a value is a class or function that a worker can import by name."""
     if not (isinstance(value, type) or inspect.isfunction(value)) or value.__module__ == MAIN:
         return False
     # A library's closure, as from a decorator, may hold the notebook's own functions.

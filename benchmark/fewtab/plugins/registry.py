@@ -17,7 +17,7 @@ from fewtab.utils.errors import InputError, Unavailable, invalid, unknown
 
 
 class Code(NamedTuple):
-    """What is known of a method's code, and is the same wherever its files lie."""
+    """Facts about a method's code that do not depend on where its files are."""
 
     identity: str  # its class
     digest: str
@@ -28,7 +28,7 @@ class Code(NamedTuple):
     in_memory: object = None
     #: The modules that such a class uses.
     imports: tuple[str, ...] = ()
-    #: It does not come with fewtab, so what it reads is recorded.
+    #: Whether what it reads is recorded, which is so for every method that is not built in.
     watched: bool = False
 
     @property
@@ -51,7 +51,7 @@ def installed() -> dict[str, set[str]]:
 
 
 def load(spec: Spec) -> Loaded:
-    """The method that a spec names, whether or not it can run here."""
+    """Load the method that a spec names, whether or not it can run here."""
     plugin = loading.find("methods", spec.target)
     method = build(plugin.value, spec)
     packages = {plugin.module.__name__, type(method).__module__}
@@ -74,7 +74,7 @@ def load(spec: Spec) -> Loaded:
 
 
 def available(spec: Spec) -> Loaded:
-    """As `load`, for a method that must be able to run here."""
+    """Load a method, and raise `Unavailable` if it cannot run here."""
     loaded = load(spec)
     if reason := loaded.method.unavailable(spec.base):
         raise Unavailable(f"{spec.base} cannot run here: {reason}")
@@ -82,7 +82,10 @@ def available(spec: Spec) -> Loaded:
 
 
 def ready(spec: Spec) -> Method:
-    """A method to call in this process, with torch imported if it is used, so as to be seeded."""
+    """Return a method to call in this process.
+
+    If it uses torch, import that so it can be seeded.
+    """
     loaded = available(spec)
     if "torch" in loaded.code.libraries:
         import_module("torch")
@@ -90,7 +93,7 @@ def ready(spec: Spec) -> Method:
 
 
 def build(definition: object, spec: Spec) -> Method:
-    """From a method's class, an instance whose values act as defaults, or an estimator's class."""
+    """Make a method from its class, from an instance that gives defaults, or from an estimator."""
     defaults = definition.model_dump(by_alias=True) if isinstance(definition, Method) else {}
     kind = type(definition) if isinstance(definition, Method) else definition
     if isinstance(kind, type) and issubclass(kind, Method):
@@ -131,7 +134,7 @@ def _check_declarations(kind: type[Method], name: str) -> None:
 
 
 def _identity(method: Method, name: str, found: sources.Dependencies) -> str:
-    """The class's name. Classes that a function makes are told apart by their given names."""
+    """Return the class's name. A class made by a function also gets the name it was loaded by."""
     kind = method.factory if isinstance(method, Estimator) else type(method)
     plain = getattr(sys.modules.get(kind.__module__), kind.__qualname__, None) is kind
     library = kind.__module__.partition(".")[0]

@@ -9,7 +9,7 @@ from fewtab.core.method import Context, Method, Predictor
 from fewtab.core.table import Table
 from fewtab.utils.errors import InputError, unknown
 
-#: A name that is this like one that the estimator lists is taken for a misspelling of it.
+#: An argument whose similarity to a listed one reaches this ratio is taken for a misspelling.
 MISSPELT = 0.82
 
 
@@ -51,7 +51,7 @@ def adapt(factory: Any, arguments: dict[str, Any]) -> Method:
 
 
 def _unlisted(factory: Any, arguments: dict[str, Any]) -> list[str]:
-    """The arguments that only `**kwargs` takes, as LightGBM's and XGBoost's classes have."""
+    """Return the arguments that only `**kwargs` accepts, as in LightGBM's and XGBoost's classes."""
     signature = inspect.signature(factory).parameters.values()
     named = {one.name for one in signature if one.kind is not one.VAR_KEYWORD}
     listed = named | factory().get_params().keys()

@@ -52,7 +52,7 @@ class Dependencies(NamedTuple):
         return {name: self.modules[name].byte_digest for name in sorted(self.modules)}
 
     def code_digest(self) -> str:
-        """Of the first-party code alone. No comment, layout or module path changes it."""
+        """Return a digest of the first-party code without comments, layout and module paths."""
         contents = (
             (name, module.source, module.package, digest(list(module.companions.values())))
             for name, module in self.modules.items()
@@ -65,7 +65,7 @@ class Dependencies(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _module_digests(*contents: tuple[str, bytes, str, str]) -> list[str]:
-    """Of each module that has code, with what it refers to."""
+    """Return a digest for each module that has code, which covers the modules that it refers to."""
     names = frozenset(name for name, *_ in contents)
     forms = {
         name: [form, companions]
@@ -93,7 +93,7 @@ def dependencies(roots: Iterable[Root], packages: Collection[str] = ()) -> Depen
     """
     modules: dict[str, Module] = {}
     libraries, uses_nn, queue = {}, False, list(roots)
-    for name, path in queue:  # it grows meanwhile
+    for name, path in queue:  # the loop appends to the queue
         top = name.partition(".")[0]
         if name in modules or (path is None and top in NOT_FOLLOWED):
             continue
@@ -110,14 +110,17 @@ def dependencies(roots: Iterable[Root], packages: Collection[str] = ()) -> Depen
 
 
 def is_hidden(name: str, folder: Path) -> bool:
-    """Whether the folder has this module, but importing the name finds another."""
+    """Return whether the folder has this module, but importing the name finds another one."""
     paths = (folder / f"{name}.py", folder / name / "__init__.py")
     here = [path for path in paths if path.is_file()]
     return bool(here) and _find(name) not in here
 
 
 def drop_stale_bytecode(source: Path) -> None:
-    """Python trusts bytecode after an edit that keeps the file's size, within the same second."""
+    """Delete a module's cached bytecode if it may be older than the source.
+
+    Python would trust it after an edit that keeps the file's size and falls within the same second.
+    """
     with suppress(OSError, NotImplementedError):
         bytecode = Path(util.cache_from_source(os.fspath(source)))
         if bytecode.stat().st_mtime_ns <= source.stat().st_mtime_ns:
@@ -137,7 +140,7 @@ def version(module: str) -> str:
 
 
 def minor_version(exact: str) -> str:
-    """The part of a library's version that counts in a key.
+    """Return the part of a library's version that counts in a key.
 
     >>> minor_version("2.13.0+cpu"), minor_version("2.13.1"), minor_version("absent")
     ('2.13', '2.13', 'absent')
@@ -152,7 +155,7 @@ def _holders() -> dict[str, list[str]]:
 
 
 def _places(top: str) -> list[Path]:
-    """A top-level package's folders, or a top-level module's file without its suffix."""
+    """Return a top-level package's folders, or a top-level module's file without its suffix."""
     spec = None if top == "__main__" else util.find_spec(top)
     if spec and spec.submodule_search_locations:
         return [Path(place) for place in spec.submodule_search_locations]
@@ -168,7 +171,7 @@ def is_in_site_packages(path: Path) -> bool:
 
 
 def is_installed(place: Path) -> bool:
-    """In site-packages, or by `pip install --target`, which leaves its record beside it."""
+    """Return whether a module is in site-packages, or was installed by `pip install --target`."""
     if is_in_site_packages(place):
         return True
     own = f"{place.name}/", f"{place.name}.py,"
@@ -184,7 +187,10 @@ def _find(name: str) -> Path | None:
 
 
 def _is_spelt_so(path: Path) -> bool:
-    """Where names ignore case, as on macOS, the class `Model` would pass for `model.py`."""
+    """Return whether the file's name on disk has exactly this spelling.
+
+    Where file names ignore case, as on macOS, the class `Model` would otherwise match `model.py`.
+    """
     named = path.parent if path.name == "__init__.py" else path
     return named.name in os.listdir(named.parent)  # noqa: PTH208 - it is called often
 

@@ -18,7 +18,8 @@ MOST_CHARACTERS = 10_000
 MOST_IN_A_GRID = 1_000
 #: A string in quotes, or else one character.
 TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|.""", re.DOTALL)
-#: Needs no quotes, even where it is no Python: a path, or a word such as `lambda` or `1st`.
+#: Text that needs no quotes even if it is not valid Python: a path, or a word such as `lambda` or
+#: `1st`.
 PLAIN_WORD = re.compile(r"[\w.~/\\:+-]+")
 
 
@@ -47,7 +48,9 @@ class Spec:
 
 
 def parse(text: str) -> Spec:
-    """A value is a Python literal, `true`, `false` or `none`, or else the text as it was typed.
+    """Parse the text that names a method into its target and parameters.
+
+    A value is a Python literal, `true`, `false` or `none`. Anything else is kept as text.
 
     >>> parse("boost[lambda=0.1, kind=all-hard, file=/a/b.txt, sizes=[8, 8]]").parameters
     {'lambda': 0.1, 'kind': 'all-hard', 'file': '/a/b.txt', 'sizes': [8, 8]}
@@ -70,7 +73,7 @@ def parse(text: str) -> Spec:
 
 
 def expand(texts: Iterable[str]) -> tuple[str, ...]:
-    """With a method for each point of a grid, whose values stand in braces.
+    """Expand each grid, whose values stand in braces, into one method for each point.
 
     >>> expand(["mlp[width={8, 16}, beta={0, 1}]"])[:3]
     ('mlp[width=8,beta=0]', 'mlp[width=8,beta=1]', 'mlp[width=16,beta=0]')
@@ -110,7 +113,7 @@ def _as_stored(text: str) -> str:
         return text
 
 
-#: A method's name in an experiment file, where any spelling of its spec will do.
+#: A method's name in an experiment file. Any spelling of its spec is accepted.
 Name = Annotated[str, AfterValidator(_as_stored)]
 
 

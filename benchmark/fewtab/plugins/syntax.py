@@ -1,4 +1,4 @@
-"""A module's code without what cannot move a score: comments, docstrings, layout, module paths."""
+"""Normalising code by removing what cannot change a score: comments, docstrings, layout, paths."""
 
 import ast
 from collections.abc import Collection, Iterator
@@ -11,7 +11,10 @@ from typing import Any
 
 @dataclass(frozen=True)
 class ModuleReference:
-    """Stands where the code names a first-party module. A digest puts that module's code there."""
+    """A placeholder for a first-party module's name.
+
+    The digest replaces it by that module's code.
+    """
 
     name: str
 
@@ -21,7 +24,7 @@ def nodes_of(tree: ast.AST, kind: Any) -> list[Any]:
 
 
 def imported_names(tree: ast.AST, package: str) -> list[str]:
-    """Every name that may be an imported module, in functions too."""
+    """Return every name that may be an imported module, including imports inside functions."""
     names = []
     for node in nodes_of(tree, ast.Import | ast.ImportFrom):
         for module, name, _ in _imports(node, package):
@@ -30,7 +33,7 @@ def imported_names(tree: ast.AST, package: str) -> list[str]:
 
 
 def normal_form(tree: ast.Module, package: str, first_party: Collection[str]) -> list[Any]:
-    """The statements as nested lists, the same under every version of Python.
+    """Return a module's statements as nested lists, which are the same in every Python version.
 
     >>> normal_form(ast.parse("'A note.'; x = (1)  # one"), "", ())
     [['Assign', {'targets': [['Name', {'id': 'x'}]], 'value': '1'}]]
@@ -43,7 +46,7 @@ def normal_form(tree: ast.Module, package: str, first_party: Collection[str]) ->
     }
 
     def import_block(nodes: Iterator[ast.AST]) -> list[Any]:
-        """In any order and grouping, and without the imports that only name a module of ours."""
+        """Return the imports, sorted, without those that only name a first-party module."""
         entries = [
             [bound, ModuleReference(module) if module in first_party else _public(module), name]
             for node in nodes
@@ -81,7 +84,7 @@ def _nodes(tree: ast.AST) -> list[ast.AST]:
 
 
 def _imports(node: ast.AST, package: str) -> Iterator[tuple[str, str, str]]:
-    """For each thing that a statement imports: its module, its name there, and its name here."""
+    """Yield the module, the original name and the bound name of each thing that is imported."""
     if isinstance(node, ast.Import):
         yield from ((alias.name, "", alias.asname or alias.name) for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
@@ -92,7 +95,7 @@ def _imports(node: ast.AST, package: str) -> Iterator[tuple[str, str, str]]:
 
 
 def _public(module: str) -> str:
-    """The harness may move its modules too."""
+    """Return `fewtab` for any module of the harness, so that moving one changes no digest."""
     return "fewtab" if module.partition(".")[0] == "fewtab" else module
 
 
@@ -101,7 +104,7 @@ def _is_import(node: object) -> bool:
 
 
 def _does_nothing(node: object) -> bool:
-    """A docstring, `...` or `pass`."""
+    """Return whether a statement is a docstring, `...` or `pass`."""
     if isinstance(node, ast.Expr):
         return isinstance(node.value, ast.Constant)
     return isinstance(node, ast.Pass)

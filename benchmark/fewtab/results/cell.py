@@ -1,4 +1,4 @@
-"""A cell: one method's runs on one dataset and setting, with all that made them."""
+"""A cell holds one method's runs on one dataset and setting, and records how they were made."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -18,20 +18,20 @@ def run_name(run: Run) -> str:
 
 
 class Record(BaseModel):
-    # A diverged loss in a curve must come back as it was, in standard JSON.
+    # Standard JSON has no NaN or infinity, but a diverged loss in a curve must survive storing.
     model_config = ConfigDict(ser_json_inf_nan="strings")
 
 
 class Tuning(Record):
     space: dict[str, Any]
     trials: int
-    metric: str  # its key
+    metric: str  # the metric's key in `Run.scores`
     #: With `support`, each run cross-validates within its support set, and a repeat has no search.
     on: Literal["validation", "support"] = "validation"
 
 
 class Recipe(Record):
-    """What can move a cell's scores, besides its data and protocol.
+    """Everything that can change a cell's scores, apart from its data and protocol.
 
     A field at its default is left out of the key, so a new field makes nothing stale.
     """
@@ -48,13 +48,13 @@ class Recipe(Record):
     #: Digests of a plugin protocol's code, and of the dataset's official folds.
     protocol_code: str = ""
     folds: str = ""
-    #: What stands for the dataset when seeds are derived.
+    #: The name that replaces the dataset's when seeds are derived.
     seed_name: str = ""
     base_seed: int = 0
     device: Literal["cpu", "cuda"] = "cpu"
     shared_pretraining: bool = False
     tuning: Tuning | None = None
-    #: What the method reads is recorded in the cell's `inputs`, as it is for every plugin.
+    #: Whether the cell's `inputs` record what the method reads. This is true for every plugin.
     watched: bool = False
 
 
@@ -69,7 +69,7 @@ class Origin(Record):
 
 
 class RunOrigin(Origin):
-    """Where and when runs were made, and with exactly what."""
+    """Where and when runs were made, and with exactly which libraries and code."""
 
     libraries: dict[str, str] = {}
     #: Digests of the bytes of the method's modules, and of the harness's.
@@ -77,20 +77,21 @@ class RunOrigin(Origin):
 
 
 class Revalidation(Record):
-    """The runs were made under another key, and carried over."""
+    """A record that runs were made under another key, and carried over to this one."""
 
     former_key: str
     date: str
-    #: How many were run again and agreed. None were where the code's bytes are known to be equal.
+    #: How many runs were repeated and agreed. It is 0 where the code's bytes were known to be
+    #: equal.
     runs: int
 
 
 class Provenance(Record):
-    """For people to read. None of it is in the key."""
+    """Information for people to read. None of it is in the cell's key."""
 
     #: Each way in which the method was named: `svm`, or `folder/file.py:Class`.
     sources: list[str] = []
-    #: With paths cut to their last part.
+    #: The method's parameters, with each path cut to its last part.
     parameters: dict[str, Any] = {}
     files: dict[str, str] = {}
     origins: list[RunOrigin] = []
@@ -117,9 +118,9 @@ class Repeat(Record):
     split: str
     #: The share of the dataset's rows that are scored.
     test_fraction: float = 0.2
-    #: By the seed that each stands under.
+    #: The repeat's pre-trainings, by seed.
     pretrainings: dict[int, Pretraining] = {}
-    #: For `fit SEED` and `pretrain SEED`, the time as a ratio to a calibration workload beside it.
+    #: The time of `fit SEED` and `pretrain SEED`, divided by that of a calibration workload.
     costs: dict[str, float] = {}
     trials: list[Trial] = []
     #: The best trial's parameters, with which every run of the repeat was made.
@@ -130,7 +131,7 @@ class Repeat(Record):
     made_by: dict[str, str] = {}
 
     def bare(self) -> "Repeat":
-        """With only its split."""
+        """Return a copy that has only the split and its test fraction."""
         return Repeat(split=self.split, test_fraction=self.test_fraction)
 
 
@@ -142,27 +143,29 @@ class Cell(Record):
 
     #: The protocol's `kind`, and each parameter that is not at its default.
     protocol: dict[str, Any] = {}
-    #: These two are empty where the dataset or the method could not be had.
+    #: `recipe` and `repeats` are empty where the dataset or the method was unavailable.
     recipe: Recipe | None = None
     repeats: dict[int, Repeat] = {}
     provenance: Provenance = Provenance()
     #: What a plugin read. Its runs are reused only while all of it is unchanged.
     inputs: Inputs = {}
 
-    #: Among the cells of this method's name: its place when it was first stored, and its place
-    #: when it was last asked for. Counters, as two machines' clocks may differ.
+    #: These order the cells that have this method's name: by when they were first stored, and by
+    #: when they were last asked for. They are counters, because two machines' clocks may differ.
     created: int = 0
     requested: int = 0
 
-    #: Within a repeat, one run stands for every seed, or for every support set too.
+    #: `seedless` means that one run stands for every seed of a repeat. In a `reference` row it
+    #: stands for every support set too.
     seedless: bool = False
     reference: bool = False
     #: What `fit` reads besides its training rows.
     reads: tuple[str, ...] = ()
     sample: bool = False
-    #: Equal for one table under several names. Empty where only the catalogue's tables were run.
+    #: Identifies one table under several names. It is empty where only catalogue tables were run.
     table: str = ""
-    #: Equal for datasets whose scored tables share rows. Empty where it is the dataset's name.
+    #: Datasets whose scored tables share rows have the same family. It is empty where the family is
+    #: the dataset's own name.
     family: str = ""
     #: The name of the upstream table, where that is another table than the scored one.
     upstream: str = ""
@@ -182,7 +185,10 @@ class Cell(Record):
 
     @property
     def key(self) -> str:
-        """Equal for runs that may share a cell, whatever the method and setting are called."""
+        """A digest that is equal for runs that may share a cell.
+
+        It does not depend on the names of the method and the setting.
+        """
         recipe = self.recipe and self.recipe.model_dump(mode="json", exclude_defaults=True)
         parameters = {name: value for name, value in self.protocol.items() if name != "kind"}
         return digest(self.split, parameters, recipe)

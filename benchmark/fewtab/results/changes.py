@@ -1,4 +1,4 @@
-"""Why two cells are different versions, in words."""
+"""Describing in words how two versions of a cell differ."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +22,7 @@ MOST_MODULES = 3
 
 
 def changes(old: Cell, new: Cell) -> list[str]:
-    """A clause for each difference that can move a score."""
+    """Return a clause for each difference between two cells that can change a score."""
     if _is_same_plugin(old, new):
         return [PHRASES["watched"]]
     found = []
@@ -47,14 +47,17 @@ def changes(old: Cell, new: Cell) -> list[str]:
 
 
 def _is_same_plugin(old: Cell, new: Cell) -> bool:
-    """Format 1 describes a plugin's code in other terms, even where nothing has changed."""
+    """Return whether `old` is a format 1 cell of the same, unchanged plugin.
+
+    Format 1 describes a plugin's code differently, so the recipes differ even then.
+    """
     modules = new.provenance.origins[-1].modules if new.provenance.origins else {}
     own = {name: value for name, value in modules.items() if name.partition(".")[0] != "fewtab"}
     return migrations.is_unchanged_plugin(old, new, own)
 
 
 def _differing(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    """Unlike !=, it tells 1 from 1.0."""
+    """Return the names whose values differ. Unlike `!=`, this tells 1 from 1.0."""
     return sorted(n for n in {*before, *now} if digest(before.get(n)) != digest(now.get(n)))
 
 

@@ -8,10 +8,10 @@ from fewtab.results.changes import changes
 
 
 def earlier_versions(cells: list[Cell]) -> tuple[dict[int, str], list[str]]:
-    """Find the scored cells that an earlier version made than the latest one in their row.
+    """Find the scored cells that come from an earlier version of their row's method.
 
-    `cells` has one cell for each address. The result is the note for each such cell's row, by the
-    cell's `id`, and a sentence on each of those rows.
+    `cells` must have one cell for each address. Returns the note to add to each such cell's method
+    name, by the cell's `id`, and a sentence that explains each new row.
     """
     rows: defaultdict[tuple[str, str], list[Cell]] = defaultdict(list)
     for cell in history.newest_first(cell for cell in cells if cell.recipe and cell.scored):
@@ -33,7 +33,7 @@ def earlier_versions(cells: list[Cell]) -> tuple[dict[int, str], list[str]]:
 
 
 def _reason(version: list[Cell], latest: list[Cell]) -> str:
-    """Name what differs in the method, and leave out what differs between the two datasets."""
+    """Say what changed in the method, leaving out differences between the two datasets."""
     old, new = next(
         (a, b) for a in version for b in latest if not history.same_method_version(a, b)
     )

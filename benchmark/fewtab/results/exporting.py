@@ -1,4 +1,4 @@
-"""Cached predictions as Parquet files, for other programs."""
+"""Exporting cached predictions as Parquet files, for other programs."""
 
 import logging
 import re
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def write_predictions(results: Results, folder: Path) -> None:
-    """One Parquet file for each cell that has predictions, with one row a run and test row."""
+    """Write a Parquet file for each cell that has predictions, with a row per run and test row."""
     written = sum(_write(cell, folder) for cell in results.cells)
     scored = sum(len(cell.scored) for cell in results.cells)
     if not written:

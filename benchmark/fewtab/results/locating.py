@@ -12,7 +12,7 @@ from fewtab.utils.hashing import digest
 
 
 def source_of(reference: str, root: Path) -> str:
-    """For `Manifest.source`."""
+    """Return the `Manifest.source` of the experiment that `reference` names."""
     if not experiments.is_file(reference):
         return INSTALLED
     path = Path(reference).resolve()
@@ -20,21 +20,24 @@ def source_of(reference: str, root: Path) -> str:
 
 
 def place_of(path: Path, root: Path) -> str:
-    """Digest a file's place as seen from the results, so that both can move as one."""
+    """Return a digest of a file's path relative to the results, so that both can move together."""
     path, root = path.resolve(), root.resolve()
     place = Path(os.path.relpath(path, root)) if path.drive == root.drive else path
     return digest(place.as_posix())[:6]
 
 
 def stored_name(reference: str, root: Path) -> str:
-    """The folder of an experiment's results: its name, unless another experiment had that."""
+    """Return the name of the folder that holds an experiment's results.
+
+    It is the experiment's name, with a suffix if another experiment had that name first.
+    """
     name = experiments.name_of(reference)
     other = f"{name}-{source_of(reference, root)}"
     return other if (root / other).is_dir() else name
 
 
 def name_for(new: Manifest, reference: str, root: Path) -> str:
-    """As `stored_name`, for a run: it must not change what another experiment has stored."""
+    """Return the folder name for a new run, avoiding another experiment's folder."""
     name = stored_name(reference, root)
     manifests = (store.manifest() for store in stores(root) if store.experiment == name)
     if any(old and _conflicts(old, new) for old in manifests):
@@ -43,7 +46,7 @@ def name_for(new: Manifest, reference: str, root: Path) -> str:
 
 
 def name_for_merged(other: Manifest, root: Path) -> str:
-    """As `name_for`, for results from another folder."""
+    """Return the folder name for merged results, avoiding another experiment's folder."""
     manifests = (store.manifest() for store in stores(root) if store.experiment == other.experiment)
     if any(old and is_another_experiment(old, other) for old in manifests):
         return f"{other.experiment}-{other.source}"
@@ -53,7 +56,10 @@ def name_for_merged(other: Manifest, root: Path) -> str:
 def find(
     root: Path, reference: str | None, profile: str | None, needed: bool = True
 ) -> list[Results]:
-    """Every cell of this experiment and profile, or of any. Where `needed`, none is an error."""
+    """Read the results that match an experiment and a profile, where None matches any.
+
+    With `needed`, it raises `InputError` if nothing matches.
+    """
     name, every = reference and stored_name(reference, root), stores(root)
     wanted = [s for s in every if name in (None, s.experiment) and profile in (None, s.profile)]
     known = {*experiments.names(), *(store.experiment for store in every)}

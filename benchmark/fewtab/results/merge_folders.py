@@ -13,14 +13,17 @@ from fewtab.results.schema import Manifest, Results
 
 class Joined(NamedTuple):
     results: Results
-    #: Scored runs that were not stored before.
+    #: The number of scored runs that were not stored before.
     added: int
-    #: Sentences on what the two sides disagree about.
+    #: Sentences that say where the two sides disagree.
     differences: list[str]
 
 
 def join(stored: Results | None, other: Results) -> Joined:
-    """Every score of both. Where they disagree, what is stored stays the one that is shown."""
+    """Combine two sets of results, and keep every score of both.
+
+    Where they disagree, reports go on showing the stored version, unless the other has more runs.
+    """
     if stored is None:
         return Joined(other, _scored(other.cells), [])
     ours = history.by_address(history.oldest_first(stored.cells))
@@ -51,7 +54,7 @@ def join(stored: Results | None, other: Results) -> Joined:
 
 
 def is_another_experiment(stored: Manifest, other: Manifest) -> bool:
-    """Whether two files of one name ask different questions, and so must be stored apart."""
+    """Return whether two experiments of one name differ enough to need separate folders."""
     if stored.source == other.source:
         return False
     common = stored.settings.keys() & other.settings.keys()

@@ -40,9 +40,10 @@ def add_cells(
     replace: Collection[Address] = (),
     fresh: bool = False,
 ) -> list[Cell]:
-    """All the cells afterwards. At an address in `replace`, only a finished new one is left.
+    """Return the stored cells with the new ones added.
 
-    Only with `fresh` does a run replace a stored one that scored differently.
+    At an address in `replace`, a finished new cell replaces all stored versions. A new run replaces
+    a stored run that scored differently only if `fresh` is set.
     """
     versions, counters = history.by_address(stored), dict[str, int]()
     for cell in chain.from_iterable(versions.values()):
@@ -54,7 +55,10 @@ def add_cells(
 
 
 def without_duplicates(cells: Iterable[Cell]) -> list[Cell]:
-    """Two files hold one cell after a migration that was cut short, or a merge of branches."""
+    """Merge cells that are stored twice.
+
+    That happens after an interrupted migration, or after a merge of Git branches.
+    """
     unique = []
     for versions in history.by_address(cells).values():
         kept: list[Cell] = []
@@ -69,7 +73,11 @@ def without_duplicates(cells: Iterable[Cell]) -> list[Cell]:
 
 
 def can_merge(one: Cell, other: Cell, fresh: bool = False) -> bool:
-    """On another processor a search can end elsewhere, and a run can score differently."""
+    """Return whether two cells' runs may be combined in one cell.
+
+    Equal keys are not enough: on another processor, a search can choose other parameters and a run
+    can score differently. With `fresh`, different scores are allowed.
+    """
     common = one.repeats.keys() & other.repeats.keys()
     if one.key != other.key or not all(agree(one.repeats[r], other.repeats[r]) for r in common):
         return False
@@ -79,7 +87,7 @@ def can_merge(one: Cell, other: Cell, fresh: bool = False) -> bool:
 
 
 def contradict(one: Iterable[Run], other: Iterable[Run]) -> bool:
-    """Whether a run is scored in both, and differently."""
+    """Return whether some run has different scores on the two sides."""
     scores = {run.id: run.scores for run in one if run.status == "ok"}
     common = (run for run in other if run.status == "ok" and run.id in scores)
     return not all(same_scores(scores[run.id], run.scores) for run in common)
@@ -91,7 +99,7 @@ def agree(one: Repeat, other: Repeat) -> bool:
 
 
 def same_method(one: Cell, other: Cell) -> bool:
-    """Whether two cells are versions of one method, and not two methods of one name."""
+    """Return whether two cells are versions of one method, and not two methods of one name."""
     if not (one.recipe and other.recipe):
         return True
     sources = set(one.provenance.sources), set(other.provenance.sources)
@@ -100,14 +108,17 @@ def same_method(one: Cell, other: Cell) -> bool:
         return bool(modules[0] & modules[1]) or not any(modules)
     same_code = one.recipe.code == other.recipe.code
     same_class = one.recipe.class_name == other.recipe.class_name
-    # Where two files held the same code, an edit to one does not speak for the other.
+    # Two files may once have held the same code. Editing one makes no new version of the other.
     files = [{source for source in side if file_of(source)} for side in sources]
     same_files = files[0] == files[1] or not all(files)
     return (bool(sources[0] & sources[1]) and same_files) or (same_code and same_class)
 
 
 def without_moved_files(cell: Cell, folder: Path) -> Cell:
-    """Of several files that a method has had, those that are gone from `folder` were moved."""
+    """Drop the source files that are gone from `folder`, if the method has another that remains.
+
+    Such files are taken to have been moved.
+    """
     sources = cell.provenance.sources
     files = {source: file for source in sources if (file := file_of(source))}
     gone = {
@@ -120,8 +131,8 @@ def without_moved_files(cell: Cell, folder: Path) -> Cell:
 
 
 def merge_cells(old: Cell, new: Cell) -> Cell:
-    """Of two for which `can_merge` holds."""
-    runs = {run[:3]: run for run in old.runs}  # these are their ids, and are quicker to make
+    """Combine two cells' runs. The cells must satisfy `can_merge`."""
+    runs = {run[:3]: run for run in old.runs}  # `run[:3]` is the id, and is quicker to make
     for run in new.runs:
         before = runs.get(run[:3])
         runs[run[:3]] = _merge_runs(before, run) if before else run
@@ -161,7 +172,7 @@ def merge_provenance(old: Provenance, new: Provenance) -> Provenance:
 def _add(old: list[Cell], new: Cell, counter: int, replace: bool, fresh: bool) -> list[Cell]:
     statuses = {run.status for run in new.runs}
     if statuses == {"unavailable"} and any(cell.recipe for cell in old):
-        return old  # that this machine lacks something says nothing of the method
+        return old  # a package or file that this machine lacks must not replace a result
     twin = next((cell for cell in history.newest_first(old) if can_merge(cell, new, fresh)), None)
     others = [cell for cell in old if cell is not twin]
     if twin is None:
@@ -192,7 +203,7 @@ def _merge_runs(old: Run, new: Run) -> Run:
         return new
     if not (old.arrays or new.arrays) and old.scores.keys() <= new.scores.keys():
         return new
-    # The same predictions, so users' metrics and figures' arrays that only the old has still hold.
+    # Equal scores mean equal predictions, so the old run's extra metrics and arrays stay valid.
     arrays = (old.arrays or {}) | (new.arrays or {})
     return new._replace(scores=old.scores | new.scores, arrays=arrays or None)
 

@@ -1,4 +1,4 @@
-"""A view of shown results: some methods and datasets, another baseline, and other labels."""
+"""Narrowing results to chosen methods and datasets, with another baseline or other labels."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -16,7 +16,7 @@ from fewtab.utils.errors import InputError, unknown
 
 @dataclass(frozen=True)
 class Choice:
-    """Names as the user typed them. No methods, or no datasets, stands for all."""
+    """The names that the user typed. An empty list of methods or datasets selects them all."""
 
     methods: Sequence[str] = ()
     datasets: Sequence[str] = ()
@@ -33,9 +33,10 @@ EVERYTHING = Choice()
 
 
 def narrowed(shown: Results, choice: Choice) -> Results:
-    """A copy of results from `selection.shown`, with the chosen cells in the order chosen.
+    """Return a copy of results from `selection.shown` with only the chosen cells, in that order.
 
-    It has no claims, as a verdict holds only for the family of tests that the experiment declared.
+    The copy has no claims, because a verdict holds only for the family of tests that the experiment
+    declared.
     """
     stored = [cell for cell in shown.cells if any(run.status != "unavailable" for run in cell.runs)]
     methods = [_method(text, shown, stored) for text in choice.methods]
@@ -71,7 +72,8 @@ def narrowed(shown: Results, choice: Choice) -> Results:
 
 
 def parse_label(text: str) -> tuple[str, str]:
-    """
+    """Split `METHOD=Text` into the method and its label.
+
     >>> parse_label("svm[C=2,sizes=[8]]=SVM, C=2")
     ('svm[C=2,sizes=[8]]', 'SVM, C=2')
     """
@@ -83,7 +85,7 @@ def parse_label(text: str) -> tuple[str, str]:
 
 
 def _method(text: str, shown: Results, stored: list[Cell]) -> str:
-    """The row that has this name or this label, or that `fewtab run -m` made from this text."""
+    """Return the row that `text` names: by its name, its label, or the text given to `run -m`."""
     names = {cell.method for cell in stored}
     labels = {name: label for name, label in shown.description.labels.items() if name in names}
     if text in names:
@@ -100,7 +102,10 @@ def _method(text: str, shown: Results, stored: list[Cell]) -> str:
 
 
 def _from_source(spec: specs.Spec, stored: list[Cell]) -> str | None:
-    """Two files may each have a class of one name, whose rows are `Name` and `Name (file.py)`."""
+    """Return the row of the class that `file.py:Name` or `module:Name` refers to.
+
+    Two files may each have a class of one name. Their rows are then `Name` and `Name (file.py)`.
+    """
     sources: dict[str, set[str]] = {}
     for cell in stored:
         if f"{cell.method} (".startswith(f"{spec.name} (") and NEWER not in cell.method:
@@ -121,7 +126,7 @@ def _from_source(spec: specs.Spec, stored: list[Cell]) -> str | None:
 
 
 def _dataset(text: str, shown: Results, stored: list[Cell]) -> str:
-    """By its name, its title, or the file that `fewtab run -d` was given."""
+    """Return the dataset that `text` names by its name, title or the file given to `run -d`."""
     names = {cell.dataset for cell in stored}
     if text in names:
         return text
@@ -147,7 +152,7 @@ def _refuse(kind: str, name: str, known: Collection[str], shown: Results) -> NoR
 def _refuse_empty(
     cells: list[Cell], stored: list[Cell], methods: list[str], datasets: list[str]
 ) -> None:
-    """A name that was asked for must not drop out of the table without a word."""
+    """Raise if a chosen method or dataset has no runs, so that it does not vanish silently."""
     ran = {id(cell) for cell in stored}
     for method in methods:
         if not any(cell.method == method and id(cell) in ran for cell in cells):
@@ -158,7 +163,7 @@ def _refuse_empty(
 
 
 def _baselines(against: str, cells: list[Cell]) -> dict[str, str]:
-    """For the settings in which it has scores."""
+    """Make `against` the baseline of each setting in which it has scores."""
     scored = [cell for cell in cells if cell.method == against and cell.scored]
     if not scored:
         raise InputError(f"Nothing can be tested against {against}, which has no scores here.")
@@ -183,7 +188,7 @@ def _labels(
 
 
 def _relabelled(figure: Figure, given: Mapping[str, str]) -> Figure:
-    """A curve of one method takes that method's new label."""
+    """Return the figure with each single-method curve renamed to that method's new label."""
     if not isinstance(figure, Curve):
         return figure
     series = {

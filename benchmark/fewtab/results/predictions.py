@@ -38,7 +38,7 @@ class Predicted(NamedTuple):
 
 
 def limit() -> int:
-    """The most bytes of predictions that the cache keeps."""
+    """Return how many bytes of predictions the cache may keep."""
     text = os.environ.get("FEWTAB_PREDICTIONS_GB") or str(DEFAULT_GB)
     try:
         if 0 <= float(text) < math.inf:
@@ -49,7 +49,7 @@ def limit() -> int:
 
 
 def compact(predictions: Predictions) -> Compact:
-    """In few bytes, and with nothing lost."""
+    """Pack predictions into few bytes, without loss."""
     name, values = _without_first_column(predictions.values)
     arrays = {name: _narrow(values)}
     if predictions.ranked_labels is not None:
@@ -58,7 +58,7 @@ def compact(predictions: Predictions) -> Compact:
 
 
 def expand(arrays: Compact) -> Predictions:
-    """The inverse of `compact`."""
+    """Restore the predictions that `compact` packed."""
     name = next(name for name in ("values", *FIRST_COLUMN) if name in arrays)
     values, labels = _wide(arrays[name]), arrays.get("labels")
     if name in FIRST_COLUMN:
@@ -76,7 +76,10 @@ def pack(truth: Truth, rows: Index, runs: Sequence[tuple[Run, Compact]]) -> byte
 
 
 def unpack(content: bytes, runs: Iterable[Run]) -> Iterator[tuple[Run, Predicted]]:
-    """Those of the runs that the file has, with the very scores that these predictions gave."""
+    """Yield each of these runs that the file holds, with its predictions.
+
+    A run is skipped unless its scores equal those that the stored predictions gave.
+    """
     arrays, wanted = safetensors.numpy.load(content), {run.id: run for run in runs}
     header = json.loads(arrays["header"].tobytes())
     truth = Truth(_wide(arrays["y"]), _wide(arrays["group"]), tuple(header["classes"]))
@@ -91,7 +94,7 @@ def unpack(content: bytes, runs: Iterable[Run]) -> Iterator[tuple[Run, Predicted
 
 
 def kept(cell: Cell, runs: Iterable[Run]) -> Iterator[tuple[Run, Predicted]]:
-    """From the cache, the predictions of as many of these runs of a cell as it still has."""
+    """Yield each of these runs whose predictions are still in the cache, with the predictions."""
     if not (left := {run.id: run for run in runs}):
         return
     keys = [cell.key, *(record.former_key for record in cell.provenance.revalidations)]
@@ -113,7 +116,7 @@ class Writer:
         size = len(content) + cache.CHECKSUM_BYTES
         if not content or size > self.limit:
             return
-        if self.size + size > self.limit:  # with room to spare, so that this is seldom needed
+        if self.size + size > self.limit:  # free a little extra, so that trimming is rare
             self.size = cache.trim(FOLDER, int(0.9 * (self.limit - size)))
         cache.put(f"{FOLDER}/{digest(key)}/{time.time_ns()}", content)
         self.size += size
@@ -136,7 +139,7 @@ def _without_first_column(values: NDArray[np.float64]) -> tuple[str, NDArray[np.
 
 
 def _narrow(array: NDArray[Any]) -> NDArray[Any]:
-    """In the smallest type that holds it exactly."""
+    """Convert an array to the smallest type that holds it exactly."""
     if array.dtype.kind != "f":
         return np.ascontiguousarray(array, np.min_scalar_type(array.max()))
     if math.frexp(array.flat[0])[0] * 2**24 % 1:  # more than float32's 24 bits: the usual case

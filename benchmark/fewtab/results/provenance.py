@@ -39,7 +39,7 @@ def origin(device: str) -> Origin:
 
 @cache
 def harness_digests() -> dict[str, str]:
-    """Of each folder's bytes, which tell an edited copy of fewtab from a released one."""
+    """Return a digest of each harness folder, which tells an edited fewtab from a released one."""
     package, found = Path(__file__).parents[1], {}
     for folder in HARNESS:
         files = sorted(
@@ -59,7 +59,7 @@ def _processor() -> str:
 
 
 def _commit() -> str:
-    """fewtab's own commit: that of its checkout, or the one that pip installed."""
+    """Return fewtab's own commit: that of its checkout, or the one that pip installed."""
     root = Path(__file__).parents[3]
     if (root / ".git").exists() and (root / "benchmark" / "fewtab").is_dir():
         with suppress(OSError, subprocess.CalledProcessError):

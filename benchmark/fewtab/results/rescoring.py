@@ -17,7 +17,7 @@ from fewtab.utils.errors import InputError
 
 
 def for_task(metrics: Mapping[str, Metric], cell: Cell) -> dict[str, Metric]:
-    """Those that a run of this cell should have, and that come from predictions."""
+    """Return the metrics that suit this cell's task and are computed from predictions."""
     task = cell.facts.get("task")
     return {key: m for key, m in metrics.items() if m.function is not None and task in m.tasks}
 
@@ -29,7 +29,7 @@ def lacks(run: Run, metrics: Mapping[str, Metric]) -> bool:
 def rescored(
     found: Iterable[tuple[Run, Predicted]], metrics: Mapping[str, Metric], errors: dict[str, str]
 ) -> dict[RunId, Run]:
-    """The runs with the metrics that they lacked. One that raises is noted in `errors`."""
+    """Return the runs with their missing metrics added. A metric that raises goes in `errors`."""
     runs = {}
     for run, predicted in found:
         scores = dict(run.scores)
@@ -45,7 +45,7 @@ def rescored(
 
 
 def stored_metrics(metrics: Mapping[str, Metric]) -> dict[str, StoredMetric]:
-    """Users' metrics, as a manifest describes them."""
+    """Return users' metrics in the form that a manifest stores."""
     return {
         metric.name: StoredMetric(key=key, definition=replace(metric, function=None))
         for key, metric in metrics.items()
@@ -54,9 +54,10 @@ def stored_metrics(metrics: Mapping[str, Metric]) -> dict[str, StoredMetric]:
 
 
 def with_metrics(results: Results, targets: Sequence[str]) -> tuple[Results, list[str]]:
-    """A copy with these metrics wherever predictions are kept, and the metrics' names.
+    """Return a copy of the results with these metrics added, and the metrics' names.
 
-    It fits nothing and stores nothing. A target may be the name of a metric that is stored.
+    Only runs with cached predictions get new scores, and nothing is fitted or stored. A target may
+    be the name of a stored metric.
     """
     names, metrics = [], {}
     for target in targets:
@@ -75,7 +76,7 @@ def with_metrics(results: Results, targets: Sequence[str]) -> tuple[Results, lis
 def with_loaded_metrics(
     results: Results, metrics: Mapping[str, Metric], errors: dict[str, str]
 ) -> Results:
-    """As `with_metrics`, for metrics by their keys. One that raises is noted in `errors`."""
+    """Return a copy with these metrics, given by key, added. One that raises goes in `errors`."""
     cells = []
     for cell in results.cells:
         wanted = for_task(metrics, cell)

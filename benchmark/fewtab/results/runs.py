@@ -1,4 +1,4 @@
-"""What one run or pre-training leaves behind."""
+"""The records of one run and of one pre-training."""
 
 from typing import Literal, NamedTuple
 
@@ -30,7 +30,7 @@ class Run(NamedTuple):
     arrays: Arrays | None = None
     curves: Curves | None = None
     constant: bool = False  # it gave one prediction for test rows that differ
-    declined: bool = False  # it is `unsupported` because the method gave up, and not by a limit
+    declined: bool = False  # it is `unsupported` because the method gave up, not by a limit
 
     @property
     def id(self) -> RunId:
@@ -38,7 +38,7 @@ class Run(NamedTuple):
 
     @property
     def public_status(self) -> Status:
-        """As exports and the gate give it."""
+        """The status in exports and in the gate, where `pending` counts as `failed`."""
         return "failed" if self.status == "pending" else self.status
 
     @property
@@ -75,6 +75,6 @@ def raised(key: str) -> str:
 
 
 def same_scores(one: RunScores, other: RunScores) -> bool:
-    """Whether two runs agree exactly in every metric that both have, and have one."""
+    """Return whether two runs have a metric in common, and agree exactly in all such metrics."""
     common = one.keys() & other.keys()
     return bool(common) and all(one[name] == other[name] for name in common)

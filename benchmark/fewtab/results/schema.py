@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 FORMAT = 3
 LONGEST_NAME = 255  # bytes, on common file systems
-#: As `Manifest.source`: an experiment that is run by its name, and a file of format 1.
+#: Values of `Manifest.source`, for an experiment run by its name and for a format 1 file.
 INSTALLED, UNKNOWN_FILE = "installed", "unknown file"
 
 COLUMNS = (
@@ -35,7 +35,7 @@ def _folder_name(name: str) -> str:
 
 
 class Heading(Record):
-    """A setting, as its table shows it."""
+    """The description of one setting that its table needs."""
 
     protocol: dict[str, Any]
     #: Runs train on support sets, as in the few-shot protocol.
@@ -61,7 +61,7 @@ class FileRecord(NamedTuple):
 
 
 class Manifest(Record):
-    """All that a report needs besides the cells. Adding a method leaves it as it is."""
+    """Everything that a report needs besides the cells. Adding a method does not change it."""
 
     format: int = FORMAT
     experiment: Annotated[str, AfterValidator(_folder_name)]
@@ -78,7 +78,7 @@ class Manifest(Record):
     datasets: dict[str, tuple[str, str]]
     #: For each dataset that the command line gave as a file, which file that was.
     files: dict[str, FileRecord] = Field(default_factory=dict)
-    #: Users edit their own tables, so for each setting and such dataset: the split last run.
+    #: The split that was last run, for each setting and user's table. Users may edit their tables.
     latest_splits: dict[str, dict[str, str]] = Field(default_factory=dict)
     metrics: dict[str, StoredMetric] = Field(default_factory=dict)
 
@@ -89,14 +89,18 @@ class MethodFile(Record):
 
 
 class Results(Manifest):
-    """From the store it has every cell. From `selection` it has one for each address."""
+    """A manifest with its cells.
+
+    Results from the store have every version of a cell. Those from `selection` have one cell for
+    each address.
+    """
 
     cells: list[Cell] = Field(default_factory=list)
-    #: From `selection.shown`: what it chose, in sentences, and the cells that are shown in the
-    #: place of a later attempt.
+    #: `selection.shown` fills in these three. `remarks` explain its choices, and `outdated` has the
+    #: addresses where an earlier cell is shown instead of a later attempt.
     remarks: list[str] = Field(default_factory=list)
     outdated: set[Address] = Field(default_factory=set)
-    #: Each of those cells with each repeat in which the later attempt failed.
+    #: Each outdated address, paired with each repeat in which the later attempt failed.
     failed_since: set[tuple[Address, int]] = Field(default_factory=set)
 
     @property
@@ -105,19 +109,20 @@ class Results(Manifest):
 
     @property
     def known_metrics(self) -> dict[str, Metric]:
-        """The built-in ones and users', by name."""
+        """The built-in metrics and users' metrics, by name."""
         return METRICS | {name: stored.definition for name, stored in self.metrics.items()}
 
     def key_of(self, metric: str) -> str:
-        """The key in `Run.scores` of a metric's name."""
+        """Return the key under which `Run.scores` holds the metric of this name."""
         return self.metrics[metric].key if metric in self.metrics else metric
 
     def frame(
         self, metrics: Collection[str] | None = None, cells: Iterable[Cell] | None = None
     ) -> pd.DataFrame:
-        """One row for each run and metric. A run with no score has one row, with no metric.
+        """Return a table with one row for each run and metric.
 
-        `metrics` and `cells` narrow it. By default it has all.
+        A run with no score has one row, with no metric. `metrics` and `cells` restrict the table,
+        which by default has them all.
         """
         import pandas as pd
 

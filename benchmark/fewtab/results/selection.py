@@ -13,13 +13,16 @@ NEWER = "newer, fewer runs"
 
 
 def latest(results: Results) -> Results:
-    """The cell last asked for at each address, whether or not it has scores: for the gate."""
+    """Keep only the newest cell at each address, even if it has no scores. The gate uses this."""
     cells = [versions[0] for versions in history.histories(results.cells)]
     return results.model_copy(update={"cells": cells})
 
 
 def shown(results: Results) -> Results:
-    """One cell for each address, with further rows and tables for what must not be hidden."""
+    """Return the results that a report shows, with one cell for each address.
+
+    A version that must not be hidden gets a row or a table of its own, under a new name.
+    """
     view = results.model_copy(update={"remarks": [], "outdated": set(), "failed_since": set()})
     view.settings = dict(results.settings)
     cells = _base_seeds_apart(view, _namesakes_apart(view, results.cells))
@@ -40,7 +43,7 @@ def shown(results: Results) -> Results:
 
 
 def superseded(results: Results) -> Results:
-    """The scored cells that `shown` leaves out, each with its key after its method's name."""
+    """Return the scored cells that `shown` leaves out, with a version number after each name."""
     visible = {id(cell.runs) for cell in shown(results).cells}  # renaming keeps the list of runs
     hidden = [cell for cell in results.cells if cell.scored and id(cell.runs) not in visible]
     cells = [_renamed(cell, f"version {cell.created}") for cell in hidden]
@@ -52,7 +55,7 @@ def _renamed(cell: Cell, note: str) -> Cell:
 
 
 def _namesakes_apart(view: Results, cells: list[Cell]) -> list[Cell]:
-    """Of two methods with one name the first keeps it, and the other is named after its source."""
+    """Rename methods that share a name. The first keeps it, and the others add their source."""
     by_name: defaultdict[str, list[Cell]] = defaultdict(list)
     for cell in sorted((cell for cell in cells if cell.recipe), key=lambda cell: cell.created):
         by_name[cell.method].append(cell)
@@ -77,7 +80,7 @@ def _source(group: list[Cell]) -> str:
 
 
 def _base_seeds_apart(view: Results, cells: list[Cell]) -> list[Cell]:
-    """Where a cell is stored under two base seeds, each further seed gets a table of its own."""
+    """Give each extra base seed its own table, where a cell is stored under several base seeds."""
     usual: dict[str, int] = {}
     for versions in history.histories(cell for cell in cells if cell.recipe):
         if len(seeds := {cell.base_seed for cell in versions}) > 1:
@@ -94,7 +97,11 @@ def _base_seeds_apart(view: Results, cells: list[Cell]) -> list[Cell]:
 
 
 def _choose(view: Results, versions: list[Cell]) -> list[Cell]:
-    """The newest, unless an earlier one on the same split has scores that it lacks."""
+    """Return the versions to show at one address.
+
+    That is the newest, unless it has no scores or an earlier one has more on the same split. A
+    newest version with fewer scores is then shown too, in a row of its own.
+    """
     newest, scored = versions[0], [cell for cell in versions if cell.scored]
     if len(versions) == 1 or not scored:
         return [newest]

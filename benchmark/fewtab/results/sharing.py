@@ -4,18 +4,24 @@ from fewtab.results.cell import Cell, run_name
 from fewtab.results.runs import Run
 from fewtab.results.schema import Results
 
-#: Runs that were made twice would not take this many different times, each to the last digit.
+#: Runs count as copies once this many distinct run times match exactly, which chance cannot do.
 TELLING_TIMES = 3
 
 
 def cells_with_shared_runs(one: Results, other: Results) -> list[Cell]:
-    """Return the cells of `other` that hold a run of `one`. Each side has one cell an address."""
+    """Return the cells of `other` that share a run with `one`.
+
+    Both must have one cell for each address.
+    """
     ours = {cell.address: cell for cell in one.cells}
     return [c for c in other.cells if c.address in ours and _share_runs(ours[c.address], c)]
 
 
 def _share_runs(one: Cell, other: Cell) -> bool:
-    """A run of format 1 or 2 does not name its command, so it is known by its scores and time."""
+    """Return whether two cells hold a run that one and the same command made.
+
+    Formats 1 and 2 do not record the command, so their runs are compared by scores and time.
+    """
     ours = {run.id: run for run in one.runs if run.status == "ok"}
     unnamed: list[tuple[Run, Run]] = []
     for run in (run for run in other.runs if run.status == "ok" and run.id in ours):

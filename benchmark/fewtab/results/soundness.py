@@ -1,4 +1,4 @@
-"""What must hold of stored cells besides their fields' types, for a report to make sense."""
+"""Checks on stored cells that go beyond their fields' types, and that reports rely on."""
 
 from fewtab.results.cell import Cell
 
@@ -7,7 +7,7 @@ LARGEST_INDEX = 2**31
 
 
 def sound(cells: list[Cell]) -> list[Cell]:
-    """The same cells, or a `ValueError` that names the first fault."""
+    """Return the cells unchanged, or raise a `ValueError` that names the first fault."""
     for cell in cells:
         if fault := _fault(cell):
             raise ValueError(f"{cell.method} on {cell.dataset} has {fault}")

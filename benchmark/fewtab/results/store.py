@@ -46,7 +46,7 @@ class Store:
         return self.single_file.exists() or (self.folder / MANIFEST).exists() or bool(self._files())
 
     def read(self) -> Results | None:
-        """Every stored cell, or None where nothing is stored."""
+        """Return every stored cell, or None if nothing is stored."""
         return self._read()[0]
 
     def manifest(self) -> Manifest | None:
@@ -60,7 +60,7 @@ class Store:
             return Manifest.model_validate_json(content).model_copy(update={"format": FORMAT})
 
     def cells_on(self, splits: Collection[str]) -> list[Cell]:
-        """The cells on one of these splits. Files that have none are not parsed."""
+        """Return the cells on any of these splits, without parsing files that have none."""
         cells = []
         for path in (self.single_file, *self._files()):
             with _named_if_damaged(path):
@@ -83,7 +83,7 @@ class Store:
             return merged
 
     def join(self, other: Results) -> merge_folders.Joined:
-        """As `add`, for results that were made apart from these."""
+        """Merge in results from another folder under a lock, and write the files that change."""
         with locked(self.folder):
             old, files = self._read()
             joined = merge_folders.join(
@@ -110,7 +110,7 @@ class Store:
         return _results(manifest, without_duplicates(cells)), files
 
     def _write(self, results: Results, before: dict[Path, list[Cell]]) -> None:
-        """In an order that leaves every score on disk, wherever it is cut short."""
+        """Write the files that changed, in an order that loses no score if it is interrupted."""
         text = results.manifest.model_dump_json(indent=1).encode() + b"\n"
         if text != _content(self.folder / MANIFEST):
             write_atomically(self.folder / MANIFEST, text)
@@ -147,14 +147,18 @@ class Store:
 
 
 def stores(root: Path) -> list[Store]:
-    """Every experiment and profile that has results in a folder."""
+    """Return a store for each experiment and profile that has results in a folder."""
     names = sorted(path.name for path in root.glob("*") if path.is_dir())
     every = (Store(root, name, profile) for name in names for profile in get_args(ProfileName))
     return [store for store in every if store.exists()]
 
 
 def file_name(cell: Cell) -> str:
-    """An installed method's name, or else a safe form of it that no other method's can equal."""
+    """Return the name of the file that stores a cell's method.
+
+    An installed method uses its own name. Any other gets a safe name with a digest to make it
+    unique.
+    """
     source = next(iter(cell.provenance.sources), "")
     plain = re.sub(r"[^a-z0-9]+", "-", cell.method.lower()).strip("-")[:60] or "method"
     if plain == cell.method == source:

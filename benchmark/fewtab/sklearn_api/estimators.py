@@ -204,7 +204,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        """A predictor is usually a closure, which `pickle` alone cannot take."""
+        """Pickle the predictor with cloudpickle, because `pickle` refuses closures."""
         return {
             name: cloudpickle.dumps(value) if name == "_predictor" else value
             for name, value in super().__getstate__().items()

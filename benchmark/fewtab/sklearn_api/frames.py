@@ -39,7 +39,7 @@ Names = str | int | Sequence[str | int]
 
 @contextmanager
 def value_errors() -> Iterator[None]:
-    """scikit-learn's users expect bad input to be a ValueError."""
+    """Re-raise input errors as `ValueError`, which scikit-learn's users expect."""
     try:
         yield
     except InputError as error:
@@ -54,7 +54,7 @@ def warn(messages: Iterable[str]) -> None:
 
 
 def frame_of(x: Any) -> pd.DataFrame:
-    """A table of any kind as pandas'. An array's columns are named x0, x1 and so on."""
+    """Convert any table to a pandas DataFrame. An array's columns are named x0, x1 and so on."""
     if is_table(x):
         return as_pandas(x)
     try:
@@ -68,7 +68,7 @@ def frame_of(x: Any) -> pd.DataFrame:
 
 
 def select(x: Any, names: Sequence[str]) -> pd.DataFrame:
-    """These columns, found by name. Any other is ignored."""
+    """Return these columns, found by name. Other columns are ignored."""
     frame, _ = with_tidy_names("X", frame_of(x))
     found = paired_names(names, list(frame.columns))
     if absent := [name for name in names if name not in found]:
@@ -77,7 +77,7 @@ def select(x: Any, names: Sequence[str]) -> pd.DataFrame:
 
 
 def without_extra_rows(x: Any, y: Any) -> tuple[Any, Any]:
-    """Leave out the further headers and the totals of a table that was read from a file."""
+    """Drop the repeated header rows and the total rows of a table that was read from a file."""
     if not is_table(x):
         return x, y
     table, (values, name) = as_pandas(x), values_and_name(y)
@@ -101,9 +101,9 @@ def features_to_fit(
     known: Encoding | None = None,
     forms: Mapping[str, Form] | None = None,
 ) -> tuple[Typed, int]:
-    """The typed rows of `x` and then `unlabelled`, and how many are of `x`.
+    """Return the typed rows of `x` followed by those of `unlabelled`, and the length of `x`.
 
-    A `known` column, of pre-training, keeps its spelling and its type.
+    A column that is `known` from pre-training keeps its spelling and its type.
     """
     raw, known = frame_of(x), known or {}
     frame, messages = with_tidy_names("X", raw)
@@ -125,7 +125,7 @@ def features_of(
     categorical: Iterable[str] = (),
     numeric: Iterable[str] = (),
 ) -> Typed:
-    """Type the columns, and hold those that are `known` to what was learnt of them."""
+    """Infer the columns' types. Those that are `known` keep the type that was learnt."""
     learnt = {name: rule for name, rule in known.items() if not isinstance(rule, Scale)}
     levels, numbers = {*categorical, *learnt}, {*numeric, *(known.keys() - learnt.keys())}
     if both := levels & numbers:
@@ -139,7 +139,7 @@ def features_of(
 
 
 def values_and_name(y: Any) -> tuple[NDArray[Any], str]:
-    """A column of any kind as an array, in which booleans and whole numbers keep their type."""
+    """Return a column as an array, and its name. Booleans and integers keep their type."""
     if is_table(y) and (table := as_pandas(y)).shape[1] == 1:
         y = table.iloc[:, 0]
     elif isinstance(series := nw.from_native(y, allow_series=True, pass_through=True), nw.Series):
@@ -152,7 +152,7 @@ def values_and_name(y: Any) -> tuple[NDArray[Any], str]:
 
 
 def labels_of(y: Any, classes: bool) -> tuple["pd.Series[Any]", NDArray[Any]]:
-    """The labels in normal form, and the classes as the user gave them."""
+    """Return the normalised labels, and the classes as the user gave them."""
     values, name = values_and_name(y)
     if pd.isna(values).any():
         raise InputError("y holds NaN. Leave out the rows that have no label.")
@@ -206,7 +206,7 @@ def safeguards_of(
 
 
 def _named(raw: pd.DataFrame, frame: pd.DataFrame, names: Any) -> set[str]:
-    """The columns of `frame` that these names, positions in `raw` or booleans pick."""
+    """Return the columns of `frame` that are picked by names, positions in `raw` or a mask."""
     names = list(names) if pd.api.types.is_list_like(names) else [] if names is None else [names]
     if len(names) == raw.shape[1] and all(map(pd.api.types.is_bool, names)):
         names = list(raw.columns[names])

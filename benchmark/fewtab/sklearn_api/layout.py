@@ -33,7 +33,10 @@ class Layout:
     def of(
         cls, typed: Typed, columns: Encoding, known: Encoding, forms: dict[str, Form], rows: Index
     ) -> "Layout":
-        """Describe a fit that learnt from these `rows`. `known` and `forms` are pre-training's."""
+        """Describe the table that was fitted on these `rows`.
+
+        `known` and `forms` are from pre-training.
+        """
         features, forms = typed.frame, forms | typed.forms
         new = features.iloc[rows][[name for name in columns if name not in known]]
         constant = [name for name in new if new[name].nunique(dropna=False) == 1]

@@ -48,7 +48,8 @@ class Description(BaseModel):
 
     format: int = FORMAT
     fewtab: str
-    #: Of the columns and the target, which give the weights their meaning. Older files have none.
+    #: A checksum of the columns and the target, which give the weights meaning. Older files lack
+    #: it.
     layout_checksum: str | None = None
     method: str
     parameters: dict[str, Any]
@@ -57,7 +58,7 @@ class Description(BaseModel):
     target: Target
     target_scale: Scale
     checksum: str
-    #: Absent from the files of fewtab 0.1, which ignores it.
+    #: fewtab 0.1 does not write this field, and ignores it when reading.
     forms: dict[str, Form] = {}
 
 

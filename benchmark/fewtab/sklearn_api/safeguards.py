@@ -16,11 +16,11 @@ from fewtab.datasets.user.numbers import may_be_numbers
 from fewtab.sklearn_api import frames
 from fewtab.utils.errors import InputError
 
-#: With fewer labelled rows an honest column can match the target by luck, so a copy stays.
+#: With fewer labelled rows, a valid column can match the target by luck, so a copy is kept.
 ROWS_TO_TRUST_A_COPY = 50
 #: With fewer labelled rows so many columns match the target that none is worth a warning.
 ROWS_TO_MENTION_A_COPY = 10
-#: Among rows too few to show an identifier, only these words in a column's name are believed.
+#: When there are too few rows to detect an identifier, only these words in a name mark one.
 PLAINLY_AN_ID = {"id", "uuid", "guid"}
 PROBLEMS = {
     "identifier": "looks like an identifier",
@@ -72,7 +72,7 @@ def screened(
 
 def _suspects(dataset: Dataset, features: pd.DataFrame) -> dict[str, str]:
     """Give the kind of each suspect column. Unlabelled rows help to tell identifiers."""
-    if features.shape[1] == 1:  # a column that is given alone is plainly meant
+    if features.shape[1] == 1:  # a column that is given alone is clearly meant to be used
         return {}
     rows = len(dataset.y)
     kinds: dict[str, str] = dict(suspects(dataset))

@@ -1,4 +1,4 @@
-"""How an estimator knows when a network has learnt, whatever the number of rows."""
+"""Choosing how an estimator stops training a network, for any number of rows."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,17 +13,20 @@ from fewtab.nn.method import NeuralMethod
 from fewtab.sklearn_api.validation_rows import divide
 from fewtab.utils.errors import InputError
 
-#: From this many rows on, they are no support set, and every method that can stops early.
+#: A table with this many rows is no support set, and every method that can stop early does so.
 MANY_ROWS = 500
-#: Fewer validation rows than these choose an epoch worse than the training rows do.
+#: With fewer validation rows than this, the training rows choose the best epoch more reliably.
 MIN_VALIDATION_ROWS = 10
 FOR_SUPPORT_SETS = {"fit_epochs", "fit_learning_rate"}
-#: Up to this many rows a class are a support set. A regression counts as two classes.
+#: A table with at most this many rows per class is a support set. Regression counts as two classes.
 FEW_SHOTS = 25
 
 
 def chosen(method: Method, overrides: Iterable[str] | None) -> set[str]:
-    """The parameters that a user gave a pre-trained method. Its model lists the others too."""
+    """Return the parameters that the user set on a pre-trained method.
+
+    A saved model lists all parameters, so those at their default are not counted.
+    """
     fields = type(method).model_fields
     return {*(overrides or ()), *(k for k in fields if getattr(method, k) != fields[k].default)}
 
@@ -31,10 +34,10 @@ def chosen(method: Method, overrides: Iterable[str] | None) -> set[str]:
 def plan(
     method: Method, dataset: Dataset, wanted: Safeguards, given: set[str], pretrained: bool
 ) -> tuple[Method, Index, Index | None]:
-    """The method to fit, its training rows, and any rows that choose its best epoch.
+    """Return the method to fit, its training rows, and any rows that choose its best epoch.
 
-    A network's few epochs on a support set are made for fine-tuning on a few shots. Elsewhere
-    they learn little, and apply only where they are among the parameters `given` by the user.
+    A network's short schedule for support sets is meant for fine-tuning on a few shots. Elsewhere
+    it learns little, so it is used only if its parameters are among those `given` by the user.
     """
     rows = np.arange(len(dataset.y))
     many = len(rows) >= MANY_ROWS
@@ -51,7 +54,7 @@ def plan(
         if "select" not in given and method.select == "accuracy":
             method = method.model_copy(update={"select": "log_loss"})
         return method, rest, validation
-    # The first epoch that fits the training rows best, as later ones only grow overconfident.
+    # Take the first epoch that fits the training rows best, as later ones only grow overconfident.
     if "patience" not in given:
         method = method.model_copy(update={"patience": method.epochs})
     return method, rows, rows

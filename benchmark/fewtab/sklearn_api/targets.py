@@ -21,7 +21,8 @@ CHOICE = "If it is the same, set same_target=True. If it is another, set same_ta
 
 class Match(NamedTuple):
     same: bool
-    #: What the method is told. It takes a target that equals the upstream one for the same task.
+    #: The target that the method is given. It treats one equal to the upstream target as the same
+    #: task.
     target: Target
     #: For each class of y, its position among the classes of `target`, (classes,).
     order: Index

@@ -1,4 +1,4 @@
-"""Noticing that a column of plain numbers reaches `predict` in other units than it was learnt."""
+"""Detecting that `predict` gets a numeric column in other units than `fit` did."""
 
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from fewtab.datasets.dataset import values_of
 from fewtab.protocols.shifts import unlike
 from fewtab.protocols.standardising import Scale, scale_of_values
 
-#: Even a single row is taken to be in other units when it lies so many deviations from the mean.
+#: Even a single row is taken to be in other units if it is this many deviations from the mean.
 FAR = 30
 #: Fewer fitted values than these say too little about a column's units.
 MIN_VALUES = 8
@@ -17,7 +17,7 @@ MIN_VALUES = 8
 
 class Expected(NamedTuple):
     scale: Scale
-    #: The range of most of the fitted values' sizes, where there were enough to show it.
+    #: The range of most fitted absolute values, or None if there were too few to estimate it.
     usual: tuple[float, float] | None
 
     @classmethod

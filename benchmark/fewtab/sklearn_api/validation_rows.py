@@ -20,10 +20,11 @@ WHY_NOT = "as that would leave too few rows, or a class with none to learn from.
 
 
 def divide(dataset: Dataset, wanted: Safeguards, fewest: int = 1) -> tuple[Index, Index]:
-    """Return the rows to hold out and the rest, and tell the user of what they did not ask for.
+    """Return the rows to hold out and the rest, and warn of any choice that the user did not make.
 
-    The dataset's ties hold if they can. Otherwise its order in time is given up, and then its
-    groups. It raises `TooSmall` if even a random draw holds out fewer than `fewest` rows.
+    The split respects the dataset's groups and order in time if it can. Otherwise it gives up the
+    order in time first, and then the groups. It raises `TooSmall` if even a random draw holds out
+    fewer than `fewest` rows.
     """
     rows = np.arange(len(dataset.y))
     for ties in (dataset.ties, replace(dataset.ties, times=None), Ties()):

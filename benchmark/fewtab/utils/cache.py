@@ -14,7 +14,7 @@ from fewtab.utils.disk import cache_folder, write_atomically
 log = logging.getLogger(__name__)
 
 CHECKSUM_BYTES = 32
-#: A digest or a time. The cache's folder may be one in which the user has files too.
+#: fewtab names its files by a digest or a time. Other files in the folder may be the user's.
 OURS = re.compile("[0-9a-f]{16,}")
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ def get(name: str) -> bytes | None:
 
 
 def parsed(name: str, parse: Callable[[bytes], T]) -> T | None:
-    """A file that `parse` cannot read, such as another version's, counts as damaged."""
+    """Return a cached file's parsed content, or None. A file that `parse` refuses is discarded."""
     if (content := get(name)) is None:
         return None
     try:
@@ -60,7 +60,7 @@ def names(folder: str) -> list[str]:
 
 
 def parsed_all(folder: str, parse: Callable[[bytes], T]) -> list[T]:
-    """The sound files of a folder, in the order of their names."""
+    """Return the parsed content of a folder's undamaged files, in the order of their names."""
     return [found for name in names(folder) if (found := parsed(name, parse)) is not None]
 
 

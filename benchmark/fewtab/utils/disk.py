@@ -28,9 +28,9 @@ def data_folder() -> Path | None:
 
 
 def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
-    """Afterwards `path` holds all of `content`, or what it held before.
+    """Write a file so that it holds either all of `content` or what it held before.
 
-    Without `durable` that may not survive a power cut, which suits files with a checksum.
+    Without `durable`, a power cut may still damage it, which is fine for files with a checksum.
     """
     with replacing(path) as partial, partial.open("wb") as file:
         file.write(content)
@@ -41,7 +41,7 @@ def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A temporary file to write, which takes the place of `path` if no error is raised."""
+    """Yield a temporary path to write to, which replaces `path` if the block raises no error."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

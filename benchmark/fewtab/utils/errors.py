@@ -20,7 +20,7 @@ class InputError(Exception):
 
 
 class Unavailable(InputError):
-    """A dataset, a package or weights cannot be had on this machine."""
+    """A dataset, a package or a weights file is not available on this machine."""
 
 
 class Unsupported(Exception):
@@ -34,7 +34,7 @@ class Unsupported(Exception):
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
-    """The error for a name that does not exist, with the nearest ones that do."""
+    """Return the error for an unknown name, which suggests the closest known names."""
     names = sorted(known)
     if near := difflib.get_close_matches(name.lower(), names):
         return InputError(f"Unknown {kind} {name!r}. Did you mean {' or '.join(near)}?")
@@ -42,7 +42,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 
 def invalid(subject: str, error: ValidationError) -> InputError:
-    """The error for values that failed validation, naming each key at fault."""
+    """Return the error for values that failed validation, which names each key at fault."""
     faults = [
         f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ")
         for fault in error.errors()

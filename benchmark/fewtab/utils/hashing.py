@@ -16,18 +16,18 @@ def _plain(value: object) -> object:
 
 
 def digest(*parts: object) -> str:
-    """16 hexadecimal digits that identify JSON values, bytes and numeric arrays."""
+    """Return 16 hexadecimal digits that identify JSON values, bytes and numeric arrays."""
     text = json.dumps(parts, sort_keys=True, default=_plain)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def stream(**coordinates: object) -> int:
-    """The 31-bit seed of the random stream with these named coordinates."""
+    """Return the 31-bit seed of the random stream with these named coordinates."""
     return int(digest(coordinates), 16) % 2**31
 
 
 def uniform(positions: ArrayLike, *purpose: object) -> NDArray[np.float64]:
-    """One number in (0, 1) for each position: SplitMix64's output there, started at `purpose`."""
+    """Return a number in (0, 1) for each position, from SplitMix64 seeded by `purpose`."""
     z = (np.asarray(positions, np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     z += np.uint64(int(digest(*purpose), 16))
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -37,12 +37,15 @@ def uniform(positions: ArrayLike, *purpose: object) -> NDArray[np.float64]:
 
 
 def lowest(positions: NDArray[np.int64], count: int, *purpose: object) -> NDArray[np.int64]:
-    """The first `count` of `shuffled`, in no fixed order."""
+    """Return the first `count` positions of `shuffled`, in no fixed order."""
     if count >= len(positions):
         return positions
     return positions[np.argpartition(uniform(positions, *purpose), count)[:count]]
 
 
 def shuffled(positions: NDArray[np.int64], *purpose: object) -> NDArray[np.int64]:
-    """The positions ranked by their hashes. A position's rank among any others is fixed."""
+    """Return the positions sorted by their hashes.
+
+    The order of any two positions does not depend on which others are given.
+    """
     return positions[np.argsort(uniform(positions, *purpose), kind="stable")]

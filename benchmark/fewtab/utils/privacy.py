@@ -1,4 +1,4 @@
-"""Results are shared, so they hold no path of the machine that made them."""
+"""Removing local paths from text, because results are shared."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Users' files, as raw tables under their headers."""
+"""Reading users' files into raw tables."""
 
 import csv
 import gzip
@@ -37,7 +37,7 @@ class Header(NamedTuple):
 
 
 def read(path: Path, options: OwnTable) -> RawTable:
-    """The index counts data rows from 0."""
+    """Read a file into a raw table, whose index counts data rows from 0."""
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     field_limit = csv.field_size_limit(2**31 - 1)
     try:
@@ -54,7 +54,7 @@ def read(path: Path, options: OwnTable) -> RawTable:
 
 
 def _opened(path: Path) -> Any:
-    """A text file's bytes, which may be gzipped or the one file of a zip archive."""
+    """Open a text file as bytes. It may be gzipped, or the only file in a zip archive."""
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
             files = [
@@ -85,14 +85,14 @@ def _text(path: Path) -> IO[str]:
 
 
 def _header(rows: Iterable[Sequence[Any]], target: str | None) -> Header | None:
-    """The row that names the target, below any title."""
+    """Find the header row, which names the target and may stand below a title."""
     found = [
         Header(filled, position)
         for position, row in enumerate(rows)
         if (filled := sum(map(bool, map(folded, row)))) > 1
         and (target is None or folded(target) in map(folded, row))
     ]
-    # One less than the fullest, as a column of row numbers often has no name.
+    # Allow one name fewer than the fullest row has, as a column of row numbers often has no name.
     enough = max((header.filled for header in found), default=0) - (0 if target is None else 1)
     return next((header for header in found if header.filled >= enough), None)
 
@@ -100,7 +100,7 @@ def _header(rows: Iterable[Sequence[Any]], target: str | None) -> Header | None:
 def _delimited(path: Path, options: OwnTable) -> RawTable:
     file = _text(path)
     head = list(islice(file, HEADER_WITHIN))
-    # Sniffers take decimal commas for delimiters once a title stands above them.
+    # Try each delimiter. A sniffer mistakes decimal commas for delimiters if the file has a title.
     tries = {d: list(csv.reader(head, delimiter=d, skipinitialspace=True)) for d in DELIMITERS}
     for target in (options.target, None):  # without the target, a later error lists the columns
         if found := {d: at for d in tries if (at := _header(tries[d], target))}:
@@ -131,7 +131,7 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     count, opening = 0, ""  # a row's later lines start within a quote
 
     def unpadded() -> Iterator[str]:
-        """Without spaces after a closing quote, which a strict reader refuses."""
+        """Yield the lines without spaces after a closing quote, which a strict reader refuses."""
         nonlocal opening
         for line in lines:
             if '" ' in line:
@@ -152,7 +152,11 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
 
 
 def _fields(rows: Iterator[list[str]], names: list[str], delimiter: str) -> pd.DataFrame:
-    """Every field as text. Empty fields may stand beyond the header's, and make up a short row."""
+    """Return a table with every field as text.
+
+    A row may have more fields than the header if the extra ones are empty, and fewer if it is
+    blank.
+    """
     width, batches, faults, done = len(names), [], [], 0
     while batch := list(islice(rows, FIELDS_AT_ONCE // width)):
         for i, row in enumerate(batch):

@@ -1,4 +1,4 @@
-"""A job as a worker carries it out, under either executor."""
+"""How a worker carries out a job, and the interface that all executors share."""
 
 import faulthandler
 import os
@@ -37,9 +37,9 @@ class JobResult(NamedTuple):
 
 @dataclass(frozen=True)
 class TimedJob:
-    """Jobs with their time limit. The result has an entry for each."""
+    """Jobs that a worker runs together under one time limit. The result has an entry for each."""
 
-    #: Of one method. Several go together only to a GPU, which stacks their models.
+    #: The jobs are all of one method. Only a GPU gets several at once, and stacks their models.
     jobs: Sequence[PretrainJob] | Sequence[FitJob]
     cuda: bool
     time_limit: float
@@ -57,7 +57,7 @@ class TimedJob:
         return done
 
     def carry_out(self, device: str) -> JobResult:
-        """With no time limit, and whatever state it leaves the device in."""
+        """Run the jobs with no time limit, and without checking the device afterwards."""
         device = device if self.cuda else "cpu"
         before = _calibration() if self.calibrate else 0.0
         run: Any = pretrain
@@ -76,7 +76,7 @@ class TimedJob:
 
 
 class Executor(Protocol):
-    #: A job may wait before it starts.
+    #: Whether a submitted job may wait in a queue before it starts.
     queues: bool
 
     @property
@@ -87,10 +87,14 @@ class Executor(Protocol):
     def running(self) -> int: ...
 
     def has_room(self, cuda: bool) -> bool:
-        """Whether a job for a GPU, or one for the CPU, could start."""
+        """Return whether a GPU job (with `cuda`) or a CPU job could start now."""
 
     def submit(self, timed: TimedJob, then: Callable[[JobResult | None], None]) -> None:
-        """`collect` calls `then` with the outcome, or None if the worker died or is overdue."""
+        """Start a job.
+
+        `collect` later calls `then` with the result, or with None if the worker died or ran out of
+        time.
+        """
 
     def collect(self, timeout: float) -> None: ...
 
@@ -98,7 +102,10 @@ class Executor(Protocol):
 
 
 def _end_if_broken(device: str) -> None:
-    """After some CUDA errors every later call fails. A new worker then finds the run to blame."""
+    """Exit the worker if its GPU no longer works.
+
+    After some CUDA errors every later call fails. A new worker then finds the run that is to blame.
+    """
     fault = probe.fault(device) if "torch" in sys.modules else ""
     if fault and not probe.is_lack_of_memory(fault):
         print(f"{device} no longer works in this worker: {fault}", file=sys.stderr, flush=True)
@@ -106,7 +113,10 @@ def _end_if_broken(device: str) -> None:
 
 
 def _calibration() -> float:
-    """Matrix products and interpreted code, as in a run. Changing it needs a new baseline."""
+    """Time a fixed workload of matrix products and Python code, which resembles a run.
+
+    Changing the workload needs a new baseline.
+    """
     matrix, started = np.ones((128, 128), np.float32), time.perf_counter()
     for _ in range(200):
         np.tanh(matrix @ matrix)

@@ -23,7 +23,7 @@ def main() -> None:
 
 
 def _kill_those_that_left() -> None:
-    """Children of the group's members that have started a group or session of their own."""
+    """Kill the descendants that have left for a process group or session of their own."""
     descendants = []
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):

@@ -1,4 +1,4 @@
-"""Jobs in the command's own process, one at a time, so that a debugger has the terminal."""
+"""Running jobs one at a time in the command's own process, so that a debugger can be used."""
 
 import os
 import sys
@@ -29,7 +29,7 @@ class InProcess:
         self._waiting.append((timed, then))
 
     def collect(self, timeout: float) -> None:
-        """There is no time limit, as a job may wait at a breakpoint."""
+        """Run the waiting jobs. There is no time limit, because a job may wait at a breakpoint."""
         while self._waiting:
             timed, then = self._waiting.pop()
             if "torch" in timed.jobs[0].code.libraries:
@@ -44,7 +44,10 @@ class InProcess:
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """As in a worker, so that sums round alike. The variables are for libraries not yet loaded."""
+    """Limit the block to one thread, so that sums round as they do in a worker.
+
+    The environment variables cover libraries that are not loaded yet.
+    """
     from threadpoolctl import threadpool_limits
 
     with ExitStack() as restoring:

@@ -26,9 +26,9 @@ GRACE_SECONDS = 5
 
 
 class Worker:
-    """A pool of one process, so that one that dies takes no other job with it.
+    """A pool of one process, so that a worker's death takes no other job with it.
 
-    That process and all that it starts are in the process group of a `guard`.
+    The process, and every process that it starts, is in the process group of a `guard`.
     """
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class Worker:
         return future
 
     def is_lost(self) -> bool:
-        """Whether its job is overdue, or it has crashed. The time to start is not counted.
+        """Return whether the worker has crashed or its job is overdue. Start-up does not count.
 
         loky sees no crash while a process that the worker forked holds its pipes open.
         """
@@ -73,7 +73,7 @@ class Workers:
     queues = False
 
     def __init__(self, devices: Sequence[str]) -> None:
-        """One worker for each entry. A GPU's worker takes only jobs for a GPU."""
+        """Set up one worker for each device. A GPU's worker takes only GPU jobs."""
         self.devices, self.capacity = list(devices), len(devices)
         self._workers: dict[int, Worker] = {}
         self._busy: dict[Future[Any], Busy] = {}
@@ -126,9 +126,9 @@ class Workers:
 
 def _start(parent: int, group: int | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    logging.getLogger("fewtab.nn.native.building").disabled = True  # the parent has said it
+    logging.getLogger("fewtab.nn.native.building").disabled = True  # the parent has warned already
     with suppress(OSError):
-        os.dup2(2, 1)  # what a method prints is a log
+        os.dup2(2, 1)  # send a method's prints to standard error, like logs
     if group is None:
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
         return

@@ -37,7 +37,7 @@ def gpu_count() -> int:
 
 
 def gpu_fault() -> str:
-    """Why one of the cluster's GPUs cannot run a kernel. Nothing where it can, or all are busy."""
+    """Return why a GPU of the cluster cannot run a kernel, or "" if it can or all are busy."""
     ray = _connected()
     task = ray.remote(num_gpus=1, max_calls=1, max_retries=0)(probe.fault).remote("cuda:0")
     try:
@@ -55,7 +55,7 @@ class Cluster:
     def __init__(self, methods: Iterable[ResolvedMethod], jobs: int | None) -> None:
         self._ray, self._jobs = _connected(), jobs
         self._cpus, self._counted = 1, -math.inf
-        # The scheduler tries a lost job again, and so knows how often.
+        # Ray must not retry: the scheduler retries lost jobs itself, and counts the attempts.
         options = {"num_cpus": 1, "max_retries": 0, "runtime_env": {"env_vars": ENVIRONMENT}}
         # A worker that Ray reused would stay on the first GPU that it saw.
         self._gpu_task = self._ray.remote(**options, num_gpus=1, max_calls=1)(_carry_out_on_gpu)
@@ -71,7 +71,7 @@ class Cluster:
 
     @property
     def capacity(self) -> int:
-        """Nodes may join or leave while the command runs."""
+        """How many jobs may run at once. It is recounted, because nodes may join or leave."""
         if time.monotonic() - self._counted > SECONDS_BETWEEN_COUNTS:
             resources = self._ray.cluster_resources()
             self._cpus, self._gpus = (max(int(resources.get(k, 0)), 1) for k in ("CPU", "GPU"))
@@ -83,7 +83,7 @@ class Cluster:
         return len(self._busy)
 
     def has_room(self, cuda: bool) -> bool:
-        """Jobs for a GPU do not queue, where they would keep the CPUs' jobs waiting."""
+        """Return whether a job could start. GPU jobs never queue, as they would block CPU jobs."""
         self._on_gpu &= self._busy.keys()
         return self.running < self.capacity and not (cuda and len(self._on_gpu) >= self._gpus)
 
@@ -150,7 +150,7 @@ def _connected() -> Any:
 
 
 def _await_head(address: str) -> None:
-    """Ray itself would try a silent address for many minutes."""
+    """Wait briefly for the head node to answer. Ray itself would keep trying for many minutes."""
     head = urlsplit(address if "//" in address else f"//{address}")
     deadline = time.monotonic() + SECONDS_TO_ANSWER
     while head.hostname and head.port:
@@ -173,7 +173,7 @@ def _files_in(folder: Path, loaded: Loaded) -> Files:
 
 
 def _carry_out(timed: TimedJob, files: Files) -> JobResult:
-    """On a node. A plugin's files are written into that node's own cache."""
+    """Run a job on a node, after writing the plugin's files into that node's cache."""
     jobs: list[Any] = list(timed.jobs)
     if path := file_of(jobs[0].spec.target):
         folder = cache_folder() / "plugins" / digest(files)
@@ -186,5 +186,5 @@ def _carry_out(timed: TimedJob, files: Files) -> JobResult:
 
 
 def _carry_out_on_gpu(timed: TimedJob, files: Files) -> JobResult:
-    """Ray keeps `max_calls` by the function, so the GPU's tasks need one of their own."""
+    """Run a GPU job. It is a separate function because Ray sets `max_calls` per function."""
     return _carry_out(timed, files)

@@ -1,4 +1,4 @@
-"""Sending a notebook's class to a worker, so that the modules that it imports are watched too."""
+"""Sending a notebook's class to a worker in a way that lets its imports be watched."""
 
 import pickle
 from dataclasses import dataclass

@@ -21,7 +21,7 @@ FLAGS += " -fopenmp-simd -fno-strict-aliasing -fno-semantic-interposition -fPIC"
 
 @functools.cache
 def library() -> ctypes.CDLL | None:
-    """The compiled kernels, or None where they cannot be built."""
+    """Return the compiled kernels, or None if they cannot be built."""
     try:
         compiler, more = os.environ.get("CXX") or "c++", os.environ.get("CXXFLAGS", "")
         return _load(shlex.split(f"{compiler} {FLAGS} {more}"))

@@ -47,9 +47,9 @@ def usable(*tensors: Tensor | None) -> bool:
 
 
 def fits(x: Tensor, pairs: Sequence[Pair], shapes: Sequence[tuple[int, ...]]) -> bool:
-    """Whether a kernel can take these layers, whose weights should have these shapes.
+    """Return whether a kernel can run these layers, whose weights should have these shapes.
 
-    A kernel trusts its sizes. Anything else is left to torch, to broadcast or to refuse.
+    A kernel does not check sizes. Other shapes are left to torch, which broadcasts or refuses them.
     """
     models = len(x)
     for (weight, bias), shape in zip(pairs, shapes, strict=True):
@@ -100,7 +100,7 @@ class Call(NamedTuple):
         getattr(library(), self.name)(self._sizes(), pointers, *addresses)
 
     def floats_kept(self) -> int:
-        """For each token."""
+        """Return how many floats the forward pass keeps per token for the backward pass."""
         return int(getattr(library(), f"{self.name}_kept")(self._sizes()))
 
     def _sizes(self) -> "ctypes.Array[ctypes.c_int64]":
@@ -146,7 +146,7 @@ def transformer_layer(
     windows: Sequence[Window | None],
     factors: Factors | None = None,
 ) -> Tensor:
-    """On (S, N, T, K). The arguments are in the order of transformer.h.
+    """Apply a transformer layer to (S, N, T, K). The arguments are ordered as in transformer.h.
 
     With x's `factors`, and no norm before attention, each column's vector is projected only once.
     """
@@ -162,7 +162,7 @@ def transformer_layer(
 
 
 def gated_block(x: Tensor, half: int, activation: str, pairs: Sequence[Pair]) -> Tensor:
-    """On (S, N, T, K). The arguments are in the order of gmlp.h."""
+    """Apply a gMLP block to (S, N, T, K). The arguments are ordered as in gmlp.h."""
     return Call("gated_block", (*x.shape, half, ACTIVATIONS.index(activation)), x.shape[3], True)(
         x, pairs
     )

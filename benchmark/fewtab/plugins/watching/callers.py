@@ -1,4 +1,4 @@
-"""Telling from the stack whether something is read on a plugin's behalf, and on whose."""
+"""Using the call stack to tell which plugin, if any, caused something to be read."""
 
 import sys
 from functools import lru_cache
@@ -13,12 +13,12 @@ from fewtab.plugins.watching.states import FRAMEWORKS
 
 Role = Literal["hook", "harness", "python", "library", "plugin"]
 
-#: These parts of Python read files for their own ends, such as to print a traceback.
+#: These standard modules read files for their own purposes, such as to print a traceback.
 HOUSEKEEPERS = {
     "bdb", "ctypes.util", "gettext", "importlib.metadata", "inspect", "linecache", "mimetypes",
     "pdb", "platform", "sysconfig", "tempfile", "uuid", "zoneinfo",
 }  # fmt: skip
-#: These parts of Python only pass on a question about a variable or a path.
+#: These standard modules only look up a variable or a path on behalf of their caller.
 MESSENGERS = {
     "_collections_abc", "collections", "collections.abc", "configparser", "genericpath", "ntpath",
     "os", "pathlib", "pathlib._local", "posixpath", "string",
@@ -27,10 +27,10 @@ LIBRARIES = FRAMEWORKS | PLUMBING | {*BUILT_IN_PACKAGES}
 
 
 def owners(frame: FrameType | None, root: str, writes: bool = False) -> set[str]:
-    """Return the plugin packages on the stack with `root`, or none if no plugin asked for this.
+    """Return the plugin packages on the stack plus `root`, or nothing if no plugin caused the read.
 
-    What a library reads while it is imported does not count, and nor does what fewtab reads. A
-    thread that holds neither a plugin's frames nor fewtab's is taken to work for `root`.
+    Reads by fewtab, and by a library while it is imported, do not count. A thread that has neither
+    a plugin's frames nor fewtab's is taken to work for `root`.
     """
     found: set[str] = set()
     while frame:
@@ -46,9 +46,10 @@ def owners(frame: FrameType | None, root: str, writes: bool = False) -> set[str]
 
 
 def direct_caller(frame: FrameType | None, statement: bool = False) -> str | None:
-    """Return the plugin package that made the call itself, and not through a library.
+    """Return the plugin package that made the call directly, and not through a library.
 
-    A `statement` is the frame's own doing, and is never passed on for another.
+    With `statement`, only this frame counts, because a statement is never run on behalf of a
+    caller.
     """
     while frame:
         module, role = _module_and_role(frame)

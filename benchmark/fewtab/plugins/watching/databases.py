@@ -1,4 +1,4 @@
-"""SQLite's files. In WAL mode, what is committed stays in a log until a checkpoint copies it."""
+"""Hashing SQLite databases. In WAL mode, commits stay in a log until a checkpoint copies them."""
 
 import hashlib
 import os

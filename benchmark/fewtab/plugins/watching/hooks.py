@@ -1,7 +1,8 @@
-"""Hearing of what Python code opens, lists, imports and looks up.
+"""Hooks that report what Python code opens, lists, imports and looks up.
 
-Audit events tell of opening and listing. Python raises none for a question about a file, for a
-variable or for a module that is loaded already, so those functions are wrapped meanwhile.
+Audit events report opening and listing. Python raises none when code checks a file, reads a
+variable or imports a module that is already loaded, so those functions are wrapped while a plugin
+is watched.
 """
 
 import builtins
@@ -18,7 +19,7 @@ from typing import Any
 
 from fewtab.plugins.watching.states import FRAMEWORKS
 
-#: It is given the event's name, the frame that caused it, and the event's arguments.
+#: A listener is called with the event's name, the frame that caused it, and its arguments.
 Listener = Callable[[str, FrameType, tuple[Any, ...]], None]
 
 AUDITED = {
@@ -51,7 +52,7 @@ if os.name == "nt":  # where these do not call `os.stat`
     WRAPPED += [(os.path, "realpath", "resolve", "")]  # nor does this call `os.readlink`
 
 _listeners: list[Listener] = []
-#: The modules whose import statements are known to be no plugin's.
+#: Modules that are known to be libraries, whose import statements are not reported.
 _libraries: set[str] = set()
 
 
@@ -92,7 +93,7 @@ def deaf() -> Iterator[None]:
 
 @cache
 def _add_audit_hook() -> None:
-    """Python cannot remove the hook, so it is added once, and only where a plugin is used."""
+    """Add the audit hook. Python cannot remove it, so this is done once, and only for plugins."""
 
     def hear(event: str, arguments: tuple[Any, ...]) -> None:
         if event in AUDITED:
@@ -114,7 +115,7 @@ def _tell(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def ignore_imports(module: str) -> None:
-    """Tell the listener of no more of this module's import statements."""
+    """Stop reporting this module's import statements to the listener."""
     _libraries.add(module)
 
 
@@ -124,9 +125,10 @@ def hear_all_imports() -> None:
 
 @cache
 def _wrapped_import(original: Callable[..., Any]) -> Callable[..., Any]:
-    """scikit-learn runs a hundred import statements in a fit, so those must pass quickly.
+    """Wrap `__import__` so that it reports a plugin's imports.
 
-    A library's `from` import that has succeeded is not made again while its module stays loaded.
+    scikit-learn runs a hundred import statements in a fit, so libraries need a fast path: a `from`
+    import that has succeeded is not repeated while its module stays loaded.
     """
     done: dict[tuple[str, Any], Any] = {}
 

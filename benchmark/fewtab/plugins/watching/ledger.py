@@ -1,7 +1,7 @@
-"""What each plugin package has read in this process.
+"""The accounts that record what each plugin package has read in this process.
 
-A module may keep what it read for as long as it is loaded, so its account lasts just as long, and
-every job that uses the module depends on all of it.
+A module may keep what it read for as long as it is loaded. So its account lasts just as long, and
+every job that uses the module depends on the whole account.
 """
 
 import os
@@ -27,8 +27,9 @@ class Reading:
     """One input, as it was when the plugin read it."""
 
     state: str
-    #: The plugin surely saw this state. Otherwise it only named the file, or the file is new,
-    #: and compiled code may be writing it. Of a link, it tells that no library did the following.
+    #: Whether the plugin certainly saw this state. If not, it only named the file, or the file is
+    #: new and compiled code may be writing it. For a link, it means that the plugin followed it
+    #: itself, and not through a library.
     seen: bool = True
     #: The working folder from which it gave a relative path, and "" if it gave the absolute one.
     starts: set[str] = field(default_factory=set)
@@ -40,7 +41,7 @@ class Reading:
 
 @dataclass
 class Account:
-    """What one top-level package or module has done."""
+    """The record of what one top-level package or module has read, written and imported."""
 
     readings: dict[Source, Reading] = field(default_factory=dict)
     #: The accounts that it imports from, and its own modules that are loaded.
@@ -56,9 +57,10 @@ class Account:
     #: The environment variables that it has set.
     assigned: set[str] = field(default_factory=set)
     asks_cwd: bool = False
-    #: It may have read any variable, as it went through them all or was imported unwatched.
+    #: Whether it may have read any variable, because it iterated over all or was imported
+    #: unwatched.
     reads_any_variable: bool = False
-    #: `sys.path` once it was imported. A module that is not on it is recorded by its file.
+    #: `sys.path` just after it was imported. A module that is not on it is recorded by its file.
     search_path: list[str] | None = None
 
     def read_file(self, path: str, cwd: str, opened: bool, since: int) -> None:
@@ -66,7 +68,7 @@ class Account:
         if path in self.outputs:
             return
         if reading := self.readings.get(Source("file", path)):
-            if not reading.seen:  # one that it has seen is looked at again when its work is over
+            if not reading.seen:  # a file that it has seen is checked again in `settle`
                 self._look_again(path, reading, states.of_file(path))
                 reading.seen = opened and not reading.changes
         else:
@@ -88,7 +90,10 @@ class Account:
         self.readings[source].starts.add(cwd)
 
     def write_file(self, path: str, appends: bool) -> None:
-        """A file that it finds missing and writes once, such as its defaults, can be an input."""
+        """Note a written file.
+
+        One that was missing and is written once, like defaults, can be an input.
+        """
         reading = self.readings.get(source := Source("file", path))
         if reading and reading.state == ABSENT and not appends and path not in self.defaults:
             del self.readings[source]
@@ -97,8 +102,8 @@ class Account:
             self.outputs.add(path)
 
     def settle(self) -> None:
-        """Look at its files again, now that a piece of work is over."""
-        for folder, before in self.handed.items():  # what is new there was written unheard
+        """Check the account's files again, after a piece of work has finished."""
+        for folder, before in self.handed.items():  # new files there were written by unwatched code
             self.outputs.update(map(str, set(states.within(Path(folder))) - before))
         for (kind, path), reading in list(self.readings.items()):
             if kind == "file" and path not in self.outputs:
@@ -143,16 +148,17 @@ def account(owner: str) -> Account:
 def accounts_of(owner: str) -> list[Account]:
     """Return the owner's account, and those of all that it imports, however indirectly."""
     owners = [owner]
-    for name in owners:  # it grows meanwhile
+    for name in owners:  # the loop appends to the list
         owners += sorted(account(name).imports - {*owners})
     return [ACCOUNTS[name] for name in owners]
 
 
 def forget_outdated() -> None:
-    """Unload each module that may hold what has since changed, so that it is imported anew."""
+    """Unload each module that has read something that has since changed, to be imported anew."""
     gone = {owner for owner in ACCOUNTS if owner not in sys.modules}
     outdated = {owner for owner in ACCOUNTS.keys() - gone if ACCOUNTS[owner].is_outdated()}
-    # These keep their accounts, so nothing that they make in this process passes for fresh.
+    # Compiled packages cannot be reloaded. They keep their outdated accounts, so that none of their
+    # results in this process counts as fresh.
     outdated = {owner for owner in outdated if not states.is_native(owner)}
     while more := {o for o, a in ACCOUNTS.items() if a.imports & outdated} - outdated:
         if not (more := {owner for owner in more if not states.is_native(owner)}):

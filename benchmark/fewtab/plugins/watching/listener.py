@@ -1,4 +1,4 @@
-"""Entering each event in the accounts of the plugins that caused it."""
+"""Recording each event in the accounts of the plugins that caused it."""
 
 import os
 import sys
@@ -34,13 +34,14 @@ MOST_LINKS = 40
 
 
 class Listener:
-    """It hears the events of one piece of work, which the top-level module `root` does."""
+    """Handles the events of one piece of work by the top-level module `root`."""
 
     def __init__(self, root: str) -> None:
         self.root, self.since = root, time.time_ns() - CLOCK_TICK
         self._temporary: tuple[str, ...] = ()
         self._cwd = ""
-        #: Where each path with `..` leads from a working folder, or "" if its text tells that.
+        #: Where each path with `..` really leads from a working folder, or "" if no link changes
+        #: that.
         self._climbs: dict[tuple[str, str], str] = {}
 
     def __call__(self, event: str, frame: FrameType, arguments: tuple[Any, ...]) -> None:
@@ -109,7 +110,7 @@ class Listener:
                 self._temporary += (os.fsdecode(path) + os.sep,)
 
     def read(self, accounts: list[Account], given: Any, opened: bool) -> None:
-        """Enter a file, unless it belongs to the system or to an installed package."""
+        """Record a file as read, unless it belongs to the system or to an installed package."""
         if accounts and (place := self._place(self._past_links(accounts, given))):
             for account in accounts:
                 account.read_file(*place, opened, self.since)
@@ -148,7 +149,7 @@ class Listener:
                 account.list_folder(*place)
 
     def _hand_over(self, frame: FrameType, given: Any, to_a_program: bool) -> None:
-        """Enter all that is in a folder which compiled code or a program is given, once."""
+        """Record, once, all that is in a folder which is passed to compiled code or a program."""
         accounts = self._accounts(frame)
         if not given or not (place := self._place(self._past_links(accounts, given))):
             return
@@ -166,7 +167,10 @@ class Listener:
                     account.read_file(str(path), cwd, False, self.since)
 
     def _may_be_read_whole(self, folder: Path, by_a_program: bool) -> bool:
-        """A program is also given folders that it only works in, such as the project's or /tmp."""
+        """Return whether a folder's whole content counts as read.
+
+        A program is also given folders that it only works in, such as the project's or /tmp.
+        """
         if not folder.is_dir():
             return not by_a_program and not folder.exists()  # the library may be about to make it
         file = getattr(sys.modules.get(self.root), "__file__", None)
@@ -184,16 +188,16 @@ class Listener:
                 account.read_link(*place, itself)
 
     def _follow(self, accounts: list[Account], given: Any, itself: bool) -> None:
-        """Enter each link on the way to a path, for where the system follows them unheard."""
+        """Record each link on the way to a path, as the system follows links without an event."""
         paths = [] if isinstance(given, int) or not accounts else [Path(os.fsdecode(given))]
-        for path in islice(paths, MOST_LINKS):  # it grows meanwhile
+        for path in islice(paths, MOST_LINKS):  # the loop appends to the list
             for link in filter(Path.is_symlink, (path, *path.parents)):
                 self._link(accounts, link, itself)
                 if (target := link.parent / link.readlink()) not in paths:
                     paths.append(target)
 
     def _past_links(self, accounts: list[Account], given: Any) -> Any:
-        """`link/..` is the folder above the link's target, which the text alone does not tell."""
+        """Resolve a path in which `..` follows a link, and so leads above the link's target."""
         if isinstance(given, int) or ".." not in (text := os.fsdecode(given)):
             return given
         if (key := (text, self._cwd or self._look_up_cwd())) not in self._climbs:
@@ -216,7 +220,7 @@ class Listener:
                     self.read([account], path, opened=False)
 
     def _import(self, importer: str, name: str, frame: FrameType, loads: bool) -> None:
-        """An installed package counts as a whole, and any other by each module that is imported."""
+        """Record an import. An installed package counts as a whole, and others module by module."""
         top, account = name.partition(".")[0], ledger.account(importer)
         if top in states.FRAMEWORKS:
             if (source := Source("module", top)) not in account.readings:
@@ -241,7 +245,7 @@ class Listener:
             account.imports.add(top)
             ledger.account(top).readings.setdefault(source, reading)
             ledger.account(top).modules.add(name)
-            for other in self._accounts(frame):  # as where a file that it ran has no account
+            for other in self._accounts(frame):  # the importing file may have no account
                 other.imports.add(top)
 
 

@@ -18,15 +18,15 @@ from fewtab.plugins import syntax
 LONGEST_PATH = 1024
 #: Text such as `MY_SIGN` or `my_` may be an environment variable's name, or the start of one.
 VARIABLE = re.compile(r"[A-Z][A-Z0-9_]{2,}|[a-z][a-z0-9_]+_")
-#: An f-string counts as a pattern of files where it ends in a suffix, after some other text.
+#: An f-string counts as a glob pattern if it ends in a file suffix that follows other text.
 PATTERN = re.compile(r".*\w.*\.\w+|.*\.\w*[a-z]\w*")
-#: A plugin names these in messages and logs far more often than it reads them unseen.
+#: Plugins name such files in messages far more often than they read them from compiled code.
 NOT_READ = (".py", ".log")
 
 
 @lru_cache(maxsize=256)
 def in_source(source: bytes) -> frozenset[str]:
-    """Find a module's pieces of text. An f-string has `*` in the place of each value."""
+    """Return a module's string literals. In an f-string, `*` replaces each value."""
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):

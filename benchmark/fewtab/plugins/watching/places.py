@@ -1,4 +1,4 @@
-"""Naming a path so that it is found again after the project moves, and without giving it away."""
+"""Naming a path so that it is found after the project moves, without revealing it in results."""
 
 import os
 from collections.abc import Collection, Mapping
@@ -18,10 +18,11 @@ UNKNOWN = "unknown"
 def anchored(
     path: Path, home: Path, relative: bool, asks_cwd: bool, fixed: Collection[str]
 ) -> list[tuple[Anchor, str]]:
-    """Name an absolute path in each way in which the plugin in `home` may have come to it.
+    """Return each name by which the plugin in `home` may have reached an absolute path.
 
-    With `relative`, the plugin gave it from the working folder, and with `asks_cwd` it may have.
-    The `fixed` paths are spelt out in full, and so stay where they are when the project moves.
+    `relative` means that the plugin gave the path from the working folder, and `asks_cwd` that it
+    may have. The `fixed` paths are spelt out in full in the plugin, so they do not move with the
+    project.
     """
     cwd = Path.cwd()
     if relative:
@@ -36,7 +37,7 @@ def anchored(
 
 
 def remember(paths: Mapping[str, str]) -> None:
-    """Keep the paths that are `elsewhere`, each under the target that stands for it."""
+    """Cache the real path of each `elsewhere` input, under the name that results use for it."""
     for target, path in paths.items():
         if cache.get(name := f"{FOLDER}/{digest(target)}") is None:
             cache.put(name, os.fsencode(path))
@@ -44,7 +45,7 @@ def remember(paths: Mapping[str, str]) -> None:
 
 @dataclass
 class Present:
-    """The inputs of the plugin in the folder `home` as they now stand. Each is looked at once."""
+    """The current state of the inputs of the plugin in `home`. Each input is examined only once."""
 
     home: Path
     _states: Inputs = field(default_factory=dict)

@@ -27,7 +27,7 @@ GENERATED = {"__pycache__", "reports", "results"}
 
 
 def of(kind: Kind, target: str, ignored: Collection[str] = ()) -> str:
-    """`target` is a path, or the name of a module or a variable."""
+    """Return an input's current state. `target` is a path, or a module's or variable's name."""
     match kind:
         case "file":
             return of_file(target)
@@ -46,7 +46,10 @@ def of(kind: Kind, target: str, ignored: Collection[str] = ()) -> str:
 
 
 def of_file(path: str | Path) -> str:
-    """A pipe or a device is never opened, as that could wait for ever or use up its content."""
+    """Return a file's state.
+
+    A pipe or device is never opened, as that could block or consume it.
+    """
     try:
         found = os.stat(path)  # noqa: PTH116 - it is called often
         if not stat.S_ISREG(found.st_mode):
@@ -64,7 +67,11 @@ def of_file(path: str | Path) -> str:
 
 
 def of_link(path: Path) -> str:
-    """An absolute link into its own project leads out of a copy, so that counts as a change."""
+    """Return a link's state, which is a digest of its target.
+
+    An absolute link into its own project leads outside a copy of the project, so copying changes
+    it.
+    """
     try:
         target = path.readlink()
     except (OSError, ValueError):
@@ -73,7 +80,7 @@ def of_link(path: Path) -> str:
 
 
 def names_in(folder: str) -> list[str] | None:
-    """Return None where the folder cannot be listed."""
+    """Return the names in a folder that count as inputs, or None if it cannot be listed."""
     try:
         paths, cache = list(Path(folder).iterdir()), cache_folder().absolute()
     except (OSError, ValueError):
@@ -85,7 +92,10 @@ def names_in(folder: str) -> list[str] | None:
 
 
 def within(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Yield all that counts in a folder, at any depth. Links are followed, but not in a circle."""
+    """Yield every path that counts in a folder, at any depth.
+
+    Links are followed, except in cycles.
+    """
     for name in names_in(str(folder)) or ():
         yield (path := folder / name)
         if path.is_dir() and (real := path.resolve()) not in above:
@@ -99,7 +109,7 @@ def of_names(names: Iterable[str] | None, ignored: Collection[str] = ()) -> str:
 
 
 def of_code(place: Path) -> str:
-    """`place` is a module's file, or the folder of a package, in which every file counts."""
+    """Return the state of a module's file, or of a package's folder with every file in it."""
     if not place.is_dir():
         return of_file(place)
     found: dict[str, str] = {}
@@ -142,7 +152,7 @@ def places_of(name: str) -> list[Path]:
 
 @lru_cache(maxsize=1024)
 def is_installed(place: Path) -> bool:
-    """`place` is a top-level package's folder, or a top-level module's file."""
+    """Return whether a top-level package's folder, or a top-level module's file, is installed."""
     return sources.is_installed(place.with_name(place.name.partition(".")[0] or place.name))
 
 
@@ -158,7 +168,10 @@ def is_native(top: str) -> bool:
 
 
 def share_a_project(path: Path, folder: Path) -> bool:
-    """Two paths that share only the home folder, or one as high as `/tmp`, do not move together."""
+    """Return whether a path and a folder are in one project, and so would move together.
+
+    Sharing only the home folder, or a folder as high up as `/tmp`, is not enough.
+    """
     if path.is_relative_to(folder):
         return folder != folder.parent
     common = next((above for above in folder.parents if path.is_relative_to(above)), None)

@@ -1,4 +1,4 @@
-"""Watching a plugin at work, and writing up its accounts as a record."""
+"""Watching a plugin while it runs, and turning its accounts into a record of its inputs."""
 
 import os
 import sys
@@ -17,12 +17,12 @@ from fewtab.plugins.watching.listener import SESSION_VARIABLES, Listener
 
 
 class Subject(NamedTuple):
-    """A plugin, as watching needs to know it."""
+    """The facts about a plugin that are needed to watch it."""
 
     module: str
     #: The folder from which its files are named.
     home: Path
-    #: What its key holds already.
+    #: The code and libraries that its key already covers.
     dependencies: Dependencies
     #: Its parameters, and whatever else may name a file without being in a module's text.
     values: object = ()
@@ -44,9 +44,9 @@ def is_built_in(module: str) -> bool:
 
 @contextmanager
 def importing(module: str, helpers: Iterable[str] = ()) -> Iterator[None]:
-    """Watch a plugin's module being imported. What is outdated is unloaded first.
+    """Watch a plugin's module while it is imported, after unloading outdated modules.
 
-    `helpers` are imported on its behalf, though not by a statement of its own.
+    `helpers` are modules that are imported for the plugin, but not by its own import statements.
     """
     with hooks.deaf():
         ledger.forget_outdated()
@@ -63,7 +63,7 @@ def importing(module: str, helpers: Iterable[str] = ()) -> Iterator[None]:
 
 @contextmanager
 def working(subject: Subject) -> Iterator[None]:
-    """Watch a plugin that is imported. `record` then gives all that it has read."""
+    """Watch a plugin that is already imported. `record` then returns all that it has read."""
     listener = Listener(subject.root)
     with hooks.deaf():
         _enter_what_is_named(subject, listener)
@@ -72,7 +72,7 @@ def working(subject: Subject) -> Iterator[None]:
 
 
 def record(subject: Subject) -> Record:
-    """Write up all that the plugin and its helpers have read since they were imported."""
+    """Return the record of all that the plugin and its helpers have read since their import."""
     with hooks.deaf():
         accounts = ledger.accounts_of(subject.root)
         for account in accounts:
@@ -105,7 +105,10 @@ def files_of(subject: Subject) -> list[Path]:
 
 
 def _enter_what_is_named(subject: Subject, listener: Listener) -> None:
-    """This also covers the modules that were imported before the watching began."""
+    """Record the files that the plugin's code and parameters name, and the libraries it imports.
+
+    This also covers modules that were imported before the watching began.
+    """
     root, cwd = ledger.account(subject.root), Path.cwd()
     named: list[tuple[Account, Path, Iterable[str]]] = [
         (root, subject.home, mentions.in_value(subject.values))
@@ -139,7 +142,7 @@ def _enter_named_variables(account: Account) -> None:
 
 
 class _Writer:
-    """It gives the readings of a plugin's accounts their names in a record."""
+    """Turns the readings in a plugin's accounts into the named entries of a record."""
 
     def __init__(self, subject: Subject, accounts: list[Account]) -> None:
         self.subject, self.accounts, self.paths = subject, accounts, dict[str, str]()
@@ -170,7 +173,10 @@ class _Writer:
         return inputs.combined(*(self._at(path, name, state, bool(s)) for s in reading.starts))
 
     def _link_counts(self, link: Path, reading: Reading) -> bool:
-        """A library also follows links for its own ends, so those count if they led to an input."""
+        """Return whether a link is an input.
+
+        One that a library followed counts if it led to an input.
+        """
         if self.subject.home.is_relative_to(link):
             return False
         if reading.seen or reading.state == UNSETTLED:
@@ -179,7 +185,11 @@ class _Writer:
         return any(s.kind != "link" and Path(s.target).is_relative_to(target) for s in read)
 
     def _is_scenery(self, path: Path, kind: str, state: str) -> bool:
-        """The folders above the plugin always exist, and a search for files enters fewtab's own."""
+        """Return whether a folder is no input: it is above the plugin, or fewtab generates it.
+
+        The folders above the plugin always exist, and a plugin's search for files may enter
+        fewtab's own.
+        """
         starts = self.subject.home, Path.cwd()
         if kind == "file" and state == "folder" and any(s.is_relative_to(path) for s in starts):
             return True
@@ -200,7 +210,7 @@ class _Writer:
         return {str(Name("module", "", (), name)): reading.state}
 
     def _is_attribute(self, name: str, reading: Reading) -> bool:
-        """`from package import name` may take a function, and then no module was looked for."""
+        """Return whether `from package import name` took an attribute, and not a module."""
         package, _, last = name.rpartition(".")
         return not reading.places and last in getattr(sys.modules.get(package), "__dict__", ())
 

@@ -1,7 +1,7 @@
-"""Format 1 as the present format.
+"""Converting results from format 1 to the current format.
 
-Format 1 knew code only by the digests of its bytes. `format_1.json` is frozen: it has those digests
-for the one release that wrote the format, and what that code is in today's terms.
+Format 1 identified code only by digests of its bytes. `format_1.json` lists those digests for the
+one release that wrote the format, with the digests that the same code has today. Do not edit it.
 """
 
 import json
@@ -19,12 +19,12 @@ from fewtab.utils.hashing import digest
 Json = dict[str, Any]
 
 FIRST_PARTS = ("estimators", "preprocessing", "scoring", "seeding", "splits")
-#: A run had each of these unless it was undefined.
+#: Every format 1 run has these metrics beside its main one, unless they were undefined.
 FIRST_METRICS = {
     "accuracy": ("balanced_accuracy", "auroc", "log_loss"),
     "rmse": ("r2",),
 }
-BYTES = "bytes "  # before a digest of code that is known only by its bytes
+BYTES = "bytes "  # marks the digest of code that is known only by its bytes
 
 
 def from_format_1(text: bytes) -> Results:
@@ -45,7 +45,7 @@ def from_format_1(text: bytes) -> Results:
 
 
 def is_unchanged_plugin(old: Cell, new: Cell, byte_digests: dict[str, str]) -> bool:
-    """Whether a user's method, stored in format 1, has the new cell's code, byte for byte.
+    """Return whether a user's method in a format 1 cell has the new cell's code, byte for byte.
 
     A network is never taken as unchanged, as that release could stack its buffers wrongly.
     """
@@ -105,7 +105,7 @@ def _run(old: list[Any], figures: Json) -> list[Any]:
 
 
 def _arrays(figure: Json, by_kind: Json) -> Json:
-    """Format 1 pooled the arrays of all figures of a kind."""
+    """Pick out one figure's arrays. Format 1 pooled the arrays of all figures of a kind."""
     arrays: Json = by_kind.get(figure["kind"], {})
     if figure["kind"] != "tokens":
         return arrays
