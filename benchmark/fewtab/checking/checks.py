@@ -91,14 +91,14 @@ def _repeats(trial: Trial) -> None:
 
 def _ignores_the_seed(trial: Trial) -> None:
     if not trial.method.deterministic:
-        raise Unsupported("it does not say so")
+        raise Unsupported("the method does not declare it")
     one, other = (trial.answer(trial.fit(seed=seed)) for seed in (1, 2))
     _agree(one, other, 1e-6, "another seed changes its answers. Remove `deterministic`")
 
 
 def _predicts_by_row(trial: Trial) -> None:
     if not trial.method.rowwise:
-        raise Unsupported("it does not say so")
+        raise Unsupported("the method does not declare it")
     predict, test = trial.fit(), trial.data.test
     whole = trial.answer(predict)
     for rows in (np.array([7, 3, 5]), np.array([1])):

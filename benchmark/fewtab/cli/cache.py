@@ -7,7 +7,7 @@ from typer import Option
 
 def cache(
     prune: Annotated[
-        bool, Option("--prune", help="Delete all that a run can make again. Downloads stay.")
+        bool, Option("--prune", help="Delete everything that can be recomputed. Keep downloads.")
     ] = False,
 ) -> None:
     """Show where the cache is, and the size of each part."""

@@ -9,7 +9,9 @@ from typer import Argument
 from fewtab.utils.threads import ONE_THREAD
 
 
-def check(method: Annotated[str, Argument(help="As for --method of run.")]) -> None:
+def check(
+    method: Annotated[str, Argument(help="The method, named as for `fewtab run --method`.")],
+) -> None:
     """Try a method on small tables, and say where it breaks the contract."""
     os.environ.update(ONE_THREAD)  # as in a run, and before NumPy or torch is imported
     from fewtab import checking

@@ -13,12 +13,16 @@ def compare(
     experiment: options.Experiment,
     baseline: Annotated[Path, Option(help="The results folder to compare with.", file_okay=False)],
     profile: Annotated[options.Profile, Option(help="The profile to compare.")] = "laptop",
-    tolerance: Annotated[float, Option(min=0, help="Of accuracy or AUROC.")] = 0.005,
-    rmse_tolerance: Annotated[float, Option(min=0, help="As a share of the RMSE.")] = 0.01,
+    tolerance: Annotated[
+        float, Option(min=0, help="The allowed drop in accuracy or AUROC.")
+    ] = 0.005,
+    rmse_tolerance: Annotated[
+        float, Option(min=0, help="The allowed rise in RMSE, as a fraction of it.")
+    ] = 0.01,
     results: options.ResultsFolder = Path("results"),
     reports: options.ReportsFolder = Path("reports"),
 ) -> None:
-    """The regression gate. Print a summary, and exit with 1 on a regression or a missing run."""
+    """Compare results with a baseline, and exit with 1 on a regression or a missing run."""
     from fewtab.tracking import comparing
     from fewtab.tracking.gate import Tolerance
 

@@ -16,9 +16,12 @@ Metrics = Annotated[
     list[str] | None,
     Option("--metric", help="Repeatable: auroc, f1 or file.py:Name. The first leads the report."),
 ]
-Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="auto takes a CUDA GPU if any.")]
+Device = Annotated[
+    Literal["auto", "cpu", "cuda"], Option(help="auto uses a CUDA GPU if there is one.")
+]
 Jobs = Annotated[
-    int | None, Option(min=1, max=MAX_COUNT, help="Workers on the CPU; by default one a core.")
+    int | None,
+    Option(min=1, max=MAX_COUNT, help="The number of CPU workers. By default, one per core."),
 ]
 Executor = Annotated[
     Literal["local", "ray"], Option(help="ray uses a cluster that you have started.")

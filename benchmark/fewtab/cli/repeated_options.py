@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 #: Repeating one of these options is an error, because the user must want both values. Repeating
 #: another only warns, because a script may supply a default that the user overrides.
-QUESTIONS = {"target", "upstream", "upstream_target", "sheet", "baseline"}
+NEVER_REPEATED = {"target", "upstream", "upstream_target", "sheet", "baseline"}
 
 
 class Command(TyperCommand):
@@ -24,7 +24,7 @@ class Command(TyperCommand):
             if count == 1 or option.multiple or getattr(option, "is_flag", False):
                 continue
             text = f"{option.opts[0]} takes one value, and is given {count} times."
-            if option.name in QUESTIONS:
-                raise InputError(f"{text} Use a command for each.")
+            if option.name in NEVER_REPEATED:
+                raise InputError(f"{text} Run one command for each value.")
             log.warning("%s The last counts: %s.", text, given[option.name or ""])
         return super().parse_args(ctx, args)

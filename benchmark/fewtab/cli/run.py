@@ -38,19 +38,32 @@ def run(
     target: Annotated[str | None, Option(help="The column to predict in your own table.")] = None,
     task: Annotated[Task | None, Option(help="By default inferred from the target.")] = None,
     upstream: Annotated[str | None, Option(help="Another table to pre-train on.")] = None,
-    upstream_target: Annotated[str | None, Option(help="By default, --target.")] = None,
-    upstream_task: Annotated[Task | None, Option(help="As --task, for that target.")] = None,
+    upstream_target: Annotated[
+        str | None, Option(help="The upstream table's target. By default, --target.")
+    ] = None,
+    upstream_task: Annotated[
+        Task | None, Option(help="Like --task, for the upstream target.")
+    ] = None,
     same_target: Annotated[
-        bool, Option("--same-target", help="The two targets are one task under two names.")
+        bool,
+        Option("--same-target", help="Treat the two targets as the same, despite their names."),
     ] = False,
-    categorical: Annotated[list[str] | None, Option(help="Repeatable: a column's name.")] = None,
-    numeric: Annotated[list[str] | None, Option(help="Repeatable: a column's name.")] = None,
+    categorical: Annotated[
+        list[str] | None, Option(help="Repeatable: a column to read as categories.")
+    ] = None,
+    numeric: Annotated[
+        list[str] | None, Option(help="Repeatable: a column to read as numbers.")
+    ] = None,
     drop: Annotated[list[str] | None, Option(help="Repeatable: a column to leave out.")] = None,
-    decimal: Annotated[str | None, Option(help="The mark in 1.234 or 1,234, if unclear.")] = None,
+    decimal: Annotated[
+        str | None, Option(help="The decimal mark (. or ,), if it is ambiguous.")
+    ] = None,
     date_order: Annotated[
         str | None, Option(help="dmy, mdy or ymd, for dates such as 01/02/2024.")
     ] = None,
-    sheet: Annotated[str | None, Option(help="A workbook's sheet, if unclear.")] = None,
+    sheet: Annotated[
+        str | None, Option(help="The sheet to read, if a workbook has several.")
+    ] = None,
     metric: options.Metrics = None,
     profile: Annotated[
         options.Profile,
@@ -65,9 +78,11 @@ def run(
     seeds: Annotated[
         int | None, Option(min=1, max=MAX_COUNT, help="Seeds for each support set.")
     ] = None,
-    subsets: Annotated[int | None, Option(min=1, max=MAX_COUNT, help="Support sets.")] = None,
+    subsets: Annotated[
+        int | None, Option(min=1, max=MAX_COUNT, help="The number of support sets.")
+    ] = None,
     shots: Annotated[
-        list[int] | None, Option(min=1, help="Repeatable: rows a class in a support set.")
+        list[int] | None, Option(min=1, help="Repeatable: rows per class in a support set.")
     ] = None,
     score_on: Annotated[
         Literal["test", "validation"],
@@ -75,7 +90,7 @@ def run(
     ] = "test",
     group: Annotated[
         str | None,
-        Option(metavar="COLUMN|none", help="Keep the rows with one value on one side of a split."),
+        Option(metavar="COLUMN|none", help="Keep rows with the same value on one side of a split."),
     ] = None,
     time: Annotated[
         str | None,

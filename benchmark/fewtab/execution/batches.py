@@ -20,7 +20,7 @@ RUNS_PER_JOB = 30
 RUNS_PER_GPU_JOB = 300
 #: Jobs that go to a GPU together hold at most about this many of a dataset's values.
 VALUES_PER_GPU_JOB = 10**8
-MOST_JOBS = 16  # for one seed of a cell, because a worker idles between jobs
+MAX_JOBS = 16  # for one seed of a cell, because a worker idles between jobs
 
 
 @dataclass(eq=False)
@@ -36,7 +36,7 @@ class RunBatch:
         self.repeat = self.runs[0].id.repeat
         self.checkpoints = {run.checkpoint for run in self.runs if run.checkpoint}
 
-    def after_a_death(self) -> list["RunBatch"]:
+    def halves(self) -> list["RunBatch"]:
         """Split the batch in two, so that a run that kills its worker ends up alone."""
         middle = len(self.runs) // 2
         parts = (self.runs[:middle], self.runs[middle:])
@@ -107,7 +107,7 @@ def batches(planned: PlannedCell) -> list[RunBatch]:
             groups, size = [todo], RUNS_PER_GPU_JOB
         else:
             groups = [list(group) for _, group in groupby(todo, lambda run: run.id.seed)]
-            size = max(RUNS_PER_JOB, len(todo) // MOST_JOBS)
+            size = max(RUNS_PER_JOB, len(todo) // MAX_JOBS)
         for group in groups:
             found += [RunBatch(planned, group[i : i + size]) for i in range(0, len(group), size)]
     return found

@@ -21,7 +21,7 @@ from fewtab.results.predictions import expand
 from fewtab.results.runs import unscored
 from fewtab.utils.hashing import shuffled
 
-MOST_FOLDS = 5
+MAX_FOLDS = 5
 
 #: A candidate's metric and its tie-breaker. Higher is better for both.
 Merit = tuple[float, float]
@@ -44,24 +44,24 @@ def folds(support: Table, ties: Ties | None = None) -> list[Fold]:
     ties, rows = ties or Ties(), np.arange(len(support))
     groups = rows if ties.groups is None else ties.groups
     if ties.times is None:
-        found = [Fold(rows[~held], rows[held]) for held in _dealt_out(support, groups)]
+        found = [Fold(rows[~held], rows[held]) for held in _held_out_masks(support, groups)]
     else:
         # The later half of the times is held out in parts. Each part trains on the rows before it.
         moments = np.unique(ties.times)
         later = moments[max(len(moments) // 2, 1) :]
         found = []
-        for part in np.array_split(later, min(MOST_FOLDS, len(later))) if len(later) else ():
+        for part in np.array_split(later, min(MAX_FOLDS, len(later))) if len(later) else ():
             held = rows[np.isin(ties.times, part)]
             found.append(Fold(ties.apart_from(rows[ties.times < part[0]], held), held))
     needed = len(support.target.classes) or 1
     return [f for f in found if len(f.held) and len(np.unique(support.y[f.train])) >= needed]
 
 
-def _dealt_out(support: Table, groups: Index) -> list[NDArray[np.bool_]]:
+def _held_out_masks(support: Table, groups: Index) -> list[NDArray[np.bool_]]:
     """Mark the rows that each fold holds out. Each class's groups are dealt out in turn."""
     firsts = shuffled(np.sort(np.unique(groups, return_index=True)[1]), "folds")
     classes = [firsts[support.y[firsts] == c] for c in range(len(support.target.classes))]
-    count = min(MOST_FOLDS, *map(len, classes or [firsts]))
+    count = min(MAX_FOLDS, *map(len, classes or [firsts]))
     dealt = (np.concatenate([c[fold::count] for c in classes or [firsts]]) for fold in range(count))
     return [np.isin(groups, groups[rows]) for rows in dealt]
 

@@ -42,7 +42,7 @@ class Progress:
 
     def advance(self, kind: Kind, count: int, seconds: float) -> None:
         self.left[kind] -= count
-        for general in _lineage(kind):
+        for general in _prefixes(kind):
             self.done[general] += count
             self.seconds[general] += seconds
         known = all(self.done[other[:1]] for other in self.left)
@@ -57,10 +57,10 @@ class Progress:
         """Estimate the time left from the most similar work that has finished."""
         total = 0.0
         for kind, count in self.left.items():
-            if alike := next((other for other in _lineage(kind) if self.done[other]), None):
+            if alike := next((other for other in _prefixes(kind) if self.done[other]), None):
                 total += count * self.seconds[alike] / self.done[alike]
         return total / self.workers
 
 
-def _lineage(kind: Kind) -> list[Kind]:
+def _prefixes(kind: Kind) -> list[Kind]:
     return [kind[:length] for length in range(len(kind), 0, -1)]

@@ -31,9 +31,9 @@ from fewtab.utils.errors import Unsupported
 
 DIED = Failure("failed", "The worker died: it crashed, was killed, or ran out of memory.")
 #: Every job gets a second try. A cell gets this many more, to find a run that kills its worker.
-FURTHER_TRIES = 8
+EXTRA_RETRIES = 8
 #: More threads on one pre-training would mostly wait for the interpreter.
-MOST_SPARE_THREADS = 3
+MAX_SPARE_THREADS = 3
 
 
 class Task(NamedTuple):
@@ -206,7 +206,7 @@ class Scheduler:
             return 0
         ready = sum(self._is_ready(b) and not b.planned.cell.reference for b in self.batches)
         jobs = 1 + self.workers.running + len(self.pretrainings) + len(self.searches) + ready
-        return min(max(self.workers.capacity // jobs - 1, 0), MOST_SPARE_THREADS)
+        return min(max(self.workers.capacity // jobs - 1, 0), MAX_SPARE_THREADS)
 
     def _try(self, planned: PlannedCell, repeat: int, search: Search, most: int) -> list[Task]:
         """Return tasks for a search's next independent trials, or end it if none is left."""
@@ -264,7 +264,7 @@ class Scheduler:
 
         def then(done: JobResult, seconds: float) -> None:
             if done.result is DIED and self._may_try_again(batch):
-                self.batches[:0] = batch.after_a_death()
+                self.batches[:0] = batch.halves()
                 return
             self.unrecorded.append((batch, done, usable))
             self.progress.advance(_kind("fit", planned), len(batch.runs), seconds)
@@ -282,7 +282,7 @@ class Scheduler:
     def _may_try_again(self, batch: RunBatch) -> bool:
         if batch.deaths and len(batch.runs) > 1:
             self.further_tries[batch.planned] += 1
-            return self.further_tries[batch.planned] <= FURTHER_TRIES
+            return self.further_tries[batch.planned] <= EXTRA_RETRIES
         return not batch.deaths
 
 

@@ -15,7 +15,7 @@ from fewtab.nn.native import operations as native
 from fewtab.nn.stack import Stack
 
 #: CUDA limits the grid axis that torch's fused attention uses for rows to this size.
-MOST_FUSED_ROWS = 65_535
+MAX_FUSED_ROWS = 65_535
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def attend(qkv: Tensor, mask: Tensor | None, heads: int) -> Tensor:
 
 def _fused_attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     """Attend with torch's kernel, which stores no weights. Each argument is (S, N, heads, T, d)."""
-    parts = zip(*(x.flatten(0, 1).split(MOST_FUSED_ROWS) for x in (q, k, v)), strict=True)
+    parts = zip(*(x.flatten(0, 1).split(MAX_FUSED_ROWS) for x in (q, k, v)), strict=True)
     outputs = [F.scaled_dot_product_attention(*part) for part in parts]
     return (torch.cat(outputs) if len(outputs) > 1 else outputs[0]).reshape(q.shape)
 

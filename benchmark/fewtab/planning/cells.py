@@ -249,8 +249,8 @@ class CellPlanner:
             )
         if on == "support" and key not in BUILT_IN:
             raise InputError(
-                f"Cross-validation takes a built-in metric, and {metric.name} is none. "
-                f'Give {setting.name} another, or tune_on = "validation".'
+                f"Cross-validation needs a built-in metric, and {metric.name} is not one. "
+                f'Give {setting.name} another metric, or set tune_on = "validation".'
             )
         if support_sets and on == "validation":
             cell.facts = cell.facts | {"tuning rows": f"{split.tuning_rows:,}"}

@@ -183,10 +183,10 @@ def _find(name: str) -> Path | None:
     top, *rest = name.split(".")
     stems = [place.joinpath(*rest) for place in _places(top)]
     paths = [path for stem in stems for path in (stem / "__init__.py", Path(f"{stem}.py"))]
-    return next((path for path in paths if path.is_file() and _is_spelt_so(path)), None)
+    return next((path for path in paths if path.is_file() and _has_exact_case(path)), None)
 
 
-def _is_spelt_so(path: Path) -> bool:
+def _has_exact_case(path: Path) -> bool:
     """Return whether the file's name on disk has exactly this spelling.
 
     Where file names ignore case, as on macOS, the class `Model` would otherwise match `model.py`.

@@ -14,8 +14,8 @@ from pydantic import AfterValidator
 from fewtab.utils.errors import InputError
 
 WORDS = {"true": True, "false": False, "none": None}
-MOST_CHARACTERS = 10_000
-MOST_IN_A_GRID = 1_000
+MAX_CHARACTERS = 10_000
+MAX_GRID_POINTS = 1_000
 #: A string in quotes, or else one character.
 TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|.""", re.DOTALL)
 #: Text that needs no quotes even if it is not valid Python: a path, or a word such as `lambda` or
@@ -55,8 +55,8 @@ def parse(text: str) -> Spec:
     >>> parse("boost[lambda=0.1, kind=all-hard, file=/a/b.txt, sizes=[8, 8]]").parameters
     {'lambda': 0.1, 'kind': 'all-hard', 'file': '/a/b.txt', 'sizes': [8, 8]}
     """
-    if len(text) > MOST_CHARACTERS:
-        raise InputError(f"A method may be named in at most {MOST_CHARACTERS:,} characters.")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"A method may be named in at most {MAX_CHARACTERS:,} characters.")
     target, bracket, rest = text.strip().partition("[")
     try:
         if bracket and not rest.endswith("]"):
@@ -83,14 +83,16 @@ def expand(texts: Iterable[str]) -> tuple[str, ...]:
 
 def _points(text: str) -> list[str]:
     target, _, rest = text.strip().partition("[")
-    if "{" not in rest or not rest.endswith("]") or len(text) > MOST_CHARACTERS:
+    if "{" not in rest or not rest.endswith("]") or len(text) > MAX_CHARACTERS:
         return [text]
     try:
         axes = list(map(_axis, _parts(rest[:-1])))
     except SyntaxError:
         return [text]  # which `parse` refuses
-    if (size := prod(map(len, axes))) > MOST_IN_A_GRID:
-        raise InputError(f"A grid may have {MOST_IN_A_GRID:,} points, and {target}'s has {size:,}.")
+    if (size := prod(map(len, axes))) > MAX_GRID_POINTS:
+        raise InputError(
+            f"A grid may have {MAX_GRID_POINTS:,} points, and {target}'s has {size:,}."
+        )
     return [f"{target}[{','.join(point)}]" for point in product(*axes)]
 
 

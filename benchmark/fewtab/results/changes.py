@@ -18,7 +18,7 @@ PHRASES = {
     "watched": "fewtab began to record what a plugin reads",
 }
 CONDITIONS = {"base_seed", "device", "shared_pretraining"}
-MOST_MODULES = 3
+MAX_NAMED_MODULES = 3
 
 
 def changes(old: Cell, new: Cell) -> list[str]:
@@ -70,6 +70,6 @@ def _code_change(old: Cell, new: Cell) -> str:
         return "its code changed"
     edited = _differing(old.provenance.origins[-1].modules, new.provenance.origins[-1].modules)
     names = [name for name in edited if name.partition(".")[0] != "fewtab"]
-    if not 0 < len(names) <= MOST_MODULES:
+    if not 0 < len(names) <= MAX_NAMED_MODULES:
         return "its code changed"
     return f"the code of {' or '.join(names)} changed"  # some may differ only in comments

@@ -26,8 +26,8 @@ def earlier_versions(cells: list[Cell]) -> tuple[dict[int, str], list[str]]:
             notes |= dict.fromkeys(map(id, version), note)
             datasets = ", ".join(sorted(cell.dataset for cell in version))
             remarks.append(
-                f"The row {method} ({note}) holds its runs on {datasets} ({setting}), "
-                f"since when {_reason(version, latest)}."
+                f"The row {method} ({note}) holds its runs on {datasets} ({setting}). "
+                f"Since then, {_reason(version, latest)}."
             )
     return notes, remarks
 

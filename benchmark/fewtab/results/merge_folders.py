@@ -111,7 +111,7 @@ def _manifest_differences(stored: Manifest, other: Manifest) -> list[str]:
     texts = [side.description.model_dump(exclude={"labels"}) for side in (stored, other)]
     if differing := [name for name in texts[0] if texts[0][name] != texts[1][name]]:
         found.append(
-            f"The experiment files differ in {', '.join(differing)}. The stored one's stay."
+            f"The experiment files differ in {', '.join(differing)}. The stored values are kept."
         )
     return found
 

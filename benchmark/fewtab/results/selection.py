@@ -25,7 +25,7 @@ def shown(results: Results) -> Results:
     """
     view = results.model_copy(update={"remarks": [], "outdated": set(), "failed_since": set()})
     view.settings = dict(results.settings)
-    cells = _base_seeds_apart(view, _namesakes_apart(view, results.cells))
+    cells = _separate_base_seeds(view, _rename_namesakes(view, results.cells))
     view.cells, hidden = [], 0
     for versions in history.histories(cells):
         chosen = _choose(view, versions)
@@ -54,7 +54,7 @@ def _renamed(cell: Cell, note: str) -> Cell:
     return cell.model_copy(update={"method": f"{cell.method} ({note})"})
 
 
-def _namesakes_apart(view: Results, cells: list[Cell]) -> list[Cell]:
+def _rename_namesakes(view: Results, cells: list[Cell]) -> list[Cell]:
     """Rename methods that share a name. The first keeps it, and the others add their source."""
     by_name: defaultdict[str, list[Cell]] = defaultdict(list)
     for cell in sorted((cell for cell in cells if cell.recipe), key=lambda cell: cell.created):
@@ -79,7 +79,7 @@ def _source(group: list[Cell]) -> str:
     return next(sources, "the one stored first")
 
 
-def _base_seeds_apart(view: Results, cells: list[Cell]) -> list[Cell]:
+def _separate_base_seeds(view: Results, cells: list[Cell]) -> list[Cell]:
     """Give each extra base seed its own table, where a cell is stored under several base seeds."""
     usual: dict[str, int] = {}
     for versions in history.histories(cell for cell in cells if cell.recipe):
@@ -116,7 +116,7 @@ def _choose(view: Results, versions: list[Cell]) -> list[Cell]:
     view.failed_since |= {(best.address, run.repeat) for run in newest.runs if run.is_failure}
     why = "; ".join(changes(best, newest)) or "it was run again, with other results"
     remark = (
-        f"{best.method} on {best.dataset} ({best.setting}) shows earlier runs, since when {why}."
+        f"{best.method} on {best.dataset} ({best.setting}) shows earlier runs. Since then, {why}."
     )
     if newest.scored:
         view.remarks.append(f"{remark} The newer runs are fewer, and have a row of their own.")

@@ -5,7 +5,7 @@ from fewtab.results.runs import Run
 from fewtab.results.schema import Results
 
 #: Runs count as copies once this many distinct run times match exactly, which chance cannot do.
-TELLING_TIMES = 3
+MIN_MATCHING_TIMES = 3
 
 
 def cells_with_shared_runs(one: Results, other: Results) -> list[Cell]:
@@ -32,7 +32,7 @@ def _share_runs(one: Cell, other: Cell) -> bool:
             return True
     times = {run.seconds for run, _ in unnamed}
     alike = all((a.seconds, a.scores) == (b.seconds, b.scores) for a, b in unnamed)
-    return alike and len(times) >= TELLING_TIMES
+    return alike and len(times) >= MIN_MATCHING_TIMES
 
 
 def _command(cell: Cell, run: Run) -> str | None:

@@ -21,7 +21,7 @@ ROWS_TO_TRUST_A_COPY = 50
 #: With fewer labelled rows so many columns match the target that none is worth a warning.
 ROWS_TO_MENTION_A_COPY = 10
 #: When there are too few rows to detect an identifier, only these words in a name mark one.
-PLAINLY_AN_ID = {"id", "uuid", "guid"}
+ID_WORDS = {"id", "uuid", "guid"}
 PROBLEMS = {
     "identifier": "looks like an identifier",
     "group": "only says which rows belong together",
@@ -93,7 +93,7 @@ def _suspects(dataset: Dataset, features: pd.DataFrame) -> dict[str, str]:
 
 def _is_named_id(column: "pd.Series[float]") -> bool:
     parts = words(column.name)
-    return bool(PLAINLY_AN_ID & {*parts[:1], *parts[-1:]}) and column.is_unique
+    return bool(ID_WORDS & {*parts[:1], *parts[-1:]}) and column.is_unique
 
 
 def _why_kept(name: str, kind: str, rows: int, pretrained: Collection[str]) -> str | None:

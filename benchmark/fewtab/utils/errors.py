@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
-MOST_FAULTS = 5
+MAX_FAULTS = 5
 
 
 class InputError(Exception):
@@ -49,6 +49,6 @@ def invalid(subject: str, error: ValidationError) -> InputError:
         # pydantic also calls a list too short when it has refused the list's items.
         if fault["type"] != "too_short" or len(fault["input"]) < fault["ctx"]["min_length"]
     ]
-    if len(faults) > MOST_FAULTS:
-        faults[MOST_FAULTS:] = [f"and {len(faults) - MOST_FAULTS} more"]
+    if len(faults) > MAX_FAULTS:
+        faults[MAX_FAULTS:] = [f"and {len(faults) - MAX_FAULTS} more"]
     return InputError(f"{subject}: {'; '.join(faults)}.")

@@ -30,7 +30,7 @@ def test_the_cells_from_before_an_edit_get_a_row_of_their_own(change, reason):
     cells = [made("d", 1), made("e", 2, **change), made("f", 1)]
     notes, (remark,) = earlier_versions(cells)
     assert [notes.get(id(one)) for one in cells] == ["earlier version", None, "earlier version"]
-    assert "on d, f" in remark and remark.endswith(f"since when {reason}.")
+    assert "on d, f" in remark and remark.endswith(f"Since then, {reason}.")
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def read(path: Path, options: OwnTable) -> RawTable:
         check_limits(path.name, bytes=path.stat().st_size)
         reader = READERS.get(kind, _delimited)
         if options.sheet is not None and reader is not _workbook:
-            log.warning("%s is no workbook, so --sheet does not apply to it.", path.name)
+            log.warning("%s is not a workbook, so --sheet does not apply to it.", path.name)
         return reader(path, options)
     except (OSError, ValueError, EOFError, csv.Error, *ZIP_ERRORS) as error:
         cause = getattr(error, "strerror", None) or error

@@ -17,12 +17,12 @@ def main() -> None:
         signal.signal(number, signal.SIG_IGN)
     sys.stdin.buffer.read()
     try:
-        _kill_those_that_left()
+        _kill_detached_descendants()
     finally:
         os.killpg(os.getpid(), signal.SIGKILL)
 
 
-def _kill_those_that_left() -> None:
+def _kill_detached_descendants() -> None:
     """Kill the descendants that have left for a process group or session of their own."""
     descendants = []
     for pid in psutil.pids():

@@ -130,7 +130,7 @@ def _start(parent: int, group: int | None) -> None:
     with suppress(OSError):
         os.dup2(2, 1)  # send a method's prints to standard error, like logs
     if group is None:
-        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+        threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
         return
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # so that a background group may print
     with suppress(OSError):
@@ -139,7 +139,7 @@ def _start(parent: int, group: int | None) -> None:
         os._exit(1)
 
 
-def _end_with(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.5)
     os._exit(1)

@@ -14,12 +14,12 @@ from fewtab.plugins.watching.states import FRAMEWORKS
 Role = Literal["hook", "harness", "python", "library", "plugin"]
 
 #: These standard modules read files for their own purposes, such as to print a traceback.
-HOUSEKEEPERS = {
+SELF_READING_MODULES = {
     "bdb", "ctypes.util", "gettext", "importlib.metadata", "inspect", "linecache", "mimetypes",
     "pdb", "platform", "sysconfig", "tempfile", "uuid", "zoneinfo",
 }  # fmt: skip
 #: These standard modules only look up a variable or a path on behalf of their caller.
-MESSENGERS = {
+FORWARDING_MODULES = {
     "_collections_abc", "collections", "collections.abc", "configparser", "genericpath", "ntpath",
     "os", "pathlib", "pathlib._local", "posixpath", "string",
 }  # fmt: skip
@@ -37,7 +37,7 @@ def owners(frame: FrameType | None, root: str, writes: bool = False) -> set[str]
         module, role = _module_and_role(frame)
         if role == "plugin":
             found.add(module.partition(".")[0])
-        elif not found and (role == "harness" or (not writes and _keeps_house(frame, module))):
+        elif not found and (role == "harness" or (not writes and _reads_for_itself(frame, module))):
             return found
         elif role == "harness":
             break
@@ -53,7 +53,7 @@ def direct_caller(frame: FrameType | None, statement: bool = False) -> str | Non
     """
     while frame:
         module, role = _module_and_role(frame)
-        passes_on = role == "hook" or module in MESSENGERS or module.startswith("importlib")
+        passes_on = role == "hook" or module in FORWARDING_MODULES or module.startswith("importlib")
         if statement or not passes_on:
             return module.partition(".")[0] if role == "plugin" else None
         frame = frame.f_back
@@ -65,9 +65,9 @@ def is_followed(top: str) -> bool:
     return top not in sys.stdlib_module_names and top not in LIBRARIES and top != "fewtab"
 
 
-def _keeps_house(frame: FrameType, module: str) -> bool:
+def _reads_for_itself(frame: FrameType, module: str) -> bool:
     function = frame.f_code.co_name
-    return module in HOUSEKEEPERS or function in ("_find_and_load", "_find_spec", "rmtree")
+    return module in SELF_READING_MODULES or function in ("_find_and_load", "_find_spec", "rmtree")
 
 
 def _module_and_role(frame: FrameType) -> tuple[str, Role]:

@@ -69,7 +69,7 @@ class Account:
             return
         if reading := self.readings.get(Source("file", path)):
             if not reading.seen:  # a file that it has seen is checked again in `settle`
-                self._look_again(path, reading, states.of_file(path))
+                self._recheck(path, reading, states.of_file(path))
                 reading.seen = opened and not reading.changes
         else:
             state = states.of_file(path)
@@ -107,7 +107,7 @@ class Account:
             self.outputs.update(map(str, set(states.within(Path(folder))) - before))
         for (kind, path), reading in list(self.readings.items()):
             if kind == "file" and path not in self.outputs:
-                self._look_again(path, reading, states.of_file(path))
+                self._recheck(path, reading, states.of_file(path))
             elif kind == "link" and reading.state != states.of_link(Path(path)):
                 reading.state = UNSETTLED
 
@@ -118,7 +118,7 @@ class Account:
         paths = map(Path, self.outputs | self.defaults)
         return {path.suffix for path in paths if str(path.parent) == folder}
 
-    def _look_again(self, path: str, reading: Reading, state: str) -> None:
+    def _recheck(self, path: str, reading: Reading, state: str) -> None:
         if state == reading.state:
             return
         reading.state, reading.changes = UNSETTLED if reading.seen else state, reading.changes + 1

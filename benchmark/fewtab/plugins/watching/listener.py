@@ -30,7 +30,7 @@ FOLDER_READERS = {"polars", "pyarrow"}
 #: A file's time can lag behind the clock by this many nanoseconds.
 CLOCK_TICK = 10_000_000
 #: The system gives up on a path after this many links.
-MOST_LINKS = 40
+MAX_LINKS = 40
 
 
 class Listener:
@@ -86,13 +86,13 @@ class Listener:
             case "library path" | "ctypes.dlopen", (path,):
                 self._mention(frame, path)
                 if frame.f_globals.get("__name__", "").partition(".")[0] in FOLDER_READERS:
-                    self._hand_over(frame, path, to_a_program=False)
+                    self._record_folder_content(frame, path, to_a_program=False)
             case ("subprocess.Popen", (_, command, *_)) | ("os.system", (command,)):
                 given = [command] if isinstance(command, str | bytes) else command
                 parts = [os.fsdecode(part) for part in given]
                 for word in {*parts, *" ".join(parts).replace("=", " ").split()}:
                     self._mention(frame, word)
-                    self._hand_over(frame, word, to_a_program=True)
+                    self._record_folder_content(frame, word, to_a_program=True)
             case "os.rename" | "os.link" | "os.symlink", (old, new, *_):
                 self._write(frame, new, appends=False)
                 if event == "os.rename":
@@ -111,7 +111,7 @@ class Listener:
 
     def read(self, accounts: list[Account], given: Any, opened: bool) -> None:
         """Record a file as read, unless it belongs to the system or to an installed package."""
-        if accounts and (place := self._place(self._past_links(accounts, given))):
+        if accounts and (place := self._place(self._resolve_parent_links(accounts, given))):
             for account in accounts:
                 account.read_file(*place, opened, self.since)
 
@@ -138,20 +138,20 @@ class Listener:
 
     def _write(self, frame: FrameType, given: Any, appends: bool) -> None:
         accounts = self._accounts(frame, writes=True)
-        if accounts and (place := self._place(self._past_links([], given))):
+        if accounts and (place := self._place(self._resolve_parent_links([], given))):
             for account in accounts:
                 account.write_file(place[0], appends)
 
     def _list(self, frame: FrameType, given: Any) -> None:
         accounts = self._accounts(frame)
-        if accounts and (place := self._place(self._past_links(accounts, given))):
+        if accounts and (place := self._place(self._resolve_parent_links(accounts, given))):
             for account in accounts:
                 account.list_folder(*place)
 
-    def _hand_over(self, frame: FrameType, given: Any, to_a_program: bool) -> None:
+    def _record_folder_content(self, frame: FrameType, given: Any, to_a_program: bool) -> None:
         """Record, once, all that is in a folder which is passed to compiled code or a program."""
         accounts = self._accounts(frame)
-        if not given or not (place := self._place(self._past_links(accounts, given))):
+        if not given or not (place := self._place(self._resolve_parent_links(accounts, given))):
             return
         folder, cwd = Path(place[0]), place[1]
         accounts = [account for account in accounts if place[0] not in account.handed]
@@ -190,13 +190,13 @@ class Listener:
     def _follow(self, accounts: list[Account], given: Any, itself: bool) -> None:
         """Record each link on the way to a path, as the system follows links without an event."""
         paths = [] if isinstance(given, int) or not accounts else [Path(os.fsdecode(given))]
-        for path in islice(paths, MOST_LINKS):  # the loop appends to the list
+        for path in islice(paths, MAX_LINKS):  # the loop appends to the list
             for link in filter(Path.is_symlink, (path, *path.parents)):
                 self._link(accounts, link, itself)
                 if (target := link.parent / link.readlink()) not in paths:
                     paths.append(target)
 
-    def _past_links(self, accounts: list[Account], given: Any) -> Any:
+    def _resolve_parent_links(self, accounts: list[Account], given: Any) -> Any:
         """Resolve a path in which `..` follows a link, and so leads above the link's target."""
         if isinstance(given, int) or ".." not in (text := os.fsdecode(given)):
             return given

@@ -66,7 +66,7 @@ def working(subject: Subject) -> Iterator[None]:
     """Watch a plugin that is already imported. `record` then returns all that it has read."""
     listener = Listener(subject.root)
     with hooks.deaf():
-        _enter_what_is_named(subject, listener)
+        _record_named_inputs(subject, listener)
     with hooks.listening(listener):
         yield
 
@@ -77,7 +77,7 @@ def record(subject: Subject) -> Record:
         accounts = ledger.accounts_of(subject.root)
         for account in accounts:
             account.settle()
-            _enter_named_variables(account)
+            _record_named_variables(account)
         writer = _Writer(subject, accounts)
         found = [writer.entries(*pair) for one in accounts for pair in one.readings.items()]
         return Record(inputs.combined(*found), writer.paths)
@@ -96,7 +96,7 @@ def tried(subject: Subject | None, calls: Iterable[Callable[[], object]]) -> Inp
 
 def files_of(subject: Subject) -> list[Path]:
     """List the files that the plugin names, or has read in this process."""
-    _enter_what_is_named(subject, Listener(subject.root))
+    _record_named_inputs(subject, Listener(subject.root))
     accounts = ledger.accounts_of(subject.root)
     paths = {Path(s.target) for one in accounts for s in one.readings if s.kind == "file"}
     paths |= {place for one in accounts for read in one.readings.values() for place in read.places}
@@ -104,7 +104,7 @@ def files_of(subject: Subject) -> list[Path]:
     return sorted(path for path in paths if path.is_file())
 
 
-def _enter_what_is_named(subject: Subject, listener: Listener) -> None:
+def _record_named_inputs(subject: Subject, listener: Listener) -> None:
     """Record the files that the plugin's code and parameters name, and the libraries it imports.
 
     This also covers modules that were imported before the watching began.
@@ -132,7 +132,7 @@ def _enter_what_is_named(subject: Subject, listener: Listener) -> None:
                 listener.read([account], path, opened=False)
 
 
-def _enter_named_variables(account: Account) -> None:
+def _record_named_variables(account: Account) -> None:
     if account.reads_any_variable:
         for text in filter(mentions.VARIABLE.fullmatch, account.texts):
             start = text.upper()
@@ -167,7 +167,7 @@ class _Writer:
             state = WRITTEN
         if kind == "link" and not self._link_counts(path, reading):
             return {}
-        if path in self.in_the_key or self._is_scenery(path, kind, state):
+        if path in self.in_the_key or self._is_incidental_folder(path, kind, state):
             return {}
         name = Name(kind, "", tuple(sorted(ignored)), "")
         return inputs.combined(*(self._at(path, name, state, bool(s)) for s in reading.starts))
@@ -184,7 +184,7 @@ class _Writer:
         target, read = os.path.realpath(link), (s for a in self.accounts for s in a.readings)
         return any(s.kind != "link" and Path(s.target).is_relative_to(target) for s in read)
 
-    def _is_scenery(self, path: Path, kind: str, state: str) -> bool:
+    def _is_incidental_folder(self, path: Path, kind: str, state: str) -> bool:
         """Return whether a folder is no input: it is above the plugin, or fewtab generates it.
 
         The folders above the plugin always exist, and a plugin's search for files may enter
