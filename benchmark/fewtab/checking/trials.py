@@ -1,4 +1,4 @@
-"""Small tables, and a method called on them as the harness calls it."""
+"""Small test tables, and calling a method on them as the harness would."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -11,7 +11,8 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from fewtab.core import calling
-from fewtab.core.method import Context, Method, Predictor, Pretrained, pretrains, reads_of
+from fewtab.core.generators import generators_restored
+from fewtab.core.method import Context, Method, Predictor, Pretrained, pretrains
 from fewtab.core.table import Rows, Table, Task, without_labels
 from fewtab.datasets.dataset import Dataset, normalise
 from fewtab.evaluation.predictions import checked
@@ -27,7 +28,7 @@ class Fault(Exception):
 
 
 def easy(task: Task, kinds: str = "ncnncn", rows: int = 240) -> pd.DataFrame:
-    """Numeric (n) and categorical (c) columns that all follow the target `y`."""
+    """Make a table of numeric (n) and categorical (c) columns that all follow the target `y`."""
     rng, classes = np.random.default_rng(0), CLASSES[task]
     y = np.arange(rows) % classes if classes else rng.normal(1, size=rows)
     columns = {f"{kind}{i}": y + 0.5 * rng.normal(size=rows) for i, kind in enumerate(kinds)}
@@ -43,10 +44,13 @@ def dataset_of(task: Task, frame: pd.DataFrame) -> Dataset:
 
 
 class Trial:
-    """Each call works on copies, and `changed` names those that the method wrote into."""
+    """Calls a method on copies of a split's data.
+
+    `changed` names the calls that wrote into them.
+    """
 
     def __init__(self, method: Method, split: Split, rows: int | None = None) -> None:
-        split = split.with_frames() if "frame" in reads_of(method) else split
+        split = split.with_frames() if "frame" in method.reads else split
         self.method, self.split, self.changed = method, split, set[str]()
         data = split.data(method.trains_on, 0, range(3), method.stops_early)
         trains = [train.take(np.arange(len(train))[:rows]) for train in data.trains]
@@ -58,7 +62,7 @@ class Trial:
     def pretrain(self) -> Pretrained:
         upstream, validation = self.split.upstream()
         context = Context(0, validation=validation, shared=self.split.shared)
-        with calling.generators_restored():
+        with generators_restored():
             call = partial(calling.pretrain, self.method)
             state = self._watched("pretrain", call, upstream, context)
         try:
@@ -75,31 +79,31 @@ class Trial:
         def fitted(train: Table, context: Context) -> Predictor:
             return next(calling.fit(self.method, [train], [context], stacked=False))
 
-        with calling.generators_restored():
+        with generators_restored():
             predict: Predictor = self._watched("fit", fitted, train, self._context(seed))
         if not callable(predict):
             raise Fault(f"fit must return a function of rows, and returned {type(predict)}")
         return predict
 
     def fit_many(self, seeds: Sequence[int]) -> list[NDArray[np.float64]]:
-        """The answers of one model a support set, each asked for as soon as it is fitted."""
+        """Fit a model on each support set, and return its predictions, made right after its fit."""
 
         def answers(trains: list[Table], contexts: list[Context]) -> list[NDArray[np.float64]]:
             return list(map(self.answer, calling.fit(self.method, trains, contexts)))
 
         contexts = [self._context(seed) for seed in seeds]
-        with calling.generators_restored():
+        with generators_restored():
             return list(self._watched("fit_many", answers, self.data.trains, contexts))
 
     def answer(self, predict: Predictor, rows: Rows | None = None) -> NDArray[np.float64]:
-        """Checked predictions, by default for the test rows."""
+        """Return validated predictions for these rows, or by default for the test rows."""
         test = self.data.test
         rows = test if rows is None else rows
         prediction = self._watched("predict", predict, without_labels(rows))
         return checked(prediction, len(rows), len(test.target.classes)).values
 
     def _context(self, seed: int) -> Context:
-        split, reads = self.split, reads_of(self.method)
+        split, reads = self.split, self.method.reads
         return Context(
             seed,
             validation=self.data.validation,

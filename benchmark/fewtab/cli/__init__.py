@@ -1,7 +1,8 @@
-"""The command line, one module a command. Each imports what it needs, so `--help` is instant."""
+"""The command line, with one module for each command.
 
-import atexit
-import gc
+Each command imports what it needs only when it runs, so that `--help` is instant.
+"""
+
 import io
 import logging
 import sys
@@ -13,7 +14,6 @@ import typer
 from fewtab.cli import cache, check, compare, export, fetch, listing, merge, nightly, report, run
 from fewtab.cli.repeated_options import Command
 from fewtab.utils.errors import InputError
-from fewtab.utils.garbage import ALLOCATIONS_BETWEEN_COLLECTIONS
 
 app = typer.Typer(
     help="On tables with few labelled rows, which method is really better?",
@@ -55,7 +55,7 @@ app.command(cls=Command)(cache.cache)
 
 
 class StandardError(logging.Handler):
-    """Looks the stream up for each message, as the progress bar swaps it."""
+    """Logs to the current `sys.stderr`, which the progress bar replaces while it is shown."""
 
     def emit(self, record: logging.LogRecord) -> None:
         print(self.format(record), file=sys.stderr)
@@ -67,8 +67,6 @@ def main() -> None:
     log = logging.getLogger("fewtab")
     log.handlers, log.propagate = [StandardError()], False
     log.setLevel(logging.INFO)
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # or Python would look through them all again as it exits
     try:
         app(prog_name="fewtab")
     except InputError as error:

@@ -1,4 +1,4 @@
-"""A progress bar whose time left allows for methods of very different cost."""
+"""A progress bar whose estimate of the time left allows for methods of very different cost."""
 
 import logging
 import time
@@ -16,7 +16,7 @@ Kind = tuple[str, ...]  # from general to particular: the stage, the method, the
 
 
 class Progress:
-    """A bar on a terminal, and a line now and then elsewhere."""
+    """Shows a bar on a terminal, and otherwise logs a line from time to time."""
 
     def __init__(self, work: Counter[Kind], workers: int, bar: bool = True) -> None:
         self.left, self.total, self.workers = work.copy(), work.total(), workers
@@ -36,13 +36,13 @@ class Progress:
         self.task = self.bar.add_task("starting", total=self.total)
 
     def skip(self, kind: Kind, count: int) -> None:
-        """Work that turned out to be done already, and so says nothing of its cost."""
+        """Count work that was already done, without using it to estimate the time left."""
         self.left[kind] -= count
         self.bar.update(self.task, advance=count)
 
     def advance(self, kind: Kind, count: int, seconds: float) -> None:
         self.left[kind] -= count
-        for general in _lineage(kind):
+        for general in _prefixes(kind):
             self.done[general] += count
             self.seconds[general] += seconds
         known = all(self.done[other[:1]] for other in self.left)
@@ -54,13 +54,13 @@ class Progress:
             log.info("%d/%d done, %s.", self.total - self.left.total(), self.total, left)
 
     def seconds_left(self) -> float:
-        """Each kind of work is priced by the most alike work that has finished."""
+        """Estimate the time left from the most similar work that has finished."""
         total = 0.0
         for kind, count in self.left.items():
-            if alike := next((other for other in _lineage(kind) if self.done[other]), None):
+            if alike := next((other for other in _prefixes(kind) if self.done[other]), None):
                 total += count * self.seconds[alike] / self.done[alike]
         return total / self.workers
 
 
-def _lineage(kind: Kind) -> list[Kind]:
+def _prefixes(kind: Kind) -> list[Kind]:
     return [kind[:length] for length in range(len(kind), 0, -1)]

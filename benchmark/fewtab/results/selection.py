@@ -1,9 +1,9 @@
 """Choosing what to show where several cells are stored for one dataset, setting and method."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
-from fewtab.results.cell import Address, Cell
+from fewtab.results import history
+from fewtab.results.cell import Cell
 from fewtab.results.changes import changes
 from fewtab.results.editions import earlier_versions
 from fewtab.results.merging import same_method
@@ -13,18 +13,21 @@ NEWER = "newer, fewer runs"
 
 
 def latest(results: Results) -> Results:
-    """The cell last asked for at each address, whether or not it has scores: for the gate."""
-    cells = [versions[0] for versions in _by_address(results.cells).values()]
+    """Keep only the newest cell at each address, even if it has no scores. The gate uses this."""
+    cells = [versions[0] for versions in history.histories(results.cells)]
     return results.model_copy(update={"cells": cells})
 
 
 def shown(results: Results) -> Results:
-    """One cell for each address, with further rows and tables for what must not be hidden."""
+    """Return the results that a report shows, with one cell for each address.
+
+    A version that must not be hidden gets a row or a table of its own, under a new name.
+    """
     view = results.model_copy(update={"remarks": [], "outdated": set(), "failed_since": set()})
     view.settings = dict(results.settings)
-    cells = _base_seeds_apart(view, _namesakes_apart(view, results.cells))
+    cells = _separate_base_seeds(view, _rename_namesakes(view, results.cells))
     view.cells, hidden = [], 0
-    for versions in _by_address(cells).values():
+    for versions in history.histories(cells):
         chosen = _choose(view, versions)
         view.cells += chosen
         hidden += sum(bool(cell.scored) for cell in versions) - sum(bool(c.scored) for c in chosen)
@@ -40,37 +43,27 @@ def shown(results: Results) -> Results:
 
 
 def superseded(results: Results) -> Results:
-    """The scored cells that `shown` leaves out, each with its key after its method's name."""
+    """Return the scored cells that `shown` leaves out, with a version number after each name."""
     visible = {id(cell.runs) for cell in shown(results).cells}  # renaming keeps the list of runs
     hidden = [cell for cell in results.cells if cell.scored and id(cell.runs) not in visible]
     cells = [_renamed(cell, f"version {cell.created}") for cell in hidden]
     return results.model_copy(update={"cells": cells})
 
 
-def _by_address(cells: Iterable[Cell]) -> dict[Address, list[Cell]]:
-    """The last asked for comes first."""
-    found: defaultdict[Address, list[Cell]] = defaultdict(list)
-    for cell in cells:
-        found[cell.address].append(cell)
-    return {at: sorted(versions, key=lambda c: -c.requested) for at, versions in found.items()}
-
-
 def _renamed(cell: Cell, note: str) -> Cell:
     return cell.model_copy(update={"method": f"{cell.method} ({note})"})
 
 
-def _namesakes_apart(view: Results, cells: list[Cell]) -> list[Cell]:
-    """Of two methods with one name the first keeps it, and the other is named after its source."""
-    methods: defaultdict[str, list[list[Cell]]] = defaultdict(list)
+def _rename_namesakes(view: Results, cells: list[Cell]) -> list[Cell]:
+    """Rename methods that share a name. The first keeps it, and the others add their source."""
+    by_name: defaultdict[str, list[Cell]] = defaultdict(list)
     for cell in sorted((cell for cell in cells if cell.recipe), key=lambda cell: cell.created):
-        groups = methods[cell.method]
-        group = next((g for g in groups if any(same_method(cell, other) for other in g)), None)
-        if group is None:
-            groups.append([cell])
-        else:
-            group.append(cell)
+        by_name[cell.method].append(cell)
     notes: dict[int, str] = {}
-    for name, (first, *others) in methods.items():
+    for name, named in by_name.items():
+        first, *others = history.grouped(
+            named, lambda cell, group: any(same_method(cell, other) for other in group)
+        )
         for group in others:
             source = _source(group)
             notes |= dict.fromkeys(map(id, group), source.rpartition(":")[0] or source)
@@ -86,10 +79,10 @@ def _source(group: list[Cell]) -> str:
     return next(sources, "the one stored first")
 
 
-def _base_seeds_apart(view: Results, cells: list[Cell]) -> list[Cell]:
-    """Where a cell is stored under two base seeds, each further seed gets a table of its own."""
+def _separate_base_seeds(view: Results, cells: list[Cell]) -> list[Cell]:
+    """Give each extra base seed its own table, where a cell is stored under several base seeds."""
     usual: dict[str, int] = {}
-    for versions in _by_address(cell for cell in cells if cell.recipe).values():
+    for versions in history.histories(cell for cell in cells if cell.recipe):
         if len(seeds := {cell.base_seed for cell in versions}) > 1:
             setting = versions[0].setting
             usual[setting] = min(seeds | {usual.get(setting, min(seeds))}, key=abs)
@@ -104,14 +97,17 @@ def _base_seeds_apart(view: Results, cells: list[Cell]) -> list[Cell]:
 
 
 def _choose(view: Results, versions: list[Cell]) -> list[Cell]:
-    """The newest, unless an earlier one on the same split has scores that it lacks."""
+    """Return the versions to show at one address.
+
+    That is the newest, unless it has no scores or an earlier one has more on the same split. A
+    newest version with fewer scores is then shown too, in a row of its own.
+    """
     newest, scored = versions[0], [cell for cell in versions if cell.scored]
     if len(versions) == 1 or not scored:
         return [newest]
     best = scored[0]
     for cell in scored[1:]:
-        same_question = (cell.split, cell.protocol) == (best.split, best.protocol)
-        if same_question and len(cell.scored) > len(best.scored):
+        if history.outnumbers(cell, best):
             best = cell
     if best is newest:
         return [newest]
@@ -120,7 +116,7 @@ def _choose(view: Results, versions: list[Cell]) -> list[Cell]:
     view.failed_since |= {(best.address, run.repeat) for run in newest.runs if run.is_failure}
     why = "; ".join(changes(best, newest)) or "it was run again, with other results"
     remark = (
-        f"{best.method} on {best.dataset} ({best.setting}) shows earlier runs, since when {why}."
+        f"{best.method} on {best.dataset} ({best.setting}) shows earlier runs. Since then, {why}."
     )
     if newest.scored:
         view.remarks.append(f"{remark} The newer runs are fewer, and have a row of their own.")

@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewtab.config.tables import paired_names
 from fewtab.core import calling
-from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking, reads_of
+from fewtab.core.generators import generators_restored
+from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking
 from fewtab.core.table import Index, Table, without_labels
 from fewtab.datasets.dataset import Dataset
 from fewtab.datasets.user.frames import is_table
@@ -112,7 +113,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             seen = np.concatenate([rows, np.arange(count, len(features))])
             self.columns_ = learn(frames.dataset_of(features), dataset.columns, seen, known)
             self.shared_ = tuple(name for name in self.columns_ if name in known)
-            taught = seen if "unlabelled" in reads_of(method) else rows
+            taught = seen if "unlabelled" in method.reads else rows
             self._layout = Layout.of(typed, self.columns_, known, learnt, taught)
             frames.warn(shifts(features, {k: v for k, v in known.items() if isinstance(v, Scale)}))
             if source and not self.shared_:
@@ -122,12 +123,12 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             dataset, target, self._order = match.relabelled(dataset), match.target, match.order
             if source:
                 self.same_target_ = match.same
-            self._with_frames = "frame" in reads_of(method)
+            self._with_frames = "frame" in method.reads
             train, validation = replace(self._encoded(dataset, rows), target=target), None
             if validation_rows is not None:
                 validation = replace(self._encoded(dataset, validation_rows), target=target)
             context = Context(seed, self.device, validation, _pretrained(source), self.shared_)
-            if "unlabelled" in reads_of(method):
+            if "unlabelled" in method.reads:
                 pool = self._encoded(frames.dataset_of(features), seen)
                 context = replace(context, unlabelled=without_labels(pool))
             self._learn(method, train, context)
@@ -173,7 +174,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         if reason := method.unsupported(train):
             raise Unsupported(reason)
         first = train.take(np.arange(1))
-        with calling.generators_restored():
+        with generators_restored():
             if calling.nothing_to_learn(method, train):
                 self._predictor = calling.prior(train)
             else:
@@ -203,7 +204,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        """A predictor is usually a closure, which `pickle` alone cannot take."""
+        """Pickle the predictor with cloudpickle, because `pickle` refuses closures."""
         return {
             name: cloudpickle.dumps(value) if name == "_predictor" else value
             for name, value in super().__getstate__().items()

@@ -14,7 +14,8 @@ from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 
 from fewtab.core import calling
-from fewtab.core.method import Context, State, pretrains, reads_of
+from fewtab.core.generators import generators_restored
+from fewtab.core.method import Context, State, pretrains
 from fewtab.core.scaling import scale_of
 from fewtab.core.table import Index, Target
 from fewtab.datasets.dataset import Dataset
@@ -47,7 +48,8 @@ class Description(BaseModel):
 
     format: int = FORMAT
     fewtab: str
-    #: Of the columns and the target, which give the weights their meaning. Older files have none.
+    #: A checksum of the columns and the target, which give the weights meaning. Older files lack
+    #: it.
     layout_checksum: str | None = None
     method: str
     parameters: dict[str, Any]
@@ -56,7 +58,7 @@ class Description(BaseModel):
     target: Target
     target_scale: Scale
     checksum: str
-    #: Absent from the files of fewtab 0.1, which ignores it.
+    #: fewtab 0.1 does not write this field, and ignores it when reading.
     forms: dict[str, Form] = {}
 
 
@@ -217,14 +219,14 @@ def pretrain(
         shared = tuple(sorted(named & columns.keys()))
         if instance.knows_shared and not shared:
             raise InputError(f"{spec.base} must be told the shared columns: give `shared`.")
-        frame = "frame" in reads_of(instance)
+        frame = "frame" in instance.reads
         upstream, validation = (
             encode(dataset, columns, part, frame) for part in (rows, validation_rows)
         )
         if reason := instance.unsupported(upstream.take(np.arange(1))):
             raise Unsupported(reason)
         context = Context(random_state, device, validation, shared=shared)
-        with calling.generators_restored():
+        with generators_restored():
             state = calling.pretrain(instance, upstream, context)
     parameters, target_scale = instance.model_dump(mode="json"), Scale(*scale_of(upstream))
     # The next table comes from elsewhere, and may have another decimal mark or date order.

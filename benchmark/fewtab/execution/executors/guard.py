@@ -17,13 +17,13 @@ def main() -> None:
         signal.signal(number, signal.SIG_IGN)
     sys.stdin.buffer.read()
     try:
-        _kill_those_that_left()
+        _kill_detached_descendants()
     finally:
         os.killpg(os.getpid(), signal.SIGKILL)
 
 
-def _kill_those_that_left() -> None:
-    """Children of the group's members that have started a group or session of their own."""
+def _kill_detached_descendants() -> None:
+    """Kill the descendants that have left for a process group or session of their own."""
     descendants = []
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):

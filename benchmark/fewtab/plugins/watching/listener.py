@@ -1,4 +1,4 @@
-"""Entering each event in the accounts of the plugins that caused it."""
+"""Recording each event in the accounts of the plugins that caused it."""
 
 import os
 import sys
@@ -30,17 +30,18 @@ FOLDER_READERS = {"polars", "pyarrow"}
 #: A file's time can lag behind the clock by this many nanoseconds.
 CLOCK_TICK = 10_000_000
 #: The system gives up on a path after this many links.
-MOST_LINKS = 40
+MAX_LINKS = 40
 
 
 class Listener:
-    """It hears the events of one piece of work, which the top-level module `root` does."""
+    """Handles the events of one piece of work by the top-level module `root`."""
 
     def __init__(self, root: str) -> None:
         self.root, self.since = root, time.time_ns() - CLOCK_TICK
         self._temporary: tuple[str, ...] = ()
         self._cwd = ""
-        #: Where each path with `..` leads from a working folder, or "" if its text tells that.
+        #: Where each path with `..` really leads from a working folder, or "" if no link changes
+        #: that.
         self._climbs: dict[tuple[str, str], str] = {}
 
     def __call__(self, event: str, frame: FrameType, arguments: tuple[Any, ...]) -> None:
@@ -85,13 +86,13 @@ class Listener:
             case "library path" | "ctypes.dlopen", (path,):
                 self._mention(frame, path)
                 if frame.f_globals.get("__name__", "").partition(".")[0] in FOLDER_READERS:
-                    self._hand_over(frame, path, to_a_program=False)
+                    self._record_folder_content(frame, path, to_a_program=False)
             case ("subprocess.Popen", (_, command, *_)) | ("os.system", (command,)):
                 given = [command] if isinstance(command, str | bytes) else command
                 parts = [os.fsdecode(part) for part in given]
                 for word in {*parts, *" ".join(parts).replace("=", " ").split()}:
                     self._mention(frame, word)
-                    self._hand_over(frame, word, to_a_program=True)
+                    self._record_folder_content(frame, word, to_a_program=True)
             case "os.rename" | "os.link" | "os.symlink", (old, new, *_):
                 self._write(frame, new, appends=False)
                 if event == "os.rename":
@@ -109,8 +110,8 @@ class Listener:
                 self._temporary += (os.fsdecode(path) + os.sep,)
 
     def read(self, accounts: list[Account], given: Any, opened: bool) -> None:
-        """Enter a file, unless it belongs to the system or to an installed package."""
-        if accounts and (place := self._place(self._past_links(accounts, given))):
+        """Record a file as read, unless it belongs to the system or to an installed package."""
+        if accounts and (place := self._place(self._resolve_parent_links(accounts, given))):
             for account in accounts:
                 account.read_file(*place, opened, self.since)
 
@@ -137,20 +138,20 @@ class Listener:
 
     def _write(self, frame: FrameType, given: Any, appends: bool) -> None:
         accounts = self._accounts(frame, writes=True)
-        if accounts and (place := self._place(self._past_links([], given))):
+        if accounts and (place := self._place(self._resolve_parent_links([], given))):
             for account in accounts:
                 account.write_file(place[0], appends)
 
     def _list(self, frame: FrameType, given: Any) -> None:
         accounts = self._accounts(frame)
-        if accounts and (place := self._place(self._past_links(accounts, given))):
+        if accounts and (place := self._place(self._resolve_parent_links(accounts, given))):
             for account in accounts:
                 account.list_folder(*place)
 
-    def _hand_over(self, frame: FrameType, given: Any, to_a_program: bool) -> None:
-        """Enter all that is in a folder which compiled code or a program is given, once."""
+    def _record_folder_content(self, frame: FrameType, given: Any, to_a_program: bool) -> None:
+        """Record, once, all that is in a folder which is passed to compiled code or a program."""
         accounts = self._accounts(frame)
-        if not given or not (place := self._place(self._past_links(accounts, given))):
+        if not given or not (place := self._place(self._resolve_parent_links(accounts, given))):
             return
         folder, cwd = Path(place[0]), place[1]
         accounts = [account for account in accounts if place[0] not in account.handed]
@@ -166,7 +167,10 @@ class Listener:
                     account.read_file(str(path), cwd, False, self.since)
 
     def _may_be_read_whole(self, folder: Path, by_a_program: bool) -> bool:
-        """A program is also given folders that it only works in, such as the project's or /tmp."""
+        """Return whether a folder's whole content counts as read.
+
+        A program is also given folders that it only works in, such as the project's or /tmp.
+        """
         if not folder.is_dir():
             return not by_a_program and not folder.exists()  # the library may be about to make it
         file = getattr(sys.modules.get(self.root), "__file__", None)
@@ -184,16 +188,16 @@ class Listener:
                 account.read_link(*place, itself)
 
     def _follow(self, accounts: list[Account], given: Any, itself: bool) -> None:
-        """Enter each link on the way to a path, for where the system follows them unheard."""
+        """Record each link on the way to a path, as the system follows links without an event."""
         paths = [] if isinstance(given, int) or not accounts else [Path(os.fsdecode(given))]
-        for path in islice(paths, MOST_LINKS):  # it grows meanwhile
+        for path in islice(paths, MAX_LINKS):  # the loop appends to the list
             for link in filter(Path.is_symlink, (path, *path.parents)):
                 self._link(accounts, link, itself)
                 if (target := link.parent / link.readlink()) not in paths:
                     paths.append(target)
 
-    def _past_links(self, accounts: list[Account], given: Any) -> Any:
-        """`link/..` is the folder above the link's target, which the text alone does not tell."""
+    def _resolve_parent_links(self, accounts: list[Account], given: Any) -> Any:
+        """Resolve a path in which `..` follows a link, and so leads above the link's target."""
         if isinstance(given, int) or ".." not in (text := os.fsdecode(given)):
             return given
         if (key := (text, self._cwd or self._look_up_cwd())) not in self._climbs:
@@ -216,7 +220,7 @@ class Listener:
                     self.read([account], path, opened=False)
 
     def _import(self, importer: str, name: str, frame: FrameType, loads: bool) -> None:
-        """An installed package counts as a whole, and any other by each module that is imported."""
+        """Record an import. An installed package counts as a whole, and others module by module."""
         top, account = name.partition(".")[0], ledger.account(importer)
         if top in states.FRAMEWORKS:
             if (source := Source("module", top)) not in account.readings:
@@ -241,7 +245,7 @@ class Listener:
             account.imports.add(top)
             ledger.account(top).readings.setdefault(source, reading)
             ledger.account(top).modules.add(name)
-            for other in self._accounts(frame):  # as where a file that it ran has no account
+            for other in self._accounts(frame):  # the importing file may have no account
                 other.imports.add(top)
 
 
