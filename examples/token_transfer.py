@@ -1,4 +1,4 @@
-"""A transfer method on `fewtab.nn`: an MLP on summed tokens. The shared ones carry over."""
+"""A transfer method on `fewtab.nn`: an MLP on summed tokens that reuses shared columns' tokens."""
 
 from collections.abc import Sequence
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def settings(target: Target, seed: int) -> dict[str, Any]:
-    """The objective, on one thread and with no choice that depends on timing."""
+    """Return LightGBM's settings for the task: one thread, and no choice that depends on timing."""
     objective = {"binary": "binary", "multiclass": "multiclass", "regression": "l2"}[target.task]
     return {
         "objective": objective,
@@ -28,7 +28,7 @@ def settings(target: Target, seed: int) -> dict[str, Any]:
 
 
 def by_name(rows: Rows, names: Sequence[str]) -> np.ndarray:
-    """Numbers and codes, (rows, names). A column that the rows lack is NaN."""
+    """Return the named columns' numbers and codes, (rows, names). A missing column is all NaN."""
     positions = {column.name: i for i, column in enumerate(rows.columns)}
     padded = np.column_stack([rows.with_codes(), np.full(len(rows), np.nan, np.float32)])
     return padded[:, [positions.get(name, -1) for name in names]]
@@ -40,7 +40,7 @@ def categorical_among(rows: Rows, names: Sequence[str]) -> list[int]:
 
 
 def outputs(trees: Booster, x: np.ndarray, target: Target) -> np.ndarray:
-    """A logit for each class, or the prediction, (rows, outputs). Logits sum to zero."""
+    """Return each class's logit, or the predicted number, (rows, outputs). Logits sum to zero."""
     raw = np.asarray(trees.predict(x, raw_score=True, num_threads=1)).reshape(len(x), -1)
     if target.task == "binary":
         return np.hstack([-raw, raw]) / 2  # type: ignore[no-any-return]

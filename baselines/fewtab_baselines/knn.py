@@ -12,8 +12,8 @@ class KNN(Method):
     """The nearest rows on one-hot columns, each weighted by the inverse of its Euclidean distance.
 
     Args:
-        n_neighbors: How many rows vote, if there are so many. By default, twice the square root
-            of the rows of an average class, rounded up.
+        n_neighbors: How many rows vote, up to the number available. By default it is twice the
+            square root of the average class size, rounded up.
     """
 
     n_neighbors: PositiveInt | None = None

@@ -16,8 +16,9 @@ class LightGBM(Method):
         n_estimators: The number of boosting rounds.
         num_leaves: The most leaves in a tree.
         learning_rate: The factor on each tree's output.
-        min_child_samples: The fewest rows in a leaf. By default a fifth of the rows of an average
-            class, from 1 up to the library's 20, which cannot split fewer than 40 rows.
+        min_child_samples: The fewest rows in a leaf. By default it is a fifth of the average class
+            size, between 1 and the library's default of 20. With 20, fewer than 40 rows cannot be
+            split.
         colsample_bytree: The share of the columns that each tree may use.
         extra_trees: Try one random threshold for each column, in place of all.
     """

@@ -22,8 +22,8 @@ class LRTransfer(Method):
     """A linear model that starts from the upstream weights of the shared columns.
 
     Args:
-        steps: The steps of gradient descent. Run to the optimum, a convex model would forget its
-            start.
+        steps: The number of gradient descent steps. If run to the optimum, a convex model would
+            forget its starting weights.
     """
 
     steps: NonNegativeInt = 10
@@ -50,7 +50,8 @@ class LRTransfer(Method):
         weights = np.zeros((x.shape[1] + 1, upstream.target.outputs))
         if upstream.target.classes:
             model = LogisticRegression(max_iter=1000).fit(x, upstream.y)
-            scored = model.classes_[-len(model.coef_) :]  # of two classes, only the second
+            # With two classes, only the second has weights.
+            scored = model.classes_[-len(model.coef_) :]
             weights[:, scored] = np.vstack([model.coef_.T, model.intercept_])
         else:
             model = Ridge().fit(x, scale.apply(upstream.y))

@@ -95,7 +95,7 @@ class OPID(Method):
 
 
 def ridge(x: Array, y: Array, penalty: float) -> tuple[Array, Array]:
-    """The weights, and each row's prediction by the fit that leaves it out."""
+    """Return the ridge weights, and each row's leave-one-out prediction."""
     solver = np.linalg.solve(x.T @ x + penalty * np.eye(x.shape[1]), x.T)
     leverage = np.einsum("ij,ji->i", x, solver)[:, None]
     return solver @ y, y - (y - x @ solver @ y) / (1 - leverage)

@@ -14,9 +14,10 @@ COLUMNS_PER_TREE = 16
 
 
 class PooledTrees(Method):
-    """LightGBM on the downstream columns of both tables' rows, and on which table a row is from.
+    """LightGBM on the upstream and support rows together.
 
-    The upstream rows are weighted to the support set's class frequencies. Each table's regression
+    Its inputs are the downstream columns, and a flag that says which table a row is from. The
+    upstream rows are weighted to the support set's class frequencies. Each table's regression
     target is standardised by its own rows.
 
     Args:
@@ -40,7 +41,7 @@ class PooledTrees(Method):
     quick: ClassVar = {"n_estimators": 10}
 
     def fit(self, train: Table, context: Context) -> Predictor:
-        """Fit the trees, on one thread. Upstream rows are missing in the unseen columns.
+        """Fit the trees, on one thread. Upstream rows have missing values in the unseen columns.
 
         Args:
             train: The labelled rows.

@@ -1,4 +1,4 @@
-"""The reference rows: what can be had with no shots, and with every row."""
+"""The reference rows, which show what is possible with no shots and with all training rows."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from fewtab import Context, Method, Predictor, Rows, Table, fit_estimator
 
 
 class Constant(Method):
-    """The upstream class frequencies, and so its majority class, or the upstream mean."""
+    """Predicts the upstream class frequencies, and so the majority class, or the upstream mean."""
 
     devices = ("cpu",)
     reads = ()
@@ -56,12 +56,12 @@ class BoostedTrees(Method):
 
 
 class UpstreamOnly(BoostedTrees):
-    """On the upstream rows' shared columns, with no shots."""
+    """Boosted trees trained on the upstream rows' shared columns, with no shots."""
 
     trains_on = "upstream-shared"
 
 
 class FullData(BoostedTrees):
-    """On the downstream columns of all training rows."""
+    """Boosted trees trained on the downstream columns of all training rows."""
 
     trains_on = "all-training-rows"

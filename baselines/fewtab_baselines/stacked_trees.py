@@ -15,24 +15,25 @@ Array = np.ndarray
 
 #: Boosting stops after this many rounds with no better validation loss.
 PATIENCE = 10
-#: The linear model's inputs stop this far from the support set's median, in standard units.
+#: The linear model's inputs are clipped at this distance from the support set's median, in standard
+#: units.
 LIMIT = 4.0
-#: The penalty on the intercepts only keeps that of a class with no support row finite.
+#: This small penalty only keeps the intercept finite for a class with no support row.
 INTERCEPT_PENALTY = 1e-3
 
 
 class StackedTrees(Method):
     """Upstream trees on the shared columns, as the offset of a ridge-penalised linear model.
 
-    Where the upstream target is another, the trees' outputs are inputs of the linear model in
-    place of its offset. With no shared column there is only the linear model.
+    If the upstream target is a different one, the trees' outputs are inputs of the linear model
+    instead of its offset. With no shared column there is only the linear model.
 
     Args:
         n_estimators: The most boosting rounds. The upstream validation rows choose how many.
         num_leaves: The most leaves in a tree.
         learning_rate: The factor on each tree's output.
         penalty: The strength of the L2 penalty on the linear model's weights.
-        slope_penalty: That on the distance from 1 of the factor on the offset.
+        slope_penalty: The strength of the L2 penalty that pulls the offset's factor towards 1.
     """
 
     n_estimators: PositiveInt = 200
@@ -119,7 +120,7 @@ class StackedTrees(Method):
             x[:, : len(median)] = (rows.numbers - median).clip(-LIMIT, LIMIT)
             if is_offset:
                 return x, trees(rows)
-            # Scaled so that their weights have the penalty of the offset's factor.
+            # Scale the outputs so that their weights are in effect penalised by `slope_penalty`.
             outputs = trees(rows) * np.sqrt(self.penalty / self.slope_penalty)
             return np.hstack([x, outputs]), np.zeros((len(rows), target.outputs))
 
@@ -138,7 +139,7 @@ class StackedTrees(Method):
 
 
 def _trees(source: Pretrained) -> Callable[[Rows], Array]:
-    """A function from rows to the trees' centred outputs, of which there may be none."""
+    """Return a function from rows to the trees' centred outputs, which are empty without trees."""
     import lightgbm
 
     if not source.state:
@@ -154,7 +155,10 @@ def _trees(source: Pretrained) -> Callable[[Rows], Array]:
 def ridge(
     x: Array, offset: Array, y: Array, penalty: float, slope_penalty: float
 ) -> tuple[Array, Array, float]:
-    """The W, b and s that minimise |xW + b + s offset - y|² + penalties on |W|² and (s - 1)²."""
+    """Return the W, b and s that minimise |xW + b + s offset - y|² plus the penalties.
+
+    The penalties are on |W|² and (s - 1)².
+    """
     both, residual = np.hstack([x, offset]), y[:, None] - offset
     mean = both.mean(axis=0)
     centred, penalties = both - mean, np.diag([penalty] * x.shape[1] + [slope_penalty])
@@ -165,7 +169,7 @@ def ridge(
 def logistic(
     x: Array, offset: Array, y: Array, penalty: float, slope_penalty: float
 ) -> tuple[Array, Array, float]:
-    """As `ridge`, with twice the summed cross-entropy in place of the squared error."""
+    """Fit as `ridge` does, with twice the summed cross-entropy in place of the squared error."""
     from scipy.optimize import minimize
 
     classes, mean = offset.shape[1], x.mean(axis=0)

@@ -6,8 +6,8 @@ from pydantic import PositiveInt
 
 from fewtab import Context, Method, Predictor, Rows, Table, Weights, fit_estimator
 
-#: Trained on synthetic tables only. The package's default classifier was then fine-tuned on real
-#: ones, which may include those that we test on.
+#: These checkpoints were trained only on synthetic tables. The package's default classifier was
+#: also fine-tuned on real ones, which may include those that we test on.
 FILES = {"clf": "tabpfn-v2-classifier.ckpt", "reg": "tabpfn-v2-regressor.ckpt"}
 
 
@@ -54,7 +54,8 @@ class TabPFN(Method):
         model = (TabPFNRegressor if regression else TabPFNClassifier)(
             model_path=path,
             categorical_features_indices=list(range(train.numbers.shape[1], len(train.columns))),
-            ignore_pretraining_limits=True,  # ours are above; the package's are lower on a CPU
+            # The class's own limits apply instead, since the package's are lower on a CPU.
+            ignore_pretraining_limits=True,
             device=context.device,
             inference_precision=torch.float32,  # by default it depends on the hardware
             random_state=context.seed,

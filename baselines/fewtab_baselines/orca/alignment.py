@@ -1,4 +1,4 @@
-"""ORCA's first stage: bring embedded rows near embedded text, in optimal transport distance."""
+"""ORCA's first stage, which minimises the optimal transport distance from embedded rows to text."""
 
 import warnings
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ def squared_distances(a: Tensor, b: Tensor) -> Tensor:
 
 
 def transport_cost(a: Sequence[Tensor], b: Sequence[Tensor]) -> Tensor:
-    """Entropic transport between two labelled sets, each given as one tensor a class.
+    """Compute the entropic transport cost between two labelled sets, given as one tensor per class.
 
     Moving a point costs its squared distance, plus the squared Wasserstein distance of the two
     points' classes (Alvarez-Melis and Fusi 2020).
@@ -31,13 +31,13 @@ def transport_cost(a: Sequence[Tensor], b: Sequence[Tensor]) -> Tensor:
     costs = torch.cat(
         [torch.cat([block + ot.solve(block).value for block in row], dim=1) for row in blocks]
     )
-    with warnings.catch_warnings(action="ignore"):  # a plan a little short of converged will do
+    with warnings.catch_warnings(action="ignore"):  # the plan need not converge fully
         value: Tensor = ot.solve(costs, reg=EPSILON, grad="envelope", max_iter=100, tol=1e-5).value
     return value
 
 
 def distance(rows: Sequence[Tensor], texts: Sequence[Tensor], within_texts: Tensor) -> Tensor:
-    """Each class's debiased distance from all the texts, weighted by its share of the rows."""
+    """Average each class's debiased distance from all the texts, weighted by the class's size."""
     debiased = [
         len(members)
         * (

@@ -38,7 +38,7 @@ class OrcaNetwork(torch.nn.Module):
         self.head = torch.nn.Linear(config.hidden_size, train.target.outputs)
 
     def project(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        """Rows (N, p) and (N, q) to (N, tokens, width). An all-numeric row is one token."""
+        """Project rows (N, p) and (N, q) to (N, tokens, width). An all-numeric row is one token."""
         signal = numbers[..., None]
         if self.levels:
             scalars = F.pad(signal, (0, self.levels - 1))
@@ -47,7 +47,7 @@ class OrcaNetwork(torch.nn.Module):
         return projected.mT
 
     def embed_rows(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        """(N, width): through RoBERTa's positions and LayerNorm, averaged over positions."""
+        """Embed rows as (N, width), by applying RoBERTa's positions and LayerNorm and averaging."""
         embedded: Tensor = self.roberta.embeddings(inputs_embeds=self.project(numbers, codes))
         return embedded.mean(dim=1)
 

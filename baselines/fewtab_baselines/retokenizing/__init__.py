@@ -127,7 +127,7 @@ class Retokenizing(nn.TransformerMethod):
 
 
 def normal_scores(rows: R, samples: Sequence[np.ndarray]) -> R:
-    """Each number's mid-rank in its column's sample, as a quantile of the normal distribution."""
+    """Replace each number by the normal quantile of its mid-rank in its column's sample."""
     numbers = np.empty_like(rows.numbers)
     for i, sample in enumerate(samples):
         values, counts = np.unique(sample, return_counts=True)
@@ -137,7 +137,11 @@ def normal_scores(rows: R, samples: Sequence[np.ndarray]) -> R:
 
 
 def _samples(train: Table, context: Context) -> list[np.ndarray]:
-    """A shared column keeps its upstream quantiles. An unseen one has only the support set."""
+    """Return the sample that each numeric column is ranked against.
+
+    It is the upstream quantiles for a shared column, and the support set's values for an unseen
+    one.
+    """
     source = context.source()
     upstream = dict(zip((c.name for c in source.columns), source.state["quantiles"], strict=False))
     return [

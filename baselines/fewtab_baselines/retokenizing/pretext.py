@@ -1,4 +1,4 @@
-"""Pre-training without labels, and carrying its shared columns downstream."""
+"""Pre-trains without labels, and carries the shared columns' parameters downstream."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from fewtab.nn.sizing import row_floats, rows_per_pass
 class Pretext(torch.nn.Module):
     @abstractmethod
     def loss(self, stack: nn.Stack, batch: nn.Batch, chunk: int) -> torch.Tensor:
-        """The batch's mean loss. In training mode, its gradient is left on the parameters."""
+        """Return the batch's mean loss. In training mode, also accumulate its gradient."""
 
 
 def pretrain(
@@ -24,7 +24,7 @@ def pretrain(
     schedule: nn.Schedule,
     patience: int,
 ) -> list[float]:
-    """Keep the epoch with the lowest validation loss, and list each epoch's."""
+    """Train, keep the epoch with the lowest validation loss, and return every epoch's loss."""
     data, held_out = (
         nn.as_batch([table], [TargetScale()], stack.device) for table in (train, validation)
     )

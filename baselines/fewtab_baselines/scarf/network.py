@@ -11,7 +11,7 @@ from fewtab_baselines.retokenizing.pretext import Pretext, carry_over
 
 
 class Encoder(torch.nn.Module):
-    """Tokens (S, N, T, K) to the CLS token's state (S, N, K)."""
+    """Encodes tokens (S, N, T, K) as the CLS token's state (S, N, K)."""
 
     def __init__(self, stack: nn.Stack, layout: nn.Layout) -> None:
         super().__init__()
@@ -25,14 +25,17 @@ class Encoder(torch.nn.Module):
 
 
 def corrupt(stack: nn.Stack, cells: Tensor, rate: float) -> Tensor:
-    """With probability `rate`, a cell of (S, N, columns) takes its value from a random row."""
+    """Replace each cell of (S, N, columns), with probability `rate`, by a random row's value."""
     shape = cells.shape[1:]
     donors = stack.draw(lambda rng: rng.integers(shape[0], size=shape))
     return cells.gather(1, donors).where(stack.draw(lambda rng: rng.random(shape) < rate), cells)
 
 
 def nt_xent(z: Tensor) -> Tensor:
-    """At temperature 1, for (2N, K) in which rows i and i + N are two views of one row."""
+    """Compute the NT-Xent loss at temperature 1.
+
+    `z` is (2N, K), and its rows i and i + N are two views of one row.
+    """
     unit, rows = F.normalize(z, dim=1), torch.arange(len(z), device=z.device)
     similarity = (unit @ unit.T).fill_diagonal_(-torch.inf)
     return F.cross_entropy(similarity, rows.roll(len(z) // 2))
@@ -51,8 +54,12 @@ class Contrastive(Pretext):
         return z
 
     def loss(self, stack: nn.Stack, batch: nn.Batch, chunk: int) -> Tensor:
-        """The loss needs the whole batch, and memory does not hold its activations. So the batch
-        passes twice, with the same dropout: for the loss's gradient, then to carry that back."""
+        """Return the contrastive loss. In training mode, also accumulate its gradient.
+
+        The loss needs the whole batch, whose activations do not fit in memory. So the batch passes
+        through twice with the same dropout: first to get the gradient on the outputs, and then to
+        backpropagate it.
+        """
         views = [
             torch.cat([x, corrupt(stack, x, self.rate)], dim=1)
             for x in (batch.numbers, batch.codes)
@@ -71,7 +78,7 @@ class Contrastive(Pretext):
 def downstream(
     stack: nn.Stack, train: Table, layout: nn.Layout, contexts: Sequence[Context]
 ) -> nn.Network:
-    """Only the new columns' tokens and a linear head train."""
+    """Build the downstream network. Only the new columns' tokens and a linear head are trained."""
     encoder = Encoder(stack, layout).requires_grad_(False)
     nn.load(encoder, "encoder", [context.source().state for context in contexts])
     tokenizer = nn.Tokenizer(stack, train.columns, layout.width, bias=True)

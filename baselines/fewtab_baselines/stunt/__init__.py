@@ -25,9 +25,9 @@ class STUNT(Method):
         shots: A task's support rows for each class.
         queries: Its query rows for each class.
         least_share: The lowest share of the columns from which a task's classes are made.
-        most_share: The highest.
+        most_share: The highest such share.
         check_every: The steps between two scores on the pseudo-validation tasks.
-        patience: The scores without a better one after which training stops.
+        patience: Training stops after this many scores without an improvement.
         scaling: `min-max` puts each number between 0 and 1, by the unlabelled rows.
         training_seed: The seed of the training, which all support sets share.
     """

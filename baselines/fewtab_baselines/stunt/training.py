@@ -42,7 +42,7 @@ class Settings(NamedTuple):
 
 
 class Task(NamedTuple):
-    """Positions of rows: the support set's, (ways, shots), and the queries', with their labels."""
+    """A few-shot task: the positions of its support rows (ways, shots) and queries, with labels."""
 
     support: Array
     queries: Array
@@ -50,7 +50,7 @@ class Task(NamedTuple):
 
 
 def clusters(x: Array, count: int, rng: Generator, starts: int = 1) -> Array:
-    """Each row's k-means cluster. There are fewer where few rows differ."""
+    """Return each row's k-means cluster. There are fewer than `count` if few rows are distinct."""
     seed = int(rng.integers(2**31))
     model = KMeans(min(count, len(x)), init="random", n_init=starts, max_iter=20, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -58,7 +58,10 @@ def clusters(x: Array, count: int, rng: Generator, starts: int = 1) -> Array:
 
 
 def draw_task(labels: Array, shots: int, queries: int, rng: Generator) -> Task | None:
-    """A task of the clusters that have a row to spare for a query, if there are two."""
+    """Draw a task from the clusters that have a row to spare for a query.
+
+    Return None if fewer than two clusters do.
+    """
     members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     drawn = [rng.permutation(rows)[: shots + queries] for rows in members if len(rows) > shots]
     if len(drawn) < 2:
@@ -73,7 +76,7 @@ def draw_task(labels: Array, shots: int, queries: int, rng: Generator) -> Task |
 def labelled_by_some_columns(
     x: Array, column_of: Array, settings: Settings, rng: Generator
 ) -> tuple[Array, Array]:
-    """Rows, and their clusters in a random subset of the columns.
+    """Sample rows, label them by clustering a random subset of the columns, and return both.
 
     Those columns would give the labels away, so each is then shuffled over the rows. `column_of`
     says which column each position of `x` encodes.
@@ -89,7 +92,7 @@ def labelled_by_some_columns(
 
 
 def logits(support: Tensor, queries: Tensor) -> Tensor:
-    """Minus the squared distance to each class's mean, but for a term that all classes share."""
+    """Return minus the squared distance to each class's mean, up to a term common to all."""
     means = support.mean(dim=1)
     return 2 * queries @ means.T - means.square().sum(dim=1)
 
@@ -97,7 +100,7 @@ def logits(support: Tensor, queries: Tensor) -> Tensor:
 def learn(
     pool: Rows, classes: int, settings: Settings
 ) -> tuple[Callable[[Rows], Array], list[float]]:
-    """The embedding at its best pseudo-validation accuracy, and each of those accuracies.
+    """Train the embedding, and return the best one with all the pseudo-validation accuracies.
 
     The pseudo-validation tasks have one shot. Their classes are the k-means clusters of held-out
     rows on all columns, as many as the real task has classes.
@@ -129,7 +132,8 @@ def learn(
                 best = copy.deepcopy(network)
             elif since_best >= settings.patience:
                 break
-    best.double().requires_grad_(False)  # so that a row's rounding ignores the other rows
+    # In double precision, a row's result does not depend on the other rows in its batch.
+    best.double().requires_grad_(False)
     return lambda rows: best(torch.from_numpy(inputs(rows)).double()).numpy(), scores
 
 
@@ -143,7 +147,7 @@ def _scaler(pool: Rows, scaling: str) -> Callable[[Rows], Array]:
 
 
 def _mlp(inputs: int, hidden: int, rng: Generator) -> torch.nn.Module:
-    """With torch's usual initial weights, drawn from `rng`."""
+    """Build a two-layer MLP with torch's usual initial weights, drawn from `rng`."""
     first, second = torch.nn.Linear(inputs, hidden), torch.nn.Linear(hidden, hidden)
     for layer in (first, second):
         for weight in layer.parameters():

@@ -20,7 +20,10 @@ class Ensemble(torch.nn.Module):
         )
 
     def forward(self, numbers: Tensor, codes: Tensor, each: bool = False) -> Tensor:
-        """(members, N, outputs), or their mean (1, N, outputs), taken over probabilities."""
+        """Return the ensemble's mean output, (1, N, outputs), averaging classes as probabilities.
+
+        With `each`, return every member's output, (members, N, outputs).
+        """
         inputs = (x[0] if x.shape[2] else None for x in (numbers, codes))
         outputs: Tensor = self.model(*inputs).transpose(0, 1)
         if each:

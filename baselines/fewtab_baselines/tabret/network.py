@@ -15,7 +15,7 @@ DECODER = 96
 
 
 class Body(torch.nn.Module):
-    """The parts that belong to no column, and so move to any table."""
+    """The layers that belong to no column, and so transfer to any table."""
 
     def __init__(self, stack: nn.Stack, layout: nn.Layout) -> None:
         super().__init__()
@@ -53,14 +53,17 @@ class TabRetNetwork(Pretext):
         self.target_head = nn.Linear(stack, DECODER, table.target.outputs)
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        """The target is one more masked column."""
+        """Predict the target, which is treated as one more masked column."""
         known = self.body.encode(self.tokenizer(numbers, codes)) + self.embeddings[:, None]
         target = (self.body.mask + self.target_embedding).expand_as(known[:, :, :1])
         y: Tensor = self.target_head(self.body.decode(torch.cat([known, target], dim=2))[:, :, -1])
         return y
 
     def row_loss(self, numbers: Tensor, codes: Tensor, visible: Tensor) -> Tensor:
-        """The mean error on a row's masked cells, (S, N). `visible` lists its other columns."""
+        """Return the mean error on each row's masked cells, (S, N).
+
+        `visible` lists the columns that are not masked.
+        """
         tokens, index = self.tokenizer(numbers, codes), visible[..., None]
         seen = self.body.encode(tokens.gather(2, index.expand(-1, -1, -1, tokens.shape[3])))
         filled = self.body.mask.expand(*tokens.shape[:3], -1).scatter(
@@ -92,7 +95,10 @@ class TabRetNetwork(Pretext):
         return torch.cat(losses, dim=1).detach().mean()
 
     def hide(self, stack: nn.Stack, batch: nn.Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """Shuffle a few columns along the batch, and pick each row's visible ones, those first."""
+        """Shuffle a few columns along the batch, and pick each row's visible columns.
+
+        The shuffled columns are picked first.
+        """
         rows, columns = batch.rows, len(self.places)
 
         def choose(rng: np.random.Generator) -> np.ndarray:

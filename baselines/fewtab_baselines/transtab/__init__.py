@@ -70,7 +70,7 @@ class TransTab(nn.NeuralMethod):
         return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
 
     def network(self, stack: nn.Stack, train: Table, contexts: Sequence[Context]) -> Module:
-        """Build the network, with all that pre-training left. Another target gets a new head.
+        """Build the network and load any pre-trained weights. A different target gets a new head.
 
         Args:
             stack: A stack of one, for its device.

@@ -25,7 +25,10 @@ WORD_VECTORS = "model.input_encoder.feature_processor.word_embedding.word_embedd
 
 
 class TransTabNetwork(torch.nn.Module):
-    """It has vectors only for its table's words, as training would move no other."""
+    """TransTab's classifier.
+
+    It has vectors only for its table's words, since training would change no others.
+    """
 
     words: Tensor
     names: Tensor
@@ -68,7 +71,7 @@ class TransTabNetwork(torch.nn.Module):
             warnings.filterwarnings("ignore", "enable_nested_tensor")
             self.model = TransTabClassifier(
                 feature_extractor=SimpleNamespace(vocab_size=len(words), pad_token_id=PADDING),
-                num_class=train.target.outputs,  # below 3 it has one output
+                num_class=train.target.outputs,  # with fewer than 3 classes it has one output
                 hidden_dim=width,
                 num_layer=layers,
                 num_attention_head=heads,

@@ -1,4 +1,4 @@
-"""XTab's network, and its checkpoint under our layers' names."""
+"""XTab's network, and the mapping from its checkpoint's names to our layers."""
 
 from functools import cache
 from pathlib import Path
@@ -41,7 +41,7 @@ def backbone_state(path: Path) -> State:
 
 
 class XTabNetwork(torch.nn.Module):
-    """All but the backbone is new for each task. The CLS token comes last."""
+    """XTab's backbone, with all other layers new for each task. The CLS token comes last."""
 
     def __init__(self, stack: nn.Stack, train: Table) -> None:
         super().__init__()

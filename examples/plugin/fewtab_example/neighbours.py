@@ -1,4 +1,4 @@
-"""A method that wraps an estimator, to fit its parameter to the table."""
+"""A method that wraps an estimator, so that it can cap `k` at the number of training rows."""
 
 from pydantic import PositiveInt
 

@@ -1,4 +1,4 @@
-"""Carryover: an upstream model of any subset of its columns, corrected by the shots.
+"""Carryover: an upstream model that works on any subset of columns, corrected by the support set.
 
 It was developed in this project, and is in neither paper.
 """
@@ -27,7 +27,7 @@ from fewtab import (
 from fewtab_methods.carryover import alignment, classification, inputs, linear, regression
 from fewtab_methods.carryover.correction import Floats
 
-#: An upstream model that removes less of the validation loss than this has learnt nothing to trust.
+#: The upstream model is not trusted unless it removes more than this share of the validation loss.
 MIN_SKILL = 0.01
 ROWS_PER_PASS = 2048
 
@@ -56,8 +56,9 @@ class Carryover(Method):
         learning_rate: The peak learning rate.
         weight_decay: AdamW's weight decay.
         class_priors: The class frequencies that predictions assume: `upstream`, `uniform`, or a
-            number for each class by its name. `auto` starts from the upstream ones, and learns from
-            a support set that is not balanced. Another target has uniform upstream ones.
+            number for each class by its name. `auto` starts from the upstream frequencies, and
+            updates them if the support set is not balanced. If the upstream target is a different
+            one, its frequencies are taken as uniform.
         correct: Whether the support set corrects the upstream model. False gives that model alone,
             on the shared columns as they are.
     """
@@ -157,7 +158,7 @@ class Carryover(Method):
                 self._frequencies(train, source),
                 useful and same_target,
             )
-        else:  # another numeric target may well rise and fall with the upstream one
+        else:  # a different numeric target may still be correlated with the upstream one
             numeric = not source.target.classes
             y, scale = train.y.astype(np.float64), scale if numeric else scale_of(train)
             predict, trust = regression.regress(

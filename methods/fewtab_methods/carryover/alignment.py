@@ -1,4 +1,4 @@
-"""Shared columns that are in other units downstream, brought back to the upstream table's."""
+"""Converts shared columns that have other units downstream back to the upstream table's units."""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -13,9 +13,10 @@ from fewtab_methods.carryover.linear import LEVELS
 
 R = TypeVar("R", bound=Rows)
 
-#: A column is moved if this share of its values lies beyond one of upstream's outer quantiles,
+#: A column is rescaled if more than this share of its values is below the lowest upstream quantile,
+#: or above the highest.
 BEYOND = 0.6
-#: or if its interquartile range is this many times larger or smaller.
+#: It is also rescaled if its interquartile range is this many times larger or smaller.
 FACTOR = 10
 MIN_VALUES = 3
 #: Preprocessing gives a missing number exactly this value.
@@ -23,7 +24,10 @@ MISSING = 0
 
 
 def distributions(upstream: Rows) -> State:
-    """Each number's `mode` if most rows have it, and its quantiles with and without that value."""
+    """Summarise each numeric column by its mode, and its quantiles with and without that mode.
+
+    A column has a mode only if most of its rows have the same value.
+    """
     modes, quantiles = [], np.zeros((upstream.numbers.shape[1], 2, len(LEVELS)))
     for i, column in enumerate(upstream.numbers.T):
         present = column[column != MISSING]
@@ -35,10 +39,11 @@ def distributions(upstream: Rows) -> State:
 
 
 def aligner(source: Pretrained, shared: Collection[str], support: Rows) -> Callable[[R], R]:
-    """Gives each column that is plainly unlike its upstream self that one's centre and spread.
+    """Return a function that rescales shared columns that clearly differ from upstream.
 
-    A milder shift is left alone, as a few rows estimate it too poorly. So is a mode that both
-    tables have, such as a zero that no change of unit moves.
+    Such a column gets the upstream centre and spread. A milder shift is left alone, since a few
+    rows estimate it too poorly. A mode that both tables have is left alone too, such as a zero,
+    which no change of unit moves.
     """
     names = [column.name for column in source.columns][: len(source.state.get("modes", ()))]
     count = support.numbers.shape[1]

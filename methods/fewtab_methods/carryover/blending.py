@@ -1,4 +1,4 @@
-"""The upstream model: the network and the linear model, blended as validation rows suggest."""
+"""The upstream model: a blend of the network and the linear model, weighted on validation rows."""
 
 from collections.abc import Callable, Collection
 from typing import NamedTuple
@@ -12,12 +12,16 @@ from fewtab_methods.carryover.correction import Floats
 
 #: The blend is judged on this many random halves of the columns, and at most this many rows.
 HALVES, MAX_ROWS = 6, 1000
-#: Before validation, the network's share is a half, give or take this.
+#: The prior on the network's share has a mean of one half and this standard deviation.
 SHARE_DEVIATION = 0.2
 
 
 class Outputs(NamedTuple):
-    """Centred logits under equal class frequencies, or the standardised target and its error."""
+    """The upstream model's predictions.
+
+    For classification they are centred logits under equal class frequencies. For regression they
+    are the standardised target and its expected squared error.
+    """
 
     values: Floats  # (rows, outputs)
     variances: Floats  # (rows,), for regression
@@ -26,7 +30,10 @@ class Outputs(NamedTuple):
 def reader(
     source: Pretrained, shared: Collection[str], like: Rows, hidden: list[int], device: str
 ) -> Callable[[Rows], Outputs]:
-    """A model that was saved without a linear part has the network alone."""
+    """Return a function that gives the blended upstream outputs for rows.
+
+    If the checkpoint has no linear model, it uses the network alone.
+    """
     network = _network(source, shared, hidden, device)
     if "network_share" not in source.state:
         return network
@@ -41,7 +48,10 @@ def reader(
 
 
 def blend(source: Pretrained, validation: Table, hidden: list[int], seed: int) -> State:
-    """The network's share of the blend, and the better of the two parts' skills."""
+    """Estimate the network's share of the blend.
+
+    Also return the skill of the better of the two models.
+    """
     if "covariance" not in source.state:
         return {}
     rng, names = np.random.default_rng(seed), [column.name for column in source.columns]

@@ -1,4 +1,4 @@
-"""Class probabilities, averaged over hypotheses on how far the upstream model holds."""
+"""Predicts class probabilities, averaged over hypotheses on how well upstream transfers."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,14 +10,15 @@ from fewtab_methods.carryover import correction
 from fewtab_methods.carryover.correction import Floats, Indices
 from fewtab_methods.carryover.inputs import Deviations, Inputs
 
-#: Where class frequencies have changed, the expected ones count as this many rows a class.
+#: If the class frequencies have changed, the prior on them has the weight of this many rows per
+#: class.
 FREQUENCY_ROWS = 1.0
 
 
 class Hypothesis(NamedTuple):
     probability: float  # before the support set is seen
     trust: float  # the factor on the upstream logits
-    hint: float  # that on `Inputs.hints`
+    hint: float  # the factor on `Inputs.hints`
     deviations: Deviations
 
 
@@ -36,9 +37,10 @@ HYPOTHESES = [
 def classify(
     support: Inputs, landmarks: Indices, y: Indices, frequencies: Floats, trusted: bool
 ) -> tuple[Callable[[Inputs], Floats], float]:
-    """A function to probabilities under these class `frequencies`, and the mean trust.
+    """Fit each hypothesis, and return a predictor and the posterior mean of the trust.
 
-    The support set's own class counts are an offset, so that its balance teaches nothing here.
+    The predictor gives probabilities under these class `frequencies`. The support set's own class
+    counts enter the fit as an offset, so the correction learns nothing from its class balance.
     """
     hypotheses = [h for h in HYPOTHESES if trusted or not h.trust]
     log_counts = np.log(np.bincount(y, minlength=len(frequencies)).clip(min=1e-3))
@@ -69,9 +71,11 @@ def classify(
 
 
 def estimated_frequencies(y: Indices, expected: Floats) -> Floats:
-    """Counts within one of each other are taken to be by design. Others are a random sample.
+    """Estimate the downstream class frequencies from the support set's labels.
 
-    The frequencies are then as `expected` or have changed, with even odds before the counts.
+    If the class counts are within one of each other, the set is assumed to be balanced by design,
+    and `expected` is returned. Otherwise it is treated as a random sample, and the result averages
+    two hypotheses with equal prior odds: the frequencies are as `expected`, or they have changed.
     """
     counts = np.bincount(y, minlength=len(expected))
     if np.ptp(counts) <= 1:

@@ -1,4 +1,4 @@
-"""What the support set adds to the upstream model: a Gaussian process, and its evidence."""
+"""Fits the Gaussian process that corrects the upstream model, and computes its evidence."""
 
 from collections.abc import Callable, Sequence
 
@@ -12,10 +12,10 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Factor = tuple[Floats, bool]  # as `cho_factor` gives it
 
-#: The expected noise counts as this many observed rows.
+#: The prior on the noise variance has the weight of this many rows.
 NOISE_ROWS = 4
-#: With many classes Laplace's approximation is far too low for large weights, so the leave-one-out
-#: likelihood takes up to this share of its place.
+#: With many classes, Laplace's approximation underestimates the evidence of large weights by far.
+#: So it is mixed with the leave-one-out likelihood, which gets up to this share.
 MAX_LEFT_OUT_SHARE = 0.75
 #: A hypothesis with a lower posterior probability is left out of predictions.
 MIN_PROBABILITY = 1e-4
@@ -24,9 +24,10 @@ MIN_PROBABILITY = 1e-4
 def whitened(
     deviations: Sequence[float], kernels: Floats, landmarks: Indices
 ) -> tuple[Floats, Callable[[Floats], Floats]]:
-    """Features with standard normal weights, and a function from those to the landmarks' weights.
+    """Turn a kernel into features whose weights have a standard normal prior.
 
-    Where every row is a landmark this is exact, and otherwise it is Nyström's approximation.
+    Return the features, and a function that converts their weights to weights on the landmarks.
+    This is exact if every row is a landmark, and is Nyström's approximation otherwise.
     """
     kernel = np.tensordot(np.square(deviations), kernels, 1)
     own = kernel[landmarks]
@@ -37,15 +38,15 @@ def whitened(
 
 
 def corrections(deviations: Sequence[float], kernels: Floats, weights: Floats) -> Floats:
-    """What the landmarks' `weights` add to each row's outputs."""
+    """Return what the landmarks' `weights` add to each row's outputs."""
     return np.tensordot(np.square(deviations), kernels @ weights, 1)
 
 
 def logistic(x: Floats, offset: Floats, y: Indices) -> tuple[Floats, float]:
-    """The most probable weights, and the evidence by Laplace's approximation.
+    """Fit a logistic model, and return the most probable weights and the log evidence.
 
-    A row's curvature is averaged over the classes, which is exact for two. So the cost hardly
-    grows with their number.
+    The evidence uses Laplace's approximation. A row's curvature is averaged over the classes, which
+    is exact for two, so the cost hardly grows with the number of classes.
     """
     classes = offset.shape[1]
     one_hot, weights = np.eye(classes)[y], np.zeros((x.shape[1], classes))
@@ -72,7 +73,7 @@ def logistic(x: Floats, offset: Floats, y: Indices) -> tuple[Floats, float]:
 
 
 def _left_out(x: Floats, p: Floats, y: Indices, curvature: Floats, factor: Factor) -> float:
-    """The log likelihood of each row under the fit to the others, by one Newton step."""
+    """Approximate the leave-one-out log likelihood, with one Newton step for each row."""
     variances = np.sum(x * cho_solve(factor, x.T).T, axis=1, keepdims=True)
     one_hot = np.eye(p.shape[1])[y]
     own_pull = variances / (1 - variances * curvature) * (one_hot - p)
@@ -80,7 +81,10 @@ def _left_out(x: Floats, p: Floats, y: Indices, curvature: Floats, factor: Facto
 
 
 def _newton_step(x: Floats, p: Floats, gradient: Floats, factor: Factor) -> Floats:
-    """By conjugate gradients, with the averaged curvature's Cholesky `factor` to precondition."""
+    """Solve for the Newton step by conjugate gradients.
+
+    The preconditioner is `factor`, the Cholesky factor of the averaged curvature.
+    """
 
     def approximate(flat: Floats) -> Floats:
         return np.asarray(cho_solve(factor, flat.reshape(gradient.shape), check_finite=False))
@@ -99,9 +103,10 @@ def _newton_step(x: Floats, p: Floats, gradient: Floats, factor: Factor) -> Floa
 
 
 def ridge(x: Floats, y: Floats, noise: float) -> tuple[Floats, Floats, Floats]:
-    """For each column of `y`: the weights, the log evidence, and the noise's variance.
+    """Fit Bayesian ridge regression to each column of `y`.
 
-    That variance is inverse-gamma about `noise`, so the evidence is Student's t.
+    Return the weights, the log evidence and the noise variance. The variance has an inverse-gamma
+    prior around `noise`, so the evidence is a Student's t density.
     """
     factor = cho_factor(np.eye(x.shape[1]) + x.T @ x)
     weights = cho_solve(factor, x.T @ y)

@@ -1,4 +1,4 @@
-"""What a correction knows of a row: its upstream prediction, and its likeness to support rows."""
+"""Builds the correction's inputs: upstream predictions, and similarities to support rows."""
 
 from collections.abc import Callable, Collection
 from typing import NamedTuple
@@ -10,21 +10,23 @@ from fewtab_methods.carryover.correction import Floats, Indices
 
 #: Values are softly clipped at this many deviations, so that no outlier dominates a support set.
 CLIP = 3.0
-#: A spread counts no distance as more than this many typical ones.
+#: When a spread is estimated, each distance is clipped at this many times the median distance.
 FAR = 5.0
-#: The unit deviation of our preprocessing counts for this share of a column's variance.
+#: A column's variance is estimated as a mix of the support set's and the unit variance from
+#: preprocessing. The latter has this share.
 STANDARD_SHARE = 0.5
 #: The value of a level's indicator, and the squared length scale of the smooth kernel.
 INDICATOR, WIDTH = 1.3, 0.7
-#: Rows are compared with a sample of a large support set, so that a kernel has about this size.
+#: Rows are compared with landmarks, which are a sample of the support set if it is large. Their
+#: number is chosen so that a kernel matrix has about `MAX_ENTRIES` entries.
 MIN_LANDMARKS, MAX_LANDMARKS, MAX_ENTRIES = 100, 600, 5_000_000
 
 
 class Deviations(NamedTuple):
-    """How much a correction may take from each kernel: in logits, or in multiples of the noise."""
+    """Each kernel's prior standard deviation, in logits or in multiples of the noise."""
 
     unseen: float  # linear in the columns that upstream lacks
-    shared: float  # linear in the others
+    shared: float  # linear in the shared columns
     smooth: float  # any smooth function of all columns
     outputs: float  # linear in the upstream model's outputs
     intercept: float
@@ -33,8 +35,9 @@ class Deviations(NamedTuple):
 class Inputs(NamedTuple):
     kernels: Floats  # (5, rows, landmarks), in the order of `Deviations`
     outputs: Floats  # (rows, upstream outputs)
-    #: Each unseen column times its covariance with `outputs`, summed. One that goes with the
-    #: upstream prediction probably goes with the target, so a correction may start from here.
+    #: The sum over unseen columns of each value times the column's covariance with `outputs`. A
+    #: column that correlates with the upstream prediction probably correlates with the target, so a
+    #: correction may start from this.
     hints: Floats
     variances: Floats  # (rows,): in regression, the expected squared errors of `outputs`
 
@@ -44,7 +47,7 @@ def prepare(
     shared: Collection[str],
     read_upstream: Callable[[Rows], tuple[Floats, Floats]],
 ) -> tuple[Inputs, Indices, Callable[[Rows], Inputs]]:
-    """The support set's inputs, the positions of its landmarks, and a function for other rows."""
+    """Return the support set's inputs, its landmarks' positions, and a function for other rows."""
     count = np.clip(MAX_ENTRIES // len(support), MIN_LANDMARKS, MAX_LANDMARKS)
     landmarks = np.sort(np.random.default_rng(0).permutation(len(support))[:count])
     features, chosen = _scaler(support), support.take(landmarks)
@@ -65,12 +68,16 @@ def prepare(
         return Inputs(kernels, outputs, unseen @ weights, variances)
 
     own = inputs(support)
-    own.hints[landmarks] -= own.kernels[0, landmarks].diagonal()[:, None] * weights  # not itself
+    # Remove each landmark's contribution to its own hint.
+    own.hints[landmarks] -= own.kernels[0, landmarks].diagonal()[:, None] * weights
     return own, landmarks, inputs
 
 
 def spread_of(values: Floats) -> float:
-    """The standard deviation, were they normal, from distances that no outlier can dominate."""
+    """Estimate the standard deviation robustly, from clipped distances to the median.
+
+    The estimate is calibrated for normal values.
+    """
     distances = np.abs(values - np.median(values))
     if not distances.any():
         return 0.0
@@ -78,10 +85,11 @@ def spread_of(values: Floats) -> float:
 
 
 def _scaler(support: Rows) -> Callable[[Rows], Floats]:
-    """Features that are centred on the support set, and whose variances sum to about 1."""
+    """Return a function that centres features on the support set, with a total variance near 1."""
     count, median = support.numbers.shape[1], np.median(support.numbers, axis=0)
     spread = np.array([*map(spread_of, support.numbers.T.astype(np.float64))])
-    standard = np.where(spread > 0, (FAR * spread).clip(max=1), 1)  # an outlier inflates the unit
+    # An outlier inflates the unit variance from preprocessing, so cap it.
+    standard = np.where(spread > 0, (FAR * spread).clip(max=1), 1)
     spread = np.sqrt((1 - STANDARD_SHARE) * spread**2 + STANDARD_SHARE * standard**2)
 
     def clipped(rows: Rows) -> Floats:

@@ -12,18 +12,18 @@ import numpy as np
 from fewtab import Column, Rows, State, Table, scale_of
 from fewtab_methods.carryover.correction import Floats
 
-#: The quantiles that are kept of each numeric column. Values stop at the outer two.
+#: The quantiles that are stored for each numeric column. Values are clipped to the outer two.
 LEVELS = np.linspace(0.01, 0.99, 15)
-#: A level needs this share of the upstream rows, and five of them, to have a weight.
+#: A level gets a weight only if it has this share of the upstream rows, and at least five rows.
 MIN_SHARE = 0.01
 #: A wider table has no linear model, as its moments grow with the square of its width.
 MAX_FEATURES = 2000
-#: The ridge penalty is the first, plus the second for each column and row.
+#: The ridge penalty is PENALTY + PENALTY_PER_COLUMN * shared columns / upstream rows.
 PENALTY, PENALTY_PER_COLUMN = 0.1, 10.0
 
 
 def moments(upstream: Table) -> State:
-    """The columns' quantiles, the features' covariance, and their relation to the target."""
+    """Compute the columns' quantiles, the features' covariance, and their link to the target."""
     common = [
         (i, code)
         for i, codes in enumerate(upstream.codes.T, upstream.numbers.shape[1])
@@ -56,7 +56,10 @@ def moments(upstream: Table) -> State:
 def reader(
     state: State, columns: Sequence[Column], shared: Collection[str], like: Rows
 ) -> Callable[[Rows], Floats]:
-    """Logits under equal class frequencies, or the standardised target, for rows `like` these."""
+    """Fit the model on the shared columns, and return a predictor for rows `like` these.
+
+    It gives logits under equal class frequencies, or the standardised target.
+    """
     kept = _features(state, columns, shared, like)[1]
     cross, penalty = (
         state["cross"][kept],
@@ -73,7 +76,10 @@ def reader(
 def _features(
     state: State, columns: Sequence[Column], shared: Collection[str], rows: Rows
 ) -> tuple[Floats, list[int]]:
-    """A number's value and rank, and an indicator for each common level, with their positions."""
+    """Return the shared columns' features, and their positions among all upstream features.
+
+    A number gives its value and its rank, and each common level gives an indicator.
+    """
     given = dict(zip((c.name for c in rows.columns), [*rows.numbers.T, *rows.codes.T], strict=True))
     features: dict[int, Floats] = {}
     for i, quantiles in enumerate(state["quantiles"]):

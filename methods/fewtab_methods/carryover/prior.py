@@ -1,4 +1,4 @@
-"""The upstream model, which predicts the target from any subset of its columns."""
+"""The upstream network, which predicts the target from any subset of its columns."""
 
 from collections.abc import Callable, Collection, Sequence
 from math import ceil
@@ -10,17 +10,17 @@ from torch.nn import functional as F
 
 from fewtab import Column, Pretrained, Rows, Table, Target, nn, scale_of
 
-#: The validation rows are scored up to twice this often, however many epochs the steps make.
+#: Validation epochs are spaced both evenly and geometrically, with up to this many of each.
 VALIDATIONS = 20
 MAX_VALIDATION_ROWS = 8192
 ROWS_PER_PASS = 2048
 
 
 class Masked(torch.nn.Module):
-    """An MLP on the shown columns and on which they are.
+    """An MLP whose inputs are the shown columns and a mask that says which those are.
 
-    A number enters as how far it has come through each of its quantile bins. The outputs are
-    logits, or a standardised target's mean and log variance.
+    A number is encoded piecewise linearly, by how much of each quantile bin lies below it. The
+    outputs are logits, or the mean and log variance of the standardised target.
     """
 
     edges: Tensor
@@ -55,7 +55,10 @@ class Masked(torch.nn.Module):
 
 
 def quantile_edges(upstream: Table, bins: int) -> np.ndarray:
-    """The outer edges leave out the most extreme values, which would flatten the outer bins."""
+    """Compute each numeric column's bin edges.
+
+    The outer edges exclude the most extreme values, which would otherwise stretch the outer bins.
+    """
     levels = np.linspace(0, 1, bins + 1).clip(0.002, 0.998)
     edges = np.quantile(upstream.numbers, levels, axis=0).T.astype(np.float32)
     flat = edges[:, 0] == edges[:, -1]  # a flag that is nearly always off
@@ -65,7 +68,11 @@ def quantile_edges(upstream: Table, bins: int) -> np.ndarray:
 
 
 def random_subsets(stack: nn.Stack, rows: int, columns: int) -> Tensor:
-    """Each row draws its probability of showing a column, so all sizes are equally likely."""
+    """Draw a mask of shown columns for each row.
+
+    Each row first draws its probability of showing a column, so that all subset sizes are equally
+    likely.
+    """
 
     def draw(rng: np.random.Generator) -> np.ndarray:
         return (rng.random((rows, columns)) < rng.random((rows, 1))).astype(np.float32)
@@ -74,7 +81,7 @@ def random_subsets(stack: nn.Stack, rows: int, columns: int) -> Tensor:
 
 
 def loss(outputs: Tensor, y: Tensor) -> Tensor:
-    """Cross-entropy, or for numbers the squared error and the fit of its predicted variance."""
+    """Compute cross-entropy, or for regression the squared error plus a loss on the variance."""
     if not y.is_floating_point():
         return F.cross_entropy(outputs.mT, y)
     squares, log_variance = (outputs[..., 0] - y).square(), outputs[..., 1]
@@ -111,7 +118,8 @@ def train(
     epochs = ceil(steps / ceil(len(upstream) / batch_size))
     schedule = nn.Schedule(epochs, batch_size, learning_rate, weight_decay, cosine=True)
     progress = nn.epochs(network, stack, data, schedule, backward)
-    # Evenly spaced, and more densely at the start, where a small table is soon overfitted.
+    # Validate at evenly spaced epochs, and more often at the start, since a small table overfits
+    # early.
     due = np.round([np.geomspace(1, epochs, VALIDATIONS), np.linspace(1, epochs, VALIDATIONS)])
     validated = (n for n, _ in enumerate(epoch for epoch in progress if epoch + 1 in due))
     return [-score for score in nn.keep_best(network, validated, validate, VALIDATIONS)]
@@ -119,7 +127,7 @@ def train(
 
 @torch.no_grad()
 def skill(network: Masked, upstream: Table, validation: Table) -> float:
-    """The relative fall in validation loss from showing no column to showing all."""
+    """Return the share of the validation loss that is removed by showing all columns, not none."""
     rows = np.arange(len(validation))[:: 1 + len(validation) // MAX_VALIDATION_ROWS]
     held_out = nn.as_batch([validation.take(rows)], [scale_of(upstream)], network.edges.device)
     everything = held_out.numbers.new_ones(1, held_out.rows, len(upstream.columns))
@@ -135,9 +143,9 @@ def skill(network: Masked, upstream: Table, validation: Table) -> float:
 def reader(
     source: Pretrained, shared: Collection[str], hidden: list[int], device: str
 ) -> Callable[[Rows], np.ndarray]:
-    """The pre-trained model's outputs for downstream rows, of which it sees the shared columns.
+    """Return a function that runs the pre-trained network on downstream rows' shared columns.
 
-    A level that upstream never had is hidden, as its weights were never trained.
+    A level that no upstream row had is hidden, since its weights were never trained.
     """
     network = Masked(
         nn.Stack([0], device), source.columns, source.target, source.state["edges"], hidden
@@ -171,6 +179,6 @@ def reader(
 
 
 def used_levels(upstream: Table) -> np.ndarray:
-    """For each code of each categorical column, whether some upstream row has it."""
+    """Mark each code of each categorical column that some upstream row has."""
     pairs = zip(upstream.codes.T, upstream.categorical, strict=True)
     return np.concatenate([[], *(np.bincount(codes, minlength=c.size) for codes, c in pairs)]) > 0

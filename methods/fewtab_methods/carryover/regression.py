@@ -16,14 +16,15 @@ from fewtab_methods.carryover import correction
 from fewtab_methods.carryover.correction import Floats, Indices
 from fewtab_methods.carryover.inputs import Deviations, Inputs
 
-#: The logarithm is of the target plus this share of its mean, so that a count may be zero.
+#: This share of the target's mean is added before taking logarithms, so that a count may be zero.
 LOG_SHIFT = 0.4
-#: The logarithm fits a skewed target far better than it predicts its mean, so it gets at most this.
+#: The log hypotheses together get at most this weight. They fit a skewed target far better than
+#: they predict its mean.
 MAX_LOG_WEIGHT = 0.5
-#: An exponential extrapolates without bound. It stops at this many times the larger of the support
-#: set's highest target and the row's upstream prediction.
+#: An exponential extrapolates without bound, so predictions are capped. The cap is this many times
+#: the support set's highest target or the row's upstream prediction, whichever is larger.
 CEILING = 2.0
-#: The scale is integrated out over these logarithms of a factor.
+#: The scale is integrated out over this grid, whose values are the logarithms of factors on it.
 STEP = 0.25
 GRID = np.arange(-10, 11) * STEP
 
@@ -31,9 +32,9 @@ GRID = np.arange(-10, 11) * STEP
 class Hypothesis(NamedTuple):
     probability: float  # before the support set is seen
     log: bool
-    moved: bool  # the level and the scale are not the upstream ones
+    moved: bool  # whether the level and the scale differ from the upstream ones
     trust: float  # the factor on the upstream prediction
-    hint: float  # that on `Inputs.hints`
+    hint: float  # the factor on `Inputs.hints`
     deviations: Deviations
 
 
@@ -72,7 +73,7 @@ def regress(
     trusted: bool,
     same_target: bool,
 ) -> tuple[Callable[[Inputs], Floats], float]:
-    """A function to numbers in the units of `y`, and the mean trust."""
+    """Fit each hypothesis, and return a predictor in the units of `y` and the mean trust."""
     positive = upstream.mean > 0 and y.min() >= 0 and y.max() > 0
     hypotheses = [
         h
@@ -94,7 +95,7 @@ def regress(
 
 def _fit(h: Hypothesis, support: Inputs, landmarks: Indices, y: Floats, known: TargetScale) -> Fit:
     expected = known.undo(h.trust * support.outputs[:, 0]).mean()
-    # The change of unit that would explain the level, for a target that has a natural zero.
+    # If the target has a natural zero, this change of unit would explain its new level.
     unit = y.mean() / expected if y.mean() > 0 and expected > 0 and h.moved else 1.0
     shift = LOG_SHIFT * known.mean * unit
     z, log_jacobian = (np.log(y + shift), -np.log(y + shift).sum()) if h.log else (y, 0.0)
@@ -104,7 +105,7 @@ def _fit(h: Hypothesis, support: Inputs, landmarks: Indices, y: Floats, known: T
         standard = TargetScale(mean.item(), np.sqrt(variance).item())
 
     def upstream(inputs: Inputs) -> tuple[Floats, Floats]:
-        """The standardised prediction that the hypothesis starts from, and its squared error."""
+        """Return the hypothesis's standardised upstream prediction, and its squared error."""
         mean, variance = (inputs.outputs + h.hint * inputs.hints)[:, 0], inputs.variances
         if h.log:
             mean, variance = _log_normal(known, mean, variance)
@@ -137,7 +138,8 @@ def _fit(h: Hypothesis, support: Inputs, landmarks: Indices, y: Floats, known: T
         mean = level + scale * offsets + correction.corrections(h.deviations, inputs.kernels, added)
         if not h.log:
             return np.asarray(mean)
-        mean += (noise_per_error * errors).clip(max=1) / 2  # a log-normal's, but for a long tail
+        # This gives a log-normal's mean. The term is capped in case the tail is long.
+        mean += (noise_per_error * errors).clip(max=1) / 2
         highest = CEILING * np.maximum(y.max(), unit * known.undo(inputs.outputs[:, 0]))
         return np.asarray(np.exp(np.minimum(mean, np.log(highest + shift))) - shift)
 
@@ -145,12 +147,15 @@ def _fit(h: Hypothesis, support: Inputs, landmarks: Indices, y: Floats, known: T
 
 
 def _log_prior(h: Hypothesis, log_factors: Floats, log_unit: float) -> Floats:
-    """Of each scale, given as a factor on the upstream one. It is a mixture of log-normals."""
+    """Return the log prior of each scale, which is a mixture of log-normals.
+
+    `log_factors` gives the scales as log ratios to the upstream scale.
+    """
     if not h.moved:
         parts = [(1.0, 0.0, 0.2)]
     elif h.log:
         parts = [(0.85, 0.0, 0.35), (0.15, 0.0, 1.5)]
-    else:  # as it was, changed with the level, or any other
+    else:  # the scale is unchanged, or changed with the level, or is anything else
         parts = [(0.4, 0.0, 0.35), (0.45, log_unit, 0.4), (0.15, 0.0, 10.0)]
     each = [
         np.log(weight * STEP / deviation) - ((log_factors - mean) / deviation) ** 2 / 2
@@ -160,7 +165,7 @@ def _log_prior(h: Hypothesis, log_factors: Floats, log_unit: float) -> Floats:
 
 
 def _log_normal(known: TargetScale, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
-    """The mean and variance of the shifted target's logarithm, from those of the standard one."""
+    """Convert the standardised target's mean and variance to those of the shifted target's log."""
     shifted = np.maximum(known.undo(mean), 0.05 * known.mean) + LOG_SHIFT * known.mean
     spread = np.log1p(variance * (known.deviation / shifted) ** 2)
     return np.log(shifted) - spread / 2, spread

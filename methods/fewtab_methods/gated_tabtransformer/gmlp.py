@@ -9,7 +9,10 @@ from fewtab.nn import fusing
 
 
 class SpatialGate(Module):
-    """Equations 3 and 4 on the two halves of Z, as in Figure 1: (S, N, T, 2K) to (S, N, T, K)."""
+    """The spatial gate of Equations 3 and 4, which splits Z in half as in Figure 1.
+
+    It maps (S, N, T, 2K) to (S, N, T, K).
+    """
 
     def __init__(self, stack: nn.Stack, tokens: int, width: int) -> None:
         super().__init__()
@@ -25,7 +28,7 @@ class SpatialGate(Module):
 
 
 class GatedBlock(Module):
-    """Equation 2 as a residual: Z = activation(XU), Y = s(Z)V."""
+    """A residual block around Equation 2: Z = activation(XU), Y = s(Z)V."""
 
     def __init__(self, stack: nn.Stack, tokens: int, width: int, activation: str) -> None:
         super().__init__()
@@ -45,7 +48,7 @@ class GatedBlock(Module):
 
 
 class GatedMLP(Module):
-    """(S, N, T) to (S, N, outputs). Each of the T scalars becomes a token.
+    """A gMLP from (S, N, T) to (S, N, outputs). Each of the T scalars becomes a token.
 
     >>> GatedMLP(nn.Stack([0]), 9, 16, 2, "relu", outputs=2)(torch.ones(1, 5, 9)).shape
     torch.Size([1, 5, 2])

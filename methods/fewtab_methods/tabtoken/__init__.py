@@ -157,7 +157,7 @@ class TabToken(nn.TransformerMethod, nn.TokenMethod):
             context: That model's context.
 
         Returns:
-            The upstream scale where the target is the same, and else the table's.
+            The upstream scale if the target is the same, and otherwise the table's own.
         """
         if context.pretrained and context.pretrained.target == train.target:
             return TargetScale(*context.pretrained.state["target_scale"].tolist())

@@ -1,4 +1,4 @@
-"""A reading of TabToken between a new transformer and the whole pre-trained one."""
+"""A reading of TabToken that lies between a new transformer and the whole pre-trained one."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""The alternatives to CTR in Appendices E.2 and E.4, from instance tokens (S, N, K) to (S,)."""
+"""The alternatives to CTR in Appendices E.2 and E.4.
+
+Each maps instance tokens (S, N, K) to penalties (S,).
+"""
 
 from collections.abc import Callable
 
@@ -13,14 +16,17 @@ TEMPERATURE = 0.07
 
 
 def hardest(instances: Tensor, membership: Tensor) -> Tensor:
-    """Minus the squared distance to the nearest other centre. The paper omits the minus."""
+    """Return minus the squared distance to the nearest other class centre.
+
+    The paper omits the minus sign.
+    """
     distances, other = _to_other_centres(instances, membership)
     nearest = distances.masked_fill(~other, torch.inf).amin(dim=2)
     return -nearest.where(other.any(dim=2), 0).mean(dim=1)
 
 
 def all_hard(instances: Tensor, membership: Tensor) -> Tensor:
-    """Minus the mean squared distance to the other centres."""
+    """Return minus the mean squared distance to the other class centres."""
     distances, other = _to_other_centres(instances, membership)
     return -_mean_where(distances, other).mean(dim=1)
 
@@ -30,14 +36,20 @@ def ctr_hard(instances: Tensor, membership: Tensor) -> Tensor:
 
 
 def supcon(instances: Tensor, membership: Tensor) -> Tensor:
-    """Khosla et al. 2020. An anchor with no positive is skipped."""
+    """Compute the supervised contrastive loss (Khosla et al. 2020).
+
+    An anchor with no positive is skipped.
+    """
     unit, (positive, _, itself) = F.normalize(instances, dim=2), _pairs(membership)
     log_probabilities = (unit @ unit.mT / TEMPERATURE).masked_fill(itself, -1e9).log_softmax(dim=2)
     return -_mean_where(_mean_where(log_probabilities, positive), positive.any(dim=2))
 
 
 def triplet(instances: Tensor, membership: Tensor) -> Tensor:
-    """Hermans et al. 2017: the furthest positive and nearest negative, with a soft margin."""
+    """Compute the batch-hard triplet loss (Hermans et al. 2017).
+
+    It compares the furthest positive with the nearest negative, with a soft margin.
+    """
     positive, negative, _ = _pairs(membership)
     distances = _squared_distances(instances, instances).clamp(min=1e-12).sqrt()
     furthest = distances.masked_fill(~positive, 0).amax(dim=2)
@@ -46,7 +58,7 @@ def triplet(instances: Tensor, membership: Tensor) -> Tensor:
 
 
 def info_nce(instances: Tensor, corrupted: Tensor) -> Tensor:
-    """Each row must pick its own corrupted copy out of the batch."""
+    """Compute the InfoNCE loss, in which each row must pick out its own corrupted copy."""
     similarity = F.normalize(instances, dim=2) @ F.normalize(corrupted, dim=2).mT
     return -similarity.log_softmax(dim=2).diagonal(dim1=1, dim2=2).mean(dim=1)
 
@@ -69,13 +81,16 @@ def _squared_distances(a: Tensor, b: Tensor) -> Tensor:
 
 
 def _to_other_centres(instances: Tensor, membership: Tensor) -> tuple[Tensor, Tensor]:
-    """Squared distances (S, N, C), and which are to another class that the batch has."""
+    """Return the squared distances to the class centres, (S, N, C), and a mask.
+
+    The mask marks the classes that are in the batch and are not the row's own.
+    """
     other = (membership == 0) & (membership.sum(dim=1, keepdim=True) > 0)
     return _squared_distances(instances, nn.class_centres(instances, membership)), other
 
 
 def _pairs(membership: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """For each two rows (S, N, N): of one class, of two classes, and one and the same."""
+    """Return three masks of row pairs, (S, N, N): same class, different class, and same row."""
     same = membership @ membership.mT > 0
     itself = torch.eye(membership.shape[1], dtype=torch.bool, device=membership.device)
     return same & ~itself, ~same, itself

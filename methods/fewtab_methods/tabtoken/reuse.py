@@ -1,4 +1,4 @@
-"""Section 4.3: the downstream model from the pre-trained one."""
+"""Builds the downstream model from the pre-trained one, as in Section 4.3."""
 
 from collections.abc import Collection, Sequence
 
@@ -12,7 +12,10 @@ from fewtab import Column, Pretrained, Table, nn, shared_positions, slices
 
 
 def trained_tokens(upstream: Table) -> NDArray[np.bool_]:
-    """Which tokens some upstream row uses. The reserved codes' tokens often stay as they began."""
+    """Mark the tokens that some upstream row uses.
+
+    The reserved codes' tokens often go untrained.
+    """
     used = [
         np.bincount(codes, minlength=column.size) > 0
         for codes, column in zip(upstream.codes.T, upstream.categorical, strict=True)
@@ -21,7 +24,7 @@ def trained_tokens(upstream: Table) -> NDArray[np.bool_]:
 
 
 def mean_token(source: Pretrained) -> NDArray[np.float32]:
-    """The mean over columns of each column's mean trained token."""
+    """Average each column's trained tokens, and return the mean of those averages."""
     tokens, trained = source.state["tokenizer.weight"], source.state["trained"]
     means = [
         tokens[place][trained[place]].mean(axis=0) for place in slices(source.columns).values()
@@ -33,7 +36,10 @@ def mean_token(source: Pretrained) -> NDArray[np.float32]:
 def downstream_tokens(
     columns: Sequence[Column], source: Pretrained, shared: Collection[str]
 ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """The starting tokens, and which are frozen: a shared column's trained ones."""
+    """Return the initial tokens and a mask of those to freeze.
+
+    The shared columns' trained tokens are frozen.
+    """
     tokens = np.tile(mean_token(source), (sum(column.size for column in columns), 1))
     frozen = np.zeros(len(tokens), bool)
     up, down = shared_positions(source.columns, columns, shared)
@@ -58,7 +64,7 @@ def reuse_tokens(
 
 
 class Library(torch.nn.Module):
-    """Appendix E.3: tokens = W (pre-trained tokens, new tokens). The former stay fixed."""
+    """Computes tokens as a learnt mix of fixed pre-trained tokens and new ones (Appendix E.3)."""
 
     pretrained: Tensor
 
