@@ -1,7 +1,7 @@
-"""The largest counts that a command takes. A plan is held in memory, and so must be bounded."""
+"""The largest counts that a command accepts. They are limited because a plan is held in memory."""
 
 MAX_REPEATS = 1_000
-#: Of seeds, support sets, trials or workers.
+#: The limit on seeds, support sets, trials and workers.
 MAX_COUNT = 10_000
 MOST_RUNS = 1_000_000
 MAX_SECONDS = 10**8

@@ -1,4 +1,4 @@
-"""What the user asked of `fewtab run`."""
+"""The options of `fewtab run`."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,10 +15,10 @@ from fewtab.config.safeguards import Safeguards
 @dataclass(frozen=True)
 class Request:
     experiment: str
-    #: Names, or the sources of users' own tables, which planning replaces by names.
+    #: Dataset names, or the sources of users' own tables. Planning replaces each source by a name.
     datasets: tuple[Any, ...] = ()
     methods: tuple[str, ...] = ()
-    #: To compute and show besides the settings' own. The first leads the report.
+    #: Metrics to compute and show besides the settings' own. The report leads with the first.
     metrics: tuple[str, ...] = ()
     profile: ProfileName = "laptop"
     repeats: Repeats | None = None
@@ -42,14 +42,14 @@ class Request:
     pdb: bool = False
     #: Ignore what is stored or cached.
     fresh: bool = False
-    #: Delete what else is stored for the same dataset, setting and method.
+    #: Delete other stored results for the same dataset, setting and method.
     replace: bool = False
     #: Rerun only a sample of each stale cell, and keep the cell if the scores agree.
     revalidate: bool = False
-    #: Each seed pre-trains for itself, whatever the profile says.
+    #: Pre-train separately for each seed, whatever the profile says.
     own_pretraining: bool = False
     results: Path = Path("results")
-    #: Fields of `OwnTable`, for every source.
+    #: Fields of `OwnTable` that apply to each of the user's tables.
     reading: dict[str, Any] = field(default_factory=dict)
     upstream: Any = None
     upstream_target: str | None = None

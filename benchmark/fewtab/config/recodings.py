@@ -8,23 +8,26 @@ from pydantic import StrictFloat, StrictStr, model_validator
 from fewtab.config.counts import RowCount
 from fewtab.config.description import Section
 
-#: A number makes a numeric column, and text a categorical one.
+#: A recoded value. Numbers give a numeric column, and text gives a categorical one.
 Value = StrictFloat | StrictStr
 
 
 class Bounds(Section):
-    """Both ends are included."""
+    """A range of numbers that includes both ends."""
 
     low: float | None = None
     high: float | None = None
 
 
 class ColumnRule(Section):
-    """One column made from another. The steps are taken in the order of the fields."""
+    """A rule that makes one column from another.
 
-    #: The column that it is made from, and replaces. By default, the one of its own name.
+    Its steps are applied in the order of the fields.
+    """
+
+    #: The source column, which the new one replaces. By default it has the new column's name.
     column: str | None = None
-    #: Keep that column too.
+    #: Whether to keep the source column too.
     keep: bool = False
     #: Values that stand for a missing one. A number outside `valid` is missing too.
     missing: tuple[Value, ...] = ()
@@ -32,13 +35,14 @@ class ColumnRule(Section):
     #: The result is `scale * value + offset`.
     scale: float = 1.0
     offset: float = 0.0
-    #: Where each bin after the first begins, and each bin's value. By default 1, 2, 3 and so on.
+    #: `bins` says where each bin after the first begins. `labels` gives each bin's value, by
+    #: default 1, 2, 3 and so on.
     bins: tuple[float, ...] = ()
     labels: tuple[Value, ...] = ()
-    #: Each level's new value, and that of any level that is not listed.
+    #: `values` gives each level's new value. `other` is the value of any level that is not listed.
     values: dict[str, Value] = {}
     other: Value | None = None
-    #: Read the result as this.
+    #: The type to convert the result to.
     type: Literal["numeric", "categorical"] | None = None
 
     @model_validator(mode="after")
@@ -64,14 +68,17 @@ class ColumnRule(Section):
 
 
 class Recoding(Section):
-    """Every part names the columns as the table had them before. The target is one of them."""
+    """Changes to a table's rows and columns, including the target.
+
+    Every field refers to source columns by their original names.
+    """
 
     #: Keep the rows that have one of these values, or a number within these bounds.
     rows: dict[str, tuple[Value, ...] | Bounds] = {}
-    #: By the new column's name.
+    #: The rule for each new column, by its name.
     columns: dict[str, ColumnRule] = {}
     drop: tuple[str, ...] = ()
-    #: So many rows at the end are the test set of every repeat.
+    #: This many rows at the end are the test set of every repeat.
     test_rows: RowCount | None = None
 
 
@@ -80,7 +87,10 @@ class RecodedTable(Recoding):
 
 
 class Pair(Section):
-    """Two tables that were collected apart. Columns of one name, after recoding, are shared."""
+    """Two tables that were collected separately.
+
+    They share the columns that have the same name after recoding.
+    """
 
     upstream: RecodedTable
     downstream: RecodedTable

@@ -4,12 +4,12 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
-#: As the value of `group` or `time`, it says that no column is one.
+#: As the value of `group` or `time`, this turns that safeguard off.
 NONE = "none"
 
 
 class Safeguards(BaseModel):
-    """What is left as None is decided from the table."""
+    """The user's choice of safeguards. A field that is None is decided from the table."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -24,12 +24,12 @@ class Safeguards(BaseModel):
 
     @property
     def columns(self) -> list[str]:
-        """Every column that is named."""
+        """Every column that these safeguards name."""
         return [*(name for name in (self.group, self.time) if name and name != NONE), *self.keep]
 
     @property
     def labels(self) -> list[str]:
-        """What a setting's name gains, so that these scores get a table of their own."""
+        """The phrases added to a setting's name, so that these scores get a table of their own."""
         copies = {True: "duplicates grouped", False: "duplicates not grouped", None: ""}
         parts = [
             copies[self.group_duplicates],

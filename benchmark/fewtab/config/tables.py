@@ -36,8 +36,9 @@ class OwnTable(BaseModel):
         title: The table's name in reports.
         credit: Who made the table, for reports.
         date_order: `dmy`, `mdy` or `ymd`, for dates such as 01/02/2024 that do not show it.
-        group: The column whose rows stay on one side of every split, or `none`.
-        time: The column by which methods are tested on later rows, or `none`.
+        group: A column, or `none`. Rows with the same value in it stay on one side of every split.
+        time: A column that orders the rows, or `none`. Methods are tested on later rows than they
+            learn from.
         keep: Columns to use, although they look like identifiers or copies of the target.
         group_duplicates: Whether equal rows stay on one side of every split.
 
@@ -66,12 +67,12 @@ class OwnTable(BaseModel):
 
 
 def tidy(name: object) -> str:
-    """A column's name without stray spaces."""
+    """Return a column's name without stray spaces."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).split())
 
 
 def folded(name: object) -> str:
-    """Columns are matched by this.
+    """Return the form in which column names are compared.
 
     >>> folded(" Blood  Pressure") == folded("blood_pressure")
     True
@@ -80,7 +81,7 @@ def folded(name: object) -> str:
 
 
 def paired_names(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
-    """Another table's name for each of our columns that it has. Exact matches come first.
+    """Map each of our column names to the other table's name for it. Exact matches come first.
 
     >>> paired_names(["b", "B", "Age"], ["B", "age"])
     {'B': 'B', 'Age': 'age'}

@@ -1,4 +1,4 @@
-"""A table in its one normal form, whichever file or server it came from."""
+"""Defines `Dataset`, the normal form of a table, whichever file or server it came from."""
 
 import math
 import re
@@ -41,19 +41,22 @@ class Dataset:
         labels: The target column, (rows,). It is categorical for classification.
         overlaps: Upstream and downstream column counts, for each of the TabToken paper's overlaps.
         test_rows: The number of rows at the end that were published as the test set.
-        sample: It is only a part of the published table, so it cannot test a published figure.
+        sample: Whether it is only a part of the published table, and so cannot test a published
+            figure.
         family: Tables of one family share rows: a dataset, its sample and its recodings.
         warnings: What a reader of its scores should know, such as a column that leaks the target.
-        own: It is from outside the catalogue.
+        own: Whether it is from outside the catalogue.
         folds: The official splits of an OpenML task. Repeat r takes fold r.
-        units: The unit or currency that stood around the numbers of each column that had one.
-        upstream: For a pair of tables, the one to pre-train on. This one is then downstream.
+        units: The unit or currency that was written with a column's numbers, for each column that
+            had one.
+        upstream: For a pair of tables, the one to pre-train on. This dataset is then the downstream
+            table.
         dates: The columns that hold dates, as days since 1970.
         dropped: The columns that the user left out. They may still group or order the rows.
         safeguards: What the user said about the table's groups, time, copies and identifiers.
         hidden: The features that no method sees, such as identifiers and copies of the target.
         ties: Which rows must stay on one side of a split, and their order in time.
-        as_published: It is split and preprocessed as in a paper, whatever that leaks.
+        as_published: Whether it is split and preprocessed as in a paper, even if that leaks.
 
     >>> labels = pd.Series(["yes", "no", "yes"], dtype="category", name="sold")
     >>> dataset = Dataset("houses", pd.DataFrame({"rooms": [2.0, 5.0, 3.0]}), labels)
@@ -115,7 +118,7 @@ class Dataset:
 
     @cached_property
     def key(self) -> str:
-        """A digest of every column's name and values, in order. `folds` is no part of it."""
+        """A digest of every column's name and values, in order. It does not cover `folds`."""
         columns = [*(column for _, column in self.features.items()), self.labels]
         return digest([(c.name, levels_of(c), values_of(c)) for c in columns])
 
@@ -129,14 +132,17 @@ def levels_of(column: "pd.Series[Any]") -> list[str]:
 
 
 def values_of(column: "pd.Series[Any]") -> NDArray[Any]:
-    """Numbers, or positions among the levels with -1 for a missing value."""
+    """Return a numeric column's values, or a categorical column's codes with -1 for missing."""
     return column.cat.codes.to_numpy(np.int64) if is_categorical(column) else column.to_numpy()
 
 
 def normalise(
     name: str, frame: pd.DataFrame, target: str, categorical: Collection[str]
 ) -> tuple[pd.DataFrame, "pd.Series[Any]"]:
-    """The features and labels of a raw table. `categorical` names the target too, if it is."""
+    """Convert a raw table to normal form, and return its features and labels.
+
+    For classification, `categorical` must include the target.
+    """
     columns = {
         str(key): as_categories(column) if key in categorical else as_numbers(name, column)
         for key, column in frame.items()
@@ -150,12 +156,15 @@ def normalise(
 
 
 def declared_levels(column: "pd.Series[Any]") -> set[str]:
-    """The levels that a raw column's type lists. They are no missing values, even if called NA."""
+    """Return the levels that a raw column's dtype declares.
+
+    These do not count as missing values, even if one is called NA.
+    """
     return {str(level).strip() for level in levels_of(column)} - {"", "?"}
 
 
 def similar_level_warnings(dataset: Dataset) -> Iterator[str]:
-    """A warning for levels that differ only in letter case or a final full stop."""
+    """Yield a warning for each column whose levels differ only in case or a final full stop."""
     for column in (*(column for _, column in dataset.features.items()), dataset.labels):
         first: dict[str, str] = {}
         for level in levels_of(column):
@@ -168,9 +177,9 @@ def similar_level_warnings(dataset: Dataset) -> Iterator[str]:
 
 
 def level_text(value: object, keep: Collection[str] = ()) -> str | None:
-    """One spelling for a level: 5, 5.0 and ' 5' are the same, and a blank is missing.
+    """Normalise a level's spelling, so that 5, 5.0 and ' 5' are equal. Return None for a blank.
 
-    `keep` has the words, such as `NA`, that are levels in this column.
+    `keep` lists the words, such as `NA`, that are real levels in this column.
     """
     text = unicodedata.normalize("NFKC", str(value)).strip()
     text = re.sub(r"^'(.*)'$", r"\1", text)  # OpenML keeps some of ARFF's quotes
@@ -195,7 +204,10 @@ def as_categories(column: "pd.Series[Any]", keep: Collection[str] = ()) -> "pd.S
 
 
 def categories_of(codes: NDArray[Any], texts: Sequence[str | None]) -> "pd.Series[Any]":
-    """A column in normal form, from positions among `texts`. None and -1 are missing values."""
+    """Build a categorical column in normal form from `codes`, which index `texts`.
+
+    A code of -1 or a text of None is a missing value.
+    """
     levels = sorted(
         {text for text in texts if text is not None},
         key=lambda text: (_number(text) if math.isfinite(_number(text)) else math.inf, text),

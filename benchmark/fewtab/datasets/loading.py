@@ -1,4 +1,4 @@
-"""Getting a dataset: a user's own, bundled, from FEWTAB_DATA or our snapshot, or by download."""
+"""Loads a dataset from a user's table, the bundled tables, FEWTAB_DATA, the cache or a server."""
 
 import logging
 import os
@@ -44,16 +44,20 @@ class Loader:
     ) -> None:
         self.offline = offline or os.environ.get("FEWTAB_OFFLINE", "") not in ("", "0")
         self.user_tables = dict(user_tables or {})
-        #: An experiment's own. A recoding changes the dataset of its name, but not within a pair.
+        #: The experiment's own pairs and recodings. A recoding applies to the dataset of the same
+        #: name, except where that dataset is one side of a pair.
         self.pairs: dict[str, Pair] = {}
         self.recodings: dict[str, Recoding] = {}
         self._recoded: dict[str, Dataset] = {}
         self.loaded: dict[str, Dataset] = {}
         self._warned: set[str] = set()
-        self._columns: set[str] = set()  # of the users' own tables, as they were read
+        self._columns: set[str] = set()  # the column names of users' tables, as they were read
 
     def load(self, name: str) -> Dataset:
-        """A dataset of the catalogue, a user or a plugin, or `openml:ID` or `openml:task:ID`."""
+        """Load a dataset by name.
+
+        It may be from the catalogue, a user or a plugin, or be `openml:ID` or `openml:task:ID`.
+        """
         if name in self.recodings and name not in self._recoded:
             self._recoded[name] = self._recode(name, self.recodings[name])
         return self._recoded.get(name) or self._original(name)
@@ -94,14 +98,20 @@ class Loader:
         )
 
     def expand(self, name: str) -> list[str]:
-        """The names of the tasks of `openml:suite:ID`, in its order. Any other name stays as is."""
+        """Expand `openml:suite:ID` into its tasks' names, in order.
+
+        Leave any other name as it is.
+        """
         if not name.startswith("openml:suite:") or not (remote := parse_openml(name)):
             return [name]
         with self._downloading(name):
             return [f"openml:task:{task}" for task in snapshots.suite(remote.id, self.offline)]
 
     def caption(self, name: str) -> tuple[str, str]:
-        """A dataset's title and credit. Nothing is downloaded. An unknown name is an error."""
+        """Return a dataset's title and credit without downloading it.
+
+        Raise if the name is unknown.
+        """
         if pair := self.pairs.get(name):
             sides = pair.upstream, pair.downstream
             return pair_caption(pair, *(self.caption(side.table) for side in sides))
@@ -121,7 +131,7 @@ class Loader:
         return described.title or name, credit
 
     def refuse_unknown_columns(self) -> None:
-        """An option may name a column that only one of the tables has."""
+        """Raise if an option names a column that none of the loaded user tables has."""
         loaded = [options for name, options in self.user_tables.items() if name in self.loaded]
         for options in loaded:
             for name in (*options.categorical, *options.numeric, *options.drop):
@@ -129,7 +139,7 @@ class Loader:
                     raise unknown("column", name, self._columns)
 
     def _described(self, name: str) -> OwnTable | None:
-        """None for a dataset of the catalogue."""
+        """Return the options for reading a table, or None for a dataset of the catalogue."""
         if name in self.user_tables or name in catalogue():
             return self.user_tables.get(name)
         if name in entry_points.addresses("datasets"):
@@ -180,7 +190,7 @@ class Loader:
 
     @contextmanager
     def _downloading(self, name: str, file_names: Sequence[str] = ()) -> Iterator[None]:
-        """Where there is no network, say how to get `name`."""
+        """Turn a missing network into an error that says how to get `name`."""
         try:
             yield
         except (snapshots.NotDownloaded, Unreachable) as error:
@@ -194,7 +204,7 @@ class Loader:
 
 
 def whereabouts(entry: Entry) -> str:
-    """Whether a dataset can be used here, without loading it."""
+    """Say whether a dataset is ready to use, or else where it comes from, without loading it."""
     if entry.made_from:
         states = dict.fromkeys(whereabouts(lookup(name)) for name in entry.made_from)
         return "; ".join([state for state in states if not state.startswith("ready")] or states)

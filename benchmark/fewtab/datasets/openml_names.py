@@ -1,4 +1,4 @@
-"""The names `openml:ID`, `openml:task:ID` and `openml:suite:ID`."""
+"""Parses the names `openml:ID`, `openml:task:ID` and `openml:suite:ID`."""
 
 import re
 from typing import NamedTuple
@@ -12,7 +12,7 @@ class OpenMLName(NamedTuple):
 
 
 def parse_openml(source: object) -> OpenMLName | None:
-    """None for a source that is not on OpenML. A malformed name is an error.
+    """Parse an OpenML name, or return None for any other source. Raise if it is malformed.
 
     >>> parse_openml("openml:task:59"), parse_openml("iris")
     (OpenMLName(kind='task', id=59), None)

@@ -8,8 +8,8 @@ import pandas as pd
 @dataclass(frozen=True, eq=False)
 class RawTable:
     frame: pd.DataFrame
-    #: Of delimited text. Semicolons suggest decimal commas.
+    #: The delimiter, if the source was delimited text. A semicolon suggests decimal commas.
     delimiter: str | None = None
-    #: The source names a default target, which is the last column.
+    #: Whether the source names a default target. If so, that is the last column.
     has_target: bool = False
     warnings: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Renaming, scaling, recoding, binning and filtering a dataset, as a `Recoding` says."""
+"""Renames, scales, recodes, bins and filters a dataset, as a `Recoding` specifies."""
 
 import math
 from collections.abc import Iterable
@@ -24,7 +24,11 @@ from fewtab.utils.errors import InputError, unknown
 
 
 def recoded(dataset: Dataset, recoding: Recoding) -> Dataset:
-    """The dataset keeps its name and family. A new column stands where its source stood."""
+    """Apply a recoding.
+
+    The dataset keeps its name and family, and each new column takes the position of the column that
+    it was made from.
+    """
     target = str(dataset.labels.name)
     old = {str(name): column for name, column in dataset.features.items()}
     old[target] = dataset.labels
@@ -144,7 +148,7 @@ def _within(numbers: "pd.Series[Any]", bounds: Bounds) -> NDArray[np.bool_]:
 
 
 def _absent(table: str, column: "pd.Series[Any]", values: Iterable[Value]) -> list[str]:
-    """Warnings, since a misspelt level would be passed over."""
+    """Return a warning for each value that no row has, since it may be misspelt."""
     return [
         f"{table}: no row has {_text(value)!r} in {column.name}, which the recoding names."
         for value in values

@@ -1,4 +1,4 @@
-"""The small arrays, and the scores of them, that runs store for figures."""
+"""Computes the diagnostics that runs store for figures: small arrays, and scores based on them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,7 +19,11 @@ ROC_POINTS = 101
 def diagnose(
     wanted: Mapping[str, Mapping[str, Any]], predict: Predictor, train: Table, test: Table
 ) -> tuple[dict[str, float], Arrays]:
-    """`wanted` has each diagnostic's arguments by its key. Each gets an entry, if an empty one."""
+    """Compute the `wanted` diagnostics, and return their scores and arrays.
+
+    `wanted` maps each diagnostic's key to its arguments. Every key gets an entry in the arrays,
+    even if it is empty.
+    """
     scores: dict[str, float] = {}
     arrays: Arrays = {}
     for key, arguments in wanted.items():
@@ -30,7 +34,7 @@ def diagnose(
 
 
 def _roc(arguments: Mapping[str, Any], predict: Predictor, train: Table, test: Table) -> Found:
-    """A binary task's true positive rate at evenly spaced false positive rates."""
+    """Compute a binary task's true positive rate at evenly spaced false positive rates."""
     from sklearn.metrics import roc_curve
 
     if test.target.task != "binary":
@@ -44,7 +48,7 @@ def _roc(arguments: Mapping[str, Any], predict: Predictor, train: Table, test: T
 def _correlations(
     arguments: Mapping[str, Any], predict: Predictor, train: Table, test: Table
 ) -> Found:
-    """Pearson's, on the training rows, with categories as their codes."""
+    """Compute Pearson's correlations on the training rows, with categories as their codes."""
     if not train.columns:
         return {}, {}
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -54,7 +58,11 @@ def _correlations(
 
 
 def _tokens(arguments: Mapping[str, Any], predict: Predictor, train: Table, test: Table) -> Found:
-    """A network's predictor offers `tokens()`: for each categorical column, (levels, K)."""
+    """Collect and score a network's tokens.
+
+    They come from the predictor's `tokens()`, which returns an array (levels, K) for each
+    categorical column.
+    """
     offered = predict.tokens() if hasattr(predict, "tokens") else {}
     tokens = {name: offered[name] for name in arguments["columns"] if name in offered}
     if len(tokens) < len(arguments["columns"]):
@@ -74,14 +82,17 @@ def _tokens(arguments: Mapping[str, Any], predict: Predictor, train: Table, test
 
 
 def noise_spread(tokens: Mapping[str, NDArray[Any]], noise: Sequence[str]) -> float:
-    """How far noise columns' tokens lie from their column's mean, relative to the others'."""
+    """Return the spread of the noise columns' tokens, relative to that of the other columns.
+
+    A column's spread is how far its tokens lie from their mean.
+    """
     spread = {name: np.linalg.norm(vectors.std(axis=0)) for name, vectors in tokens.items()}
     informative = [value for name, value in spread.items() if name not in noise]
     return float(np.mean([spread[name] for name in noise]) / np.mean(informative))
 
 
 def pair_cosine(tokens: Mapping[str, NDArray[Any]], pairs: Sequence[Sequence[str]]) -> float:
-    """The mean cosine of matching levels' tokens, each taken about its column's mean."""
+    """Return the mean cosine between matching levels' tokens, after centring each column's."""
     centred = {name: vectors - vectors.mean(axis=0) for name, vectors in tokens.items()}
     unit = {
         name: vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

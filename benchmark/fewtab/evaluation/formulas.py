@@ -20,7 +20,10 @@ def balanced_accuracy(truth: Truth, predictions: Predictions) -> float:
 
 
 def f1(truth: Truth, predictions: Predictions) -> float:
-    """Of the second of two classes, or the mean over the classes that occur or are predicted."""
+    """Compute F1 for the second of two classes, or else the macro average.
+
+    The average is over the classes that occur or are predicted.
+    """
     classes = len(truth.classes)
     sizes = truth.class_sizes + np.bincount(predictions.labels, truth.group_sizes, classes)
     counted = (sizes > 0) & ((np.arange(classes) == 1) | (classes > 2))
@@ -30,7 +33,7 @@ def f1(truth: Truth, predictions: Predictions) -> float:
 
 
 def auroc(truth: Truth, predictions: Predictions) -> float:
-    """The probability that a positive row outranks a negative one, with half a point for a tie."""
+    """Compute the probability that a positive row outranks a negative one. A tie counts as half."""
     areas = [
         (positive * (negative.cumsum() - negative / 2)).sum() / positive.sum() / negative.sum()
         for positive, negative in _one_against_rest(truth, predictions)
@@ -39,7 +42,7 @@ def auroc(truth: Truth, predictions: Predictions) -> float:
 
 
 def auprc(truth: Truth, predictions: Predictions) -> float:
-    """Average precision: the precision at each threshold, weighted by the recall that it adds."""
+    """Compute average precision, weighting each threshold by the recall that it adds."""
     areas = []
     for positive, negative in _one_against_rest(truth, predictions):
         found, flagged = positive[::-1].cumsum(), (positive + negative)[::-1].cumsum()
@@ -52,14 +55,14 @@ def log_loss(truth: Truth, predictions: Predictions) -> float:
 
 
 def brier(truth: Truth, predictions: Predictions) -> float:
-    """The squared error summed over classes. For two classes it is halved, as is usual."""
+    """Compute the squared error summed over classes. For two classes it is halved, as is usual."""
     p, rows = predictions.values, len(truth.y)
     total = (truth.group_sizes @ np.square(p)).sum() - 2 * (truth.counts * p).sum() + rows
     return max(float(total / rows / (2 if p.shape[1] == 2 else 1)), 0.0)
 
 
 def ece(truth: Truth, predictions: Predictions) -> float:
-    """The gap between confidence and accuracy, over bins of equal width (Guo et al. 2017)."""
+    """Compute the gap between confidence and accuracy, in equal-width bins (Guo et al. 2017)."""
     predicted = np.arange(len(predictions.labels)), predictions.labels
     confidence = predictions.values[predicted]
     bins = np.ceil(confidence.clip(max=1) * CALIBRATION_BINS).astype(np.int64)
@@ -89,9 +92,9 @@ def _squared_error(truth: Truth, predictions: Predictions) -> float:
     return squared
 
 
-@lru_cache(maxsize=1)  # several metrics of one run ask in turn
+@lru_cache(maxsize=1)  # several metrics call this for the same run
 def _hits(truth: Truth, predictions: Predictions) -> Floats:
-    """The number of rows of each class that were predicted rightly."""
+    """Count the correctly predicted rows of each class."""
     labels = predictions.labels
     right = truth.counts[np.arange(len(labels)), labels]
     return np.asarray(np.bincount(labels, right, len(truth.classes)))
@@ -99,7 +102,7 @@ def _hits(truth: Truth, predictions: Predictions) -> Floats:
 
 @lru_cache(maxsize=1)
 def _one_against_rest(truth: Truth, predictions: Predictions) -> list[tuple[Floats, Floats]]:
-    """For each positive class, its rows and the other rows at each score, from the lowest up."""
+    """For each positive class, count its rows and the other rows at each score, lowest first."""
     present = np.flatnonzero(truth.class_sizes)
     if len(present) < 2:
         return []

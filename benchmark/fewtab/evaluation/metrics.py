@@ -1,4 +1,4 @@
-"""What a metric is, and the built-in ones. Everything that picks a winner asks a `Metric`."""
+"""Defines `Metric` and the built-in metrics. All code that ranks scores goes through a `Metric`."""
 
 import math
 from collections.abc import Callable
@@ -24,18 +24,18 @@ class Metric:
         function: Called as `function(y, predicted)` on one run's test rows, and returns a number,
             or NaN where it is undefined. `y` holds class indices or numbers, (rows,).
         higher_is_better: The metric's direction.
-        needs: What `predicted` is. `labels`: class indices or numbers, (rows,). `scores`:
-            probabilities or ranking scores, (rows, classes). `probabilities`: the same, and a
-            method that only ranks gets no score.
+        needs: What `predicted` is. With `labels` it is class indices or numbers, (rows,). With
+            `scores` it is probabilities or ranking scores, (rows, classes). With `probabilities` it
+            is only the former, so a method that only ranks gets no score.
         tasks: Some of `binary`, `multiclass` and `regression`. It is computed only for these.
         title: Its name in reports. By default, its name in results.
         ideal: A perfect score, if it has one. Tests across datasets use the distance from it.
         decimals: The places that reports show. None gives four significant digits.
         tolerance: The drop that the regression gate lets pass. By default, the gate's own.
-        relative: Whether that drop is a share of the baseline's score, and not a difference.
+        relative: Whether `tolerance` is a share of the baseline's score, and not a difference.
         name: Its name in results. By default, that of its entry point or variable.
-        grouped: `function` takes the harness's `Truth` and `Predictions`, in which equal test
-            rows are one group. The built-in metrics do, for speed.
+        grouped: Whether `function` takes the harness's `Truth` and `Predictions`, in which equal
+            test rows are one group. The built-in metrics do, for speed.
         bounds: The lowest and the highest possible score, with None where there is no limit.
             Intervals stay within them. On the better side, `ideal` is the limit by default.
 
@@ -81,7 +81,7 @@ class Metric:
 
     @property
     def sign(self) -> int:
-        """+1 where higher is better, and else -1."""
+        """+1 if higher is better, and -1 otherwise."""
         return 1 if self.higher_is_better else -1
 
     @property
@@ -96,7 +96,8 @@ class Metric:
             value: A score.
 
         Returns:
-            Its distance from `ideal`. With no `ideal` only differences of these mean anything.
+            Its distance from `ideal`. Without an `ideal`, only differences between these losses are
+            meaningful.
         """
         return self.sign * ((self.ideal or 0) - value)
 

@@ -1,4 +1,4 @@
-"""A run's checked predictions, beside the test labels that they are scored against."""
+"""Checks a run's predictions, and holds the test labels that they are scored against."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,7 +55,7 @@ class Predictions:
 
     @property
     def is_constant(self) -> bool:
-        """Whether all groups have one prediction, but for rounding."""
+        """Whether every group has the same prediction, apart from rounding."""
         values, labels = self.values, self.ranked_labels
         if labels is not None and (labels != labels[0]).any():
             return False
@@ -71,9 +71,9 @@ class Predictions:
 
 
 class TestRows:
-    """Shows each predictor its own copy of a table's rows, and never their labels.
+    """Gives each predictor its own copy of a table's rows, without their labels.
 
-    Their order never follows the file's, which may be sorted by label.
+    The rows are never in the file's order, since the file may be sorted by label.
     """
 
     __test__ = False  # despite its name, pytest must not collect it
@@ -92,7 +92,7 @@ class TestRows:
 
 
 def checked(prediction: Prediction, rows: int, classes: int) -> Predictions:
-    """A copy of a predictor's output, once it is known to be sound. Regression has 0 classes."""
+    """Validate a predictor's output, and return a copy of it. For regression, `classes` is 0."""
     if not classes:
         return Predictions(_finite(prediction, "predictions", rows))
     if isinstance(prediction, Ranking):
@@ -105,14 +105,15 @@ def checked(prediction: Prediction, rows: int, classes: int) -> Predictions:
 
 
 def _shuffled(rows: Rows) -> tuple[Index, Index]:
-    """Every row in a seeded order, and each row's place in that order."""
+    """Return a seeded shuffle of the rows, and each row's position in it."""
     order = shuffled(np.arange(len(rows)), "test rows")
     return order, np.argsort(order)
 
 
 def _distinct(rows: Rows) -> tuple[Index, Index]:
-    """One row of each group of equal rows, and every row's group."""
-    # Encoding makes some raw values equal: unknown levels, or a missing number and the mean.
+    """Return one row from each group of equal rows, and every row's group."""
+    # Compare the raw values too, since encoding merges some: all unknown levels, or a missing
+    # number and the mean.
     raw = [] if rows.frame is None else [c.factorize(sort=True)[0] for _, c in rows.frame.items()]
     matrix = np.column_stack([np.zeros(len(rows)), rows.numbers, rows.codes, *raw])
     as_bytes = np.ascontiguousarray(matrix).view(f"V{8 * matrix.shape[1]}").ravel()

@@ -1,4 +1,4 @@
-"""Applying metrics to a run's predictions."""
+"""Applies metrics to a run's predictions."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -15,7 +15,7 @@ RunScores = dict[str, float | None]
 def score(
     truth: Truth, predictions: Predictions, metrics: Mapping[str, Metric] = BUILT_IN
 ) -> RunScores:
-    """Each of the metrics that suits the task."""
+    """Compute each metric that applies to the task."""
     task = Target("", truth.classes).task
     return {
         name: _value(metric, truth, predictions)
@@ -27,7 +27,7 @@ def score(
 def scorer(
     test: Table, rowwise: bool = True, metrics: Mapping[str, Metric] = BUILT_IN
 ) -> Callable[[Predictor], dict[str, float]]:
-    """A function from a predictor to its defined scores on `test`."""
+    """Return a function that scores a predictor on `test`, leaving out undefined scores."""
     rows = TestRows(test, rowwise)
 
     def scores(predictor: Predictor) -> dict[str, float]:

@@ -1,1 +1,1 @@
-"""From a request to the cells that it asks for, and the runs that are still to make."""
+"""Turns a request into cells, and works out which of their runs are still to be made."""

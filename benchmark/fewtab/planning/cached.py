@@ -1,4 +1,4 @@
-"""What a command keeps in the cache as it goes, so that a later one can resume its work."""
+"""Caches finished jobs, checkpoints and trials, so that a later command can resume the work."""
 
 import json
 import time
@@ -14,12 +14,12 @@ FOLDERS = ("checkpoints", "jobs", "trials")
 
 
 def keep_job(part: Cell) -> None:
-    """`part` is a cell with only one job's runs."""
+    """Cache a finished job. `part` is a cell that holds only that job's runs."""
     cache.put(f"jobs/{part.key}/{time.time_ns()}", part.model_dump_json().encode())
 
 
 def jobs(key: str) -> Iterator[Cell]:
-    """The latest comes first."""
+    """Return the cached jobs of a cell's key, latest first."""
     return reversed(cache.parsed_all(f"jobs/{key}", Cell.model_validate_json))
 
 
@@ -29,7 +29,7 @@ def keep_checkpoint(key: str, checkpoint: Checkpoint, inputs: Inputs) -> None:
 
 
 def checkpoint(key: str) -> tuple[Checkpoint, Inputs] | None:
-    """Return the checkpoint, and what its pre-training read."""
+    """Return a cached checkpoint and the inputs that its pre-training read, or None."""
 
     def parse(stored: bytes) -> tuple[Checkpoint, Inputs]:
         header, content = stored.split(b"\n", 1)
@@ -40,13 +40,13 @@ def checkpoint(key: str) -> tuple[Checkpoint, Inputs] | None:
 
 
 def keep_trial(cell: Cell, repeat: int, trial: Trial) -> None:
-    """The trial is taken to depend on all that the cell has read so far."""
+    """Cache a trial. It is assumed to depend on every input that the cell has read so far."""
     content = json.dumps([*trial, cell.inputs]).encode()
     cache.put(f"{_trials(cell, repeat)}/{digest(trial.parameters)}", content)
 
 
 def trials(cell: Cell, repeat: int) -> list[tuple[Trial, Inputs]]:
-    """Return each trial, and what it read."""
+    """Return a repeat's cached trials, each with the inputs that it read."""
 
     def parse(content: bytes) -> tuple[Trial, Inputs]:
         parameters, score, seconds, message, *inputs = json.loads(content)

@@ -1,4 +1,4 @@
-"""What limits trust in the scores on a dataset's splits. The report repeats these warnings."""
+"""Collects warnings about how far a dataset's scores can be trusted. The report repeats them."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,10 @@ MOST_CLASSES_NAMED = 5
 def cautions(
     dataset: Dataset, upstream: Dataset | None, splits: list[Split], on_validation: bool = False
 ) -> list[str]:
-    """`splits` has one for each repeat. For a user's table it also says how that was split."""
+    """Return the warnings for a dataset, given one split per repeat.
+
+    For a user's table, this also logs how it was split.
+    """
     split, tables = splits[0], [dataset, *([upstream] if upstream else [])]
     found = list(_undefined_metrics(splits))
     if any(table.own for table in tables):

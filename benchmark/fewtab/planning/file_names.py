@@ -1,4 +1,4 @@
-"""The name under which a user's file is stored. Two files never get one name."""
+"""Chooses the name under which a user's file is stored. No two files get the same name."""
 
 import os
 from collections.abc import Iterable
@@ -11,12 +11,12 @@ from fewtab.results.store import stores
 
 
 class FileNames:
-    """Names a file by itself, with as many of its folders as tell it from other files.
+    """Names each file by its file name, with as many parent folders as it takes to be unique.
 
     An edited file keeps its name, and so does one that was moved.
 
     Args:
-        experiment: The experiment whose stored results may have given names away.
+        experiment: The experiment, whose stored results may already use some names.
         results: The results folder.
         paths: The command's files.
     """
@@ -24,15 +24,15 @@ class FileNames:
     def __init__(self, experiment: str, results: Path, paths: Iterable[Path]) -> None:
         self.results, self.paths = results, {_parts(path) for path in paths}
         self.stored: dict[str, FileRecord] = {}
-        #: The names that this command has given.
+        #: The names that this command has assigned.
         self.given: dict[str, FileRecord] = {}
         for store in stores(results) if self.paths else ():
             if store.experiment == stored_name(experiment, results) and (old := store.manifest()):
                 self.stored |= old.files
 
     def name(self, path: Path, ending: str) -> str:
-        """`ending` follows the file's name, as `:label` does."""
-        readable = path.is_file() and os.access(path, os.R_OK)  # or else reading it will say why
+        """Choose and record a file's name. `ending` is appended to it, such as `:label`."""
+        readable = path.is_file() and os.access(path, os.R_OK)  # if not, reading it reports why
         record = FileRecord(place_of(path, self.results), sha256_of(path)[:16] if readable else "")
         parts = _parts(path)
         names = {

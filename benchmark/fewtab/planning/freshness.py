@@ -1,4 +1,4 @@
-"""What a method or a protocol brings to the key of its cells and of its checkpoints."""
+"""Computes the parts of cell and checkpoint keys that come from a method or a protocol."""
 
 import json
 import sys
@@ -23,7 +23,10 @@ from fewtab.utils.privacy import without_paths
 
 
 def recipe_of(loaded: Loaded, tuning: Tuning | None, **conditions: Any) -> Recipe:
-    """`conditions` are the fields of `Recipe` that the request and the split decide."""
+    """Build a method's recipe.
+
+    `conditions` are the fields that the request and the split decide.
+    """
     code, libraries = loaded.code, loaded.code.minor_versions
     if tuning and tuning.on == "validation":
         libraries |= {"optuna": sources.minor_version(sources.version("optuna"))}
@@ -49,7 +52,7 @@ def provenance_of(method: Method, source: str, recipe: Recipe) -> Provenance:
 
 
 def pretraining_recipe(method: Method, recipe: Recipe) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The parts of the recipe, and the parameters, that are in the key of a checkpoint."""
+    """Return the recipe's fields and the method's parameters that make up a checkpoint's key."""
     parameters = {k: v for k, v in _parameters(method).items() if k not in method.fit_only}
     fields = {"class_name", "code", "files", "libraries", "harness", "protocol_code", "device"}
     if vars(kind := type(method)).get("_inherits_pretraining"):
@@ -59,7 +62,8 @@ def pretraining_recipe(method: Method, recipe: Recipe) -> tuple[dict[str, Any], 
         recipe = recipe.model_copy(update=inherited)
     if recipe.watched:
         fields.add("watched")
-    if recipe.tuning:  # only `fit_only` parameters are tuned, so the untuned checkpoint serves
+    # Only `fit_only` parameters are tuned, so tuning reuses the untuned checkpoint.
+    if recipe.tuning:
         libraries = {k: v for k, v in recipe.libraries.items() if k != "optuna"}
         harness = {k: v for k, v in recipe.harness.items() if k != "tuning"}
         recipe = recipe.model_copy(update={"libraries": libraries, "harness": harness})
@@ -69,7 +73,8 @@ def pretraining_recipe(method: Method, recipe: Recipe) -> tuple[dict[str, Any], 
 def protocol_code(resolved: ResolvedProtocol, split: Split) -> str:
     """Return the digest of a plugin protocol's code, and of what it reads to make its tables.
 
-    The key of a plain `RowSplit` holds every row, so whatever chose them counts already.
+    A plain `RowSplit` needs only the code. Its key lists every row, and so already reflects
+    whatever chose them.
     """
     if not resolved.code or type(split) is RowSplit:
         return resolved.code

@@ -1,4 +1,4 @@
-"""Refusing a cell whose one-hot matrix cannot fit in memory, before anything is fitted."""
+"""Refuses a cell whose one-hot matrix cannot fit in memory, before anything is fitted."""
 
 import re
 from contextlib import suppress
@@ -10,17 +10,20 @@ from fewtab.planning.cells import PlannedCell
 from fewtab.plugins.sklearn_adapter import Estimator
 from fewtab.utils.errors import InputError
 
-#: A call of `Rows.one_hot`, or of `fit_estimator` with its default inputs.
+#: Matches a call of `Rows.one_hot`, or of `fit_estimator` with its default inputs.
 ONE_HOT = re.compile(rb"\.one_hot\(\)|fit_estimator\(.*, train(, standard_target=\w+)?\)")
 IN_DOUBLE_PRECISION = b".one_hot().astype(np.float64)"
-#: A smaller matrix is not worth a look.
+#: A matrix smaller than this is not checked.
 HARMLESS_BYTES = 10**8
-#: The least address space that a worker's libraries take.
+#: A worker's libraries take at least this much address space.
 WORKER_BYTES = 4 * 10**8
 
 
 def refuse_what_cannot_fit(planned: PlannedCell) -> None:
-    """The estimate is a lower bound, so nothing that could run is refused."""
+    """Raise if the cell's one-hot matrix needs more memory than a worker can have.
+
+    The estimate is a lower bound, so nothing that could run is refused.
+    """
     if not planned.todo or planned.method.is_reference:
         return
     split, method = planned.splits[0], planned.loaded.method
@@ -50,7 +53,7 @@ def available_bytes() -> int:
     import psutil
 
     limits = [psutil.virtual_memory().total + psutil.swap_memory().total]
-    with suppress(OSError, ValueError):  # a container's or a cluster job's
+    with suppress(OSError, ValueError):  # the limit of a container or a cluster job
         limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
     with suppress(AttributeError):  # only some systems have this limit
         process = psutil.Process()

@@ -23,12 +23,12 @@ class ResolvedMethod:
     name: str
     spec: Spec
     counts: Counts
-    #: None where it cannot run here, and `unavailable` then says why.
+    #: None if the method cannot run here. `unavailable` then says why.
     loaded: Loaded | None = None
     unavailable: str = ""
-    #: Where its parameters differ from those of the `paper` profile.
+    #: How its parameters differ from those of the `paper` profile.
     departures: tuple[str, ...] = ()
-    #: What to tune.
+    #: The search space for tuning.
     space: dict[str, Any] = field(default_factory=dict)
     #: False for a reference row that only the experiment adds.
     asked: bool = True
@@ -53,7 +53,7 @@ class ResolvedMethod:
 def for_setting(
     experiment: Experiment, setting: ResolvedSetting, request: Request, home: Path
 ) -> list[ResolvedMethod]:
-    """The files of the experiment's own plugins are looked for from `home`."""
+    """Resolve the methods of a setting. The experiment's plugin paths are relative to `home`."""
     profile, listed = request.profile, () if request.methods else setting.listed.methods
     references = experiment.references if setting.protocol.support_sets else ()
     resolved = [_resolve(text, experiment, profile, Path(), True) for text in request.methods]
@@ -75,7 +75,10 @@ def for_setting(
 def refuse_unknown_names(
     experiment: Experiment, settings: list[ResolvedSetting], named: tuple[str, ...]
 ) -> None:
-    """A misspelt method's name would leave its parameters or its comparisons silently unused."""
+    """Raise if the experiment refers to an unknown method.
+
+    Otherwise a misspelt name would leave its parameters or comparisons silently unused.
+    """
     texts = [*named, *experiment.methods, *experiment.references]
     texts += [text for setting in experiment.settings for text in setting.methods]
     listed = [specs.parse(text) for text in texts]
@@ -100,7 +103,10 @@ def refuse_unknown_names(
 def _resolve(
     text: str, experiment: Experiment, profile: ProfileName, folder: Path, named: bool
 ) -> ResolvedMethod:
-    """A method that the user `named` must be able to run."""
+    """Load a method and apply its parameters.
+
+    If it cannot run, raise if the user `named` it, and otherwise mark it as unavailable.
+    """
     typed = specs.parse(text)
     spec = _completed(typed, experiment, profile, folder)
     limits = experiment.profile(profile).counts
@@ -136,7 +142,10 @@ def _worded(value: object) -> str:
 
 
 def _completed(typed: Spec, experiment: Experiment, profile: ProfileName, folder: Path) -> Spec:
-    """Later ones win: the experiment's parameters, the profile's, then those in the spec."""
+    """Fill in a spec's parameters.
+
+    The profile's override the experiment's, and the spec's own override both.
+    """
     parameters: dict[str, object] = {}
     for layer in (experiment.parameters, experiment.profile(profile).parameters):
         parameters |= layer.get(typed.base, {}) | layer.get(typed.name, {})
@@ -144,7 +153,7 @@ def _completed(typed: Spec, experiment: Experiment, profile: ProfileName, folder
 
 
 def _space(typed: Spec, experiment: Experiment, profile: ProfileName) -> dict[str, Any]:
-    """A parameter that the spec sets is not tuned."""
+    """Return a method's search space, without the parameters that its spec sets."""
     space: dict[str, Any] = {}
     for layer in (experiment.spaces, experiment.profile(profile).spaces):
         space |= layer.get(typed.base, {}) | layer.get(typed.name, {})

@@ -15,9 +15,10 @@ from fewtab.utils.errors import InputError
 @dataclass(frozen=True)
 class PlannedMetrics:
     experiment: Experiment
-    #: By the key under which runs hold their scores.
+    #: The metrics, by the key under which runs store their scores.
     by_key: dict[str, Metric]
-    #: The keys of the request's metrics, in order, and of each that the experiment's file names.
+    #: `requested` has the keys of the request's metrics, in order. `listed` maps each metric named
+    #: in the experiment file to its key.
     requested: list[str]
     listed: dict[str, str]
 
@@ -25,13 +26,13 @@ class PlannedMetrics:
         return self.by_key[self.listed[listed]].name
 
     def required(self, setting: ResolvedSetting) -> dict[str, Metric]:
-        """Those that a setting's report shows or tests."""
+        """Return the metrics that a setting's report shows or tests."""
         named = [setting.listed.metric, *_named(self.experiment, setting.name)]
         keys = [*self.requested, *(self.listed[text] for text in named)]
         return {key: self.by_key[key] for key in keys}
 
     def to_tune_on(self, setting: ResolvedSetting, task: Task) -> tuple[str, Metric]:
-        """`--metric` changes what is shown, and never what is tuned on."""
+        """Return the key and the metric to tune on. `--metric` does not affect this choice."""
         key = self.listed[setting.listed.metric]
         if task in self.by_key[key].tasks:
             return key, self.by_key[key]
@@ -40,7 +41,7 @@ class PlannedMetrics:
 
 
 def resolve(experiment: Experiment, requested: tuple[str, ...], home: Path) -> PlannedMetrics:
-    """The files of the experiment's metrics are looked for from `home`."""
+    """Load the plan's metrics. The experiment's plugin paths are relative to `home`."""
     named = [*(setting.metric for setting in experiment.settings), *_named(experiment, None)]
     listed = {text: metric_plugins.load(text, home) for text in dict.fromkeys(named)}
     asked = dict(map(metric_plugins.load, requested))
@@ -54,7 +55,7 @@ def resolve(experiment: Experiment, requested: tuple[str, ...], home: Path) -> P
 
 
 def _named(experiment: Experiment, setting: str | None) -> list[str]:
-    """By the claims and figures of one setting, or of any."""
+    """List the metrics named by a setting's claims and figures, or with None by every setting's."""
     claims = [claim for claim in experiment.claims if setting in (None, claim.setting)]
     figures = [figure for figure in experiment.figures if isinstance(figure, Overview)]
     figures = [figure for figure in figures if setting in (None, *figure.settings)]

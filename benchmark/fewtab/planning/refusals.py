@@ -1,4 +1,4 @@
-"""Requests that are too large, or hold an option with no effect. No data is loaded for these."""
+"""Checks a request for too many runs and for options with no effect, without loading any data."""
 
 import logging
 from collections.abc import Sequence
@@ -18,7 +18,10 @@ Tables = Sequence[tuple[ResolvedSetting, list[ResolvedMethod]]]
 
 
 def refuse_too_many_runs(planner: CellPlanner, tables: Tables) -> None:
-    """A protocol's own number of repeats is not known yet, and counts as one."""
+    """Raise if the request exceeds the limit on runs.
+
+    A protocol's own number of repeats is not known yet, so it counts as one.
+    """
     total = 0
     for setting, methods in tables:
         datasets = len(dataset_names(planner.experiment, setting, planner.request))
@@ -60,7 +63,11 @@ def refuse_impossible_tuning(tables: Tables) -> None:
 
 
 def warn_of_idle_options(planner: CellPlanner, tables: Tables) -> None:
-    """For those that a script may well give to every experiment, or that may yet take effect."""
+    """Warn about options that have no effect.
+
+    They are not errors, since a script may pass them to every experiment, and an estimator may use
+    a parameter that it does not list.
+    """
     if planner.request.subsets and not any(s.protocol.support_sets for s, _ in tables):
         log.warning("--subsets has no effect, as no setting here has support sets.")
     if planner.request.trials and not any(m.space for _, methods in tables for m in methods):

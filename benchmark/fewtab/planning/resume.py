@@ -1,4 +1,4 @@
-"""Finding the runs that need not be made again."""
+"""Finds stored or cached runs that can be reused."""
 
 import logging
 from collections import defaultdict
@@ -18,16 +18,17 @@ from fewtab.utils.errors import InputError
 
 log = logging.getLogger(__name__)
 
-#: A run of another status is tried again.
+#: A run with any other status is tried again.
 FINAL = ("ok", "unsupported")
 
 
 def resume(
     cells: list[PlannedCell], stored: list[Cell], store: Store, errors: dict[str, str]
 ) -> None:
-    """Take runs from this experiment's results, then from those beside it, then from the cache.
+    """Reuse runs from this experiment's results, then other experiments', then the cache.
 
-    A metric that a run lacks is computed from its predictions. One that raises is put in `errors`.
+    If a run lacks a metric, the metric is computed from its predictions. If that raises, the error
+    is recorded in `errors`.
     """
     _take_from(cells, stored, errors)
     if splits := {planned.cell.split for planned in _unfinished(cells)}:
@@ -38,7 +39,10 @@ def resume(
 
 
 def note_changed_inputs(cells: list[PlannedCell], stored: list[Cell]) -> None:
-    """Tell each cell which inputs have changed since runs of its key were stored in its place."""
+    """Record in each cell which inputs have changed since its runs were stored.
+
+    Only stored cells with the same address and key are compared.
+    """
     by_address = _by_address(cell for cell in stored if cell.inputs)
     for planned in cells:
         for old in by_address[planned.cell.address]:
@@ -47,7 +51,10 @@ def note_changed_inputs(cells: list[PlannedCell], stored: list[Cell]) -> None:
 
 
 def carried_over(old: Cell, new: Cell, runs: int) -> Cell:
-    """`old`'s runs under `new`'s key, with a record that this many were run again and agreed."""
+    """Return `old`'s runs under `new`'s key.
+
+    The cell records that `runs` of them were run again and agreed.
+    """
     record = Revalidation(former_key=old.key, date=provenance.today(), runs=runs)
     history = old.provenance.model_copy(
         update={"revalidations": [*old.provenance.revalidations, record]}
@@ -58,7 +65,7 @@ def carried_over(old: Cell, new: Cell, runs: int) -> Cell:
 
 
 def explain(cells: list[PlannedCell], stored: list[Cell]) -> None:
-    """Say why stored runs are made again."""
+    """Log why stored runs have to be recomputed."""
     by_address, reasons = _by_address(stored), defaultdict(list)
     again = [planned for planned in _unfinished(cells) if by_address[planned.cell.address]]
     if not again:
@@ -120,11 +127,14 @@ def _take_from(cells: list[PlannedCell], stored: Iterable[Cell], errors: dict[st
 
 
 def _take(planned: PlannedCell, old: Cell, errors: dict[str, str]) -> None:
-    """From a cell of the same key. A search's choice is taken even where no run is."""
+    """Reuse the runs of a stored cell with the same key.
+
+    The parameters that its tuning chose are reused even if none of its runs is.
+    """
     if planned.method.changes(old.inputs):
         return
     if contradict(planned.finished.values(), old.runs):
-        return  # they are from two processors, whose checkpoints differ
+        return  # the runs are from different processors, whose checkpoints differ
     cell = planned.cell
     todo = {run.id for run in planned.todo}
     repeats = {run.repeat for run in todo} & old.repeats.keys()

@@ -1,4 +1,4 @@
-"""Applying the safeguards against leaks to a plan's datasets, and making their splits."""
+"""Applies the safeguards against leaks to a plan's datasets, and makes their splits."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -15,16 +15,16 @@ from fewtab.utils.errors import InputError, unknown
 
 log = logging.getLogger(__name__)
 
-#: How often the groups are drawn anew, where a draw leaves a part without enough rows of a class.
+#: How many times to draw the groups, if a draw leaves a part with too few rows of a class.
 REDRAWS = 10
 
 Tables = tuple[Dataset, Dataset | None]  # a dataset, and the table to pre-train on
-Make = Callable[[Dataset, Dataset | None], list[Split]]  # splits them for each repeat
+Make = Callable[[Dataset, Dataset | None], list[Split]]  # returns one split for each repeat
 
 
 @dataclass
 class Guard:
-    """Examines each table of a plan once, and says once what it decided."""
+    """Checks each table of a plan for leaks once, and logs each decision once."""
 
     experiment: Experiment
     _tables: dict[object, Tables] = field(default_factory=dict)
@@ -34,9 +34,10 @@ class Guard:
     def splits(
         self, tables: Tables, wanted: Safeguards, make: Make, optional: bool
     ) -> tuple[Tables, list[Split]]:
-        """Split the tables with `make`, under the strictest safeguards that they allow.
+        """Split the tables with `make`, under the strictest safeguards that leave enough rows.
 
-        An `optional` setting goes without a table that is too small for them, and raises TooSmall.
+        An `optional` setting never gives up a safeguard on the test rows. It raises `TooSmall`
+        instead.
         """
         self._said.update(warning for table in tables if table for warning in table.warnings)
         strictest, first_error = self._guarded(tables, wanted), None
@@ -59,7 +60,7 @@ class Guard:
         self._said.update(warnings)
 
     def refuse_unknown_columns(self, wanted: Safeguards) -> None:
-        """An option may name a column that only one of the tables has."""
+        """Raise if a safeguard names a column that none of the tables has."""
         for name in wanted.columns if self._columns else ():
             if folded(name) not in self._columns:
                 raise unknown("column", name, self._columns)
@@ -83,7 +84,10 @@ class Guard:
         return self._tables[key]
 
     def _is_published(self, dataset: Dataset) -> bool:
-        """A paper's split is kept only for the datasets that the experiment's file lists."""
+        """Say whether a dataset keeps its paper's split.
+
+        Only those that the experiment file lists can.
+        """
         experiment = self.experiment
         listed = [name for one in experiment.settings for name in one.datasets]
         listed += [*experiment.datasets, *experiment.stand_ins.values()]
@@ -92,7 +96,10 @@ class Guard:
     def _attempts(
         self, strictest: Tables, tables: Tables, wanted: Safeguards, optional: bool
     ) -> Iterator[Tables]:
-        """Each is tried if the one before leaves too few rows. Test rows are given up last."""
+        """Yield the tables under ever looser safeguards, to be tried until one leaves enough rows.
+
+        The safeguards on the test rows are given up last.
+        """
         yield strictest
         dataset, upstream = strictest
         if not (dataset.ties or (upstream and upstream.ties)):
@@ -122,7 +129,11 @@ class Guard:
     def _as_given(
         self, tables: Tables, wanted: Safeguards, make: Make, optional: bool
     ) -> tuple[Tables, list[Split]]:
-        """Official folds and a plugin's protocol choose their own test rows, whatever the time."""
+        """Split without time order, and warn about it.
+
+        Official folds and plugin protocols choose their own test rows, regardless of time. Raise if
+        the user asked for time order.
+        """
         name, time = tables[0].name, self._guarded(tables, wanted)[0].safeguards.time
         text = f"{name} is ordered by {time}, but its protocol or official folds ignore that"
         if tables[0].safeguards.overridden_by(wanted).time:

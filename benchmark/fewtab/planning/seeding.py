@@ -1,4 +1,7 @@
-"""The seed of each run, pre-training and search. None depends on the method or on other runs."""
+"""Derives the seed of each run, pre-training and search.
+
+No seed depends on the method or on other runs.
+"""
 
 from typing import NamedTuple
 
@@ -9,7 +12,7 @@ from fewtab.utils.hashing import stream
 
 class PlannedRun(NamedTuple):
     id: RunId
-    checkpoint: str | None  # its key
+    checkpoint: str | None  # the checkpoint's key
 
 
 def for_run(recipe: Recipe, run: RunId) -> int:
@@ -25,6 +28,6 @@ def for_tuning(recipe: Recipe, repeat: int) -> int:
 
 
 def _derived(recipe: Recipe, repeat: int, **coordinates: object) -> int:
-    if repeat:  # repeat 0 keeps the seeds of results that have no repeats
+    if repeat:  # repeat 0 has the same seeds as results that were stored without repeats
         coordinates["repeat"] = repeat
     return stream(base=recipe.base_seed, dataset=recipe.seed_name, **coordinates)

@@ -21,18 +21,18 @@ from fewtab.utils.privacy import without_paths
 
 @dataclass(frozen=True)
 class PlannedDataset:
-    """A dataset under a setting: its splits, or the reason why it cannot be had."""
+    """A dataset's splits under one setting, or the reason why it is missing."""
 
     name: str
     splits: list[Split] = field(default_factory=list)
-    #: How many repeats run where no number is given: all that the protocol has, or one.
+    #: The number of repeats to run by default: all that the protocol has, or else one.
     default_repeats: int = 1
     sample: bool = False
     warnings: list[str] = field(default_factory=list)
-    #: As `Cell.table`.
+    #: The table's digest, as stored in `Cell.table`.
     table: str = ""
     missing: str = ""
-    status: Status = "unavailable"  # of its runs, where it is missing
+    status: Status = "unavailable"  # the status that its runs get if it is missing
 
 
 def datasets_of(
@@ -43,7 +43,11 @@ def datasets_of(
     guard: Guard,
     repeats: Collection[int | None],
 ) -> Iterator[PlannedDataset]:
-    """`repeats` has the number that each method asks for, or None for the protocol's own."""
+    """Load and split each dataset of a setting.
+
+    `repeats` has the number of repeats that each method asks for, with None for the protocol's
+    default.
+    """
     profile, protocol = experiment.profile(request.profile), setting.protocol
     names = dataset_names(experiment, setting, request)
     with_own_tables = not catalogue().keys() >= set(names)
@@ -90,7 +94,7 @@ def datasets_of(
 
     for wanted in filter(is_wanted, names):
         if request.datasets:
-            loader.load(wanted)  # one that the user named must be at hand
+            loader.load(wanted)  # raises if a dataset that the user named is unavailable
         try:
             yield planned(wanted)
         except Unavailable as error:
@@ -103,7 +107,10 @@ def datasets_of(
 
 
 def _distinct(splits: list[Split], setting: ResolvedSetting) -> tuple[list[Split], list[str]]:
-    """Keep one of the repeats that share a cut-off in time, and give a warning if any went."""
+    """Drop repeats that have the same cut-off in time as an earlier one, with a warning.
+
+    For a table without time order, equal splits are an error.
+    """
     dataset = splits[0].dataset
     if dataset.ties.times is None:
         if len({split.key for split in splits}) < len(splits):
@@ -125,7 +132,11 @@ def _distinct(splits: list[Split], setting: ResolvedSetting) -> tuple[list[Split
 
 
 def dataset_names(experiment: Experiment, setting: ResolvedSetting, request: Request) -> list[str]:
-    """A named dataset goes to the settings that list it, or to all where none does."""
+    """List the datasets to run in a setting.
+
+    A dataset that the user names runs in the settings that list it, or in all settings if none
+    does.
+    """
     listed = {name for one in experiment.settings for name in one.datasets or experiment.datasets}
     here = setting.listed.datasets
     named = [name for name in request.datasets if name in here or name not in listed]

@@ -1,4 +1,4 @@
-"""Users' own tables in a request: their names in results, and how each is read."""
+"""Names the user's own tables in a request, and records how to read each one."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -20,9 +20,9 @@ from fewtab.utils.errors import InputError, invalid, unknown
 def user_tables(
     experiment: Experiment, request: Request, home: Path, loader: Loader
 ) -> tuple[Request, dict[str, FileRecord]]:
-    """Give the request with names in the place of files, and which file each name stands for.
+    """Replace the request's files by names, and register each name's table with the loader.
 
-    The loader learns the table behind each name.
+    Return the new request, and the file that each name stands for.
     """
     tables = {}
     for name, table in experiment.tables.items():
@@ -56,7 +56,7 @@ def user_tables(
             table = OwnTable(source=source, **request.reading | more)
         except ValidationError as error:
             raise invalid(label, error) from error
-        # With its target in its name, a second question of one file keeps the first's results.
+        # The name includes the target, so that results for two targets of one file are both kept.
         ending = "" if table.target is None else f":{folded(table.target)}"
         if path := path_of(source):
             table, name = table.model_copy(update={"source": path}), files.name(path, ending)
@@ -92,5 +92,5 @@ def user_tables(
 
 
 def _is_source(text: str) -> bool:
-    """As opposed to a name, perhaps misspelt."""
+    """Say whether the text is a path or an OpenML name, not a (misspelt) dataset name."""
     return text.startswith("openml:") or bool(Path(text).suffix) or Path(text).is_file()

@@ -1,7 +1,7 @@
-"""The versions of the parts of the harness that can move a score.
+"""The versions of the parts of the harness that can change a score.
 
-Raising one makes every cell that passes through that part stale. The golden tests fail until the
-right one is raised. Rounding alone raises none.
+Raising a version makes every cell that uses that part stale. The golden tests fail until the right
+one is raised. A change in rounding alone needs no new version.
 """
 
 VERSIONS = {

@@ -33,10 +33,10 @@ class SplitData:
     trains: list[Table]
     test: Table
     validation: Table | None = None
-    #: Where each run has its own scale for each numeric column. `trains` are standardised by them
-    #: already, but `test` and a split's unlabelled rows hold raw numbers.
+    #: Each run's scale for each numeric column, if runs have their own. `trains` are then already
+    #: standardised, but `test` and the split's unlabelled rows hold raw numbers.
     scales: list[list[Scale]] | None = None
-    #: What ties the rows of each support set to each other, for cross-validation within it.
+    #: The groups and times of each support set's rows, for cross-validation within it.
     ties: list[Ties] | None = None
 
 
@@ -54,36 +54,38 @@ class Split(ABC):
     dataset: Dataset
     #: The positions of the rows that are scored.
     test: Index
-    #: Equal keys mean equal data, training rows, columns and test rows: such runs can be paired.
+    #: Splits with equal keys have the same data, training rows, columns and test rows, so their
+    #: runs can be paired.
     key: str
     #: Row and column counts, for the report.
     sizes: dict[str, int]
-    #: Identifies what pre-training sees. None where there is no upstream table.
+    #: A digest of what pre-training sees, or None if there is no upstream table.
     upstream_key: str | None = None
-    #: That of the upstream table, where it is not a part of the dataset itself.
+    #: The upstream table's name, if it is a separate dataset.
     upstream_name = ""
     shared: tuple[str, ...] = ()
-    #: Each seed has its own training rows, so even a deterministic method runs for each.
+    #: Whether each seed has its own training rows. If so, even a deterministic method runs once for
+    #: each seed.
     seeds_draw_rows = False
-    #: Its tables also hold their rows as a DataFrame.
+    #: Whether its tables also hold their rows as a DataFrame.
     frames = False
 
     @abstractmethod
     def data(
         self, source: Source, seed: int, subsets: Sequence[int], validated: bool = False
     ) -> SplitData:
-        """The tables for these runs. Raises `Unsupported` where the split has no such source.
+        """Return the tables for these runs. Raise `Unsupported` if the split has no such source.
 
-        `validated` says that the method would use validation rows.
+        `validated` says whether the method would use validation rows.
         """
 
     @property
     def test_fraction(self) -> float:
-        """The share of the rows that are scored, which tells a test how alike repeats are.
+        """The share of the rows that are scored. Statistical tests use it to allow for overlap.
 
-        Repeats in time order are more alike than that share suggests, since their test periods
-        overlap and each lies in a later one's training rows. Their share is raised by a rule that
-        was chosen by simulation: see docs/statistics.md.
+        Repeats in time order are more correlated than that share suggests, since their test periods
+        overlap and each lies in a later repeat's training rows. So their share is raised, by a rule
+        that was chosen by simulation: see docs/statistics.md.
         """
         if (times := self.dataset.ties.times) is None:
             return len(self.test) / len(self.dataset.y)
@@ -91,48 +93,48 @@ class Split(ABC):
         return min(1 - float(1 - period.mean()) ** 2, 0.99)
 
     def tuning_data(self) -> SplitData:
-        """Tables for a trial to train on, with validation rows in the place of test rows."""
+        """Return the tables for a tuning trial, with validation rows in place of the test rows."""
         data = self.data("train", 0, [0], validated=True)
         assert data.validation is not None
         return SplitData(data.trains, data.validation, data.validation)
 
     @property
     def tuning_rows(self) -> int:
-        """How many labelled rows `tuning_data` scores on."""
+        """The number of labelled rows that a tuning trial is scored on."""
         return len(self.tuning_data().test)
 
     def upstream(self) -> tuple[Table, Table]:
-        """The rows for pre-training, and those that choose its checkpoint."""
+        """Return the rows to pre-train on, and the validation rows that choose the checkpoint."""
         raise Unsupported("it needs an upstream table")
 
     def upstream_layout(self) -> tuple[tuple[Column, ...], Target]:
         raise Unsupported("it needs an upstream table")
 
     def unlabelled(self) -> Rows | None:
-        """Rows like the training rows, without labels. None of them is a test row."""
+        """Return unlabelled rows like the training rows, or None. They include no test row."""
         return None
 
     def seen_rows(self) -> Index:
-        """The positions of the rows that a method may learn from."""
+        """Return the positions of the rows that a method may learn from."""
         return np.setdiff1d(np.arange(len(self.dataset.y)), self.test)
 
     def review(self) -> list[str]:
-        """For a user's own table: say how it was split, and return what limits trust in scores."""
+        """Log how a user's own table was split, and return warnings about its scores."""
         return []
 
     def with_test_limit(self, limit: int) -> Split:
         raise InputError("This protocol cannot limit its test rows. Remove `test_rows`.")
 
     def on_validation_rows(self, limit: int | None) -> Split:
-        """The split with at most `limit` validation rows to score, and with no test row in it.
+        """Return a split that scores at most `limit` validation rows, and uses no test row.
 
-        Rows that are held out of the training rows take over early stopping and tuning, so a
-        method is no more shown the labels of these rows than those of test rows.
+        Other rows are held out of the training rows for early stopping and tuning. So a method
+        never sees the labels of the scored rows, just as with test rows.
         """
         raise InputError("This protocol has no validation rows. Leave out --score-on.")
 
     def with_frames(self) -> Split:
-        """The same split, for a method whose `reads` has `frame`."""
+        """Return a copy whose tables include DataFrames, for a method whose `reads` has `frame`."""
         split = copy.copy(self)
         for name in vars(self):
             if isinstance(getattr(type(self), name, None), cached_property):
@@ -162,8 +164,8 @@ class Protocol(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    #: Each run trains on a small support set. There are then subsets and reference rows, and
-    #: tuning is by default within each support set.
+    #: Whether each run trains on a small support set. If so, the setting has subsets and reference
+    #: rows, and tuning is by default within each support set.
     support_sets: ClassVar[bool] = False
 
     @abstractmethod
@@ -179,19 +181,20 @@ class Protocol(BaseModel):
         """
 
     def repeats(self, dataset: Dataset) -> int | None:
-        """Say how many splits there are, for a protocol that cannot draw them without end.
+        """Say how many splits there are, for a protocol that has only a fixed number.
 
         Args:
             dataset: The whole table.
 
         Returns:
-            The number, all of which run unless the user asks for fewer. None for no limit.
+            The number of splits, or None for no limit. All of them run unless the user asks for
+            fewer.
         """
         return len(dataset.folds) or None
 
     @property
     def label(self) -> str:
-        """The name of a setting that has none of its own."""
+        """The default name of a setting that uses this protocol."""
         return type(self).__name__.lower()
 
     @property
@@ -203,7 +206,7 @@ class Protocol(BaseModel):
         """Apply the options `--shots` and `--upstream`.
 
         Args:
-            shots: Rows a class in a support set, or None to leave that as it is.
+            shots: The rows per class in a support set, or None to leave that as it is.
             upstream: The name of a dataset to pre-train on, or None.
 
         Returns:
@@ -217,7 +220,7 @@ class Protocol(BaseModel):
         Args:
             dataset: The whole table.
             repeat: As for `split`.
-            options: The most test and upstream rows, and the upstream dataset.
+            options: The limits on test and upstream rows, and the upstream dataset.
 
         Returns:
             The split.

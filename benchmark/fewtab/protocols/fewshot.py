@@ -34,9 +34,9 @@ from fewtab.utils.hashing import digest, shuffled, uniform
 log = logging.getLogger(__name__)
 
 POOL_FRACTION = 0.2
-#: Of a pool that has half of the rows, the share that stands in for validation rows.
+#: When the pool has half of the rows, `--score-on validation` scores this share of the pool.
 SCORED_POOL_FRACTION = 0.4
-#: A trial on validation rows is scored by its mean over the first support sets.
+#: A tuning trial is scored on the validation rows, by its mean over this many support sets.
 SUPPORT_SETS_PER_TRIAL = 5
 
 
@@ -46,27 +46,30 @@ class FewShot(Protocol):
     support_sets: ClassVar[bool] = True
 
     shots: RowCount = 5
-    #: 0 keeps the columns in file order, and any other number seeds a shuffle of them. `random`
-    #: shuffles them anew in each repeat.
+    #: With 0 the columns stay in file order. Any other number is the seed of a shuffle, and
+    #: `random` shuffles them again in each repeat.
     partition: NonNegativeInt | Literal["random"] = 0
     overlap: Literal["none", "low", "medium", "high"] = "medium"
     #: Another dataset to pre-train on. Columns of the same name are shared.
     upstream: str | None = None
-    #: By default the first columns of the dataset itself, or all those of another.
+    #: The columns to pre-train on. By default they are the dataset's first columns, or all the
+    #: columns of another upstream dataset.
     upstream_columns: Literal["all"] | tuple[str, ...] | None = None
     downstream_columns: Literal["all", "last"] = "last"
-    #: With another `upstream`, `all` makes half of the rows the pool and the others test rows.
+    #: `all` makes half of the rows the pool and the rest test rows. It needs `upstream`.
     downstream_rows: Literal["all", "pool"] = "pool"
     pool_fraction: float = Field(default=POOL_FRACTION, gt=0, lt=1)
     upstream_fraction: float = Field(default=1.0, gt=0, le=1)
     #: Gaussian noise on upstream numbers, as a fraction of each column's standard deviation.
     upstream_noise: float = Field(default=0.0, ge=0, allow_inf_nan=False)
-    #: `shuffled` deals the upstream and validation labels out at random.
+    #: `shuffled` permutes the upstream and validation labels at random.
     upstream_labels: Literal["true", "shuffled"] = "true"
-    #: As `--group-duplicates`. By default, copies stay together where chance cannot explain them.
+    #: The same as `--group-duplicates`. By default, equal rows stay together if chance cannot
+    #: explain them.
     group_duplicates: bool | None = None
     #: Which rows standardise the downstream numbers. With `pool`, a shared column keeps its
-    #: upstream scale and any other has the pool's. With `support`, each run has its support set's.
+    #: upstream scale and any other column is scaled by the pool. With `support`, each run is scaled
+    #: by its own support set.
     scaling: Scaling = "pool"
 
     @model_validator(mode="after")
@@ -116,9 +119,10 @@ def divide_rows(
     test_limit: int | None,
     on_validation: bool = False,
 ) -> tuple[dict[str, Index], int]:
-    """Each part's rows, and how many test rows the limit left unused.
+    """Return the rows of each part, and the number of test rows that the limit left unused.
 
-    With `on_validation` the part `test` has the validation rows, and the test rows are in none.
+    With `on_validation`, the part `test` holds the validation rows, and the real test rows are in
+    no part.
     """
     divide = partial(hold_out, dataset)
     if on_validation:
@@ -146,7 +150,7 @@ def divide_rows(
 
 
 def divide_columns(dataset: Dataset, protocol: FewShot, repeat: int) -> tuple[list[str], list[str]]:
-    """The first columns, for upstream, and the last, for downstream."""
+    """Return the first columns, for upstream, and the last columns, for downstream."""
     names = dataset.columns
     if protocol.partition:
         shuffle = ("random", repeat) if protocol.partition == "random" else (protocol.partition,)
@@ -251,7 +255,7 @@ class FewShotSplit(SupportSplit):
         return FewShotSplit(self.dataset, self.protocol, limit, *self._given, on_validation=True)
 
     def tuning_data(self) -> SplitData:
-        """The validation rows have the downstream columns here."""
+        """Return a few support sets, to be scored on the validation rows' downstream columns."""
         data = self.data("train", 0, range(SUPPORT_SETS_PER_TRIAL))
         return replace(data, test=self._downstream(self.rows["validation"]))
 
@@ -305,7 +309,7 @@ class FewShotSplit(SupportSplit):
         return sample(self.source, rows, fraction, "upstream", *self._repeat)
 
     def _shifts(self) -> list[str]:
-        """Warnings for the shared columns, and for a numeric target that both tables have."""
+        """Warn where a shared column or numeric target has unlike values in the two tables."""
         features, known = self.dataset.features, self._upstream_encoding
         if self.source.target == self.dataset.target and not self.source.target.classes:
             name, scale = self.source.target.name, scale_of_values(self.source.y)
@@ -344,10 +348,10 @@ class FewShotSplit(SupportSplit):
 
 def _noisy(table: Table, encoding: Encoding, deviations: np.ndarray, *purpose: object) -> Table:
     cells = np.arange(table.numbers.size).reshape(table.numbers.shape)
-    radius = np.sqrt(-2 * np.log(uniform(cells, "noise radius", *purpose)))  # Box and Muller
+    radius = np.sqrt(-2 * np.log(uniform(cells, "noise radius", *purpose)))  # Box–Muller
     normal = radius * np.cos(2 * np.pi * uniform(cells, "noise angle", *purpose))
     noise, frame = deviations * normal, table.frame
-    if frame is not None:  # or it would give the clean numbers away
+    if frame is not None:  # the frame needs the noise too, or it would reveal the clean numbers
         units = {n: rule.deviation for n, rule in encoding.items() if isinstance(rule, Scale)}
         frame = frame.copy()
         frame[list(units)] += noise * list(units.values())

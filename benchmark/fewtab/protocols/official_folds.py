@@ -7,7 +7,7 @@ from fewtab.utils.errors import InputError
 
 
 class OfficialFolds(Protocol):
-    """Each of a task's folds is a repeat."""
+    """The official folds of an OpenML task. Each fold is one repeat."""
 
     @property
     def label(self) -> str:

@@ -1,4 +1,4 @@
-"""Preprocessing: standardised numbers and category codes, learnt from the rows named."""
+"""Standardises numbers and encodes categories, with statistics learnt from given rows."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -24,7 +24,8 @@ def learn(
 ) -> Encoding:
     """Learn each column's encoding from these rows.
 
-    A `known` column keeps its scale, unless it was constant, or keeps its codes and may gain more.
+    A `known` numeric column keeps its scale, unless it was constant. A `known` categorical column
+    keeps its codes, and new levels are added after them.
     """
     encoding: Encoding = {}
     for name in names:
@@ -44,10 +45,11 @@ def learn(
 def key_of_constants(
     dataset: Dataset, names: Iterable[str], rows: Index, spare: int = 0
 ) -> tuple[object, ...]:
-    """Give what a split's key gains where a column is blanked for being constant in these rows.
+    """Return the part of a split's key that lists the columns blanked for being constant in `rows`.
 
-    Elsewhere the key gains nothing, since the encoded tables equal those of the papers'
-    preprocessing. Where any `spare` of the rows may be held out, fewer must differ.
+    If there are none, the result is empty, since the encoded tables then equal those of the papers'
+    preprocessing. `spare` is the number of rows that may be held out later. A column that varies in
+    no more than that many rows counts as constant.
     """
     blanked = []
     for name in () if dataset.as_published else names:
@@ -61,7 +63,7 @@ def key_of_constants(
 
 
 def encode(dataset: Dataset, encoding: Encoding, rows: Index, frame: bool = False) -> Table:
-    """With `frame`, the table also holds the rows as they are in the dataset."""
+    """Encode these rows as a table. With `frame`, it also holds their raw values as a DataFrame."""
     scales = [rule for rule in encoding.values() if isinstance(rule, Scale)]
     return standardised(with_raw_numbers(dataset, encoding, rows, frame), scales)
 
@@ -69,7 +71,7 @@ def encode(dataset: Dataset, encoding: Encoding, rows: Index, frame: bool = Fals
 def encode_unscaled(
     dataset: Dataset, encoding: Encoding, rows: Index, frame: bool = False
 ) -> Table:
-    """As `encode`, but numbers keep their units. A missing one becomes the mean."""
+    """Encode as `encode` does, but keep the numbers' units. A missing number becomes the mean."""
     table = with_raw_numbers(dataset, encoding, rows, frame)
     scales = [rule for rule in encoding.values() if isinstance(rule, Scale)]
     constant = np.array([not scale.deviation for scale in scales], bool)
@@ -80,7 +82,7 @@ def encode_unscaled(
 def with_raw_numbers(
     dataset: Dataset, encoding: Encoding, rows: Index, frame: bool = False
 ) -> Table:
-    """As `encode`, but the numbers are the dataset's: in float64, and NaN where missing."""
+    """Encode as `encode` does, but leave the numbers raw: in float64, with NaN where missing."""
     numeric = [name for name, rule in encoding.items() if isinstance(rule, Scale)]
     levels = {name: rule for name, rule in encoding.items() if isinstance(rule, tuple)}
     numbers: NDArray[Any] = np.empty((len(rows), len(numeric)))
@@ -94,13 +96,17 @@ def with_raw_numbers(
 
 
 def columns_of(encoding: Encoding) -> tuple[Column, ...]:
-    """The numeric ones, then the categorical ones."""
+    """Return an encoding's columns, with the numeric ones before the categorical ones."""
     columns = (Column(n, None if isinstance(rule, Scale) else rule) for n, rule in encoding.items())
     return tuple(sorted(columns, key=lambda column: column.levels is not None))
 
 
 def _frame(dataset: Dataset, encoding: Encoding, rows: Index) -> pd.DataFrame:
-    """An index would tell a row's place, and a categorical type the levels of other rows."""
+    """Return the raw rows, without their index or categorical dtypes.
+
+    The index would reveal a row's position, and a categorical dtype would reveal the levels of
+    other rows.
+    """
     names = [name for name in dataset.features.columns if name in encoding]
     frame = dataset.features[names].take(rows).reset_index(drop=True)
     return frame.astype({name: object for name in names if is_categorical(frame[name])})

@@ -1,4 +1,4 @@
-"""Finding protocols. The built-in ones come through the same entry points as anyone else's."""
+"""Looks up protocols. The built-in ones use the same entry points as plugins do."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,20 +16,28 @@ DEFAULT_KIND = "fewshot"
 class ResolvedProtocol(NamedTuple):
     protocol: Protocol
     kind: str  # its name, without a file or module
-    code: str  # a digest of a plugin's code. Empty for the harness's own, which have a version.
-    #: Validation rows are scored, and the test rows are left out.
+    #: A digest of a plugin's code. It is empty for a built-in protocol, which has a version number
+    #: instead.
+    code: str
+    #: Whether validation rows are scored in place of the test rows.
     on_validation: bool = False
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """As results hold them. Defaults are left out, so a new parameter makes nothing stale."""
+        """The parameters to store with results.
+
+        Defaults are left out, so that adding a parameter makes no result stale.
+        """
         changed = self.protocol.model_dump(mode="json", by_alias=True, exclude_defaults=True)
         scored = {"score_on": "validation"} if self.on_validation else {}
         return {"kind": self.kind} | changed | scored
 
 
 def resolve(table: Mapping[str, Any], folder: Path) -> ResolvedProtocol:
-    """From a setting's `protocol` table. A plugin's file is looked for from `folder`."""
+    """Build the protocol from a setting's `protocol` table.
+
+    Plugin paths are relative to `folder`.
+    """
     parameters = dict(table)
     target = str(parameters.pop("kind", DEFAULT_KIND))
     plugin = loading.find("protocols", loading.anchored(target, folder))

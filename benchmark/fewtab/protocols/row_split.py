@@ -60,7 +60,7 @@ class RowSplit(Split):
             raise unknown(f"column of {dataset.name}", name, dataset.features.columns)
         self.columns = [name for name in self.columns if name not in dataset.hidden]
         constants = key_of_constants(dataset, self.columns, self.train)
-        # Ties decide which rows are held out for early stopping, so the key has those rows too.
+        # Ties decide which rows are held out for early stopping, so the key must cover those rows.
         drawn = dataset.ties and self.validation is None
         inner = hold_out(dataset, self.train, 0.2, "validation") if drawn else ()
         self.key = digest(dataset.key, self.columns, parts, *constants, *inner)
@@ -96,7 +96,7 @@ class RowSplit(Split):
         if validation is None:
             validation, train = hold_out(self.dataset, train, 0.2, "validation")
         test = at_most(self.dataset, validation, limit)
-        split = copy.copy(self)  # of a subclass too
+        split = copy.copy(self)  # copying keeps the type of a subclass
         vars(split).update(vars(RowSplit(self.dataset, train, test, columns=self.columns)))
         del split.sizes["test rows"]
         split.sizes |= scored_sizes(test, len(validation) - len(test), validation=True)
@@ -112,7 +112,7 @@ def encoded(
     runs: int,
     raw: bool = False,
 ) -> SplitData:
-    """A supervised split's tables, under the preprocessing that its training rows give."""
+    """Encode a supervised split's tables, with preprocessing learnt from its training rows."""
     if source == "upstream-shared":
         raise Unsupported("this protocol has no upstream table")
     dataset = split.dataset

@@ -1,4 +1,4 @@
-"""Dividing rows by their hashes, so that no library's version can move a row."""
+"""Divides rows by their hashes, so that no library upgrade can change a split."""
 
 from collections.abc import Sequence
 
@@ -15,18 +15,18 @@ EARLIEST_END = 0.4
 
 
 def strata(dataset: Dataset, rows: Index) -> list[Index]:
-    """The rows of each class, or all of them for regression."""
+    """Group the rows by class. For regression, return them as one group."""
     return [rows[dataset.y[rows] == c] for c in range(len(dataset.target.classes))] or [rows]
 
 
 def draw(groups: Sequence[Index], counts: Sequence[int], *purpose: object) -> Index:
-    """So many rows of each group. A larger draw holds every smaller one."""
+    """Draw `counts[i]` rows from `groups[i]`. A larger draw contains every smaller one."""
     parts = [lowest(group, n, *purpose) for group, n in zip(groups, counts, strict=True)]
     return np.sort(np.concatenate(parts))
 
 
 def sample(dataset: Dataset, rows: Index, fraction: float, *purpose: object) -> Index:
-    """Draw a stratified fraction of the rows, whatever ties them to the others."""
+    """Draw a stratified fraction of the rows, ignoring groups and time."""
     groups = strata(dataset, rows)
     taken = draw(groups, [int(fraction * len(group) + 0.5) for group in groups], *purpose)
     if not len(taken):
@@ -65,7 +65,7 @@ def hold_out(
 
 
 def _latest(times: NDArray[np.float64], fraction: float) -> NDArray[np.bool_]:
-    """Mark the rows from the moment on that comes closest to leaving this fraction."""
+    """Mark the latest rows, with the cut-off time that comes closest to marking this fraction."""
     moments, counts = np.unique(times, return_counts=True)
     if len(moments) < 2:
         return np.zeros(len(times), bool)
@@ -74,7 +74,7 @@ def _latest(times: NDArray[np.float64], fraction: float) -> NDArray[np.bool_]:
 
 
 def share_of_time(repeat: int) -> float:
-    """Say how much of a table in time order a repeat uses, from its start.
+    """Return the share of a time-ordered table that a repeat uses, counted from its start.
 
     Each further repeat ends in the middle of the widest gap that the earlier ones left.
 
@@ -85,14 +85,14 @@ def share_of_time(repeat: int) -> float:
 
 
 def of_repeat(repeat: int) -> tuple[object, ...]:
-    """What a repeat adds to the purpose of every draw. Repeat 0 adds nothing."""
+    """Return what a repeat adds to the `purpose` that seeds each draw. Repeat 0 adds nothing."""
     return ("repeat", repeat) if repeat else ()
 
 
 def held_for_test(
     dataset: Dataset, repeat: int, limit: int | None, fraction: float = 0.2
 ) -> tuple[Index, Index, int]:
-    """The test rows, the rows left to learn from, and how many test rows the limit left unused."""
+    """Return the test rows, the rows to learn from, and the count of unused test rows."""
     rows, times = np.arange(len(dataset.y)), dataset.ties.times
     if dataset.folds or dataset.test_rows:
         given = rows[: -dataset.test_rows], rows[-dataset.test_rows :]
@@ -107,7 +107,7 @@ def held_for_test(
 
 
 def at_most(dataset: Dataset, test: Index, limit: int | None, *purpose: object) -> Index:
-    """The test rows, or a stratified sample of about `limit` of them."""
+    """Return the test rows, or a stratified sample of about `limit` if there are more."""
     if limit is None or len(test) <= limit:
         return test
     return sample(dataset, test, limit / len(test), "scored", *purpose)

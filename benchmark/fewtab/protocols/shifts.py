@@ -1,4 +1,4 @@
-"""Columns that have one name in two tables, but not one way of writing their values."""
+"""Finds columns that have the same name in two tables, but different units or spellings."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,9 +14,10 @@ from fewtab.protocols.standardising import Scale
 def shifts(
     features: pd.DataFrame, known: Encoding, learnt: pd.DataFrame | None = None
 ) -> Iterator[str]:
-    """A warning for each column that is unlike the `known` one of its name.
+    """Yield a warning for each column whose values do not fit its `known` encoding.
 
-    With the rows that were `learnt` from, it also sees a small factor, as from kilograms to pounds.
+    Given the rows that it was `learnt` from, this also detects a small change of scale, such as
+    from kilograms to pounds.
     """
     for name, rule in known.items():
         if name not in features:
@@ -28,7 +29,7 @@ def shifts(
 
 
 def _apart(one: "pd.Series[Any]", other: "pd.Series[Any]") -> bool:
-    """Whether most of each one's numbers lie outside the middle 90% of the other's."""
+    """Say whether most of each column's values lie outside the middle 90% of the other's."""
     one, other = one.dropna(), other.dropna()
     if any(is_categorical(column) or column.nunique() < 10 for column in (one, other)):
         return False

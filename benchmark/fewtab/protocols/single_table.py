@@ -51,7 +51,7 @@ class SingleTable(Protocol):
 
 
 def spread(total: int, sizes: Sequence[int]) -> list[int]:
-    """Equal counts that add up to `total`. What a small class lacks goes to the others.
+    """Divide `total` evenly among classes of these sizes. Others make up what a small one lacks.
 
     >>> spread(8, [50, 50]), spread(12, [50, 2, 50]), spread(4, [9, 7, 8])
     ([4, 4], [5, 2, 5], [2, 1, 1])

@@ -1,4 +1,4 @@
-"""Standardising numbers. It needs no pandas, as a worker does it for each support set."""
+"""Standardises numbers. This avoids pandas, since workers run it for each support set."""
 
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fewtab.core.table import Rows
 
-#: Standardised values stop here, so that their squares stay finite in float32.
+#: Standardised values are clipped to this, so that their squares stay finite in float32.
 LIMIT = 1e6
 
 R = TypeVar("R", bound=Rows)
@@ -17,7 +17,7 @@ R = TypeVar("R", bound=Rows)
 @dataclass(frozen=True)
 class Scale:
     mean: float
-    #: 0 for a constant column. Nothing can be learnt from one, so it is standardised to 0.
+    #: It is 0 for a constant column. Nothing can be learnt from one, so it is standardised to 0.
     deviation: float
 
 
@@ -35,18 +35,19 @@ def scale_of_values(values: NDArray[np.float64], as_published: bool = False) -> 
 
 
 def standardised(rows: R, scales: list[Scale]) -> R:
-    """From rows with raw numbers, and a scale for each column. A missing value becomes the mean."""
+    """Standardise raw numbers, given a scale for each column. A missing value becomes the mean."""
     means, deviations = [s.mean for s in scales], [s.deviation or np.inf for s in scales]
     numbers = np.nan_to_num((rows.numbers - means) / deviations, copy=False)
     return replace(rows, numbers=numbers.clip(-LIMIT, LIMIT).astype(np.float32))
 
 
 def _rounding(values: NDArray[np.float64]) -> float:
-    """How far arithmetic can move a constant, in double or in single precision."""
+    """Return how far rounding errors could spread a constant column, in float64 or float32."""
     size = float(np.abs(values).max())
     if size < 1e-9 and not (np.frexp(values)[0] * 2**10 % 1).any():
-        return 2 * size  # what is left of a zero has only a few significant bits
+        return 2 * size  # the rounding error of a zero has only a few significant bits
     spread = float(np.ptp(values))
     if not 1e-13 * size < spread <= 4e-7 * size or (values == values.round()).all():
         return 1e-13 * size  # large whole numbers, such as timestamps, are exact
-    return spread if len(np.unique(values)) <= 8 else 0.0  # single precision has few values here
+    # Float32 has few values in so narrow a range.
+    return spread if len(np.unique(values)) <= 8 else 0.0

@@ -18,16 +18,19 @@ from fewtab.protocols.sampling import at_most, held_for_test, hold_out, of_repea
 from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
 
-#: A column with no more unusual values than this may be constant in another seed's training rows.
+#: A column in which at most this many rows differ from the rest may be constant in another seed's
+#: training rows.
 RARE_VALUES = 8
 
 
 class Supervised(Protocol):
-    """Learning from all training rows. A dataset with official folds is split by those."""
+    """Supervised learning on all training rows. A dataset with official folds is split by them."""
 
-    #: `gated` is 65/15/20 of all columns. `upstream` is the few-shot protocol's upstream table.
+    #: `gated` splits the rows 65/15/20 and uses all columns. `upstream` uses the few-shot
+    #: protocol's upstream table.
     rows: Literal["gated", "upstream"] = Field(default="gated", alias="split")
-    #: As `--group-duplicates`. By default, copies stay together where chance cannot explain them.
+    #: The same as `--group-duplicates`. By default, equal rows stay together if chance cannot
+    #: explain them.
     group_duplicates: bool | None = None
     #: With `none`, numbers keep their units, and a missing one becomes the training mean.
     scaling: Literal["standard", "none"] = "standard"
@@ -54,7 +57,7 @@ class SupervisedSplit(Split):
     ) -> None:
         self.protocol, self.on_validation = protocol, False
         self.dataset, self.repeat, self.raw = dataset, repeat, protocol.scaling == "none"
-        ties = dataset.ties  # a division by time alone leaves nothing to draw
+        ties = dataset.ties  # a split by time alone is the same for every seed
         fixed = ties.times is not None and ties.groups is None and not ties.only_for_test
         self.seeds_draw_rows = protocol.rows == "gated" and not fixed
         self.test, self.rest, unused = held_for_test(dataset, repeat, test_limit)
@@ -79,7 +82,7 @@ class SupervisedSplit(Split):
         }
 
     def rows(self, seed: int) -> tuple[Index, Index]:
-        """The training and validation rows of a seed."""
+        """Return the training and validation rows of a seed."""
         if self.protocol.rows == "gated":
             purpose = "validation", seed, *of_repeat(self.repeat)
             validation, train = hold_out(self.dataset, self.rest, 15 / 80, *purpose)
@@ -88,7 +91,7 @@ class SupervisedSplit(Split):
         return rows["upstream"], rows["validation"]
 
     def on_validation_rows(self, limit: int | None) -> Split:
-        """The first seed's validation rows are scored for every seed."""
+        """Return a split in which every seed is scored on the first seed's validation rows."""
         return SupervisedSplit(self.dataset, self.protocol, limit, self.repeat, on_validation=True)
 
     def seen_rows(self) -> Index:

@@ -13,14 +13,14 @@ from fewtab.protocols.sampling import draw
 from fewtab.protocols.standardising import scale_of_values, standardised
 from fewtab.utils.hashing import shuffled
 
-#: Which rows standardise the numbers: the pool's, or for each run its support set's.
+#: Which rows standardise the numbers: the pool, or each run's own support set.
 Scaling = Literal["pool", "support"]
 
 
 class SupportSplit(Split):
-    #: Each part's rows. There are at least `pool` and `test`.
+    #: The rows of each part. The parts always include `pool` and `test`.
     rows: dict[str, Index]
-    #: The pool's rows of each class, and how many of those a support set has.
+    #: The pool's rows of each class, and how many of each go into a support set.
     pool: list[Index]
     counts: list[int]
     scaling: Scaling
@@ -32,7 +32,7 @@ class SupportSplit(Split):
     def unlabelled(self) -> Rows:
         if self.dataset.as_published:
             return without_labels(self._pool)
-        # In a file that is sorted by its target, a row's place would give its label away.
+        # Shuffle the rows, since in a file sorted by its target a row's position reveals its label.
         return without_labels(self._pool.take(shuffled(np.arange(len(self._pool)), "unlabelled")))
 
     def seen_rows(self) -> Index:
@@ -48,7 +48,10 @@ class SupportSplit(Split):
         return SplitData(list(map(standardised, trains, scales)), self._test, None, scales, ties)
 
     def _key_of_constants(self, columns: Sequence[str]) -> tuple[object, ...]:
-        """Any column may be constant in a support set."""
+        """Return the part of the key that lists constant columns.
+
+        When each support set has its own scale, any column may be constant.
+        """
         rows = self.rows["pool"] if self.scaling == "pool" else self.rows["pool"][:0]
         return key_of_constants(self.dataset, columns, rows)
 

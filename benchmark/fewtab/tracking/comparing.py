@@ -1,4 +1,4 @@
-"""`fewtab compare`."""
+"""Implements `fewtab compare`."""
 
 from pathlib import Path
 
@@ -16,7 +16,10 @@ from fewtab.utils.errors import InputError
 def compare(
     experiment: str, profile: str, baseline: Path, results: Path, reports: Path, room: Tolerance
 ) -> tuple[str, bool]:
-    """Write the summary and the JUnit file. Return the former, and whether the gate passes."""
+    """Run the gate, and write its summary and JUnit file.
+
+    Return the summary, and whether the gate passed.
+    """
     if baseline.resolve() == results.resolve():
         raise InputError("--baseline and --results are one folder, so nothing could differ.")
     (old,), (new,) = (locating.find(folder, experiment, profile) for folder in (baseline, results))

@@ -10,7 +10,7 @@ from fewtab.utils.words import listed
 
 
 def differences(baseline: Results, results: Results) -> list[str]:
-    """Which code, libraries, data and machines differ, and for which methods."""
+    """List how the code, libraries, data and machines differ, and for which methods."""
     baseline, results = selection.latest(baseline), selection.latest(results)
     old = {cell.address: cell for cell in baseline.cells if cell.recipe}
     pairs = [(old[c.address], c) for c in results.cells if c.recipe and c.address in old]
@@ -36,7 +36,10 @@ def differences(baseline: Results, results: Results) -> list[str]:
 
 
 def _changes_outside_the_key(old: Cell, new: Cell) -> list[str]:
-    """Patch releases, and edits to fewtab that raised no version. The gate is their only check."""
+    """List the changes that a cell's key ignores, so that only the gate checks them.
+
+    These are patch releases of libraries, and edits to fewtab that raised no version.
+    """
     if not (old.recipe and new.recipe and old.provenance.origins and new.provenance.origins):
         return []
     before, now = old.provenance.origins[-1], new.provenance.origins[-1]
@@ -46,7 +49,8 @@ def _changes_outside_the_key(old: Cell, new: Cell) -> list[str]:
         if before.libraries.get(name, version) != version
         and old.recipe.libraries.get(name) == new.recipe.libraries.get(name)
     ]
-    # Format 1 has digests of other units of the harness, which cannot be compared with these.
+    # Results in format 1 digest the harness in different units, so their digests cannot be compared
+    # with newer ones.
     harness = [
         {n for n in origin.modules if n.partition(".")[0] == "fewtab"} for origin in (before, now)
     ]
@@ -58,7 +62,11 @@ def _changes_outside_the_key(old: Cell, new: Cell) -> list[str]:
 
 
 def _other_shared_checkpoint(old: Cell, new: Cell) -> bool:
-    """Over several repeats each has its own checkpoint, and the test allows for their luck."""
+    """Say whether a single checkpoint that all seeds share differs between the two cells.
+
+    With several repeats this is False, since each repeat has its own checkpoint and the test allows
+    for that variation.
+    """
     if not (new.recipe and new.recipe.shared_pretraining):
         return False
     common = old.repeats.keys() & new.repeats.keys()

@@ -1,4 +1,4 @@
-"""The nightly history, and the log of accepted baselines: JSON Lines, each line in format 1."""
+"""Reads and writes the nightly history and the log of accepted baselines, as JSON Lines."""
 
 from pathlib import Path
 from typing import TypeVar
@@ -21,12 +21,12 @@ class Night(BaseModel):
     time: str
     origin: Origin
     seconds: float = Field(ge=0, lt=MAX_SECONDS)
-    #: Identifies the stored results of this night.
+    #: A digest of this night's stored results.
     results: str
     #: Each complete cell's address, metric and mean.
     scores: list[tuple[Address, str, float]]
     ratios: dict[str, float]
-    #: Empty where there was no baseline.
+    #: The gate's findings. The list is empty if there was no baseline.
     findings: list[Finding]
     differences: list[str]
     #: Users' metrics, by name, so that the report needs none of their code.
@@ -47,7 +47,7 @@ Entry = TypeVar("Entry", Night, Acceptance)
 
 
 def path_of(folder: Path, kind: type[BaseModel]) -> Path:
-    """`folder` is an experiment's own, within the results."""
+    """Return the path of the history or the log. `folder` is the experiment's results folder."""
     return folder / ("history.jsonl" if kind is Night else "baseline/accepted.jsonl")
 
 

@@ -1,4 +1,4 @@
-"""One night's results as a set of files, which is copied whole and never merged."""
+"""Copies one night's results as a whole set of files. Two snapshots are never merged."""
 
 import shutil
 import uuid
@@ -8,11 +8,11 @@ from fewtab.utils.disk import locked, write_atomically
 from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
 
-Snapshot = dict[str, bytes]  # by path from the experiment's folder
+Snapshot = dict[str, bytes]  # each file's content, by its path within the experiment's folder
 
 
 def take(store: Store) -> Snapshot:
-    """Empty where nothing is stored."""
+    """Read a store's files. The snapshot is empty if nothing is stored."""
     paths = [store.single_file, store.folder / MANIFEST, *store.folder.glob(f"[!.]*{SUFFIX}")]
     try:
         return {
@@ -25,7 +25,10 @@ def take(store: Store) -> Snapshot:
 
 
 def identity(snapshot: Snapshot) -> str:
-    """As the history records it. Of format 1's one file, it is the digest that its release gave."""
+    """Return the digest by which the history identifies a snapshot.
+
+    For the single file of format 1, it equals the digest that the older release recorded.
+    """
     # Git may change the manifest's line ends.
     return digest(
         *(
@@ -36,7 +39,7 @@ def identity(snapshot: Snapshot) -> str:
 
 
 def put(snapshot: Snapshot, store: Store) -> None:
-    """Replace all that a store holds. If this is cut short, it never holds a mix of two nights."""
+    """Replace a store's files with a snapshot. An interruption never leaves a mix of two nights."""
     staging = store.folder.with_name(f".{uuid.uuid4().hex}.partial")
     with locked(store.folder):  # which also turns an OSError into a message
         try:

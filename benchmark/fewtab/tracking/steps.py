@@ -1,4 +1,4 @@
-"""Where a nightly series moved to a new level."""
+"""Finds where a nightly series moved to a new level."""
 
 from collections.abc import Callable, Iterator, Sequence
 from statistics import median
@@ -7,10 +7,11 @@ from statistics import median
 def steps(
     values: Sequence[float], tolerance: Callable[[float], float]
 ) -> Iterator[tuple[int, float]]:
-    """Each position at which a step began, with the level before it.
+    """Yield each position where the series moves to a new level, with the level before it.
 
-    A step begins with the first of two values in a row that lie beyond `tolerance(level)` on one
-    side of the median since the last step. The newest value needs no second.
+    The level is the median of the values since the last step. A step is a value that differs from
+    the level by more than `tolerance(level)`, if the next value does too and in the same direction.
+    The newest value has no next one, so it counts on its own.
 
     >>> list(steps([1, 1, 5, 1, 3, 3, 3, 0], lambda level: 0.5))
     [(4, 1.0), (7, 3)]

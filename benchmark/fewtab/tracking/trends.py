@@ -1,4 +1,4 @@
-"""The nightly report, from the history alone."""
+"""Writes the nightly report, using only the history."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -28,7 +28,7 @@ Panels = dict[tuple[str, str], dict[str, Series]]  # by place and measure, then 
 
 
 def write(folder: Path, reports: Path) -> Path:
-    """`folder` is an experiment's own, within the results."""
+    """Write the report and return its path. `folder` is the experiment's results folder."""
     nights, path = history.read(folder, Night)[-NIGHTS_SHOWN:], reports / f"{folder.name}.md"
     if not nights:
         raise InputError(f"{history.path_of(folder, Night)} holds no night. Restore or remove it.")
@@ -87,7 +87,10 @@ def _trends(nights: list[Night], metrics: Mapping[str, Metric], report: Path) ->
 
 
 def _tolerance(metric: Metric | None) -> Callable[[float], float]:
-    """From a level to the change that is no step. With no metric, the level is a speed."""
+    """Return a function that gives the largest change from a level that is not a step.
+
+    Without a metric, the series is a speed ratio.
+    """
     if metric:
         return partial(Tolerance().of, metric)
     return lambda level: level * (1 - 1 / SLOWDOWN)
@@ -99,7 +102,7 @@ def _outcome(night: Night) -> str:
 
 
 def _table(title: str, header: list[str], rows: list[list[str]]) -> Iterator[Block]:
-    """The newest rows, newest first."""
+    """Yield a titled table of the newest rows, newest first."""
     if rows:
         yield Title(title, 2)
         yield Grid(header, [[*map(Text, row)] for row in rows[::-1][:ROWS_SHOWN]])

@@ -15,7 +15,8 @@ from fewtab.utils.hashing import uniform
 def read(name: str, rows: int) -> pd.DataFrame:
     if name == "synthetic":
         return synthetic(rows)
-    # Importing scikit-learn takes longer than the rest of a command with nothing to do.
+    # The table is cached, since importing scikit-learn takes longer than all the rest of a command
+    # that has nothing to run.
     key = f"datasets/scikit-learn-{metadata.version('scikit-learn')}/{name}"
     if not (content := cache.get(key)):
         cache.put(key, content := _from_scikit_learn(name).to_parquet())
@@ -33,7 +34,10 @@ def _from_scikit_learn(name: str) -> pd.DataFrame:
 
 
 def synthetic(rows: int) -> pd.DataFrame:
-    """TabToken's Appendix D.2: x1, x2 set the label; x3, x4 echo them; x5, x6 are noise."""
+    """Generate the table of TabToken's Appendix D.2.
+
+    x1 and x2 set the label, x3 and x4 are noisy copies of them, and x5 and x6 are noise.
+    """
     index = np.arange(rows)
 
     def choice(column: str) -> NDArray[np.int64]:

@@ -1,4 +1,4 @@
-"""Making a raw table into the dataset that its catalogue entry describes."""
+"""Converts a raw table into the dataset that its catalogue entry describes."""
 
 from dataclasses import replace
 
@@ -12,9 +12,9 @@ from fewtab.utils.errors import InputError
 
 
 def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Dataset:
-    """Name, order and type the columns, and say how the table differs from what is expected.
+    """Name, order and type the columns, and warn if the table differs from the catalogue's.
 
-    A download with the wrong size is refused, as that is how a cut transfer shows.
+    A download of the wrong size raises an error, since its transfer was probably cut short.
     """
     frame = _arrange(entry, raw := _selected(entry, raw), downloaded)
     *features, target = map(str, frame.columns)
@@ -30,7 +30,8 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
     if counts.keys() != entry.classes.keys() and sorted(counts.values()) == sorted(
         entry.classes.values()
     ):
-        # OpenML renames some labels, and no two classes of a catalogue dataset are equally large.
+        # OpenML renames some labels. They can be matched by their counts, since no two classes of a
+        # catalogue dataset are equally large.
         names = {count: name for name, count in entry.classes.items()}
         renamed = labels.cat.rename_categories({old: names[n] for old, n in counts.items()})
         labels, counts = renamed.cat.reorder_categories(list(entry.classes)), dict(entry.classes)
@@ -73,7 +74,7 @@ def _selected(entry: Entry, raw: pd.DataFrame) -> pd.DataFrame:
 
 
 def _arrange(entry: Entry, raw: pd.DataFrame, downloaded: bool) -> pd.DataFrame:
-    """The features in the catalogue's order and under its names, then the target."""
+    """Return the features in the catalogue's order and under its names, with the target last."""
     given = [str(name).strip() for name in raw.columns]
     lowered = [name.lower() for name in given]
     if twice := [name for name in given if lowered.count(name.lower()) > 1]:
@@ -101,7 +102,7 @@ def _arrange(entry: Entry, raw: pd.DataFrame, downloaded: bool) -> pd.DataFrame:
     else:
         chosen = list(position.values())
         if downloaded and names and len(chosen) == len(names) + 1:
-            chosen = chosen[1:]  # a row id that the description does not declare
+            chosen = chosen[1:]  # drop a row id that OpenML's description does not declare
         if entry.shape[1] not in (0, len(chosen)):
             raise InputError(f"{entry.name} has {len(chosen)} features, not {entry.shape[1]}.")
         names = names or [given[i] if entry.header else f"V{i + 1}" for i in chosen]

@@ -12,9 +12,12 @@ from fewtab.utils.errors import unknown
 
 
 class Rebuilt(BaseModel):
-    """A copy with every row, some of whose columns were computed again. It counts as complete."""
+    """A copy of a dataset that has every row, but some recomputed columns.
 
-    parts: dict[str, bool]  # its files, end to end, and whether each has a header
+    It counts as complete.
+    """
+
+    parts: dict[str, bool]  # its files in order, and whether each has a header
     note: str
 
 
@@ -25,16 +28,17 @@ class Entry(BaseModel):
     title: str
     credit: str
     sample_of: str | None = None
-    family: str | None = None  # a table with which it shares rows
+    family: str | None = None  # another table with which it shares rows
 
-    # Sources. Any of `files`, or all of `parts` end to end, are looked for in FEWTAB_DATA first.
+    # These fields say where the table comes from. FEWTAB_DATA is searched first, for any one of
+    # `files` or for all of `parts`, which are then concatenated.
     files: tuple[str, ...] = ()
     parts: tuple[str, ...] = ()
-    rebuilt: Rebuilt | None = None  # looked for there next
+    rebuilt: Rebuilt | None = None  # used if FEWTAB_DATA has neither `files` nor `parts`
     openml: int | None = None
-    uci: str | None = None  # an archive that holds the parts
-    url: str | None = None  # of the first of `files`
-    sha256: str | None = None  # of what that address serves
+    uci: str | None = None  # the UCI archive that holds the parts
+    url: str | None = None  # where the first of `files` is downloaded from
+    sha256: str | None = None  # the checksum of the file at `url`
     bundled: str | None = None
     recoded: RecodedTable | None = None
     pair: Pair | None = None
@@ -43,9 +47,9 @@ class Entry(BaseModel):
     format: Literal["csv", "arff", "clave", "rda"] = "csv"
     separator: str = ","
     header: bool = True
-    names: tuple[str, ...] = ()  # of the features, where there is no header
+    names: tuple[str, ...] = ()  # the features' names, for a file without a header
     missing: tuple[str, ...] = ()  # spellings of a missing value, besides the usual ones
-    where: dict[str, str] = {}  # its rows are those of the file that have these values
+    where: dict[str, str] = {}  # keep only the rows that have these values in these columns
     drop_unlabelled: bool = False
 
     shape: tuple[int, int] = (0, 0)  # rows and features; 0 where unknown
@@ -80,7 +84,7 @@ def catalogue() -> dict[str, Entry]:
 def pair_caption(
     pair: Pair, upstream: tuple[str, str], downstream: tuple[str, str]
 ) -> tuple[str, str]:
-    """A title and a credit, from those of its tables."""
+    """Return a pair's title and credit, given the title and credit of each of its tables."""
     credits = dict.fromkeys([upstream[1], downstream[1]])
     return pair.title or f"{upstream[0]} to {downstream[0]}", "; ".join(credits)
 
@@ -90,7 +94,7 @@ def _read(file: str) -> dict[str, Any]:
 
 
 def lookup(name: str) -> Entry:
-    """The entry for a catalogue name or for `openml:ID`."""
+    """Return the entry for a catalogue name or for `openml:ID`."""
     source, _, number = name.partition(":")
     if source == "openml" and number.isdecimal():
         title = f"OpenML {number}"

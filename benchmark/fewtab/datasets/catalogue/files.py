@@ -1,4 +1,4 @@
-"""Reading the catalogue's files, in the form in which each was published."""
+"""Reads the catalogue's files in the formats in which they were published."""
 
 import gzip
 import zipfile
@@ -13,12 +13,12 @@ from fewtab.datasets.user.arff_files import arff_table
 from fewtab.utils.disk import data_folder
 from fewtab.utils.errors import InputError
 
-#: Within FEWTAB_DATA.
+#: The subfolders of FEWTAB_DATA that are searched.
 FOLDERS = (".", "arena")
 
 
 def find(entry: Entry) -> list[Path]:
-    """The files in FEWTAB_DATA that make up the dataset, gzipped or not. Empty if it has none."""
+    """Return the dataset's files in FEWTAB_DATA, gzipped or not, or an empty list."""
     folder = data_folder()
     if folder is None:
         return []
@@ -48,7 +48,7 @@ def read(entry: Entry, paths: Sequence[Path]) -> pd.DataFrame:
 
 
 def notes(entry: Entry, paths: Sequence[Path]) -> tuple[str, ...]:
-    """What a report must say of these files."""
+    """Return the note that reports must show if these files are a rebuilt copy."""
     is_rebuilt = list(map(_name, paths)) == list(_rebuilt(entry))
     return (entry.rebuilt.note,) if entry.rebuilt and is_rebuilt else ()
 
@@ -85,7 +85,10 @@ def _arff(entry: Entry, path: Path) -> pd.DataFrame:
 
 
 def _clave(entry: Entry, path: Path) -> pd.DataFrame:
-    """16 input bits, then 4 label bits. A few lines end in a remark or set no single bit."""
+    """Read lines of 16 input bits followed by 4 label bits.
+
+    A few lines end in a remark, or do not set exactly one label bit.
+    """
     bits = pd.read_csv(path, sep=r"\s+", header=None, usecols=range(20), dtype="int64")
     frame = bits.iloc[:, :16].set_axis([f"V{i + 1}" for i in range(16)], axis=1)
     frame["class"] = bits.to_numpy()[:, 16:].argmax(axis=1)

@@ -1,4 +1,4 @@
-"""Telling how a copy of a dataset differs from the one that our results were made with.
+"""Describes how a copy of a dataset differs from the one that our results were made with.
 
 `fewtab.datasets.record_fingerprints` makes `fingerprints.json`.
 """
@@ -16,8 +16,8 @@ from fewtab.utils.hashing import digest
 
 
 class Fingerprint(TypedDict):
-    columns: dict[str, str]  # of each column's sorted values, with the target last
-    order: str  # of the whole table as it stands
+    columns: dict[str, str]  # a digest of each column's sorted values, with the target last
+    order: str  # a digest of the whole table, which also depends on its order
 
 
 @cache
@@ -29,7 +29,10 @@ def recorded() -> dict[str, Fingerprint]:
 
 
 def feature_names(entry: Entry) -> list[str]:
-    """The features in file order, as seen in the dataset or its sample. Empty if never seen."""
+    """Return the recorded feature names of the dataset or its sample, in file order.
+
+    The list is empty if neither has a fingerprint.
+    """
     samples = (other.name for other in catalogue().values() if other.sample_of == entry.name)
     for name in (entry.name, *samples):
         if name in recorded():

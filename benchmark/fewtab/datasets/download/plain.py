@@ -1,4 +1,4 @@
-"""Downloading one URL."""
+"""Downloads one URL."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,11 @@ class HttpError(Exception):
 def get(
     url: str, timeout: float | None = None, on_answer: Callable[[], object] | None = None
 ) -> bytes:
-    """The body. `timeout` limits each silence, and `on_answer` is called on the headers."""
+    """Download a URL and return the body.
+
+    `timeout` limits each wait for the server, not the whole download. `on_answer` is called when
+    the headers arrive.
+    """
     with requests.get(url, stream=True, timeout=timeout) as response:
         if on_answer:
             on_answer()

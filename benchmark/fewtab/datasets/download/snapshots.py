@@ -1,4 +1,7 @@
-"""Our checksummed copies of downloads. Each is taken once, under a lock, and only if valid."""
+"""Caches downloads as checksummed snapshots.
+
+Each snapshot is downloaded once, under a lock, and is kept only if it is valid.
+"""
 
 import io
 import json
@@ -26,7 +29,8 @@ log = logging.getLogger(__name__)
 
 TRIES = 3
 PAUSE_SECONDS = 1.0
-#: Where a table's Parquet metadata holds `has_target` and `warnings`, as it has since fewtab 0.1.
+#: The key of the Parquet metadata that holds `has_target` and `warnings`. Snapshots have used it
+#: since fewtab 0.1.
 METADATA_KEY = b"PANDAS_ATTRS"
 
 
@@ -39,7 +43,10 @@ def exists(name: str) -> bool:
 
 
 def table(entry: Entry, offline: bool) -> RawTable:
-    """A catalogue's table is kept only once it has passed the catalogue's checks."""
+    """Return a table from its snapshot, downloading it first if necessary.
+
+    A catalogue table is cached only after it has passed the catalogue's checks.
+    """
 
     def download() -> bytes:
         raw = supervisor.download_table(entry)
@@ -51,12 +58,13 @@ def table(entry: Entry, offline: bool) -> RawTable:
 
 
 def task(number: int, offline: bool) -> tuple[OfficialTask, RawTable]:
-    """A task and its table, whose snapshot is that of `openml:ID`."""
+    """Return an OpenML task and its table. The table shares the snapshot of `openml:ID`."""
     name = f"openml:task:{number}"
 
     def download() -> bytes:
         official = supervisor.download_task(number)
-        _table_of(name, official, offline)  # so that splits that fit no table are not kept
+        # Raises if the splits do not fit the table, so that they are not cached.
+        _table_of(name, official, offline)
         return _encode_task(official)
 
     official = _decode_task(_snapshot(name, download, offline))
@@ -64,7 +72,7 @@ def task(number: int, offline: bool) -> tuple[OfficialTask, RawTable]:
 
 
 def suite(number: int, offline: bool) -> list[int]:
-    """The ids of a suite's tasks, in its order."""
+    """Return the ids of a suite's tasks, in the suite's order."""
 
     def download() -> bytes:
         return json.dumps(supervisor.download_suite(number)).encode()
@@ -73,7 +81,10 @@ def suite(number: int, offline: bool) -> list[int]:
 
 
 def _table_of(name: str, official: OfficialTask, offline: bool) -> RawTable:
-    """Only the splits can show that this table was cut short, even if it has been kept."""
+    """Return a task's table, and download it again if the snapshot has too few rows.
+
+    Only the task's splits can show that a cached table was cut short.
+    """
     entry = lookup(f"openml:{official.dataset_id}")
 
     def download() -> bytes:
@@ -144,7 +155,7 @@ def _decode_table(content: bytes) -> RawTable:
 
 
 def _encode_task(official: OfficialTask) -> bytes:
-    """As NumPy's archive: each fold's training and then test rows, end to end."""
+    """Encode a task as a NumPy archive that concatenates each fold's training and test rows."""
     parts = [ids for fold in official.folds for ids in fold]
     file = io.BytesIO()
     np.savez_compressed(

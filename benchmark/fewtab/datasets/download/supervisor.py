@@ -1,4 +1,4 @@
-"""Downloading in a child process, which is the only way to give the `openml` client a deadline."""
+"""Runs each download in a child process, the only way to give the `openml` client a deadline."""
 
 import errno
 import json
@@ -36,7 +36,7 @@ class Transient(Unavailable):
 
 
 def download_table(entry: Entry) -> RawTable:
-    """Like every download here, this is one try."""
+    """Download a table. Like the other downloads in this module, it does not retry."""
     if entry.url:
         arguments = ["file", _address(entry.url), entry.files[0], entry.sha256 or ""]
         with _download(source_of(entry), entry.name, arguments) as (folder, _):
@@ -76,7 +76,7 @@ def download_suite(number: int) -> list[int]:
 def _download(
     source: str, name: str, arguments: list[str]
 ) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """The temporary folder and the outcome of a worker that succeeded."""
+    """Run a download worker, and yield its temporary folder and outcome. Raise if it failed."""
     try:
         directory = tempfile.TemporaryDirectory(prefix="fewtab-")
     except OSError as error:
@@ -120,7 +120,8 @@ def _supervise(source: str, folder: Path, arguments: list[str]) -> dict[str, Any
         try:
             while child.poll() is None:
                 now = time.monotonic()
-                # Starting Python can take long on a busy machine, and is no fault of the server.
+                # Time the server from the first request, since Python can be slow to start on a
+                # busy machine.
                 if asked is None and (folder / "asked").exists():
                     asked = now
                 silence = 0 if asked is None or (folder / "answered").exists() else now - asked

@@ -1,4 +1,4 @@
-"""Downloading the published weights that a method needs."""
+"""Downloads the published weights that a method needs."""
 
 import hashlib
 import logging

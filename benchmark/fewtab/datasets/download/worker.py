@@ -23,7 +23,7 @@ Outcome = dict[str, Any]
 
 OPENML = "https://www.openml.org/api/v1/xml"
 NAMESPACES = {"": "http://openml.org/openml"}
-#: By OpenML's error code. 151 is for tasks, and 601 for suites.
+#: The reason to give for each of OpenML's error codes. 151 is for tasks, and 601 for suites.
 REFUSALS = {
     **dict.fromkeys([111, 151, 601], "there is no such id"),
     112: "it is private",
@@ -39,7 +39,8 @@ class Refused(Exception):
 
 
 def openml_table(folder: Path, number: str) -> Outcome:
-    # The client tells neither whether the server answered nor whether it deactivated the dataset.
+    # Fetch the description directly, since the client reports neither whether the server answered
+    # nor whether the dataset is deactivated.
     description = _ask_openml(folder, f"data/{number}")
 
     import openml
@@ -170,7 +171,7 @@ def main(folder: str, kind: str, *arguments: str) -> None:
     try:
         outcome = _outcome(Path(folder), kind, *arguments)
         Path(folder, "outcome.json").write_text(json.dumps(outcome), "utf-8")
-    except OSError as error:  # with a full disk, only the exit code can tell
+    except OSError as error:  # on a full disk, only the exit code can report the error
         sys.exit(errno.ENOSPC if error.errno in DISK_FULL else 1)
 
 

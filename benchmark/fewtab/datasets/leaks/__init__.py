@@ -1,1 +1,1 @@
-"""Finding what would let a method score from memory: copies, groups, time and identifiers."""
+"""Finds leaks that let a method score from memory: copies, groups, time and identifiers."""

@@ -1,4 +1,4 @@
-"""Columns that identify rows, copy the target, or predict it suspiciously well."""
+"""Finds columns that identify rows, copy the target, or predict it suspiciously well."""
 
 import math
 from typing import Any, Literal, NamedTuple
@@ -13,13 +13,13 @@ from fewtab.utils.hashing import lowest, shuffled
 
 SAMPLE_ROWS = 20_000
 MIN_ROWS = 20
-#: The share of an identifier's values that differ from all the others.
+#: An identifier has at least this many distinct values per row.
 MOSTLY_DISTINCT = 0.9
 
 
 class Suspect(NamedTuple):
     column: str
-    #: A `predictive` column may be honest, so it stays. The other two are left out.
+    #: A `predictive` column may be legitimate, so it is kept. The other two kinds are left out.
     kind: Literal["identifier", "copy", "predictive"]
 
 
@@ -28,7 +28,8 @@ def suspects(dataset: Dataset) -> list[Suspect]:
     rows = shuffled(lowest(np.arange(len(dataset.y)), SAMPLE_ROWS, "leakage"), "order")
     if len(rows) < MIN_ROWS:
         return []
-    # A row that was exported twice repeats its identifier, and agrees with itself on the target.
+    # Ignore duplicate rows. They would make an identifier look repeated, and would make any column
+    # look predictive of the target.
     repeated = dataset.features.iloc[rows].assign(**{"\0": dataset.y[rows]}).duplicated()
     distinct = rows[~repeated.to_numpy()]
     classes, found = bool(dataset.target.classes), []
@@ -55,7 +56,10 @@ def counts_things(values: NDArray[Any]) -> bool:
 
 
 def _is_identifier(column: "pd.Series[Any]", rows: NDArray[np.int64], alone: bool) -> bool:
-    """The order of the rows plays no part, since a file may be sorted by any measurement."""
+    """Say whether a column is an identifier.
+
+    The order of the rows is ignored, since a file may be sorted by any measurement.
+    """
     sample = column.iloc[rows].dropna()
     count, distinct = len(sample), sample.nunique()
     if count < MIN_ROWS or distinct < MOSTLY_DISTINCT * count:
@@ -68,7 +72,7 @@ def _is_identifier(column: "pd.Series[Any]", rows: NDArray[np.int64], alone: boo
         return True
     if alone or MEASURE & {*words(column.name)} or names_a_period(column.name):
         return False
-    # A few measurements can all differ by luck. Many numbers in a narrow range cannot.
+    # A few measurements can all differ by luck, but many whole numbers in a narrow range cannot.
     luck = math.exp(-count / 3) if distinct < count else math.exp(-count / 2)
     return luck < 1e-4 and counts_things(column.to_numpy())
 
@@ -92,7 +96,10 @@ def _copies_target(values: NDArray[Any], categorical: bool, y: NDArray[Any], cla
 
 
 def _relabels(values: NDArray[Any], y: NDArray[Any]) -> bool:
-    """Values must repeat, or any two columns of distinct numbers would match one to one."""
+    """Say whether the values match the labels one to one.
+
+    The labels must repeat, since any two columns of distinct numbers would match.
+    """
     ours, theirs = pd.factorize(values)[0], pd.factorize(y)[0]
     return bool(0 < theirs.max() < len(y) / 4 and (ours == theirs).all())
 
@@ -100,7 +107,10 @@ def _relabels(values: NDArray[Any], y: NDArray[Any]) -> bool:
 def _predicts_target(
     values: NDArray[Any], categorical: bool, y: NDArray[Any], classes: bool
 ) -> bool:
-    """Say whether neighbours in this column nearly always agree. The rows come shuffled."""
+    """Say whether rows with neighbouring values in this column nearly always agree on the target.
+
+    The rows must already be shuffled.
+    """
 
     def gaps(labels: NDArray[Any]) -> NDArray[Any]:
         return np.diff(labels) != 0 if classes else np.diff(labels) ** 2

@@ -1,8 +1,8 @@
-"""Telling copies of a row from rows that are equal by chance.
+"""Distinguishes copies of a row from rows that are equal by chance.
 
-A table of a few coarse columns repeats its rows by nature, and more so where the columns are
-correlated. The yardstick is therefore a made-up table with the same dependence between its
-columns, in which no row was copied.
+A table with a few coarse columns naturally has equal rows, and more so if the columns are
+correlated. So the table is compared with a simulated one, which has the same dependence between its
+columns but no copied rows.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,19 +19,20 @@ from fewtab.utils.hashing import digest, uniform
 Hashes = NDArray[np.uint64]
 Columns = Sequence[NDArray[Any]]
 
-#: Below this share of the rows, copies beyond chance move no score enough to change a split for.
+#: Copies are ignored if they exceed chance by less than this share of the rows. So few would not
+#: move a score enough to justify another split.
 MARGIN = 0.01
-#: The made-up table may understate the rows that are equal by chance by this share.
+#: The simulated table may underestimate the number of chance duplicates by this share.
 MODEL_ERROR = 0.15
-#: Each made-up value is drawn from at least this many different rows.
+#: Each simulated value is drawn from at least this many different rows.
 LEAF_ROWS = 8
-#: A column is made up from the earlier ones that are most correlated with it.
+#: A column is simulated from at most this many earlier columns, the most correlated ones.
 MOST_PARENTS = 12
 MOST_ROWS = 50_000
 
 
 def features_of(dataset: Dataset, names: Iterable[str] | None = None) -> list[NDArray[Any]]:
-    """Get these columns as arrays. By default they are those that methods see."""
+    """Return the named columns as arrays. By default, return those that methods see."""
     return [values_of(dataset.features[n]) for n in (dataset.columns if names is None else names)]
 
 
@@ -49,12 +50,13 @@ def first_rows(values: NDArray[Any]) -> Index:
 
 
 def copied_columns(dataset: Dataset) -> list[str]:
-    """Name the features in which rows are copies. Give none if chance explains the equal rows."""
+    """Return the features on which rows are copies, or none if chance explains the equal rows."""
     features, y = features_of(dataset), dataset.y
-    # Labels make chance rarer. But one thing may also be measured twice, with another result.
+    # Including the label makes chance matches rarer. The features alone are checked too, since one
+    # thing may be measured twice with different labels.
     if _has_copies([*features, y]) or _has_copies(features):
         return dataset.columns
-    # The copies of a rare class are few among all rows, and still decide its AUROC.
+    # Check rare classes separately. Their copies are few among all rows, but still decide AUROC.
     sizes = np.bincount(y) if dataset.target.classes else np.array([])
     for label in np.flatnonzero((sizes >= 20) & (sizes < 0.2 * len(y)))[:20]:
         rare = [column[y == label] for column in features]
@@ -95,7 +97,8 @@ def table_digest(dataset: Dataset) -> str:
     rows = _hashed(dataset.y)
     for column in features_of(dataset, dataset.features.columns):
         values = _hashed(column)
-        rows += pd.util.hash_array(values + values.sum())  # the sum stands for the column's name
+        # The column's sum identifies it, in place of its name.
+        rows += pd.util.hash_array(values + values.sum())
     return digest(int(pd.util.hash_array(rows).sum()))
 
 
@@ -113,7 +116,8 @@ def _has_copies(columns: Columns) -> bool:
     count = len(columns[0])
     if _repeats(columns) <= MARGIN * count:
         return False
-    # Rows are equal by chance where rows are crowded. Copies are as common everywhere else.
+    # Chance duplicates occur only among rows with close neighbours. Copies are just as common among
+    # isolated rows.
     alone = _isolated(columns)
     lonely = [column[alone] for column in columns]
     everywhere = _repeats(lonely) > MARGIN * alone.sum() + 1
@@ -123,7 +127,8 @@ def _has_copies(columns: Columns) -> bool:
         taken = uniform(row_hashes(columns), "copies") < MOST_ROWS / count
         columns = [column[taken] for column in columns]
     made = _made_up(columns)
-    # A coarse table that was pasted twice has no more different rows, but it has no single one.
+    # If a coarse table was pasted in twice, its duplicate count may look like chance, but no row
+    # occurs only once.
     pasted = _singles(made) > 2 * _singles(columns) + 4 * np.sqrt(_singles(columns) + 1)
     return pasted or _beyond_chance(_repeats(columns), _repeats(made), len(made[0]))
 
@@ -141,7 +146,8 @@ def _isolated(columns: Columns) -> NDArray[np.bool_]:
 
     whole, crowded = sum(map(part, range(len(columns)))), np.zeros(len(first), bool)
     for j in range(len(columns)):
-        # A column of measurements shows copies by itself, even where the others are coarse.
+        # Only coarse columns count. Equal values in a fine-grained column are evidence of a copy,
+        # even if the other columns are coarse.
         if len(pd.unique(columns[j][first])) < len(first) / 4:
             crowded |= pd.Series(whole - part(j)).duplicated(keep=False).to_numpy()
     return ~crowded[group]
@@ -154,12 +160,17 @@ def _beyond_chance(found: int, chance: float, rows: int) -> bool:
 
 
 def _made_up(columns: Columns) -> list[NDArray[Any]]:
-    """Keep the first column, and draw each later one from rows that are alike in those before."""
+    """Simulate a table that has the same dependence between its columns, but no copied rows.
+
+    The first column is kept. Each later value is drawn from the real rows that are similar in the
+    earlier columns.
+    """
     from sklearn.tree import DecisionTreeRegressor
 
     codes = np.column_stack([np.unique(c, return_inverse=True)[1] for c in columns]).astype("f4")
     _, distinct, weights = np.unique(row_hashes(columns), return_index=True, return_counts=True)
-    step = len(distinct) // MOST_ROWS + 1  # they are in the order of their hashes
+    # The rows are sorted by hash, so every step-th one is a random sample.
+    step = len(distinct) // MOST_ROWS + 1
     learnt, weights = codes[distinct[::step]], weights[::step]
     centred = learnt - learnt.mean(axis=0)
     centred /= np.linalg.norm(centred, axis=0) + 1e-9

@@ -1,4 +1,4 @@
-"""Finding the columns that say which person or thing a row belongs to."""
+"""Finds the columns that say which person or thing a row belongs to."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,9 +13,9 @@ from fewtab.datasets.leaks.copies import first_rows
 from fewtab.datasets.leaks.resemblance import Likeness, likenesses, noise
 from fewtab.utils.hashing import shuffled
 
-#: A group column has at least so many levels, or the second number if its name says "person".
+#: A group column has at least `MANY_LEVELS` levels, or `MANY_PEOPLE` if its name refers to people.
 MANY_LEVELS, MANY_PEOPLE = 80, 15
-#: On average a level has at most so many rows, unless the column's name says that it is an id.
+#: A group column averages at most this many rows per level, unless it is named like an id.
 FEW_ROWS = 100
 MOST_PAIRS = 5_000
 MOST_COLUMNS = 50
@@ -38,9 +38,10 @@ def joined(one: Index, other: Index) -> Index:
 
 
 def group_columns(dataset: Dataset, table: pd.DataFrame, rows: Index) -> list[str]:
-    """Name the columns of `table` whose levels are groups, with the clearest first.
+    """Return the columns of `table` whose levels are groups, with the clearest first.
 
-    Only `rows` are looked at. They hold no copies, which would make every column look like one.
+    Only `rows` are examined. They must hold no copies, which would make every column look like a
+    group column.
     """
     candidates = dict(_candidates(table.drop(columns=list(dataset.dates)), rows))
     if not candidates:
@@ -57,19 +58,23 @@ def group_columns(dataset: Dataset, table: pd.DataFrame, rows: Index) -> list[st
         if found and not (beside and _describes_a_place(table, name)):
             strengths[name] = (_is_named(name), np.mean([*alike, label]))
     ranked = sorted(strengths, key=strengths.__getitem__, reverse=True)
-    # Whatever is measured once for each group looks like a group column too.
+    # Anything measured once per group also looks like a group column. So return the columns that
+    # are named like ids, or else only the strongest.
     return [name for name in ranked if _is_named(name)] or ranked[:1]
 
 
 def are_one_thing(name: str, features: list[float], label: float, pairs: int) -> bool:
-    """Say whether rows with one value in this column are so alike that they describe one thing.
+    """Say whether rows that share a value in this column are alike enough to describe one thing.
 
-    `features` and `label` are their likenesses. Less is asked of a column that is named as an id.
+    `features` and `label` are those rows' likenesses in each feature and in the target. The
+    thresholds are lower for a column that is named like an id.
     """
     floor, scores = noise(pairs), features or [0.0]
     mean, typical = float(np.mean(scores)), float(np.median(scores))
     if _is_named(name):
-        enough = 0.1 if names.names_a_person(name) else 0.9  # a shop or a school acts as a region
+        # An id that is not a person's, such as a shop's or a school's, may act like a region, so
+        # its labels must agree more.
+        enough = 0.1 if names.names_a_person(name) else 0.9
         return mean > max(0.1, floor) or label > max(enough, floor)
     return typical > max(0.65, floor) or (label > max(0.9, floor) and mean > max(0.2, floor))
 
@@ -88,13 +93,16 @@ def _is_a_place_or_kind(name: str) -> bool:
 
 
 def _describes_a_place(table: pd.DataFrame, name: str) -> bool:
-    """Say whether a measurement has one value for each place, as a district's density has."""
+    """Say whether a column has one value per place, such as a district's population density."""
     places = (place for place in table.columns if _is_a_place_or_kind(place))
     return any(len(table[[p, name]].drop_duplicates()) <= table[p].nunique() + 1 for p in places)
 
 
 def _gain(likeness: Likeness, within: Pairs, beside: Pairs | None) -> float:
-    """A measurement's equal values are no more alike than its neighbouring ones. An id's are."""
+    """Measure how much more alike rows are within a level than across neighbouring levels.
+
+    The gain is near zero for a measurement, and large for an id.
+    """
     inside, outside = likeness(*within), max(likeness(*beside), 0) if beside else 0
     return (inside - outside) / (1 - outside) if outside < 0.95 else 0.0
 
@@ -102,7 +110,11 @@ def _gain(likeness: Likeness, within: Pairs, beside: Pairs | None) -> float:
 def _candidates(
     table: pd.DataFrame, rows: Index
 ) -> Iterator[tuple[str, tuple[Pairs, Pairs | None]]]:
-    """Give each column with many small levels, its pairs of rows in one level and in two."""
+    """Yield each column that has many small levels, with two samples of pairs of rows.
+
+    The first sample has pairs within a level. The second has pairs from neighbouring levels, and is
+    None if the column is categorical or is named like an id.
+    """
     rows = shuffled(rows, "groups")
     for key, column in table.items():
         name, values = str(key), column.iloc[rows]

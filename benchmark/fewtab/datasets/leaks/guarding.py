@@ -1,4 +1,4 @@
-"""Deciding what a table's splits must keep apart, and which of its columns no method may see."""
+"""Decides which rows a split must keep together, and which columns no method may see."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -40,7 +40,7 @@ def guarded(dataset: Dataset, overrides: Safeguards | None = None) -> Dataset:
             dataset = replace(dataset, hidden=(*dataset.hidden, name))
             note += " The column itself is left out."
         notes.append(note if wanted.group else f"{note} To change that, give --group none.")
-    if not dataset.columns:  # methods need a column, and get one that tells them nothing
+    if not dataset.columns:  # methods need at least one column, so give them a constant one
         blank = dataset.features.assign(**{dataset.hidden[0]: 0.0})
         dataset = replace(dataset, features=blank, hidden=dataset.hidden[1:])
         notes.append("No column is left to learn from.")
@@ -56,7 +56,7 @@ def guarded(dataset: Dataset, overrides: Safeguards | None = None) -> Dataset:
 
 
 def as_published(dataset: Dataset) -> Dataset:
-    """Leave the dataset as a paper split it, with a warning that gives its share of copies."""
+    """Mark the dataset to be split as in its paper, and warn if it has copied rows."""
     warnings = dataset.warnings
     if compared := copies.copied_columns(dataset):
         count = dataset.features[compared].duplicated().sum()
@@ -93,7 +93,7 @@ def _without_suspects(dataset: Dataset, wanted: Safeguards, notes: list[str]) ->
 def _time(
     dataset: Dataset, table: pd.DataFrame, wanted: Safeguards, groups: Index, notes: list[str]
 ) -> tuple[str, NDArray[np.float64] | None]:
-    """Name the column that orders the rows, and give each row's moment."""
+    """Return the name of the column that orders the rows, and each row's time."""
     if (name := wanted.time) and name != NONE:
         if (column := moments(table[name])) is None:
             raise InputError(f"{dataset.name}: --time needs dates or numbers, and {name} has text.")
@@ -144,7 +144,10 @@ def _only_names(table: pd.DataFrame, name: str) -> bool:
 
 
 def _copies(dataset: Dataset, wanted: Safeguards, groups: Index, notes: list[str]) -> list[Index]:
-    """Give the grouping of equal rows, where it is wanted and adds to `groups`."""
+    """Return a list with the grouping of equal rows.
+
+    The list is empty if that grouping is not wanted, or adds nothing to `groups`.
+    """
     if wanted.group_duplicates is False:
         return []
     compared = dataset.columns if wanted.group_duplicates else copies.copied_columns(dataset)

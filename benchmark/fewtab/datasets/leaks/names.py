@@ -1,9 +1,9 @@
-"""What a column's name suggests. A name only ever adds to what the values show."""
+"""Guesses a column's role from its name. A name only supports the evidence of the values."""
 
 import re
 
 IDENTIFIER = {"id", "key", "uuid", "guid", "no", "nr", "mrn", "row"}
-#: These make an id's name only alone, or after a word for a person or a record.
+#: These words name an id only on their own, or after a word for a person or a record.
 NUMBER = {"index", "number", "num"}
 RECORD = {"order", "invoice", "record", "row", "serial", "account", "case", "ticket", "sample"}
 PERSON = {"patient", "subject", "participant", "person", "user", "customer", "client", "student"}
@@ -29,7 +29,7 @@ def words(name: object) -> list[str]:
 
 
 def names_an_identifier(name: object) -> bool:
-    """Say whether a name such as `id`, `order_no` or `id_client` numbers things."""
+    """Say whether a name looks like an identifier's, such as `id`, `order_no` or `id_client`."""
     parts = words(name)
     if parts and parts[-1] in NUMBER:
         return len(parts) == 1 or parts[-2] in PERSON | RECORD

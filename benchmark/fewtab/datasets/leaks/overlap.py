@@ -1,4 +1,4 @@
-"""Finding the rows of an upstream table that give the downstream table's labels away."""
+"""Finds the rows of an upstream table that give the downstream table's labels away."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,16 +15,19 @@ from fewtab.datasets.leaks.names import names_a_person
 from fewtab.datasets.leaks.resemblance import likenesses
 from fewtab.datasets.leaks.times import moments
 
-#: Among the shared columns, these name the two targets and the two tables' own group columns.
+#: The names that `_stacked` gives to the two tables' targets and to their group columns.
 TARGET, GROUP = "\0target", "\0group"
-#: An upstream table keeps at least so many rows, or it could teach nothing.
+#: An upstream table must keep at least this many rows to be worth pre-training on.
 FEWEST_ROWS = 30
 #: Fewer rows cannot be divided into training and validation rows.
 FEWEST_TO_SPLIT = 8
 
 
 def linked(upstream: Dataset, dataset: Dataset, find_groups: bool = True) -> Dataset:
-    """Record in the upstream table's `ties` what it shares with `dataset`. Both are guarded."""
+    """Record in the upstream table's `ties` which rows it shares with `dataset`.
+
+    Both tables must already have passed through `guarded`.
+    """
     both, old = _stacked(upstream, dataset), len(upstream.y)
     seen = [name for name in both.columns if name in {*upstream.columns} - {*dataset.hidden}]
     links, notes = [], []
@@ -41,13 +44,14 @@ def linked(upstream: Dataset, dataset: Dataset, find_groups: bool = True) -> Dat
             )
 
     if seen and dataset.safeguards.group_duplicates is not False:
-        # An id in both tables can show copies that coarse columns cannot, or it can hide them.
+        # Try without and with the hidden columns. An id that both tables have can reveal copies
+        # that coarse columns cannot, but it can also hide them.
         every = [name for name in both.columns if name not in (TARGET, GROUP)]
         for names in dict.fromkeys([tuple(seen), tuple(every)]):
             if rows := _copies(both, list(names), old):
                 link(rows[0], "are copies of rows of", "--no-group-duplicates")
                 break
-    # A table with one row a patient has no groups, and its id may still be the other's group.
+    # A table with one row per patient has no groups, but its id may be the other table's group.
     groups = [dataset.safeguards.group, upstream.safeguards.group, GROUP]
     groups += [name for name in dataset.hidden if names_a_person(name)]
     for group in dict.fromkeys(groups) if find_groups else ():
@@ -65,10 +69,11 @@ def linked(upstream: Dataset, dataset: Dataset, find_groups: bool = True) -> Dat
 
 
 def usable_rows(upstream: Dataset, dataset: Dataset, test: Index) -> tuple[Index, list[str]]:
-    """List the upstream rows that are not tied to the dataset, nor as late as its test rows.
+    """Return the upstream rows that are safe to pre-train on, and any warnings.
 
-    Where nearly every row is tied to the dataset, only those that are tied to a test row go. The
-    second result says what happened to the late rows, and where a leak had to stay.
+    A row is safe if it is not tied to the dataset and is earlier than the test rows. If nearly
+    every row is tied to the dataset, only those tied to a test row are removed. The warnings say
+    when late rows were removed, and when a leak could not be avoided.
     """
     rows, ties, notes = np.arange(len(upstream.y)), upstream.ties, []
     for guarded_rows in (np.arange(len(dataset.y)), test):
@@ -81,7 +86,8 @@ def usable_rows(upstream: Dataset, dataset: Dataset, test: Index) -> tuple[Index
     if (times := ties.downstream_times) is not None and dataset.ties.times is not None:
         period = dataset.ties.times[test]
         safe = free & ~(times >= period.min())
-        if safe.sum() < FEWEST_TO_SPLIT:  # the rows after the test period tell the least about it
+        # Add back the rows after the test period, which reveal the least about it.
+        if safe.sum() < FEWEST_TO_SPLIT:
             safe |= free & (times > period.max())
         if safe.sum() < free.sum():
             notes = [
@@ -97,7 +103,7 @@ def usable_rows(upstream: Dataset, dataset: Dataset, test: Index) -> tuple[Index
 
 
 def _stacked(upstream: Dataset, dataset: Dataset) -> pd.DataFrame:
-    """Put the columns that both tables have end to end, with the upstream rows first."""
+    """Concatenate the two tables on the columns that both have, with the upstream rows first."""
     old, new = (pd.concat([d.features, d.dropped], axis=1) for d in (upstream, dataset))
     if upstream.target.classes == dataset.target.classes:
         old, new = old.assign(**{TARGET: upstream.labels}), new.assign(**{TARGET: dataset.labels})
@@ -113,7 +119,7 @@ def _stacked(upstream: Dataset, dataset: Dataset) -> pd.DataFrame:
 
 
 def _copies(both: pd.DataFrame, names: list[str], old: int) -> list[NDArray[Any]]:
-    """Give each row's hash, if the two tables have more rows in common than chance explains."""
+    """Return a list with the rows' hashes if the tables share more rows than chance explains."""
     # One table may have been saved in single precision.
     with np.errstate(over="ignore"):
         features = [values_of(both[name]).astype(np.float32) for name in names]
@@ -125,7 +131,10 @@ def _copies(both: pd.DataFrame, names: list[str], old: int) -> list[NDArray[Any]
 
 
 def _same_things(both: pd.DataFrame, group: str, seen: list[str], old: int) -> bool:
-    """Say whether one id means one thing in both tables. Two clinics may both count from 1."""
+    """Say whether equal ids mean the same thing in both tables.
+
+    They need not: two clinics may both number their patients from 1.
+    """
     ids = both[group].dropna()
     before, after = (
         side.drop_duplicates().rename("id").reset_index()

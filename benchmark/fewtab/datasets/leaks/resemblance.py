@@ -1,4 +1,4 @@
-"""How alike pairs of rows are, compared with two rows drawn at random."""
+"""Measures how alike pairs of rows are, compared with two rows drawn at random."""
 
 from typing import Any
 
@@ -32,7 +32,7 @@ class Likeness:
 
 
 def likenesses(frame: pd.DataFrame) -> dict[str, Likeness]:
-    """Score each column that varies enough for agreement in it to mean something."""
+    """Return a `Likeness` for each column that varies enough for agreement to be informative."""
     found = {}
     for name, column in frame.items():
         if column.value_counts(normalize=True, dropna=False).max() < 0.95:
@@ -41,5 +41,5 @@ def likenesses(frame: pd.DataFrame) -> dict[str, Likeness]:
 
 
 def noise(pairs: int) -> float:
-    """Give the likeness that so many pairs of unrelated rows all but never reach."""
+    """Return a likeness that this many pairs of unrelated rows almost never reach."""
     return float(4.5 / np.sqrt(max(pairs, 1)))

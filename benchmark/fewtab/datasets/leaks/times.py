@@ -1,4 +1,4 @@
-"""Finding the column that puts a table's rows in the order of time."""
+"""Finds the column that orders a table's rows in time."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -17,17 +17,18 @@ from fewtab.datasets.user.dates import days
 from fewtab.datasets.user.parsing import parse
 from fewtab.utils.hashing import shuffled
 
-#: With fewer moments there are too few cut-offs for test, validation and training rows.
+#: With fewer distinct times, there are too few cut-offs for test, validation and training rows.
 FEWEST_MOMENTS = 10
-#: The rank correlation with the rows' positions above which a column orders the file.
+#: The file counts as sorted by a column whose rank correlation with row position exceeds this.
 SORTED = 0.95
-#: How alike the targets of neighbours in time must be for time to matter in an unsorted file.
+#: In an unsorted file, time matters only if the targets of neighbours in time are more alike than
+#: this.
 DRIFT = 0.1
 MONTHS = ("%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y")
 
 
 def moments(column: "pd.Series[Any]") -> "pd.Series[float] | None":
-    """Read a column as numbers that rise with time. Give None for text that is no date."""
+    """Convert a column to numbers that increase with time. Return None if its text is not dates."""
     if not is_categorical(column):
         return column
     levels = pd.Series(levels_of(column), dtype=object)
@@ -41,7 +42,10 @@ def moments(column: "pd.Series[Any]") -> "pd.Series[float] | None":
 
 
 def as_times(column: "pd.Series[float]") -> NDArray[np.float64]:
-    """Give a row without a date its neighbour's in a sorted file, and else the earliest."""
+    """Fill in missing times.
+
+    In a sorted file a row takes its neighbour's time, and otherwise it counts as the earliest.
+    """
     filled = column.ffill().bfill() if _is_sorted(column) else column.fillna(-np.inf)
     return np.asarray(filled, np.float64)
 
@@ -49,16 +53,21 @@ def as_times(column: "pd.Series[float]") -> NDArray[np.float64]:
 def time_column(
     dataset: Dataset, table: pd.DataFrame, groups: Index
 ) -> tuple[str, "pd.Series[float]"] | None:
-    """Find the column of `table` that orders the rows, or whose nearby dates share a target."""
+    """Find the time column of `table`, and return its name and values, or None.
+
+    A column qualifies if the file is sorted by it, or if rows that are close in time have similar
+    targets.
+    """
     target = Likeness(dataset.labels) if dataset.labels.nunique() > 1 else None
     found = {}
     for name, column, is_date in _candidates(dataset, table):
         if column.nunique() < FEWEST_MOMENTS or column.isna().mean() > 0.5:
             continue
         in_order, words = _is_sorted(column), {*names.words(name)}
-        # A panel counts the years again for each country. A car's year or a month is a feature.
+        # In panel data the years rise, and then restart for each country. Other years, such as a
+        # car's, and periods that recur, such as the month, are ordinary features.
         in_runs = "year" in words and (column.diff() > 0).mean() > 0.8
-        counts_on = "year" not in words and column.nunique() > 53  # the weeks of a year
+        counts_on = "year" not in words and column.nunique() > 53  # more than the weeks of a year
         may_drift = is_date or in_runs or counts_on
         drift = (
             _drift(np.asarray(column, np.float64), target, groups) if target and may_drift else 0.0
@@ -74,7 +83,7 @@ def time_column(
 def _candidates(
     dataset: Dataset, table: pd.DataFrame
 ) -> Iterator[tuple[str, "pd.Series[float]", bool]]:
-    """Give each column that may hold time, and whether it holds dates and not only a count."""
+    """Yield each possible time column's name and values, and whether the values are dates."""
     parts = {}
     for key, written in table.items():
         name, words = str(key), {*names.words(key)}
@@ -98,7 +107,7 @@ def _is_sorted(column: "pd.Series[float]") -> bool:
 
 
 def _spells_dates(column: "pd.Series[Any]", words: set[str]) -> bool:
-    """Say whether a column that is named as a date holds 20240119, or seconds since 1970."""
+    """Say whether a column is named like a date and holds numbers like 20240119, or Unix times."""
     if not words & (names.MOMENT | {"time", "day", "created", "ts"}):
         return False
     ranges = (19000101, 21001231), (3e8, 4e9), (3e11, 4e12)
@@ -106,7 +115,7 @@ def _spells_dates(column: "pd.Series[Any]", words: set[str]) -> bool:
 
 
 def _drift(times: NDArray[np.float64], target: Likeness, groups: Index) -> float:
-    """Measure how alike the targets of neighbours in time are. Give 0 where they are not."""
+    """Measure how alike the targets of neighbours in time are. Return 0 if the likeness is weak."""
     rows = shuffled(np.flatnonzero(~np.isnan(times)), "times")
     rows = rows[np.argsort(times[rows], kind="stable")]
     apart = groups[rows[:-1]] != groups[rows[1:]]  # the rows of one group are alike in any case

@@ -1,4 +1,4 @@
-"""Making a task and its raw table into a dataset with official folds."""
+"""Converts an OpenML task and its raw table into a dataset with official folds."""
 
 from dataclasses import replace
 
@@ -17,7 +17,11 @@ from fewtab.utils.errors import InputError
 
 
 def task_dataset(name: str, task: OfficialTask, raw: RawTable, options: OwnTable) -> Dataset:
-    """Types are inferred as for a user's table, without the checks for typing mistakes."""
+    """Build a task's dataset.
+
+    Column types are inferred as for a user's table, but without the checks for mistakes in a
+    hand-made file.
+    """
     check_limits(name, rows=len(raw.frame), columns=raw.frame.shape[1], values=raw.frame.size)
     _refuse_disagreement(options, task)
     if task.target not in raw.frame:
@@ -40,7 +44,10 @@ def task_dataset(name: str, task: OfficialTask, raw: RawTable, options: OwnTable
 
 
 def column_names(task: OfficialTask, raw: RawTable) -> list[str]:
-    """Tidy names. One that would match the target's or an earlier one's gets a number."""
+    """Return tidy column names.
+
+    A name that clashes with the target or an earlier column gets a number.
+    """
     names, taken = [], {folded(task.target)}
     for column in raw.frame.columns:
         name, count = tidy(column), 1
@@ -67,7 +74,10 @@ def _refuse_disagreement(options: OwnTable, task: OfficialTask) -> None:
 
 
 def _unclear(frame: pd.DataFrame, options: OwnTable) -> list[str]:
-    """The columns whose dates can be read two ways. A suite must run without options."""
+    """Return the columns whose dates can be read in two ways.
+
+    They are read as categories, since a suite must run without options.
+    """
     declared = matching_columns(frame, [*options.categorical, *options.numeric, options.target])
     text = frame.drop(columns=list(declared)).select_dtypes(exclude=["number", "category"])
     hints = Hints(decimal=options.decimal, date_order=options.date_order)
@@ -77,7 +87,7 @@ def _unclear(frame: pd.DataFrame, options: OwnTable) -> list[str]:
 def _renumbered(
     name: str, folds: tuple[Fold, ...], kept: NDArray[np.int64], rows: int
 ) -> tuple[Fold, ...]:
-    """From row ids among all `rows` to positions among those that are `kept`."""
+    """Convert the folds' row ids, which count all `rows`, into positions among the `kept` rows."""
     position = np.full(rows, -1, np.int64)
     position[kept] = np.arange(len(kept))
     result = []

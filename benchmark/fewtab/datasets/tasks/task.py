@@ -1,4 +1,4 @@
-"""What OpenML says of a task, and the checks of its splits."""
+"""Holds OpenML's description of a task, and reads and checks its splits."""
 
 import io
 import re
@@ -17,17 +17,21 @@ class OfficialTask:
     dataset_id: int
     target: str
     kind: Literal["classification", "regression"]
-    #: By OpenML's repeat and then fold. Rows are counted in the table as it is served.
+    #: The folds, sorted by OpenML's repeat and then fold. Row ids refer to the table as OpenML
+    #: serves it.
     folds: tuple[Fold, ...]
 
     @property
     def min_rows(self) -> int:
-        """The rows that the table must have for every row id to be in range."""
+        """The number of rows that the table needs for every row id to be in range."""
         return 1 + max(int(ids[-1]) for fold in self.folds for ids in fold)
 
 
 def read_splits(name: str, content: bytes, expected_folds: int | None) -> tuple[Fold, ...]:
-    """The folds in an ARFF file of splits. `expected_folds` is given for a cross-validation."""
+    """Read the folds from an ARFF file of splits.
+
+    `expected_folds` is given for a cross-validation, and is None otherwise.
+    """
     try:
         lines = _lines(content)
     except (ValueError, OverflowError) as error:
@@ -39,7 +43,7 @@ def read_splits(name: str, content: bytes, expected_folds: int | None) -> tuple[
         if fault := _fault(fold):
             raise InputError(f"In the splits of {name}, fold {number} of repeat {repeat} {fault}.")
         folds.append(fold)
-    # A file that is cut at the end of a line shows only in these counts.
+    # Only these counts reveal a file that was cut off at the end of a line.
     if expected_folds is not None:
         if len(folds) != expected_folds:
             raise InputError(f"The splits of {name} have {len(folds)} folds, not {expected_folds}.")
@@ -49,7 +53,7 @@ def read_splits(name: str, content: bytes, expected_folds: int | None) -> tuple[
 
 
 def _lines(content: bytes) -> pd.DataFrame:
-    """pandas reads the rows, as there may be millions, which is too many for liac-arff."""
+    """Parse the file's rows with pandas, since there may be millions, too many for liac-arff."""
     header, *data = re.split(rb"(?im)^[ \t]*@data\b", content, maxsplit=1)
     if not data:
         raise ValueError("the file is not ARFF")

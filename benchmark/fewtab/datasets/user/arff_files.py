@@ -1,4 +1,4 @@
-"""ARFF, read by liac-arff once what Weka allows and it lacks has been rewritten."""
+"""Reads ARFF with liac-arff, after rewriting the Weka syntax that liac-arff does not support."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,14 +8,17 @@ import pandas as pd
 QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 COMMENTED = re.compile(rf"""((?:{QUOTED}|[^'"])*?[\s}}])%""")
 ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({QUOTED}|[^\s{{]+)\s*(\w*)\s*(.*)")
-#: The letters of Java's date patterns, as `strptime` has them.
+#: Maps the letters of Java's date patterns to `strptime` codes.
 DATE_FIELDS = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A", "y": "%Y", "M": "%m"}
 DATE_FIELDS |= {"d": "%d", "H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p"}
 DATE_FIELDS |= {"E": "%a", "z": "%Z", "Z": "%z", "X": "%z"}
 
 
 def arff_table(lines: Iterable[str]) -> pd.DataFrame:
-    """Nominal attributes are categorical, and date attributes are dates."""
+    """Read an ARFF table.
+
+    Nominal attributes become categories, and date attributes become dates.
+    """
     import arff
 
     patterns: dict[str, str] = {}
@@ -32,7 +35,10 @@ def arff_table(lines: Iterable[str]) -> pd.DataFrame:
 
 
 def _rewritten(lines: Iterable[str], patterns: dict[str, str]) -> Iterator[str]:
-    """Without comments and ranges, and with dates as strings. `patterns` gets each date's."""
+    """Yield the lines without comments or numeric ranges, and with dates declared as strings.
+
+    Each date attribute's pattern is added to `patterns`.
+    """
     for line in map(str.strip, lines):
         if "%" in line and (commented := COMMENTED.match(line)):
             line = commented[1].strip()

@@ -1,4 +1,4 @@
-"""Typing a user's columns: of files and DataFrames, when fitting and when predicting."""
+"""Infers the column types of a user's file or DataFrame, both for fitting and for predicting."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ from fewtab.utils.errors import InputError
 Cause = Literal[
     "mixed", "unreadable", "decimal", "order", "year", "unusable", "changed", "class", "target"
 ]
-#: What to do about each cause, in the words of the command line.
+#: The advice for each cause, in terms of command-line options.
 REMEDIES: dict[Cause, str] = {
     "mixed": "Fix the value, or give --categorical if the column holds categories, or --drop it.",
     "unreadable": "Too many values are like it to count as missing. Fix them, or leave out "
@@ -34,7 +34,7 @@ REMEDIES: dict[Cause, str] = {
 
 
 class Finding(NamedTuple):
-    """Something to tell the user of a column. A fatal one leaves no safe way to read it."""
+    """A message to the user about a column. If it is fatal, the column cannot be read safely."""
 
     column: str
     text: str
@@ -57,14 +57,14 @@ class Form:
 
 @dataclass(frozen=True)
 class Hints:
-    """What is known of a table besides its values. Columns are named as the table names them."""
+    """What is known about a table besides its values. Column names are spelt as in the table."""
 
     categorical: Collection[str] = ()
     numeric: Collection[str] = ()
     decimal: str | None = None
     date_order: str | None = None
     delimiter: str | None = None
-    #: What was learnt of the same columns before, in fitting or in pre-training.
+    #: The levels and forms that these columns had earlier, in fitting or pre-training.
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     forms: Mapping[str, Form] = field(default_factory=dict)
 
@@ -76,7 +76,10 @@ class Typed(NamedTuple):
 
 
 def type_columns(frame: pd.DataFrame, hints: Hints) -> Typed:
-    """Every column in normal form, with all that was found. After a fatal finding, use neither."""
+    """Convert every column to normal form, and return the table with its forms and findings.
+
+    If any finding is fatal, the table and the forms must not be used.
+    """
     findings = [
         Finding(str(name), "holds lists or binary data.", "unusable", True)
         for name, column in frame.items()
@@ -84,7 +87,7 @@ def type_columns(frame: pd.DataFrame, hints: Hints) -> Typed:
     ]
     frame = frame.drop(columns=[finding.column for finding in findings])
     parsed = {str(name): _parsed(column, hints) for name, column in frame.items()}
-    # A column that is numeric only without some of its values never causes a refusal.
+    # These columns are numeric only once stray values are ignored. They never cause an error.
     mended = {
         name
         for name, one in parsed.items()
@@ -125,14 +128,14 @@ def holds_lists_or_bytes(column: "pd.Series[Any]") -> bool:
 
 
 def left_as_categories(finding: Finding) -> Finding:
-    """Turn the refusal of a column that can be read in two ways into a warning."""
+    """Turn the error for a column that can be read in two ways into a warning."""
     return finding._replace(
         fatal=False, outcome="It is taken for categories until that is settled."
     )
 
 
 def report(subject: str, findings: list[Finding], remedies: Mapping[Cause, str]) -> list[str]:
-    """The findings as warnings. If any is fatal, one error that tells all of them."""
+    """Return the findings as warnings. If any is fatal, raise one error that lists them all."""
     messages = []
     for one in sorted(findings, key=lambda one: not one.fatal):
         sentences = one.text, one.outcome, remedies.get(one.cause) if one.cause else None
@@ -155,13 +158,13 @@ def _parsed(column: "pd.Series[Any]", hints: Hints) -> Parsed:
 
 
 def _has_errors(column: "pd.Series[Any]", parsed: Parsed) -> bool:
-    """Tell whether any value that was read as missing is a spreadsheet's error."""
+    """Say whether any value that was read as missing is a spreadsheet error, such as #DIV/0!."""
     missing = column[np.isnan(next(iter(parsed.readings.values())))]
     return any(str(value).strip() in SPREADSHEET_ERRORS for value in missing.unique())
 
 
 def _marks(parsed: Mapping[str, Parsed], hints: Hints) -> set[str]:
-    """Return the decimal marks that these columns show, other than those that were learnt."""
+    """Return the decimal marks that these columns clearly use, except those learnt earlier."""
     return {
         mark
         for name, one in parsed.items()
@@ -190,7 +193,10 @@ def _counted_strays(column: "pd.Series[Any]", parsed: Parsed, forced: bool) -> F
 def _choose(
     column: "pd.Series[Any]", parsed: Parsed, hints: Hints, marks: set[str]
 ) -> tuple[str, Floats, list[Finding]]:
-    """One convention and its reading. `marks` are the decimal marks that other columns show."""
+    """Choose a column's decimal mark or date order, and return it with the values and findings.
+
+    `marks` are the decimal marks that other columns use.
+    """
     name, readings, is_date = str(column.name), dict(parsed.readings), parsed.kind == "dates"
     learnt = {hints.forms.get(name, Form()).convention} - {""}
     given = hints.date_order if is_date else hints.decimal
@@ -198,10 +204,11 @@ def _choose(
     if len(wanted) == 1:
         readings = {key: readings[key] for key in wanted}
     elif len(readings) > 1:
-        readings.pop("ymd", None)  # which nearly every column of two-digit years would fit
+        readings.pop("ymd", None)  # nearly every column with two-digit years also fits ymd
     (key, values), *others = readings.items()
     if others and (differs := (values != others[0][1]) & ~np.isnan(values)).any():
-        # Only 1.234, in a file that is not split by semicolons, may be read without evidence.
+        # Without evidence, only 1.234 is read by default, as a decimal, and only if the file is not
+        # delimited by semicolons.
         usual = not (is_date or wanted or hints.delimiter == ";")
         if not usual or column.astype(str).str.contains(",").any():
             text = f"can be read two ways, as in {_example(column, int(differs.argmax()))}."

@@ -1,4 +1,4 @@
-"""Dates as days since 1970, and times of day as hours. pandas parses, and is told the format."""
+"""Parses dates as days since 1970, and times of day as hours. pandas is told each date format."""
 
 from typing import Any
 
@@ -14,7 +14,8 @@ DAY = (
 )
 DATE = rf"(?:[A-Z][a-z]{{2,8}}, )?({DAY})(?:(?:T|,? )({CLOCK} ?(?:Z|UTC|[-+]\d\d:?\d\d)?))?"
 ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?|\d{8}T\d{6}Z?"
-#: These formats, with a space for any separator, hold under every order.
+#: These formats are unambiguous, so they are tried under every order. A space stands for any
+#: separator.
 CLEAR = ["%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%b %d %y", "%B %d %y"]
 ORDERS = {
     "dmy": ["%d %m %Y", "%d %m %y", "%d %b %y", "%d %B %y"],
@@ -24,7 +25,10 @@ ORDERS = {
 
 
 def read_dates(values: "pd.Series[str]") -> dict[str, Floats]:
-    """The values under each order of day, month and year, with NaN where they do not fit it."""
+    """Parse the values under each order of day, month and year.
+
+    Those that do not fit become NaN.
+    """
     if values.str.fullmatch(ISO_DATE).all():
         moments = pd.to_datetime(values, format="ISO8601", utc=True, errors="coerce")
         return dict.fromkeys(ORDERS, days(moments))

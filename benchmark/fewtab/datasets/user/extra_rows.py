@@ -1,4 +1,4 @@
-"""Finding the rows of a user's table that hold no data: further headers, and totals."""
+"""Finds the rows of a user's table that are not data: extra headers and totals."""
 
 import re
 from collections.abc import Iterator
@@ -22,11 +22,11 @@ from fewtab.datasets.user.missing import NO_NUMBER
 from fewtab.datasets.user.numbers import Floats
 from fewtab.datasets.user.parsing import parse
 
-#: Headers and totals are looked for among this many labelled rows at an end of the table.
+#: Headers and totals are looked for in this many labelled rows at each end of the table.
 END_ROWS = 3
 #: This many of the first rows show what a column usually holds.
 SAMPLE_ROWS = 1000
-#: A sum that no word announces is believed only below this many rows.
+#: A row without a word such as "total" counts as a sum only if this many rows precede it.
 MIN_SUMMED_ROWS = 10
 TOTAL = re.compile(r"((grand_|sub)?totals?|sum|average|mean)(\W.*|_.*)?|.*_total")
 
@@ -34,7 +34,10 @@ TOTAL = re.compile(r"((grand_|sub)?totals?|sum|average|mean)(\W.*|_.*)?|.*_total
 def without_extra_rows(
     name: str, frame: pd.DataFrame, options: OwnTable, delimiter: str | None
 ) -> tuple[pd.DataFrame, OwnTable, list[str]]:
-    """Return the rows of data with their index, the options to read them with, and warnings."""
+    """Drop header and total rows, and return the table, its updated options and warnings.
+
+    The remaining rows keep their index.
+    """
     if not (found := matching_columns(frame, [options.target] if options.target else [])):
         return frame, options, []
     target = found.pop()
@@ -47,7 +50,7 @@ def without_extra_rows(
 
 
 def extra_rows(name: str, frame: pd.DataFrame, target: str) -> tuple[list[int], list[str]]:
-    """Return the rows to leave out and the warnings. A row without a label is not judged."""
+    """Return the rows to leave out, and warnings about them. Rows without a label are ignored."""
     frame = frame.drop(columns=[key for key in frame.columns if holds_lists_or_bytes(frame[key])])
     if target not in frame:
         return [], []
@@ -87,25 +90,26 @@ def _text(column: "pd.Series[Any]") -> "pd.Series[str]":
 
 
 def _repeated_headers(frame: pd.DataFrame, target: str) -> list[int]:
-    """Find the rows that repeat the names of the columns, as where files were joined."""
+    """Find the rows that repeat the column names, as happens when files are concatenated."""
     if pd.api.types.is_numeric_dtype(frame[target]):
         return []
     names = [label for label in _text(frame[target]).dropna().unique() if _is_name(label, target)]
     rows = frame[_text(frame[target]).isin(names)]
-    # A class may be called as its column is. Its rows then hold other values in other columns.
+    # A class may have the same name as the target column. Its rows then have ordinary values in the
+    # other columns.
     if rows.empty or not all(_is_name(cell, key) for key in rows for cell in set(_text(rows[key]))):
         return []
     return list(rows.index)
 
 
 def _is_name(cell: object, name: object) -> bool:
-    """Tell whether the cell is the column's name. A repeated name has been given a number."""
+    """Say whether a cell equals the column's name, ignoring the number added to a repeated name."""
     spellings = folded(name), folded(re.sub(r" \(\d+\)$", "", str(name)))
     return folded(cell).lstrip("\ufeff").strip('"') in spellings
 
 
 def _further_headers(frame: pd.DataFrame, target: str) -> Iterator[int]:
-    """Find the first rows that hold questions or units, where the other rows hold answers."""
+    """Yield the leading rows that are extra header lines, such as survey questions or units."""
     if pd.api.types.is_numeric_dtype(frame[target]):
         return
     labels = _text(frame[target])
@@ -119,7 +123,7 @@ def _further_headers(frame: pd.DataFrame, target: str) -> Iterator[int]:
 
 
 def _is_foreign(column: "pd.Series[Any]", row: int) -> bool | None:
-    """Tell whether a cell is unlike the rest of its column, or return None if nothing shows it."""
+    """Say whether a cell is unlike the rest of its column. Return None if there is no evidence."""
     text = _text(column)
     if pd.isna(text[row]):
         return None
@@ -128,14 +132,18 @@ def _is_foreign(column: "pd.Series[Any]", row: int) -> bool | None:
     if parsed.readings or parsed.strays is not None:
         return parsed.strays is not None and bool(parsed.strays[sample.index.get_loc(row)])
     counts = sample.drop(index=row).value_counts()
-    # Names and free text are all unlike each other, and a tick box repeats its own heading.
+    # Two kinds of column give no evidence: names or free text, where all values differ, and a tick
+    # box, whose only value repeats its heading.
     if len(counts) < 2 or (counts == 1).sum() > 0.1 * counts.sum():
         return None
     return bool((text == text[row]).sum() == 1)
 
 
 def _totals(frame: pd.DataFrame, target: str) -> tuple[list[int], str | None]:
-    """Return the rows that sum up the others, and the word of a last row that only seems to."""
+    """Return the rows that are totals of the others, and a doubtful word or None.
+
+    The word is returned if the last row says something like "Total" but its numbers do not add up.
+    """
     if not (ends := _labelled(frame, target)):
         return [], None
     words = pd.DataFrame(
@@ -154,7 +162,8 @@ def _totals(frame: pd.DataFrame, target: str) -> tuple[list[int], str | None]:
         for key, column in frame.items()
         if (readings := _numbers(column.mask(words[key].notna()) if key in words else column))
     ]
-    # The word is a level like any other where many rows have it, and not all of them add up.
+    # If every row with such a word adds up, all are totals. Otherwise the word may be an ordinary
+    # level, so it counts only if it occurs once, at an end of the table.
     positions = np.flatnonzero(marked)
     if all(_sums_up(numbers, marked, position) for position in positions):
         return list(frame.index[positions]), None
@@ -173,7 +182,7 @@ def _words_for_total(column: "pd.Series[Any]") -> list[str]:
 
 
 def _numbers(column: "pd.Series[Any]") -> list[Floats]:
-    """Return each way to read a column as numbers, which is none for any other column."""
+    """Return each way to read a column as numbers. The list is empty if it is not numeric."""
     parsed = parse(column)
     if parsed.strays is not None:
         parsed = parse(column.mask(parsed.strays))
@@ -181,7 +190,10 @@ def _numbers(column: "pd.Series[Any]") -> list[Floats]:
 
 
 def _sums_up(numbers: list[list[Floats]], marked: Any, position: Any) -> bool:
-    """Tell whether most numbers of a row sum up all unmarked rows, or those just above it."""
+    """Say whether most of a row's numbers are sums or means of other rows.
+
+    Those are either all unmarked rows, or the ones since the previous marked row.
+    """
     start = max(np.flatnonzero(marked[:position]), default=-1) + 1
     filled = [readings for readings in numbers if not np.isnan(readings[0][position])]
     return any(
@@ -191,7 +203,7 @@ def _sums_up(numbers: list[list[Floats]], marked: Any, position: Any) -> bool:
 
 
 def _is_sum_or_mean(readings: list[Floats], position: int, rows: Any) -> bool:
-    """Tell whether a number is the sum or the mean of those in `rows`, up to rounding."""
+    """Say whether a number is the sum or the mean of those in `rows`, up to rounding."""
     for values in readings:
         value, others = values[position], values[rows][~np.isnan(values[rows])]
         if len(others) and (
@@ -203,7 +215,10 @@ def _is_sum_or_mean(readings: list[Floats], position: int, rows: Any) -> bool:
 
 
 def _is_bare_sum(frame: pd.DataFrame, target: str, row: int) -> bool:
-    """Tell whether the last label is the sum of all others, in a row of nothing but totals."""
+    """Say whether the last row is a total, although no word says so.
+
+    Its label must be the sum of all other labels, and its other numbers must be sums or means.
+    """
     position = int(frame.index.searchsorted(row))
     if position < MIN_SUMMED_ROWS or not any(
         np.isclose(values[position], np.nansum(values[:position]), rtol=0.001)
@@ -221,7 +236,7 @@ def _is_bare_sum(frame: pd.DataFrame, target: str, row: int) -> bool:
 def _with_unclear_columns(
     name: str, frame: pd.DataFrame, target: str, options: OwnTable, delimiter: str | None
 ) -> tuple[OwnTable, list[str]]:
-    """Keep as categories the columns that only now look numeric, and can be read in two ways."""
+    """Mark as categorical the columns that can be read in two ways once the extra rows are gone."""
     categorical, numeric, drop = (
         matching_columns(frame, names)
         for names in (options.categorical, options.numeric, options.drop)

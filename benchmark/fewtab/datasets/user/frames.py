@@ -1,4 +1,4 @@
-"""Any kind of DataFrame as pandas', with names by which its columns can be told apart."""
+"""Converts any kind of DataFrame to pandas, and gives its columns distinct names."""
 
 import re
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from fewtab.utils.errors import InputError
 
 
 def is_table(value: Any) -> bool:
-    """Whether it is a DataFrame of pandas, polars or pyarrow, or another that narwhals reads."""
+    """Say whether a value is a pandas, polars or pyarrow table, or another that narwhals reads."""
     return isinstance(value, pd.DataFrame) or isinstance(
         nw.from_native(value, pass_through=True), nw.DataFrame | nw.LazyFrame
     )
@@ -34,7 +34,7 @@ def as_pandas(table: Any) -> pd.DataFrame:
 def with_tidy_names(
     subject: str, raw: pd.DataFrame, target: str | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Without nameless columns, and with a number after a repeated name. Also the warnings."""
+    """Drop nameless columns and number repeated names. Return the table and warnings."""
     names = [tidy(name) for name in raw.columns]
     kept: dict[str, int] = {}
     warnings = []
@@ -59,7 +59,10 @@ def with_tidy_names(
 
 
 def matching_columns(frame: pd.DataFrame, names: Iterable[object]) -> set[str]:
-    """The columns that the user means by these names. Letter case counts only where it must."""
+    """Return the columns that these names refer to.
+
+    Case is ignored unless a name matches exactly.
+    """
     found = set()
     for name in map(tidy, names):
         alike = [name] if name in frame else [c for c in frame.columns if folded(c) == folded(name)]

@@ -1,4 +1,4 @@
-"""Making a user's raw table into a dataset: its columns, its labelled rows and its task."""
+"""Converts a user's raw table into a dataset, inferring its types, labelled rows and task."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -34,7 +34,7 @@ def infer(name: str, raw: RawTable, options: OwnTable) -> Dataset:
 def to_dataset(
     name: str, frame: pd.DataFrame, options: OwnTable, delimiter: str | None = None
 ) -> tuple[Dataset, NDArray[np.int64]]:
-    """The labelled rows with typed columns, and the position of each in `frame`."""
+    """Build a dataset from the labelled rows, and also return each row's position in `frame`."""
     target = _target(name, frame, options)
     categorical, numeric, drop = (
         matching_columns(frame, names)
@@ -52,7 +52,8 @@ def to_dataset(
     if no_label.all():
         raise InputError(f"{name} has no row with a value of {target}.")
     frame = frame[~no_label] if no_label.any() else frame
-    # Classes need not be numbers. Those that are, in one way, may show the table's decimal mark.
+    # Read the classes as categories, unless they are unambiguous numbers. Those may reveal the
+    # table's decimal mark.
     if options.task == "classification" and not _plain_numbers(frame[target]):
         categorical.add(target)
 
@@ -99,7 +100,7 @@ def to_dataset(
 
 
 def describe(dataset: Dataset) -> str:
-    """What was inferred, for the user to check."""
+    """Describe the inferred task and column types, for the user to check."""
     target, columns = dataset.target, dataset.features.items()
     counts = zip(target.classes, np.bincount(dataset.y) if target.classes else (), strict=True)
     classes = _listed(f"{name}: {count:,}" for name, count in counts)
@@ -134,7 +135,11 @@ def _plain_numbers(column: "pd.Series[Any]") -> bool:
 
 
 def _of_target(finding: Finding) -> Finding:
-    """A target cannot be dropped, and whether it holds classes or numbers is not ours to guess."""
+    """Adapt a finding to the target column.
+
+    The target cannot be dropped, and a mix of numbers and text in it is fatal, since the user must
+    say whether it holds classes or numbers.
+    """
     if finding.cause in ("mixed", "unreadable"):
         text = finding.text.replace("is taken for categories, as", "looks numeric, but")
         return Finding(finding.column, text, "class", True)
@@ -161,7 +166,7 @@ def _possible_numbers(dataset: Dataset) -> Iterator[str]:
 
 
 def _lost_rows(name: str, rows: pd.DataFrame, dataset: Dataset) -> Iterator[str]:
-    """A warning for the rows that were left out, not counting empty ones."""
+    """Yield a warning if rows were left out for having no label. Empty rows are not counted."""
     target = dataset.target
     rows = rows[~np.all([labels.blank(column) for _, column in rows.items()], axis=0)]
     if lost := len(rows):

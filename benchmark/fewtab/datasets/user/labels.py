@@ -20,9 +20,9 @@ from fewtab.datasets.user.columns import Finding
 from fewtab.datasets.user.missing import NO_NUMBER, NO_VALUE
 from fewtab.datasets.user.parsing import parse
 
-#: A target of whole numbers is taken for classes up to so many.
+#: A target of whole numbers is read as classes if it has at most this many distinct values.
 MOST_NUMBERED_CLASSES = 20
-#: Short words in capitals that are no codes.
+#: These short words in capitals are answers, not codes such as EU.
 ANSWERS = {"YES", "NO", "POS", "NEG", "PASS", "FAIL", "GOOD", "BAD", "HIGH", "LOW", "UP", "DOWN"}
 
 
@@ -39,7 +39,11 @@ def blank(column: "pd.Series[Any]", words: Collection[str] = NO_VALUE) -> "pd.Se
 
 
 def words_for_no_label(column: "pd.Series[Any]", as_written: bool) -> set[str]:
-    """`NA` is a class where the file or the user says so, and among codes such as EU and AS."""
+    """Return the words that mean a missing label in this column.
+
+    `NA` is a class instead if the file or the user says so, or if the other labels are codes such
+    as EU and AS.
+    """
     if as_written:
         return {""}
     others = {str(value).strip() for value in column[~blank(column)].unique()}
@@ -48,7 +52,7 @@ def words_for_no_label(column: "pd.Series[Any]", as_written: bool) -> set[str]:
 
 
 def as_classes(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """Labels that are written differently stay different classes."""
+    """Convert labels to classes. Labels that are written differently stay different classes."""
     if pd.api.types.is_numeric_dtype(column):
         return as_categories(column)
     codes, raw = pd.factorize(column.astype("string[pyarrow]").str.strip())
@@ -60,7 +64,7 @@ def as_classes(column: "pd.Series[Any]") -> "pd.Series[Any]":
 def doubtful_classes(
     name: str, column: "pd.Series[Any]", classes: "pd.Series[Any]"
 ) -> list[Finding]:
-    """For classes that may stand for no label, and for one number that is written in two ways."""
+    """Report a class that may mean "no label", and two classes that spell the same number."""
     levels, findings = levels_of(classes), []
     numbers = parse(pd.Series(levels, dtype=object)).readings
     words = NO_NUMBER | {"inf", "-inf", "Inf", "-Inf"} if numbers else NO_VALUE
@@ -76,7 +80,7 @@ def doubtful_classes(
 
 
 def _usual(label: str) -> str:
-    """One spelling for what each program writes in its own way: TRUE, 1.0 and 1.000e+00."""
+    """Normalise a label that programs write in different ways, such as TRUE, 1.0 or 1.000e+00."""
     if re.fullmatch(r"-?(0|[1-9]\d*)([.,]0{1,2}|\.0{4,})", label):
         return re.split("[.,]", label)[0]
     if re.fullmatch(r"-?\d\.\d+[eE][-+]\d+", label):

@@ -1,4 +1,4 @@
-"""Finding a level that was learnt under another spelling, as when 02139 arrives as 2139."""
+"""Matches levels to those learnt under another spelling, as when 02139 arrives as 2139."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from fewtab.datasets.dataset import categories_of, levels_of, values_of
 
 
 def matching_levels(given: Sequence[str], learnt: Sequence[str]) -> dict[str, str]:
-    """The learnt level for each given one: itself, or the only one with the same numeric value.
+    """Map each given level to a learnt one: itself, or the only one with the same numeric value.
 
     Letter case is ignored too, unless two of the learnt levels differ in nothing else.
 
@@ -20,7 +20,7 @@ def matching_levels(given: Sequence[str], learnt: Sequence[str]) -> dict[str, st
     """
     known, counts = set(learnt), Counter(map(_value, learnt))
     by_value = {_value(level): level for level in learnt if counts[_value(level)] == 1}
-    # Where 1.1 and 1.10 both come, they are two levels, and only one of them was learnt.
+    # If both 1.1 and 1.10 are given, they are different levels, so neither is matched by value.
     arrived = Counter(map(_value, given))
     by_letters = {level.casefold(): level for level in learnt}
     matches = {}
@@ -37,7 +37,7 @@ def matching_levels(given: Sequence[str], learnt: Sequence[str]) -> dict[str, st
 def in_learnt_spelling(
     column: "pd.Series[Any]", learnt: Sequence[str]
 ) -> tuple["pd.Series[Any]", list[tuple[str, str]]]:
-    """The column, and each level that was respelt with what it became."""
+    """Respell a column's levels as they were learnt. Return it and the (old, new) spellings."""
     matches = matching_levels(levels_of(column), learnt)
     respelt = {old: new for old, new in matches.items() if old != new}
     if respelt:

@@ -15,5 +15,5 @@ SPREADSHEET_ERRORS = {
 }
 #: These are missing in a column of any type.
 NO_VALUE = BLANKS | SPREADSHEET_ERRORS
-#: Among numbers these mean "missing" too. Among words they may be levels.
+#: In a numeric column these also mean "missing". In a text column they may be levels.
 NO_NUMBER = NO_VALUE | {"-", "--", "–", "—", ".", "None", "none", "NAN", "na", "<NA>", "NaT"}

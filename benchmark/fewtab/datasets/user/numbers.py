@@ -1,4 +1,4 @@
-"""Numbers as people write them: with a decimal mark, grouped digits, and a unit or currency."""
+"""Parses numbers as people write them: with a decimal mark, grouped digits, and a unit."""
 
 import re
 from collections import Counter
@@ -18,15 +18,19 @@ GRAMMAR = {
 }
 NUMBER = r"[-+]?[.,]?\d+(?:[.,'’ ]\d+)*(?:[eE][-+]?\d+)?"  # noqa: RUF001
 UNIT = r"[^\d\s.,()+-][^\d]{0,11}"
-#: Digits and no letter: a number, a time or a date, if perhaps in a form that we cannot read.
+#: Matches text with digits and no letters. It is a number, a time or a date, though perhaps in a
+#: form that we cannot read.
 FIGURES = r"[^\pL]*\d[^\pL]*(?:[eE][-+]?\d+)?"
 BAND = r"\d+ ?[-–] ?\d+|[<>≤≥]=? ?\d+|\d+\+"
-#: With fewer different values, "2nd" and "3 rooms" are levels.
+#: In a column with at most this many distinct values, "2nd" and "3 rooms" are levels.
 MANY = 12
 
 
 def read_numbers(values: "pd.Series[str]") -> tuple[dict[str, Floats], str]:
-    """The values under each decimal mark, with NaN for those that do not fit it, and their unit."""
+    """Parse the values under each decimal mark, and return the results and the unit.
+
+    A value that does not fit a mark becomes NaN.
+    """
     bare, unit = _without_unit(values)
     readings = {}
     for mark, rule in GRAMMAR.items():
@@ -37,7 +41,7 @@ def read_numbers(values: "pd.Series[str]") -> tuple[dict[str, Floats], str]:
 
 
 def look_numeric(values: "pd.Series[str]") -> NDArray[np.bool_]:
-    """For each of a column's different values, whether it is more likely a number than a level."""
+    """Mark which of a column's distinct values are more likely numbers than levels."""
     looks = values.str.fullmatch(FIGURES) & ~values.str.fullmatch(BAND)
     if len(values) > MANY:
         looks |= values.str.fullmatch(rf"[-+]?[\d.,]+ ?{UNIT}|[A-Z]{{3}} [-+]?[\d.,]+")
@@ -45,16 +49,17 @@ def look_numeric(values: "pd.Series[str]") -> NDArray[np.bool_]:
 
 
 def may_be_numbers(levels: Sequence[str]) -> bool:
-    """Whether these are many, and one text around different numbers, as in "kr 5" or "shop 5"."""
+    """Say whether there are many levels that differ only in a number, like "kr 5" or "shop 5"."""
     return (
         len(levels) > MANY and len({re.sub(NUMBER, "0", level, count=1) for level in levels}) == 1
     )
 
 
 def _without_unit(values: "pd.Series[str]") -> tuple["pd.Series[str]", str]:
-    """Without the text around most numbers, and with (5) as -5. Then that text.
+    """Strip the unit from the values, and return them and the unit.
 
-    Where there is such text, a value that lacks it becomes empty.
+    The unit is the text that most often surrounds a number. If there is one, a value that lacks it
+    becomes empty. A number in brackets, such as (5), becomes -5.
     """
     values = values.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
     parts = values.str.extract(rf"^([-+]?)(\D*?) ?({NUMBER}) ?(\D.*|)$")

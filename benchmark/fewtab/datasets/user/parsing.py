@@ -1,4 +1,4 @@
-"""The ways in which one column can be read as numbers. No other column is looked at."""
+"""Finds the ways in which one column can be read as numbers, without looking at other columns."""
 
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
@@ -14,24 +14,30 @@ from fewtab.datasets.user.numbers import GRAMMAR, MANY, Floats, look_numeric, re
 
 Kind = Literal["numbers", "dates", "times"]
 
-#: The share of stray values that counts as a few: in a column that is known to be numeric, in one
-#: of many different numbers, and in one of few, where a value such as "3+" may well be a level.
+#: The largest share of stray values that is read as missing. It depends on whether the column is
+#: declared numeric, has many distinct numbers, or has few. In the last case a value such as "3+"
+#: may well be a level.
 FEW_IF_FORCED, FEW_AMONG_MANY, FEW_AMONG_FEW = 0.2, 0.05, 0.01
 
 
 class Parsed(NamedTuple):
-    #: The column under each decimal mark or date order that fits it all. None fits categories.
+    #: The column's values under each decimal mark or date order that fits all of them. It is empty
+    #: if the column is not numeric.
     readings: dict[str, Floats]
     kind: Kind = "numbers"
     unit: str = ""
     #: Where only some values could be read, this marks the rows of those that could not.
     strays: NDArray[np.bool_] | None = None
-    #: The stray values are so few that the column is better read without them.
+    #: Whether the stray values are few enough to be read as missing.
     few_strays: bool = False
 
 
 def parse(column: "pd.Series[Any]", forced: bool = False) -> Parsed:
-    """`forced` tries even a column that looks like categories. The key "" is for any convention."""
+    """Parse a column as numbers, dates or times.
+
+    With `forced`, even a column that looks categorical is tried. In `readings`, the key "" means
+    that the values are the same under any convention.
+    """
     if pd.api.types.is_datetime64_any_dtype(column):
         return Parsed({"": dates.days(column)}, "dates")
     if column.dtype.kind == "m":
@@ -43,7 +49,8 @@ def parse(column: "pd.Series[Any]", forced: bool = False) -> Parsed:
 
     text = column.astype("string[pyarrow]").str.strip()
     text = text.mask(text.isin(NO_NUMBER))
-    if column.dtype == object:  # as from a sheet, whose numbers have no decimal mark to doubt
+    # Cells from a spreadsheet are already numbers, so their decimal mark is not in doubt.
+    if column.dtype == object:
         cells = column.mask(text.isna()).infer_objects()
         if pd.api.types.is_float_dtype(cells):
             return Parsed({"": cells.to_numpy(np.float64)})
@@ -80,12 +87,12 @@ def parse(column: "pd.Series[Any]", forced: bool = False) -> Parsed:
     few = _are_few(
         strays.sum(), (codes >= 0).sum(), len(np.unique(codes[(codes >= 0) & ~strays])), forced
     )
-    # Where two conventions fit equally many rows, a value that either cannot read is in doubt.
+    # If two conventions fit equally many rows, a value is stray if either one cannot read it.
     tied = np.any([mask for mask in by_row if mask.sum() == strays.sum()], axis=0)
     return Parsed({}, kind, strays=tied if few else strays, few_strays=few)
 
 
 def _are_few(strays: int, values: int, distinct: int, forced: bool) -> bool:
-    """`distinct` counts the different values that could be read."""
+    """Say whether the strays are few. `distinct` counts the distinct values that could be read."""
     most = max(2, FEW_AMONG_MANY * values) if distinct > MANY else FEW_AMONG_FEW * values
     return bool(strays <= max(most, FEW_IF_FORCED * values if forced else 0))

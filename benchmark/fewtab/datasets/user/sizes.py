@@ -1,4 +1,4 @@
-"""Refusing a file that is past a limit, without holding its content in memory."""
+"""Refuses a file that exceeds a size limit, without loading it into memory."""
 
 import csv
 import statistics
@@ -15,14 +15,18 @@ CHUNK = 2**18
 
 
 def check_text(name: str, file: IO[bytes], delimiters: str) -> None:
-    """Each line is taken for a row, as wide as the usual one among the first."""
+    """Check a text file against the limits.
+
+    Each line counts as a row, with the median width of the first lines.
+    """
     chunk = file.read(CHUNK)
     head = [line.decode("latin-1") for line in chunk.splitlines()[:200]]
     widths = ([len(row) for row in csv.reader(head, delimiter=mark)] for mark in delimiters)
     width = max(statistics.median_low(counts or [0]) for counts in widths)
     width = max(width, chunk.lower().count(b"@attribute"))  # a sparse ARFF row omits its zeros
     end = ord("\r" if b"\r" in chunk and b"\n" not in chunk else "\n")
-    size, rows = 0, -len(head)  # any of which may be a title or a header
+    # Any of the first lines may be a title or a header, so they are not counted.
+    size, rows = 0, -len(head)
     while chunk:
         size += len(chunk)
         rows += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == end))
@@ -31,7 +35,11 @@ def check_text(name: str, file: IO[bytes], delimiters: str) -> None:
 
 
 def check_parquet(path: Path, file: IO[bytes]) -> None:
-    """A text that many rows repeat is stored once, so the metadata does not show its full size."""
+    """Check a Parquet file against the limits.
+
+    Text columns are read in batches, since a repeated string is stored once and the metadata does
+    not show its full size.
+    """
     shape = parquet.read_metadata(file)
     groups = [shape.row_group(i) for i in range(shape.num_row_groups)]
     check_limits(path.name, rows=shape.num_rows, columns=shape.num_columns)

@@ -1,4 +1,4 @@
-"""Writing an upstream table as the downstream one is written, so that what they share matches."""
+"""Respells an upstream table like the downstream one, so that their shared columns match."""
 
 import logging
 from dataclasses import replace
@@ -16,7 +16,10 @@ log = logging.getLogger(__name__)
 
 
 def spelt_as(upstream: Dataset, dataset: Dataset) -> Dataset:
-    """With `dataset`'s spelling of names that differ in case, and of levels such as 02139."""
+    """Return `upstream` with its column names and levels spelt as in `dataset`.
+
+    This covers names that differ in case, and levels such as 2139 and 02139.
+    """
     old, new = (
         {str(name): column for name, column in (*d.features.items(), (d.labels.name, d.labels))}
         for d in (upstream, dataset)
@@ -55,14 +58,14 @@ def spelt_as(upstream: Dataset, dataset: Dataset) -> Dataset:
 
 
 def _read_apart(one: "pd.Series[Any]", other: "pd.Series[Any]") -> bool:
-    """Say whether one column holds numbers, and the other holds numbers among much text."""
+    """Say whether one column is numeric, and the other is categorical because of stray text."""
     if is_categorical(one) == is_categorical(other):
         return False
     return parse((one if is_categorical(one) else other).astype(object)).strays is not None
 
 
 def with_target_of(upstream: Dataset | None, dataset: Dataset) -> Dataset:
-    """Rename the upstream target, so that methods take the two targets for one task."""
+    """Rename the upstream target, so that methods treat the two targets as the same task."""
     if upstream is None:
         raise InputError(f"--same-target needs --upstream or a pair, and {dataset.name} has none.")
     labels, ours = upstream.labels.rename(dataset.target.name), dataset.target.classes
