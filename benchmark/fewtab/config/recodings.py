@@ -48,15 +48,15 @@ class ColumnRule(Section):
     @model_validator(mode="after")
     def _steps_agree(self) -> Self:
         if any(low >= high for low, high in pairwise(self.bins)):
-            raise ValueError("bins must rise")
+            raise ValueError("`bins` must be in increasing order")
         if self.labels and (not self.bins or len(self.labels) != len(self.bins) + 1):
-            raise ValueError("labels needs bins, and one entry more than bins has")
+            raise ValueError("`labels` needs `bins`, and must have one more entry than `bins`")
         if self.other is not None and not self.values:
-            raise ValueError("other needs values")
+            raise ValueError("`other` can only be used with `values`")
         if self.values and (self.bins or self.is_scaled):
-            raise ValueError("values cannot be combined with bins, scale or offset")
+            raise ValueError("`values` cannot be combined with `bins`, `scale` or `offset`")
         if self.keep and self.column is None:
-            raise ValueError("keep needs the name of another column")
+            raise ValueError("`keep` needs `column` to name the source column")
         results = [*self.labels, *self.values.values(), self.other]
         if len({isinstance(value, str) for value in results if value is not None}) > 1:
             raise ValueError("the new values must be all numbers or all text")

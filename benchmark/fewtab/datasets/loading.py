@@ -82,7 +82,7 @@ class Loader:
     def _recode(self, name: str, recoding: Recoding) -> Dataset:
         original = self._original(name)
         if original.upstream:
-            raise InputError(f"{name} is a pair, which can be neither recoded nor part of another.")
+            raise InputError(f"{name} is a pair, so it cannot be recoded or used in another pair.")
         self._warn(dataset := recoded(original, recoding))
         return dataset
 
@@ -165,7 +165,11 @@ class Loader:
             dataset = infer(name, raw, _with_default_target(options, raw))
         log.info("%s", describe(dataset))
         if dataset.target.name in options.drop:
-            log.warning("%s keeps %s in spite of --drop, as its target.", name, dataset.target.name)
+            log.warning(
+                "%s keeps %s in spite of --drop, because it is the target.",
+                name,
+                dataset.target.name,
+            )
         return dataset
 
     def _load(self, entry: Entry) -> Dataset:

@@ -125,8 +125,8 @@ def _mapped(table: str, column: "pd.Series[Any]", rule: ColumnRule) -> "pd.Serie
     unlisted = [level for level in levels_of(levels) if level not in listed]
     if unlisted and rule.other is None and not isinstance(example, str):
         raise InputError(
-            f"{table}: the level {unlisted[0]!r} of {column.name} is given no number. "
-            "List it in values or in missing, or set other."
+            f"{table}: the recoding gives no number for the level {unlisted[0]!r} of "
+            f"{column.name}. List it in `values` or `missing`, or set `other`."
         )
     listed |= {level: level if rule.other is None else rule.other for level in unlisted}
     return _typed(levels.astype(object).map(listed), example)

@@ -42,9 +42,9 @@ def refuse_what_cannot_fit(planned: PlannedCell) -> None:
         widest = max(levels, key=levels.__getitem__)
         raise InputError(
             f"{planned.method.name} needs at least {needed / 1e9:.1f} GB for {split.dataset.name}, "
-            f"and a process here can have {free / 1e9:.1f} GB. It makes a column for each level, "
-            f"and {widest} has {levels[widest]:,}. Leave that column out with --drop, or use a "
-            "method that reads categories, such as catboost."
+            f"but a process here can use only {free / 1e9:.1f} GB. It one-hot encodes categories, "
+            f"and {widest} has {levels[widest]:,} levels. Leave that column out with --drop, or "
+            "use a method that reads categories, such as catboost."
         )
 
 

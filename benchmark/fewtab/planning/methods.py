@@ -68,7 +68,9 @@ def for_setting(
                 f"stored as {method.name}. Rename one."
             )
         if first.spec.parameters != method.spec.parameters:
-            raise InputError(f"Two methods with other values would be stored as {method.name}.")
+            raise InputError(
+                f"Two methods with different parameters would be stored as {method.name}."
+            )
     return list(methods.values())
 
 

@@ -76,7 +76,7 @@ def warn_of_idle_options(planner: CellPlanner, tables: Tables) -> None:
     for name, method in loaded.items():
         if isinstance(method, Estimator) and method.unchecked:
             log.warning(
-                "%s: the class does not list %s, and may ignore what it does not know.",
+                "%s: the class does not list %s as a parameter, and may silently ignore it.",
                 name,
                 " or ".join(method.unchecked),
             )

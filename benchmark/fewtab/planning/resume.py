@@ -94,7 +94,7 @@ def _reason(planned: PlannedCell, stored: list[Cell], here: Origin) -> str:
         return f"it has neither {' nor '.join(names)} nor its predictions"
     if not all(_has_diagnostics(planned, run) for run in runs):
         return "a figure needs arrays that its runs lack"
-    return "the split or the search of a repeat changed"
+    return "a repeat's split or tuning changed"
 
 
 def _unfinished(cells: list[PlannedCell]) -> list[PlannedCell]:

@@ -193,7 +193,9 @@ class FewShotSplit(SupportSplit):
         self._notes: list[str] = []
         if other:
             if other.key == dataset.key or (other.family and other.family == dataset.family):
-                raise InputError(f"{other.name} upstream would leak test rows of {dataset.name}.")
+                raise InputError(
+                    f"Pre-training on {other.name} would leak test rows of {dataset.name}."
+                )
             self.upstream_name = other.name
             usable, self._notes = usable_rows(other, dataset, self.test)
             self.validation_rows, upstream = hold_out(

@@ -21,7 +21,7 @@ def compare(
     Return the summary, and whether the gate passed.
     """
     if baseline.resolve() == results.resolve():
-        raise InputError("--baseline and --results are one folder, so nothing could differ.")
+        raise InputError("--baseline and --results are the same folder, so nothing could differ.")
     (old,), (new,) = (locating.find(folder, experiment, profile) for folder in (baseline, results))
     if not any(cell.scored for cell in selection.latest(old).cells):
         raise InputError(f"The baseline in {baseline} has no score to compare with.")
@@ -29,8 +29,8 @@ def compare(
         first, others = shared[0], f", as do other cells ({len(shared) - 1})" * (len(shared) > 1)
         raise InputError(
             f"{first.method} on {first.dataset} ({first.setting}) has the very same runs on both "
-            f"sides{others}. They were reused and not made again, so they cannot show a change. "
-            f"Make them again with `fewtab run {experiment} --fresh --results {results}`."
+            f"sides{others}. They were reused and not recomputed, so they cannot show a change. "
+            f"Recompute them with `fewtab run {experiment} --fresh --results {results}`."
         )
     findings, metrics = gate(old, new, room), old.known_metrics
     blocks = summary.summary(findings, differences(old, new), room, metrics)

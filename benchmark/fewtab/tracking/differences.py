@@ -25,8 +25,9 @@ def differences(baseline: Results, results: Results) -> list[str]:
         lines.append(f"{who}: {change}.")
     if shared := {now.method for before, now in pairs if _other_shared_checkpoint(before, now)}:
         lines.append(
-            f"{listed(sorted(shared))}: the one checkpoint that all seeds share is another. The "
-            "test cannot tell its luck from a change. Set shared_pretraining = false for that."
+            f"{listed(sorted(shared))}: the checkpoint that all seeds share differs from the "
+            "baseline's. With only one checkpoint, the test cannot tell chance from a real change. "
+            "To pre-train for each seed, set shared_pretraining = false."
         )
     for field in ("commit", "hardware", "python"):
         was, new = (_origins(side, field) for side in (baseline, results))

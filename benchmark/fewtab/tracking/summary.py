@@ -25,9 +25,9 @@ def summary(
     yield Text("The gate fails." if failing else "The gate passes.", bold=True)
     text = (
         f"{counted(len(findings), 'check')}: {listed([f'{n} {v}' for v, n in tally.items()])}. "
-        f"A regression is a drop of over {tolerance.points:g} in a fraction, or "
-        f"{tolerance.share:.1%} in RMSE, that is significant at 1%, one-sided, after Holm's "
-        "correction."
+        f"A score counts as a regression if it worsens by more than {tolerance.points:g} "
+        f"({tolerance.share:.1%} for RMSE) and the change is significant at 1% in a one-sided test "
+        "with Holm's correction."
     )
     measures = {finding.measure for finding in findings}
     for name, metric in metrics.items():
@@ -45,7 +45,8 @@ def summary(
         if len(group) > MOST_ROWS:
             yield Text(f"And {len(group) - MOST_ROWS} more.")
     yield Title("What differs from the baseline", 3)
-    yield Bullets(differing) if differing else Text("No code, library, parameter or data.")
+    same = "The code, libraries, parameters and data are the same."
+    yield Bullets(differing) if differing else Text(same)
 
 
 def junit(name: str, findings: Sequence[Finding], metrics: Mapping[str, Metric] = METRICS) -> bytes:

@@ -31,7 +31,7 @@ def write(folder: Path, reports: Path) -> Path:
     """Write the report and return its path. `folder` is the experiment's results folder."""
     nights, path = history.read(folder, Night)[-NIGHTS_SHOWN:], reports / f"{folder.name}.md"
     if not nights:
-        raise InputError(f"{history.path_of(folder, Night)} holds no night. Restore or remove it.")
+        raise InputError(f"{history.path_of(folder, Night)} is empty. Restore or remove it.")
     last, accepted = nights[-1], history.read(folder, Acceptance)
     blocks: list[Block] = [Title("Nightly", 1), Title(f"The latest night: {last.time} UTC", 2)]
     metrics = METRICS | {name: metric for night in nights for name, metric in night.metrics.items()}
@@ -76,7 +76,9 @@ def _trends(nights: list[Night], metrics: Mapping[str, Metric], report: Path) ->
 
     yield Title("Trends", 2)
     yield Text(
-        f"Over {counted(len(nights), 'night')}. A ring marks the night on which a step began."
+        f"The plots cover {counted(len(nights), 'night')}. A ring marks a step: a night when a "
+        "value moves by more than the tolerance and stays there the next night. The latest night "
+        "is marked as soon as it moves."
     )
     for kind, content in shown.items():
         picture = report.with_name(f"{report.stem}-{kind}.png")

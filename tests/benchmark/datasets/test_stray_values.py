@@ -41,7 +41,7 @@ def test_more_stray_values_need_the_option_and_very_many_are_refused():
     values = [*NUMBERS, *["<1000"] * 15]
     assert column(*values).dtype == "category"
     assert column(*values, numeric=["x"]).isna().sum() == 15
-    with pytest.raises(InputError, match="Too many values"):
+    with pytest.raises(InputError, match="too many such values"):
         column(*values, *["<1000"] * 40, numeric=["x"])
 
 

@@ -180,5 +180,5 @@ def test_same_target_makes_two_names_one_task():
     same = fewtab.run("fewshot", new, "linear", same_target=True, **options)
     statuses = [set(runs.query("method == 'upstream-only'")["status"]) for runs in (apart, same)]
     assert statuses == [{"unsupported"}, {"ok"}]
-    with pytest.raises(fewtab.InputError, match="one kind"):
+    with pytest.raises(fewtab.InputError, match="same classes"):
         fewtab.run("fewshot", frame(classes=3), "linear", same_target=True, **options)

@@ -123,7 +123,7 @@ def test_another_shared_checkpoint_is_named():
         results(cell("m", SCORES, recipe=shared, repeat={"pretrainings": {0: (d, 1)}}))
         for d in "ab"
     )
-    assert (differences(one, one), "its luck" in differences(one, other)[0]) == ([], True)
+    assert (differences(one, one), "tell chance" in differences(one, other)[0]) == ([], True)
 
 
 def test_false_alarms_stay_near_1_in_100_where_seeds_matter():

@@ -42,7 +42,7 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
     elif counts != entry.classes:
         fault = f"its class counts are {counts}, not {entry.classes}"
     if fault and downloaded:
-        raise InputError(f"The download is not all of {entry.name}: {fault}.")
+        raise InputError(f"The download of {entry.name} is incomplete: {fault}.")
 
     dataset = Dataset(
         entry.name,

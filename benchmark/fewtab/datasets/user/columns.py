@@ -21,10 +21,10 @@ Cause = Literal[
 #: The advice for each cause, in terms of command-line options.
 REMEDIES: dict[Cause, str] = {
     "mixed": "Fix the value, or give --categorical if the column holds categories, or --drop it.",
-    "unreadable": "Too many values are like it to count as missing. Fix them, or leave out "
-    "--numeric.",
+    "unreadable": "There are too many such values to read them as missing. Fix them, or leave "
+    "out --numeric.",
     "decimal": "Give the decimal mark: --decimal . or --decimal ,",
-    "order": "Give --date-order dmy or --date-order mdy, or --categorical if these are no dates.",
+    "order": "Give --date-order dmy or --date-order mdy, or --categorical if they are not dates.",
     "year": "If that is wrong, give --date-order, or write the years in full.",
     "unusable": "Leave it out with --drop.",
     "class": "If its values are classes, give --task classification. Otherwise fix the value, or "

@@ -74,7 +74,8 @@ def with_target_of(upstream: Dataset | None, dataset: Dataset) -> Dataset:
     if set(theirs := levels_of(labels)) != set(ours):
         old, new = (", ".join(classes[:10]) or "numbers" for classes in (theirs, ours))
         raise InputError(
-            f"--same-target needs targets of one kind, but {upstream.name} has {old}, and "
-            f"{dataset.name} has {new}. Recode one of them, or give --task and --upstream-task."
+            "--same-target needs two numeric targets or two with the same classes, but "
+            f"{upstream.name} has {old}, and {dataset.name} has {new}. Recode one of them, or "
+            "give --task and --upstream-task."
         )
     return replace(upstream, labels=labels.cat.reorder_categories(ours) if ours else labels)
