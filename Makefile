@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PIP = -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test slow cluster speed speed-avx2 gpu nightly
+.PHONY: demo test slow cluster docs speed speed-avx2 gpu nightly
 
 demo: .venv/installed
 	.venv/bin/fewtab run demo
@@ -15,7 +15,7 @@ slow: .tox/runner/installed
 cluster: .tox/runner/installed
 	.tox/runner/bin/tox -e ray
 
-speed speed-avx2 gpu: .tox/runner/installed
+docs speed speed-avx2 gpu: .tox/runner/installed
 	.tox/runner/bin/tox -e $@
 
 nightly: .tox/runner/installed

@@ -18,6 +18,7 @@ from fewtab.evaluation.metrics import BUILT_IN
 from fewtab.nn import Schedule
 from fewtab.plugins import registry
 from tests.helpers import frame, run
+from website import build
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]}
@@ -121,3 +122,58 @@ def test_everything_built_in_is_documented(page, names):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https:)([^)#]+)", PAGES[page].read_text("utf-8"))
     assert [link for link in links if not (PAGES[page].parent / link).exists()] == []
+
+
+def stage(folder, files):
+    """Write a small project, and copy its pages as the site's build does."""
+    for name, text in files.items():
+        (folder / "project" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "project" / name).write_text(text, "utf-8")
+    pages = build.Pages(folder / "project", set(files), folder / "pages")
+    pages.copy_published()
+    return pages
+
+
+def build_site(folder, files):
+    """Return the exit code of building a small project's site, without the API reference."""
+    stage(folder, files)
+    settings = build.read_settings()
+    del settings["project"]["nav"], settings["project"]["plugins"]
+    return build.run_zensical(folder, settings)
+
+
+def test_the_site_shows_markdown_as_github_does(tmp_path):
+    pytest.importorskip("zensical")
+    text = (
+        "# The harness's page\n\n| A | B |\n|---|--:|\n"
+        "| m\\[x\\](y) \\| \\$1 \\~2 \\&lt; \\<b\\> | `a\\|b` |\n\n"
+        "Steps:\n1. One\n\n   ```sh\n   f[0](x)\n   ```\n\n2. Two\n   - Inner\n\n"
+        "[Top](#the-harnesss-page), [code](src/a.py) and [all of it](src).\n"
+    )
+    assert build_site(tmp_path, {"README.md": text, "src/a.py": "answer = 42"}) == 0
+    page = (tmp_path / "site/index.html").read_text("utf-8")
+    cells = re.findall(r"<td.*?>(.*?)</td>", page)
+    assert cells == ["m[x](y) | $1 ~2 &amp;lt; &lt;b&gt;", "<code>a|b</code>"]
+    steps = re.search(r"<ol>(.*?)</ol>", page, re.DOTALL)[1]
+    assert "<pre" in steps and "<ul>\n<li>Inner" in steps
+    assert 'source/src/a.py.html"' in page and 'source/src.html"' in page
+    assert "answer" in (tmp_path / "site/source/src/a.py.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("link", ["docs/page.md#gone", "#gone"])
+def test_a_broken_anchor_fails_the_site(tmp_path, link):
+    pytest.importorskip("zensical")
+    assert build_site(tmp_path, {"README.md": f"[Go]({link})", "docs/page.md": "# Page"}) != 0
+
+
+@pytest.mark.parametrize("link", ["[Go](gone.md)", "[Go](src/gone.py)", "![Plot](gone.png)"])
+def test_a_broken_link_fails_the_site(tmp_path, link):
+    with pytest.raises(SystemExit, match=r"README\.md links to .*gone"):
+        stage(tmp_path, {"README.md": link})
+
+
+def test_the_site_finds_every_report(tmp_path):
+    names = ["README", "t2/study", "t2/study-details/tests", "t10/laptop", "nightly"]
+    names = [f"reports/{name}.md" for name in names]
+    pages = stage(tmp_path, dict.fromkeys(names, "# Title"))
+    assert list(build.listed(pages.report_navigation())) == names
