@@ -20,12 +20,14 @@ jobs:
           - { name: quick, arguments: -e test }
           - { name: slow, arguments: -e test -- -m slow }
           - { name: ray, arguments: -e ray }
+          - { name: docs, arguments: -e docs }
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - uses: ./.github/actions/set-up
       - name: Install LaTeX, and allow the namespaces that the tests make
+        if: matrix.name != 'docs'
         run: |
           sudo apt-get update -qq
           sudo apt-get install -y -qq --no-install-recommends poppler-utils texlive-latex-base texlive-latex-recommended
