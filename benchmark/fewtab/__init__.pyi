@@ -21,11 +21,11 @@ from .datasets.dataset import Dataset as Dataset
 from .evaluation.metrics import Metric as Metric
 from .protocols.base import Protocol as Protocol
 from .protocols.row_split import RowSplit as RowSplit
-from .reporting.api import Report as Report
-from .reporting.api import report as report
 from .sklearn_api.estimators import Classifier as Classifier
 from .sklearn_api.estimators import Regressor as Regressor
 from .sklearn_api.pretraining import PretrainedModel as PretrainedModel
 from .sklearn_api.pretraining import pretrain as pretrain
 from .utils.errors import InputError as InputError
 from .utils.errors import Unsupported as Unsupported
+from .viewing import Report as Report
+from .viewing import report as report

@@ -30,11 +30,12 @@ SHAPES = {
 REBUILD = """
 import json, resource, sys, time
 from pathlib import Path
+from fewtab.analysis.selection import select
 from fewtab.reporting import report
 from fewtab.results import locating
 
 (results,) = locating.find(Path(sys.argv[1]), None, None)
-report.write(results, Path(sys.argv[1], "reports"))
+report.write(select(results), Path(sys.argv[1], "reports"))
 assert "torch" not in sys.modules
 # Linux's getrusage would count the memory of the process that started this one.
 status = Path("/proc/self/status")

@@ -4,15 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 from fewtab.analysis.entries import Runs
 from fewtab.analysis.evidence import evidence
 from fewtab.analysis.runs import RunTable
 from fewtab.analysis.table import NOT_RUN, Table
 from fewtab.evaluation.metrics import ACCURACY, RMSE, Metric
-from fewtab.results import locating, selection
+from fewtab.results import selection
 from fewtab.results.cell import Cell
 from fewtab.results.narrowing import EVERYTHING, Choice, narrowed
 from fewtab.results.rescoring import with_metrics
@@ -48,14 +46,6 @@ def select(
         shown = shown.model_copy(update={"settings": settings})
     asked = [metric for metric in metrics if isinstance(metric, Metric)]
     return Analysis(shown, asked, choice, whole, anchor)
-
-
-def open_stored(
-    folder: Path, experiment: str, profile: str, metrics: Sequence[str], *choice: Any
-) -> "Analysis":
-    """Read an experiment's results and `select` from them. `choice` has the fields of `Choice`."""
-    (stored,) = locating.find(folder, experiment, profile)
-    return select(stored, Choice(*choice), metrics)
 
 
 class Analysis:

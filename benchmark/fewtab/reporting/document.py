@@ -45,6 +45,8 @@ class Picture(NamedTuple):
     file: str
     caption: str
     plot: Plot | None = None
+    #: This text stands below it.
+    note: str = ""
 
 
 Block = Title | Text | Paragraph | Bullets | Grid | Picture

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fewtab.analysis.answers import Answer, Finding
-from fewtab.reporting.document import Block, Bullets, Grid, Paragraph, Text, plain_row
+from fewtab.reporting.document import Block, Bullets, Grid, Paragraph, Picture, Text, plain_row
 from fewtab.reporting.formatting import NOTHING, in_a_sentence, number
+from fewtab.reporting.plots import forest
 from fewtab.statistics.pooled import Outcome
 from fewtab.utils.words import counted, listed, span
 
@@ -14,6 +15,12 @@ from fewtab.utils.words import counted, listed, span
 MOST_SENTENCES, MOST_NAMED = 7, 8
 #: An answer says "more than this many" datasets where it would take even more to settle it.
 MOST_DATASETS = 100
+STYLES = {
+    Outcome.YES.value: forest.GREEN,
+    Outcome.NO.value: forest.DARK,
+    Outcome.UNKNOWN.value: forest.BLUE,
+    "published": forest.HOLLOW,
+}
 
 
 def question(answer: Answer) -> str:
@@ -78,7 +85,7 @@ def opening(answers: list[Answer]) -> Iterator[Block]:
     elif tested:
         yield Bullets([*map(_sentences, tested)])
     yield Text(method(tested))
-    yield Text(" ".join(dict.fromkeys(answer.question.caveat for answer in tested)))
+    yield Text(caveats(tested))
     yield Text(" ".join(untested(answers)))
 
 
@@ -120,6 +127,25 @@ def in_full(answers: list[Answer]) -> Iterator[Block]:
             "datasets are reported apart. The answer is yes where the interval is above zero. It "
             "is no where the interval ends below 1 point or 1%, and below the published gain."
         )
+
+
+def caveats(answers: list[Answer]) -> str:
+    return " ".join(dict.fromkeys(one.question.caveat for one in answers if one.findings)).strip()
+
+
+def picture(answers: list[Answer]) -> Iterator[Block]:
+    """Draw each gain beside the published one, unless there are fewer than two."""
+    tested, panels = [answer for answer in answers if answer.findings], dict[str, forest.Panel]()
+    for row, one in ((row, one) for row, answer in enumerate(tested) for one in answer.findings):
+        figures = one.gain, one.decision.low, one.decision.high, one.published or 0
+        gain, low, high, theirs = (round(scale(one) * value, 6) for value in figures)
+        axis = f"Gain in {unit(one).strip().removeprefix('in ')}"
+        points = panels.setdefault(axis, forest.Panel(one.metric.title, [], axis, 0)).points
+        points.append(forest.Point(one.decision.outcome.value, row, gain, gain - low, high - gain))
+        points += [forest.Point("published", row + 0.25, theirs)] * (one.published is not None)
+    if tested[1:]:
+        plot = forest.plot([*panels.values()], [*map(question, tested)], STYLES)
+        yield Picture("gains", "The gains and their intervals", plot)
 
 
 def method(tested: list[Answer]) -> str:

@@ -14,14 +14,12 @@ from fewtab.reporting.document import (
     Bullets,
     Grid,
     Paragraph,
-    Picture,
     Text,
     Title,
     plain_row,
     section,
 )
 from fewtab.reporting.pages import answers, figures, paper, scores, setup, tests
-from fewtab.reporting.plots import gains
 from fewtab.utils.words import capitalised, counted
 
 #: By the name of its file, each linked page has a title and its blocks.
@@ -51,10 +49,7 @@ def pages(analysis: Analysis) -> tuple[list[Block], Details]:
         blocks.append(
             Text(" ".join(scores.references_ahead(analysis.stated(leading[0].layout.setting))))
         )
-    if plot := gains.plot(found):
-        blocks += section(
-            "The gains", [Picture("gains", "Our gains and the published ones", plot)], 2
-        )
+    blocks += section("The gains", answers.picture(found), 2)
     blocks += figures.figures(analysis)
     details: Details = {}
     if analysis.description.only_data:

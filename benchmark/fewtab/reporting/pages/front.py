@@ -88,8 +88,7 @@ def _experiment(paper: str, analysis: Analysis, found: list[Answer]) -> Iterator
     if main := _main(found):
         order = [*Outcome, None]
         main.sort(key=lambda one: order.index(_outcome(one)))
-        caveats = dict.fromkeys(one.question.caveat for one in main if one.findings)
-        content = [answers.grid(main), Text(" ".join(caveats))]
+        content = [answers.grid(main), Text(answers.caveats(main))]
     elif description.rated_against and analysis.tables:
         board = Leaderboard(analysis)
         for title, subset in overview.subsets(board).items():

@@ -32,15 +32,15 @@ def grid(filled: Filled) -> Grid:
 
 
 def tables(analysis: Analysis, several: list[Filled]) -> Iterator[Block]:
-    """Show some tables, each with the count of its filled cells, and then one legend for all."""
+    """Show some tables, each with the count of its filled cells, with one legend for all."""
     grids = [*map(grid, several)]
     for filled, made in zip(several, grids, strict=True):
         note = filled.layout.note
         if filled.layout in analysis.description.paper_tables and _has_published(filled):
             note = f"We fill {filled.ours} of the paper's {len(filled.cells)} cells. {note}"
         yield from (Title(capitalised(filled.layout.title), 2), Text(note), made)
-    if several:
-        yield _legend(analysis, several, flags_in(*grids))
+        if filled is several[0]:
+            yield _legend(analysis, several, flags_in(*grids))
 
 
 def readings(analysis: Analysis) -> Iterator[Block]:
@@ -91,10 +91,11 @@ def _legend(analysis: Analysis, several: list[Filled], flags: Flag) -> Text:
     if metrics := formatting.metric_names(cell.metric for cell in cells if cell.metric):
         support_sets = analysis.stated(several[0].layout.setting).heading.support_sets
         over = formatting.spread_is_over((cell.ours for cell in cells), support_sets)
-        gain = "gain in " * any(line.over for line in several[0].layout.columns)
-        first = (
-            f"Each cell gives our mean {gain}{metrics}{' in percent' * several[0].layout.percent}"
-        )
+        layout, first = several[0].layout, f"Each cell gives our mean {metrics}"
+        if any(line.over for line in layout.columns):
+            first = f"Each cell gives our mean gain in {'points of ' * layout.percent}{metrics}"
+        elif layout.percent:
+            first += " in percent"
         first += f" ± its standard deviation over {over}"
     sentences = [f"{first}{', and our best is in bold' * any(cell.best for cell in cells)}."]
     if published:

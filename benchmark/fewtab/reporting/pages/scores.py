@@ -10,13 +10,20 @@ from fewtab.analysis.table import Table
 from fewtab.reporting import formatting
 from fewtab.reporting.document import Block, Grid, Picture, Text, Title, section
 from fewtab.reporting.places import file_name
-from fewtab.reporting.plots import intervals
+from fewtab.reporting.plots import canvas, forest
 from fewtab.utils.words import capitalised, counted, listed, span
 
 HOW_TUNED = {
     "support": "by cross-validation within each support set",
     "validation": "on labelled validation rows, and so with more labels than the shots",
 }
+STYLES = {
+    "mean, with its 95% interval": forest.BLUE,
+    "reference": forest.DARK,
+    "published": forest.HOLLOW,
+    "mean of the runs that did not fail": forest.GREY,
+}
+OURS, REFERENCE, PUBLISHED, FAILED = STYLES
 #: These metrics come first among the others. Two in one group are for different tasks.
 FIRST_METRICS = [
     *[("noise_spread",), ("pair_cosine",), ("accuracy",), ("balanced_accuracy",)],
@@ -73,20 +80,35 @@ def with_counts(table: Table) -> Grid:
 
 
 def settings(analysis: Analysis, tables: list[Table], leads: bool = True) -> Iterator[Block]:
-    """Show each setting's table and picture, and then one legend for all of them."""
-    shown = []
-    for table in tables:
-        yield Title(capitalised(table.setting), 2)
-        yield Text(lead(table) if leads else "")
+    """Show each setting's table and picture. One legend, under the first table, serves them all."""
+    further = {table: [*analysis.further(table)] for table in tables}
+    for table, others in further.items():
+        yield from (Title(capitalised(table.setting), 2), Text(lead(table) if leads else ""))
         yield with_counts(table)
-        shown.append(table)
-        for other in analysis.further(table):
-            shown.append(other)
-            yield from section(metric_title(other), [with_counts(other)])
+        if table is tables[0]:
+            yield formatting.legend([*tables, *(one for more in further.values() for one in more)])
         stated = None if analysis.choice else analysis.stated(table.setting)
-        yield Picture(file_name(table.setting), "Means", intervals.plot(table, stated))
-    if shown:
-        yield formatting.legend(shown)
+        yield Picture(file_name(table.setting), "Means", plot(table, stated))
+        for other in others:
+            yield from section(metric_title(other), [with_counts(other)])
+
+
+def plot(table: Table, stated: Table | None = None) -> canvas.Plot:
+    """`stated` is the table in the setting's own metric, which the published figures are in."""
+    panels = []
+    for dataset, column in table.columns.items():
+        same = stated and stated.metrics.get(dataset) == column.metric and not column.sample
+        points = []
+        for row, method in enumerate(table.methods):
+            if entry := table.comparable.get(key := (dataset, method)):
+                kind = REFERENCE if method in table.references else OURS
+                kind = FAILED if key in table.failed else kind
+                points.append(forest.Point(kind, row, entry.summary.mean, *entry.summary.reach))
+                points += [
+                    forest.Point(PUBLISHED, row, x) for x in table.published(*key)[:1] if same
+                ]
+        panels.append(forest.Panel(column.title, points, column.metric.axis))
+    return forest.plot(panels, [*map(table.label, table.methods)], STYLES)
 
 
 def other_metrics(analysis: Analysis) -> Iterator[Block]:

@@ -136,5 +136,8 @@ def _curves(table: Table, drawn: set[str]) -> Iterator[Block]:
             plot = training.plot(table, stage, found)
             if (content := digest(plot.content)) not in drawn:
                 drawn.add(content)
-                yield Picture(f"{stage}-{file_name(table.setting)}", f"{title} curves", plot)
-                yield Text(training.caption(table, stage, found))
+                name, note = (
+                    f"{stage}-{file_name(table.setting)}",
+                    training.caption(table, stage, found),
+                )
+                yield Picture(name, f"{title} curves", plot, note)

@@ -202,5 +202,4 @@ def _across(table: Table) -> Iterator[Block]:
             Text(scope),
         )
         if plot := ranks.plot(table.label, standing):
-            yield Picture(name, "The critical-difference diagram", plot)
-            yield Text(ranks.caption(standing))
+            yield Picture(name, "The critical-difference diagram", plot, ranks.caption(standing))

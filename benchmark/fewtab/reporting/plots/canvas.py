@@ -144,4 +144,24 @@ def panels(
 
 def legend(figure: Any, handles: Mapping[str, Any], place: str = "outside lower center") -> None:
     if handles:
-        figure.legend(handles.values(), handles.keys(), loc=place, ncols=3, frameon=False)
+        figure.legend(
+            handles.values(),
+            handles.keys(),
+            loc=place,
+            ncols=4 if max(map(len, handles)) < 20 else 3,
+            frameon=False,
+        )
+
+
+def label_points(
+    figure: Any, grid: list[Any], points: list[list[tuple[str, float, float]]]
+) -> None:
+    """Write each point's label near it, where it covers no other."""
+    import textalloc
+
+    figure.draw_without_rendering()  # Labels are placed in pixels, so settle the layout first.
+    style: dict[str, Any] = {"textsize": 8, "linecolor": "grey", "linewidth": 0.5, "margin": 0.012}
+    style |= {"min_distance": 0.02, "avoid_label_lines_overlap": True}
+    for axes, labelled in zip(grid, points, strict=True):
+        labels, xs, ys = map(list, zip(*labelled, strict=True))
+        textalloc.allocate(axes, xs, ys, labels, x_scatter=xs, y_scatter=ys, **style)

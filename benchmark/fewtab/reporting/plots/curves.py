@@ -5,7 +5,7 @@ from typing import Any
 
 from fewtab.analysis.table import Table
 from fewtab.config.figures import Curve
-from fewtab.reporting.document import Block, Picture, Text
+from fewtab.reporting.document import Block, Picture
 from fewtab.reporting.plots import canvas
 
 #: The position on the axis, the mean, and how far its interval reaches below and above it.
@@ -26,9 +26,9 @@ def curve(figure: Curve, tables: Sequence[Table], name: str) -> Iterator[Block]:
                     summary = table.comparable[key].summary
                     lines[dataset].setdefault(label, []).append((i, summary.mean, *summary.reach))
     if shown := [(one.title, one.metric.axis, lines[d]) for d, one in columns.items() if lines[d]]:
-        yield Picture(name, "Curves", canvas.Plot(_draw, (shown, [*series], figure.axis, figure.x)))
         failed = " A cell with a failed run is left out." * any(table.failed for table in along)
-        yield Text(f"Each point is a mean with its 95% interval.{failed}")
+        plot = canvas.Plot(_draw, (shown, [*series], figure.axis, figure.x))
+        yield Picture(name, "Curves", plot, f"Each point is a mean with its 95% interval.{failed}")
 
 
 def _draw(

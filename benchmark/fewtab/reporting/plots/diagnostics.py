@@ -9,19 +9,11 @@ from fewtab.analysis import records
 from fewtab.analysis.table import Table
 from fewtab.config.figures import Diagnostic
 from fewtab.evaluation.diagnostics import ROC_POINTS
-from fewtab.reporting.document import Block, Picture, Text
+from fewtab.reporting.document import Block, Picture
 from fewtab.reporting.plots import canvas
 
 Vectors = dict[str, list[float]]
 Stored = dict[tuple[str, str], list[Vectors]]  # for each dataset and method, each run's
-LABELS: dict[str, Any] = {
-    "textsize": 8,
-    "linecolor": "grey",
-    "linewidth": 0.5,
-    "margin": 0.012,
-    "min_distance": 0.02,
-    "avoid_label_lines_overlap": True,
-}
 
 
 def diagnostic(figure: Diagnostic, table: Table, name: str) -> Iterator[Block]:
@@ -31,8 +23,7 @@ def diagnostic(figure: Diagnostic, table: Table, name: str) -> Iterator[Block]:
             stored[table.title(dataset), table.label(method)] = arrays
     arrange, draw, caption = KINDS[figure.kind]
     if stored:
-        yield Picture(name, figure.title, canvas.Plot(draw, (arrange(figure, stored),)))
-        yield Text(caption)
+        yield Picture(name, figure.title, canvas.Plot(draw, (arrange(figure, stored),)), caption)
 
 
 def _can_draw(figure: Diagnostic, vectors: Vectors) -> bool:
@@ -90,8 +81,6 @@ def _token_maps(figure: Diagnostic, stored: Stored) -> list[Any]:
 
 
 def _draw_tokens(figure: Any, shown: list[Any]) -> None:
-    import textalloc
-
     handles: dict[str, Any] = {}
     grid = canvas.panels(figure, len(shown), (4.6, 4), most=2)
     for axes, (title, points) in zip(grid, shown, strict=True):
@@ -105,10 +94,7 @@ def _draw_tokens(figure: Any, shown: list[Any]) -> None:
         axes.margins(0.12)
     if len(handles) > 1:
         canvas.legend(figure, handles)
-    figure.draw_without_rendering()  # labels are placed in pixels, so settle the layout first
-    for axes, (_, points) in zip(grid, shown, strict=True):
-        _, levels, xs, ys = map(list, zip(*points, strict=True))
-        textalloc.allocate(axes, xs, ys, levels, x_scatter=xs, y_scatter=ys, **LABELS)
+    canvas.label_points(figure, grid, [[point[1:] for point in points] for _, points in shown])
 
 
 def _matrices(figure: Diagnostic, stored: Stored) -> list[Any]:

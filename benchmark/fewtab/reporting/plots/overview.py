@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from statistics import geometric_mean
-from typing import Any
 
 from fewtab.analysis.selection import Analysis
 from fewtab.analysis.table import Table
 from fewtab.config.figures import Overview
 from fewtab.reporting.document import Block, Grid, Picture, Text
 from fewtab.reporting.formatting import WINNERS, metric_names, p_value
-from fewtab.reporting.plots import canvas
+from fewtab.reporting.plots import costs
 from fewtab.statistics import Standing
 from fewtab.statistics.paired import LEVEL
 
@@ -61,28 +60,15 @@ def _ranks(ranked: list[tuple[Table, Standing]]) -> Iterator[Block]:
 
 
 def _costs(figure: Overview, ranked: list[tuple[Table, Standing]], name: str) -> Iterator[Block]:
-    panels = []
+    panels: costs.Panels = {}
     for table, standing in ranked:
-        points = {}
         for method, rank in standing.ranks.items():
             entries = [table.entry(dataset, method) for dataset in standing.datasets]
             if not any(entry.gap for entry in entries):
-                points[table.label(method)] = geometric_mean(e.runs.seconds for e in entries), rank
-        panels.append((table.setting, points))
-    yield Picture(name, figure.title, canvas.Plot(_draw, (panels,)))
+                seconds = geometric_mean(entry.runs.seconds for entry in entries)
+                panels.setdefault(table.setting, []).append((table.label(method), seconds, rank))
     text = "The cost is the geometric mean of the seconds to tune, pre-train, fit and score once."
     if ranked[0][0].description.design_datasets:
         text += f" The ranks {'omit' if figure.held_out else 'include'} the development datasets."
-    yield Text(text)
-
-
-def _draw(figure: Any, panels: list[tuple[str, dict[str, tuple[float, float]]]]) -> None:
-    labels, handles = list(dict.fromkeys(name for _, points in panels for name in points)), {}
-    grid = canvas.panels(figure, len(panels), (3.4, 3.0), most=3, sharex=True, sharey=True)
-    for axes, (title, points) in zip(grid, panels, strict=True):
-        for label, point in points.items():
-            style = canvas.style(labels.index(label))
-            (handles[label],) = axes.plot(*point, linestyle="none", **style)
-        axes.set(title=title, xscale="log", xlabel="Seconds", ylabel="Mean rank (lower is better)")
-        axes.xaxis.set_major_formatter("{x:g}")
-    canvas.legend(figure, handles)
+    if panels:
+        yield Picture(name, figure.title, costs.plot(panels, "Mean rank (lower is better)"), text)

@@ -35,8 +35,8 @@ def _block(block: Block) -> str:
         case Bullets(items):
             lines = (escape(item) if isinstance(item, str) else _block(item) for item in items)
             return "\n".join(f"- {line}" for line in lines)
-        case Picture(file, caption):
-            return f"![{escape(caption)}]({file})"
+        case Picture(file, caption, _, note):
+            return f"![{escape(caption)}]({file})\n\n{escape(note)}".strip()
         case Grid(header, rows, words):
             aligns = [":--" if i < words else "--:" for i in range(len(header))]
             table = [[*map(escape, header)], aligns, *([*map(_block, row)] for row in rows)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise
 
 import rich.box
 import rich.cells
@@ -9,19 +10,20 @@ import rich.table
 import rich.text
 from rich.console import Console
 
-from fewtab.reporting.document import Block, Bullets, Grid, Paragraph, Text, Title
+from fewtab.reporting.document import Block, Bullets, Grid, Paragraph, Picture, Text, Title
 
 LONGEST_LINE, LONGEST_NAME, GAP = 100, 32, 3
 
 
 def show(console: Console, blocks: Iterable[Block], said: Collection[str] = ()) -> None:
     """Print a page without its pictures, and without the warnings that have been `said` already."""
-    for block in blocks:
+    shown = [block for block in blocks if not isinstance(block, Picture)]
+    for block, after in pairwise([*shown, Title("", 1)]):
         lines = []
         match block:
             case Grid():
                 console.print(*_tables(block, console.width), sep="")
-            case Title(text):
+            case Title(text, level) if not (isinstance(after, Title) and after.level <= level):
                 lines = [rich.text.Text(text, "bold underline")]
             case Text() | Paragraph():
                 lines = [_styled(block)]
@@ -42,7 +44,9 @@ def _styled(item: str | Text | Paragraph) -> rich.text.Text:
             )
         )
     text = Text(item) if isinstance(item, str) else item
-    return rich.text.Text(text.text, "bold" if text.bold else "italic" if text.italic else "")
+    return rich.text.Text(
+        text.text.strip(), "bold" if text.bold else "italic" if text.italic else ""
+    )
 
 
 def _tables(grid: Grid, room: int) -> Iterator[rich.table.Table]:

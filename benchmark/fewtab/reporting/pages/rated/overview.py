@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from fewtab.analysis import coverage, paper_tables
 from fewtab.analysis.answers import answers as answers_of
@@ -12,7 +13,8 @@ from fewtab.reporting.formatting import NOTHING
 from fewtab.reporting.pages import answers, figures, first, paper, setup, tests
 from fewtab.reporting.pages.rated import details, grids, sentences
 from fewtab.reporting.places import file_name, plain
-from fewtab.reporting.plots import ratings as plots
+from fewtab.reporting.plots import costs, forest
+from fewtab.statistics.ratings import ANCHOR_RATING
 from fewtab.utils.words import listed
 
 
@@ -62,22 +64,6 @@ def subsets(board: Leaderboard) -> dict[str, Subset]:
     return found
 
 
-def points(board: Leaderboard, shown: Ranking) -> list[plots.Point]:
-    """Round the figures, so that a picture is not redrawn for a difference that cannot be seen."""
-    return [
-        plots.Point(
-            board.label(method),
-            "*" * rating.partial,
-            round(rating.elo, 1),
-            round(rating.low, 1),
-            round(rating.high, 1),
-            float(f"{shown.seconds.get(method, math.nan):.3g}"),
-        )
-        for method, rating in shown.ratings.methods.items()
-        if not math.isnan(rating.elo)
-    ]
-
-
 def _answers(board: Leaderboard) -> Iterator[Block]:
     for title, subset in subsets(board).items():
         yield Text(f"{title}: {sentences.answer(board, board.preferred(subset))}")
@@ -94,28 +80,43 @@ def _rankings(board: Leaderboard) -> Iterator[Block]:
 
 
 def _rating_plot(board: Leaderboard) -> Iterator[Block]:
-    panels: plots.Panels = {}
-    for title, subset in subsets(board).items():
-        shown, whole = board.preferred(subset), board.ranking(subset)
-        sets = {} if shown is whole else {"Held-out tasks": points(board, shown)}
-        sets["All tasks"] = points(board, whole)
-        if any(sets.values()):
-            panels[title] = sets
+    """The figures are rounded, so that the picture is not redrawn for an invisible change."""
+    styles, panels = {"Held-out tasks": forest.BLUE, "All tasks": forest.HOLLOW}, []
+    pairs = {title: (board.preferred(s), board.ranking(s)) for title, s in subsets(board).items()}
+    order = [m for m in grids.rows(board, *chain(*pairs.values())) if m in board.methods]
+    for title, (shown, whole) in pairs.items():
+        sets, points = (
+            dict(zip(styles, [None if shown is whole else shown, whole], strict=True)),
+            [],
+        )
+        for shift, (name, ranking) in zip((-0.17, 0.17), sets.items(), strict=True):
+            for method, rating in ranking.ratings.methods.items() if ranking else ():
+                figures = rating.elo, rating.elo - rating.low, rating.high - rating.elo
+                row = order.index(method) + shift * (shown is not whole)
+                values = (0 if math.isnan(value) else round(value, 1) for value in figures)
+                points += [forest.Point(name, row, *values)] * (not math.isnan(rating.elo))
+        axis = f"Rating ({board.label(board.anchor)} = 1000)"
+        panels += [forest.Panel(title, points, axis, ANCHOR_RATING)] * bool(points)
     if panels:
-        plot = plots.intervals(panels, board.label(board.anchor))
+        plot = forest.plot(panels, [*map(board.label, order)], styles)
         yield Picture("ratings", "Ratings with their 95% intervals", plot)
 
 
 def _cost_plot(board: Leaderboard) -> Iterator[Block]:
-    panels = {
-        f"{title}: {sentences.scope(board, shown)}": found
-        for title, subset in subsets(board).items()
-        for shown in [board.preferred(subset)]
-        if (found := [point for point in points(board, shown) if not math.isnan(point.seconds)])
-    }
+    panels: costs.Panels = {}
+    for title, subset in subsets(board).items():
+        shown = board.preferred(subset)
+        for method, rating in shown.ratings.methods.items():
+            if method in shown.seconds and not math.isnan(rating.elo):
+                point = (
+                    board.label(method),
+                    float(f"{shown.seconds[method]:.3g}"),
+                    round(rating.elo),
+                )
+                panels.setdefault(f"{title}: {sentences.scope(board, shown)}", []).append(point)
     if panels:
         yield Title("Rating against cost", 2)
-        yield Picture("cost", "Each method's rating against its seconds a run", plots.costs(panels))
+        yield Picture("cost", "Ratings against seconds", costs.plot(panels, "Rating"))
 
 
 def _situations(board: Leaderboard, links: Mapping[Subset, str]) -> Iterator[Block]:

@@ -11,7 +11,7 @@ from fewtab.analysis.tasks import Task
 from fewtab.reporting.document import Grid, Text
 from fewtab.reporting.formatting import READS
 from fewtab.reporting.pages import scores
-from fewtab.reporting.pages.rated import grids, overview, sentences
+from fewtab.reporting.pages.rated import grids, sentences
 
 Json = dict[str, Any]
 
@@ -115,10 +115,12 @@ def _reading(boards: list[Leaderboard]) -> Filter:
 
 def _ranking(board: Leaderboard, shown: Ranking, reading: Filter) -> Json:
     grid, rated = grids.ranking(board, shown), list(shown.ratings.methods)
-    plotted = [name for name in rated if not math.isnan(shown.ratings.methods[name].elo)]
     points = [
-        {"method": method, **{key: _finite(value) for key, value in point._asdict().items()}}
-        for method, point in zip(plotted, overview.points(board, shown), strict=True)
+        {"method": method, "label": board.label(method), "mark": "*" * one.partial}
+        | {key: _finite(value) for key, value in zip(("rating", "low", "high"), one, strict=False)}
+        | {"seconds": shown.seconds.get(method)}
+        for method, one in shown.ratings.methods.items()
+        if not math.isnan(one.elo)
     ]
     views = {task.table.setting: task.table for task in shown.tasks}.values()
     remarks = dict.fromkeys(text for table in views for text in scores.conditions(table))

@@ -1,26 +1,27 @@
-"""Each dataset's means with their intervals."""
+"""Values with their intervals, in panels that share one row for each label."""
 
+from collections.abc import Mapping
 from statistics import median
 from typing import Any, NamedTuple
 
-from fewtab.analysis.table import Table
 from fewtab.reporting.plots import canvas
 
-# From Okabe and Ito's palette for colour blindness. Each kind has its own shape too.
-STYLES = {
-    "mean, with its 95% interval": {"color": "#0072B2", "marker": "o"},
-    "reference": {"color": "#555555", "marker": "s"},
-    "published": {"color": "#D55E00", "marker": "D", "markerfacecolor": "none"},
-    "mean of the runs that did not fail": {"color": "#999999", "marker": "x"},
-}
-OURS, REFERENCE, PUBLISHED, FAILED = STYLES
-#: Inches for a panel's title, and for its axis.
+# The colours are from Okabe and Ito's palette for colour blindness, and each has its own shape.
+BLUE = {"color": "#0072B2", "marker": "o"}
+GREEN = {"color": "#009E73", "marker": ">"}
+DARK = {"color": "#444444", "marker": "s"}
+GREY = {"color": "#999999", "marker": "x"}
+HOLLOW = {"color": "#D55E00", "marker": "D", "markerfacecolor": "none"}
+#: These are the inches for a panel's title, and for its axis.
 ABOVE, BELOW = 0.35, 0.5
+
+#: By its name in the legend, each kind of point has a style.
+Styles = Mapping[str, Mapping[str, str]]
 
 
 class Point(NamedTuple):
     kind: str
-    row: int
+    row: float
     value: float
     #: How far its interval reaches on each side.
     below: float = 0.0
@@ -31,22 +32,12 @@ class Panel(NamedTuple):
     title: str
     points: list[Point]
     axis: str
+    #: A vertical line marks this value.
+    line: float | None = None
 
 
-def plot(table: Table, stated: Table | None = None) -> canvas.Plot:
-    """`stated` is the table in the setting's own metric, which the published figures are in."""
-    panels = []
-    for dataset, column in table.columns.items():
-        same = stated and stated.metrics.get(dataset) == column.metric and not column.sample
-        points = []
-        for row, method in enumerate(table.methods):
-            if entry := table.comparable.get(key := (dataset, method)):
-                kind = REFERENCE if method in table.references else OURS
-                kind = FAILED if key in table.failed else kind
-                points.append(Point(kind, row, entry.summary.mean, *entry.summary.reach))
-                points += [Point(PUBLISHED, row, x) for x in table.published(*key)[:1] if same]
-        panels.append(Panel(column.title, points, column.metric.axis))
-    return canvas.Plot(_draw, (panels, [*map(table.label, table.methods)]), layout=None)
+def plot(panels: list[Panel], labels: list[str], styles: Styles) -> canvas.Plot:
+    return canvas.Plot(_draw, (panels, labels, styles), layout=None)
 
 
 def limits(panel: Panel) -> tuple[float, float] | None:
@@ -54,6 +45,7 @@ def limits(panel: Panel) -> tuple[float, float] | None:
     cap = 4 * median([reach for p in panel.points if (reach := max(p.below, p.above))] or [0])
     ends = [p.value - min(p.below, cap) for p in panel.points]
     ends += [p.value + min(p.above, cap) for p in panel.points]
+    ends += [] if panel.line is None else [panel.line]
     if len(set(ends)) < 2:
         return None
     low, high = min(ends), max(ends)
@@ -61,16 +53,18 @@ def limits(panel: Panel) -> tuple[float, float] | None:
     return low - margin, high + margin
 
 
-def _draw(figure: Any, panels: list[Panel], labels: list[str]) -> None:
+def _draw(figure: Any, panels: list[Panel], labels: list[str], styles: Styles) -> None:
     handles = {}
     for axes, panel in zip(_laid_out(figure, len(panels), labels), panels, strict=True):
-        for kind, style in STYLES.items():
+        for kind, style in styles.items():
             if points := [point for point in panel.points if point.kind == kind]:
                 _, rows, values, below, above = zip(*points, strict=True)
                 errors = (below, above) if any(below + above) else None
                 handles[kind] = axes.errorbar(
                     values, rows, xerr=errors, linestyle="none", markersize=5, **style
                 )
+        if panel.line is not None:
+            axes.axvline(panel.line, color="#555555", linewidth=0.8, zorder=1)
         axes.set_xlim(limits(panel))
         axes.set_ylim(len(labels) - 0.5, -0.5)
         axes.set_title(panel.title, y=1)

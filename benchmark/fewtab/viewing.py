@@ -11,13 +11,16 @@ import pandas as pd
 
 from fewtab.analysis import records
 from fewtab.analysis.entries import Key
-from fewtab.analysis.selection import Analysis, open_stored
+from fewtab.analysis.selection import select
 from fewtab.analysis.table import Table
 from fewtab.config.description import ProfileName
 from fewtab.reporting import formatting
 from fewtab.reporting.pages import scores, tests
-from fewtab.reporting.plots import intervals, ranks, training
+from fewtab.reporting.plots import ranks, training
 from fewtab.reporting.report import write
+from fewtab.results import locating
+from fewtab.results.narrowing import Choice
+from fewtab.results.schema import Results
 from fewtab.utils.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -67,8 +70,9 @@ def report(
         raise InputError("Give labels as a dictionary, from a method to its label.")
     if not isinstance(against, str | None):
         raise InputError("Give the name of one method to test against.")
-    choice = _several(methods), _several(datasets), against, [*(labels or {}).items()]
-    return Report(open_stored(Path(results), str(experiment), profile, _several(metric), *choice))
+    (stored,) = locating.find(Path(results), str(experiment), profile)
+    choice = Choice(_several(methods), _several(datasets), against, [*(labels or {}).items()])
+    return Report(stored, choice, _several(metric))
 
 
 class Report:
@@ -77,7 +81,8 @@ class Report:
     Where it has several settings, such as `5-shot` and `20-shot`, `table` and `figure` need one.
     """
 
-    def __init__(self, analysis: Analysis) -> None:
+    def __init__(self, stored: Results, choice: Choice, metrics: Sequence[str]) -> None:
+        analysis = select(stored, choice, metrics)
         self._analysis, self._tables = analysis, {one.setting: one for one in analysis.tables}
         if not self._tables:
             raise InputError(f"No run of {analysis.experiment} that was asked for has a score.")
@@ -153,7 +158,7 @@ class Report:
             raise unknown("figure", kind, FIGURES)
         table = self._table(setting)
         if kind == "scores":
-            return intervals.plot(table).figure()
+            return scores.plot(table).figure()
         if kind == "ranks":
             found = next(tests.rankings(table), None)
             if not (found and (plot := ranks.plot(table.label, found.standing))):
