@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from fewtab.planning import cached
 from fewtab.planning.cells import PlannedCell
 from fewtab.plugins import inputs
-from fewtab.results import predictions, provenance
-from fewtab.results.cell import Address, Cell, Origin, Provenance, Revalidation, run_name
+from fewtab.results import history, predictions, provenance
+from fewtab.results.cell import Cell, Origin, Provenance, Revalidation, run_name
 from fewtab.results.changes import changes
 from fewtab.results.merging import agree, contradict, merge_provenance, merge_repeats, same_method
 from fewtab.results.rescoring import lacks, rescored
@@ -43,7 +43,7 @@ def note_changed_inputs(cells: list[PlannedCell], stored: list[Cell]) -> None:
 
     Only stored cells with the same address and key are compared.
     """
-    by_address = _by_address(cell for cell in stored if cell.inputs)
+    by_address = history.by_address(cell for cell in stored if cell.inputs)
     for planned in cells:
         for old in by_address[planned.cell.address]:
             if old.key == planned.cell.key:
@@ -66,7 +66,7 @@ def carried_over(old: Cell, new: Cell, runs: int) -> Cell:
 
 def explain(cells: list[PlannedCell], stored: list[Cell]) -> None:
     """Log why stored runs have to be recomputed."""
-    by_address, reasons = _by_address(stored), defaultdict(list)
+    by_address, reasons = history.by_address(stored), defaultdict(list)
     again = [planned for planned in _unfinished(cells) if by_address[planned.cell.address]]
     if not again:
         return
@@ -99,13 +99,6 @@ def _reason(planned: PlannedCell, stored: list[Cell], here: Origin) -> str:
 
 def _unfinished(cells: list[PlannedCell]) -> list[PlannedCell]:
     return [cell for cell in cells if any(run.id not in cell.finished for run in cell.runs)]
-
-
-def _by_address(cells: Iterable[Cell]) -> defaultdict[Address, list[Cell]]:
-    found = defaultdict(list)
-    for cell in cells:
-        found[cell.address].append(cell)
-    return found
 
 
 def _of_other_experiments(store: Store, splits: set[str]) -> Iterator[Cell]:

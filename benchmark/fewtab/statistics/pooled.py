@@ -33,15 +33,16 @@ class Decision(NamedTuple):
 def over_these_datasets(gains: Sequence[Estimate]) -> Estimate:
     """Average independent gains with equal weights. The result says nothing of other datasets.
 
-    The degrees of freedom are Satterthwaite's.
+    The degrees of freedom are Satterthwaite's. A dataset with few repeats may look precise by luck,
+    so they are at most what they would be if every dataset had that few.
 
     >>> over_these_datasets([Estimate(1.0, 3.0, 9), Estimate(3.0, 4.0, 9)])[:2]
     (2.0, 2.5)
     """
+    freedom = min(gain.freedom for gain in gains)
     if error := math.hypot(*(gain.error for gain in gains)):
-        freedom = 1 / sum((gain.error / error) ** 4 / gain.freedom for gain in gains)
-    else:
-        freedom = min(gain.freedom for gain in gains)
+        usual = 1 / sum((gain.error / error) ** 4 / gain.freedom for gain in gains)
+        freedom = min(usual, len(gains) * freedom)
     return Estimate(fmean(gain.mean for gain in gains), error / len(gains), freedom)
 
 
