@@ -2,186 +2,186 @@
 
 import math
 import re
+from collections.abc import Iterator, Mapping
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 from fewtab.analysis.leaderboard import Leaderboard, Ranking, Subset
 from fewtab.analysis.selection import Analysis
 from fewtab.analysis.tasks import Task
-from fewtab.reporting.document import Grid, Text
+from fewtab.reporting.document import Grid
 from fewtab.reporting.formatting import READS
 from fewtab.reporting.pages import scores
 from fewtab.reporting.pages.rated import grids, overview, sentences
 
 Json = dict[str, Any]
-
-
-class Filter(NamedTuple):
-    label: str
-    #: Each option's text and value.
-    options: list[tuple[str, Any]]
-    initial: int = 0
+#: A column has a name in the address, a sign (+1 if higher is better) and a number for each row.
+Column = tuple[str, int, Mapping[str, float | None]]
+#: For each option's name in the address, this has its text and its value.
+Options = dict[str, tuple[str, Any]]
 
 
 def content(analysis: Analysis) -> Json:
-    """`choices` has an entry for each combination of options but the last filter's, as `0,2,1,0`.
-
-    The last filter is on what a method may read, and only hides methods.
-    """
-    by_setting = _boards(analysis)
-    distinct = list({id(board): board for board in by_setting.values()}.values())
-    filters, reading = _filters(by_setting), _reading(distinct)
+    """List in `choices` each combination of options that has something to show."""
+    tables = analysis.tables
+    by_setting: dict[str | None, Leaderboard]
+    if analysis.description.rated_against:  # Only then are settings meant to be taken together.
+        settings = [*[None] * (len(tables) > 1), *(table.setting for table in tables)]
+        by_setting = dict.fromkeys(settings, Leaderboard(analysis))
+    else:
+        by_setting = {table.setting: Leaderboard(analysis, [table]) for table in tables}
+    boards = [*dict.fromkeys(by_setting.values())]
+    filters = [*_filters(by_setting)]
     rankings: dict[int, Json] = {}
-    choices = {}
-    for options in product(*(enumerate(one.options) for one in filters)):
-        selection = Subset(*(value for _, (_, value) in options))
-        board = by_setting[selection.setting]
-        if selected := {*map(id, board.selected(selection))}:
-            shown = board.ranking(selection)
-            if id(shown) not in rankings:
-                rankings[id(shown)] = _ranking(board, shown, reading)
-            choices[",".join(str(index) for index, _ in options)] = {
-                "board": distinct.index(board),
-                "ranking": list(rankings).index(id(shown)),
+    choices = []
+    for chosen in product(*(one["options"].items() for one in filters)):
+        *values, hidden = (value for _, (_, value) in chosen)
+        board = by_setting[(subset := Subset(*values)).setting]
+        tasks = board.selected(subset)
+        tried = [method for method in grids.methods_on(board, tasks) if method not in hidden]
+        if not tasks or (hidden and {*tried}.isdisjoint(board.methods)):
+            continue
+        shown, selected = board.ranking(subset), {*map(id, tasks)}
+        rankings[id(shown)] = rankings.get(id(shown)) or _ranking(board, shown)
+        ranked = dict.fromkeys([*(m for m in grids.rows(board, shown) if m in tried), *tried])
+        choices.append(
+            {
+                "options": [name for name, _ in chosen],
+                "board": boards.index(board),
+                "ranking": [*rankings].index(id(shown)),
                 "tasks": [i for i, task in enumerate(board.tasks) if id(task) in selected],
+                "methods": sorted(ranked, key=board.references.__contains__),
+                "answer": _answer(board, shown, hidden),
             }
+        )
     return {
-        "filters": [
-            {"label": label, "options": [text for text, _ in options], "initial": initial}
-            for label, options, initial in (*filters, reading)
-        ],
-        "hidden": [hidden for _, hidden in reading.options],
+        "filters": [f | {"options": [(k, v[0]) for k, v in f["options"].items()]} for f in filters],
         "choices": choices,
-        "rankings": list(rankings.values()),
-        "boards": [_board(board) for board in distinct],
-        "notes": [*analysis.description.notes, *scores.cautions(analysis, analysis.tables)],
+        "rankings": [*rankings.values()],
+        "boards": [_board(board, filters[-1]["options"]) for board in boards],
     }
 
 
-def _boards(analysis: Analysis) -> dict[str | None, Leaderboard]:
-    """By setting. Only a rated experiment has settings that are meant to be taken together."""
-    scored = analysis.tables
-    if not analysis.description.rated_against:
-        return {table.setting: Leaderboard(analysis, [table]) for table in scored}
-    settings: list[str | None] = [table.setting for table in scored]
-    return dict.fromkeys(
-        [None, *settings] if len(settings) > 1 else settings, Leaderboard(analysis)
-    )
+def _filters(by_setting: dict[str | None, Leaderboard]) -> Iterator[Json]:
+    """Yield a filter for each field of `Subset`, and then one whose values are methods to hide."""
 
+    def menu(name: str, label: str, every: str, options: Options, initial: str = "all") -> Json:
+        options = {"all": (every, None)} | (options if len(options) > 1 else {})
+        return {"name": name, "label": label, "options": options, "initial": initial}
 
-def _filters(by_setting: dict[str | None, Leaderboard]) -> list[Filter]:
-    """In the order of `Subset`. At first they select what the Markdown report leads with."""
-    first = next(iter(by_setting.values()))
-    tasks = [task for board in by_setting.values() for task in board.tasks]
-    tracks = [*dict.fromkeys(track for board in by_setting.values() for track in board.tracks)]
+    boards, (setting, first) = [*dict.fromkeys(by_setting.values())], next(iter(by_setting.items()))
+    tasks = [task for board in boards for task in board.tasks]
+    tracks: Options = {t.name: (t.name, t) for board in boards for t in board.tracks}
+    # The page opens with the selection that the Markdown report leads with.
+    track = next((t for t in first.tracks if first.selected(Subset(t, setting))), None)
+    yield menu("track", "Track", "All tracks", tracks, track.name if track else "all")
+    label = "Shots" if all(re.fullmatch(r"\d+-shot", s) for s in by_setting if s) else "Setting"
+    settings = {name or "all": (name or "All settings", name) for name in by_setting}
+    yield {"name": "setting", "label": label, "options": settings}
     kinds = sorted({task.column.task for task in tasks} - {""})
-    parts = [("Held-out", True), ("Development", False)]
-    parts = [part for part in parts if any(task.held_out == part[1] for task in tasks)]
-    are_shots = all(re.fullmatch(r"\d+-shot", name) for name in by_setting if name)
+    yield menu("type", "Task type", "All types", {k: (k.capitalize(), k) for k in kinds})
+    parts: Options = {"held-out": ("Held-out", True), "development": ("Development", False)}
+    parts = parts if len({task.held_out for task in tasks}) > 1 else {}
+    rated = first.ranking(Subset(track, setting, held_out=True)).ratings.methods
+    yield menu("tasks", "Tasks", "All tasks", parts, "held-out" if rated else "all")
+    reads = {(name, m) for board in boards for m, names in board.reads.items() for name in names}
+    names, options = sorted({name for name, _ in reads}), {"all": ("All methods", set[str]())}
+    for name in names if len(names) > 1 else ():
+        readers = {method for read, method in reads if read == name}
+        options[f"no-{name}"] = f"Methods that fit without {READS.get(name, name)}", readers
+    if reads:
+        options["rows-only"] = "Methods that fit on training rows only", {m for _, m in reads}
+    yield {"name": "methods", "label": "Methods", "options": options}
 
-    def with_all(options: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
-        return [("All", None), *(options if len(options) > 1 else ())]
 
-    setting = next(iter(by_setting))
-    track = next((t for t in tracks if first.selected(Subset(t, setting))), tracks[0])
-    held_out = first.ranking(Subset(track, setting, held_out=True)).ratings.methods
-    return [
-        Filter(
-            "Track",
-            with_all([(t.name, t) for t in tracks]),
-            tracks.index(track) + 1 if tracks[1:] else 0,
-        ),
-        Filter("Shots" if are_shots else "Setting", [(name or "All", name) for name in by_setting]),
-        Filter("Task type", with_all([(kind.capitalize(), kind) for kind in kinds])),
-        Filter("Tasks", with_all(parts), 1 if held_out and parts[1:] else 0),
+def _ranking(board: Leaderboard, shown: Ranking) -> Json:
+    grid, rated, rows = grids.ranking(board, shown), shown.ratings.methods, grids.rows(board, shown)
+    signs = {task.measure: task.metric.sign for task in shown.tasks}
+    counts = {m: len({task.dataset for task in shown.tasks if m in task.means}) for m in rows}
+    columns: list[Column] = [
+        ("rating", 1, {method: rating.elo for method, rating in rated.items()}),
+        ("win-rate", 1, {method: rating.win_rate for method, rating in rated.items()}),
+        ("rank", -1, shown.ratings.standing.ranks if shown.ratings.standing else {}),
+        *((name, signs[name], means) for name, means in shown.means.items() if means),
+        ("seconds", -1, shown.seconds),
+        ("tasks", 1, counts | {method: rating.datasets for method, rating in rated.items()}),
     ]
-
-
-def _reading(boards: list[Leaderboard]) -> Filter:
-    """Each option's value is the methods that it hides."""
-    readers: dict[str, list[str]] = {}
-    for board in boards:
-        for method, reads in board.reads.items():
-            for name in reads:
-                readers.setdefault(name, []).append(method)
-    options: list[tuple[str, Any]] = [("Anything", [])]
-    if len(readers) > 1:
-        options += [(f"Not {READS.get(n, n)}", readers[n]) for n in sorted(readers)]
-    if readers:
-        every = sorted({method for methods in readers.values() for method in methods})
-        options.append(("Only training rows and a checkpoint", every))
-    return Filter("May read when fitting", options)
-
-
-def _ranking(board: Leaderboard, shown: Ranking, reading: Filter) -> Json:
-    grid, rated = grids.ranking(board, shown), list(shown.ratings.methods)
-    plotted = [name for name in rated if not math.isnan(shown.ratings.methods[name].elo)]
-    points = [
-        {"method": method, **{key: _finite(value) for key, value in point._asdict().items()}}
-        for method, point in zip(plotted, overview.points(board, shown), strict=True)
-    ]
-    views = {task.table.setting: task.table for task in shown.tasks}.values()
-    remarks = dict.fromkeys(text for table in views for text in scores.conditions(table))
+    wins = [(b, 1, {a: shown.ratings.win_rates.get((a, b)) for a in rows}) for b in rated]
+    plotted = [method for method, rating in rated.items() if not math.isnan(rating.elo)]
+    tables = dict.fromkeys(task.table for task in shown.tasks)
+    remarks = dict.fromkeys(text for table in tables for text in scores.conditions(table))
     return {
-        "answers": [_answer(board, shown, hidden) for _, hidden in reading.options],
-        "table": _table(grid, rows=grids.rows(board, shown)),
-        "legend": " ".join([sentences.legend(board, [grid]), *remarks]),
-        "points": points,
-        "winRates": _table(grids.win_rates(board, shown), rows=rated, columns=[None, *rated]),
+        "table": _table(grid, rows, columns),
+        "legend": sentences.legend(board, [grid]),
+        "remarks": " ".join(remarks),
+        "pooled": len({task.track for task in shown.tasks}) > 1,
+        "points": [
+            {"method": method} | {key: _finite(value) for key, value in point._asdict().items()}
+            for method, point in zip(plotted, overview.points(board, shown), strict=True)
+        ],
+        "winRates": _table(grids.win_rates(board, shown), [*rated], wins),
     }
 
 
-def _answer(board: Leaderboard, shown: Ranking, hidden: list[str]) -> str:
+def _answer(board: Leaderboard, shown: Ranking, hidden: set[str]) -> str:
     kept = {name: rating for name, rating in shown.ratings.methods.items() if name not in hidden}
     if len(kept) == len(shown.ratings.methods):
         return sentences.answer(board, shown)
     if not kept:
-        return "Every rated method reads more than that."
+        return "None of these methods has a rating."
     answer = sentences.answer(board, shown._replace(ratings=shown.ratings._replace(methods=kept)))
-    return f"{answer} This is among the methods shown. Hidden ones still count as opponents."
+    return f"{answer} The hidden methods still count as opponents."
 
 
-def _board(board: Leaderboard) -> Json:
+def _board(board: Leaderboard, hiding: Options) -> Json:
+    tasks = {f"{task.dataset} {task.table.setting}": task for task in board.tasks}
     methods = grids.methods_on(board, board.tasks)
     grid = grids.task_scores(board, board.tasks, methods)
-    legend = sentences.task_legend(board.tasks, grid)
-    grid.header.insert(1, "Setting")
-    for row, task in zip(grid.rows, board.tasks, strict=True):
-        row.insert(1, Text(task.table.setting))
+    means = {m: {k: t.common_means.get(m) for k, t in tasks.items()} for m in methods}
+    scored = Grid(["Task", *grid.header[2:]], [[row[0], *row[2:]] for row in grid.rows])
+    table = _table(scored, [*tasks], [(method, 1, means[method]) for method in methods])
+    kept = {name: {*board.methods} - hidden for name, (_, hidden) in hiding.items()}
+    for row, task in zip(table["rows"], board.tasks, strict=True):
+        row |= _task(board, task) | {"best": {k: sorted(task.best(kept[k])) for k in kept}}
     return {
         "status": " ".join(sentences.status(board)),
         "anchor": board.label(board.anchor),
-        "methods": board.methods,
-        "table": _table(grid, columns=[None, None, None, *methods]),
-        "legend": legend,
-        "tasks": [_task(board, task) for task in board.tasks],
+        "table": table,
+        "legend": sentences.task_legend(board.tasks, grid),
     }
 
 
 def _task(board: Leaderboard, task: Task) -> Json:
-    credit, kind = task.column.credit, task.column.task.capitalize()
+    entries = {method: task.entry(method) for method in grids.methods_on(board, [task])}
+    scored = {method: entry for method, entry in entries.items() if not entry.gap}
+    columns: list[Column] = [
+        ("score", task.metric.sign, {m: entry.summary.mean for m, entry in scored.items()}),
+        ("repeats", 1, {m: entry.repeats for m, entry in scored.items()}),
+        ("runs", 1, {m: entry.scored for m, entry in scored.items()}),
+        ("seconds", -1, {m: entry.runs.seconds for m, entry in scored.items()}),
+    ]
     sizes = [f"{count:,} {name}" for name, count in task.column.sizes.items()]
+    facts = "; ".join(filter(None, [task.column.task.capitalize(), *sizes]))
     return {
         "title": f"{grids.task_title(task)}, {task.table.setting}",
-        "about": f"{'; '.join(filter(None, [kind, *sizes]))}. Source: {credit}",
-        "table": _table(grids.task_details(board, task), rows=grids.methods_on(board, [task])),
+        "subtitle": f"{task.table.setting}, {grids.measure(task)}",
+        "sign": task.metric.sign,
+        "about": f"{facts}. Source: {task.column.credit}",
+        "details": _table(grids.task_details(board, task), [*entries], columns),
     }
 
 
-def _table(
-    grid: Grid, rows: list[str] | None = None, columns: list[str | None] | None = None
-) -> Json:
-    """`rows` and `columns` name the method of each, so that it can be hidden."""
-    cells = [
-        [
-            [entry.text, "best" if entry.bold else "reference" if entry.italic else ""]
-            for entry in row
-        ]
-        for row in grid.rows
-    ]
-    return {"header": grid.header, "cells": cells, "rows": rows, "columns": columns}
+def _table(grid: Grid, rows: list[str], columns: list[Column]) -> Json:
+    """Give a grid's rows and columns their names, and each cell the number that sorts it."""
+    columns = [("name", -1, {}), *columns]
+    heads = [(*column[:2], title) for column, title in zip(columns, grid.header, strict=True)]
+    body = []
+    for name, row in zip(rows, grid.rows, strict=True):
+        numbers = (_finite(values.get(name)) for *_, values in columns)
+        cells = [(cell.text, n, cell.italic) for cell, n in zip(row, numbers, strict=True)]
+        body.append({"name": name, "cells": cells})
+    return {"columns": heads, "rows": body}
 
 
 def _finite(value: object) -> object:
-    """JSON has no NaN."""
-    return None if isinstance(value, float) and math.isnan(value) else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
