@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -171,7 +171,7 @@ def _task(board: Leaderboard, task: Task) -> Json:
     }
 
 
-def _table(grid: Grid, rows: list[str], columns: list[Column]) -> Json:
+def _table(grid: Grid, rows: list[str], columns: Sequence[Column]) -> Json:
     """Give a grid's rows and columns their names, and each cell the number that sorts it."""
     columns = [("name", -1, {}), *columns]
     heads = [(*column[:2], title) for column, title in zip(columns, grid.header, strict=True)]
