@@ -26,6 +26,7 @@ BUILD = ROOT / "build" / "website"
 PUBLIC_MODULES = ("fewtab", "fewtab.nn", "fewtab.statistics")
 # It cannot keep its name, study.html, because the site makes that page from study.md.
 ARENA_PAGE = "reports/arena/explore.html"
+GUIDE = {"arena.md": "About the arena", "methods.md": "Methods", "glossary.md": "Glossary"}
 
 # Fenced code, inline code and escaped characters come first, so that no link is found in them.
 LINK = re.compile(
@@ -193,7 +194,22 @@ def write_arena_page(pages: Pages) -> None:
         stdout=subprocess.DEVNULL,
         check=True,
     )
-    shutil.copyfile(BUILD / "reports/arena/study.html", pages.folder / ARENA_PAGE)
+    text = (BUILD / "reports/arena/study.html").read_text("utf-8")
+    pages.write(ARENA_PAGE, with_site_links(text, pages.files))
+
+
+def with_site_links(text: str, files: set[str]) -> str:
+    """Point the links of the arena's page at the site's pages, and add links to the guide."""
+
+    def replace(match: re.Match[str]) -> str:
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(ARENA_PAGE), match[1]))
+        if f"{unquote(target)}.md" not in files:
+            raise SystemExit(f"{ARENA_PAGE} links to {match[1]}.md, which is not in the project.")
+        return f'href="{match[1]}.html"'
+
+    head, end, rest = text.partition("</nav>")
+    head += "".join(f'<a href="../../docs/{name}">{title}</a>' for name, title in GUIDE.items())
+    return re.sub(r'href="([^"]+)\.md"', replace, head) + end + rest
 
 
 def run_zensical(folder: Path, settings: dict[str, Any]) -> int:
