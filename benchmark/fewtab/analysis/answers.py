@@ -1,5 +1,6 @@
 """The answer to each of an experiment's questions, from one test over its datasets."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import product
@@ -123,11 +124,8 @@ def _gain(table: Table, verdict: Verdict) -> Gain:
     difference = published_difference(verdict.case, table.description)
     published = None if difference is None else metric.sign * difference
     if metric.relative:
-        _, rival = paired_means(table.scores[dataset, better], table.scores[dataset, worse]) or (
-            0,
-            0,
-        )
-        scale, theirs = abs(rival) or 1.0, table.published(dataset, worse)
+        means = paired_means(table.scores[dataset, better], table.scores[dataset, worse])
+        scale, theirs = abs(means[1] if means else 0) or 1.0, table.published(dataset, worse)
         gain = gain._replace(mean=gain.mean / scale, error=gain.error / scale)
         published = published / theirs[0] if published is not None and any(theirs[:1]) else None
     return Gain(dataset, gain, published, verdict.comparison.repeats == 1)
@@ -149,11 +147,14 @@ def _findings(answer: Answer, gains: list[Gain], family: int) -> Iterator[Findin
             estimate = pooled.over_these_datasets([gain.ours for gain in part])
         known = [gain.published for gain in part if gain.published is not None]
         published = fmean(known) if len(known) == len(part) else None
+        metric = table.metrics[part[0].dataset]
+        decision = pooled.decide(estimate, family, published)
+        least, most = (-math.inf, 1) if metric.relative else metric.difference_range
         yield Finding(
-            table.metrics[part[0].dataset],
+            metric,
             [gain.dataset for gain in part],
             estimate.mean,
             published,
-            pooled.decide(estimate, family, published),
+            decision._replace(low=max(decision.low, least), high=min(decision.high, most)),
             answer.question.unit == "repeat" and any(gain.one_split for gain in part),
         )

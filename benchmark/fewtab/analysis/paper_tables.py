@@ -14,6 +14,9 @@ from fewtab.statistics import summarise
 from fewtab.statistics.paired import differences
 from fewtab.statistics.verdicts import Case, published_difference
 
+#: A gain or a change keeps these flags of the entries that it is computed from.
+INHERITED = Flag.REDUCED | Flag.SAMPLE | Flag.FAILED | Flag.OUTDATED | Flag.OTHER_DATA
+
 
 class PaperCell(NamedTuple):
     ours: Entry
@@ -139,7 +142,7 @@ def _gain(table: Table, dataset: str, method: str, rival: str) -> Entry:
     gains = differences(table.scores[dataset, method], table.scores[dataset, rival])
     if not gains.values:
         return Entry(gap=Gap.NOT_RUN)
-    flags = (one.flags | other.flags) & (Flag.REDUCED | Flag.SAMPLE | Flag.FAILED | Flag.OUTDATED)
+    flags = (one.flags | other.flags) & INHERITED
     return one._replace(summary=summarise(gains), repeats=len(gains.repeats), flags=flags)
 
 
@@ -156,7 +159,7 @@ def _change(
     mean = fmean(abs(old.summary.mean - new.summary.mean) for old, new in pairs)
     flags = Flag.NONE
     for entry in (entry for pair in pairs for entry in pair):
-        flags |= entry.flags & (Flag.REDUCED | Flag.SAMPLE | Flag.FAILED)
+        flags |= entry.flags & INHERITED
     entry = Entry(NO_SUMMARY._replace(mean=mean), flags=flags)
     return PaperCell(entry, published, places=keys.places or 4)
 
