@@ -20,12 +20,13 @@ from fewtab.reporting.document import (
     section,
 )
 from fewtab.reporting.pages import answers, figures, paper, scores, setup, tests
+from fewtab.reporting.render.markdown import markdown
 from fewtab.utils.words import capitalised, counted
 
 #: By the name of its file, each linked page has a title and its blocks.
 Details = dict[str, tuple[str, Iterable[Block]]]
-#: Cautions beyond this many words are only on the page of the set-up.
-MOST_WORDS_OF_CAUTION = 150
+#: Cautions beyond this many words, or beyond the page's, are only on the page of the set-up.
+MOST_WORDS_OF_CAUTION, MOST_WORDS_BEFORE_THE_LINKS = 150, 520
 #: With more settings than this, the sentences that sum them up are gathered in a table.
 MOST_LEADS = 3
 VIEW = (
@@ -39,15 +40,16 @@ def pages(analysis: Analysis) -> tuple[list[Block], Details]:
     leading = [one for one in declared if not one.layout.own_page]
     shown = analysis.tables
     if any(one.ours for one in leading) and not analysis.asked:
-        shown = [table for table in shown if coverage.guests(table)]
+        shown = [table for table in shown if _has_additions(table)]
     blocks: list[Block] = [
         *answers.opening(found),
         Text(" ".join(_status(analysis, bool(leading)))),
     ]
     blocks += paper.tables(analysis, leading)
     if leading and not shown and not analysis.description.only_data:
+        main = analysis.stated(leading[0].layout.setting)
         blocks.append(
-            Text(" ".join(scores.references_ahead(analysis.stated(leading[0].layout.setting))))
+            Text(" ".join([*scores.references_ahead(main), *coverage.mixed_versions(main)]))
         )
     blocks += section("The gains", answers.picture(found), 2)
     blocks += figures.figures(analysis)
@@ -59,7 +61,8 @@ def pages(analysis: Analysis) -> tuple[list[Block], Details]:
         if gathered := len(shown) > MOST_LEADS:
             rows = [plain_row(table.setting, scores.lead(table)) for table in shown]
             blocks += section("The settings", [Grid(["Setting", "Result"], rows, words=2)], 2)
-        blocks += [*scores.settings(analysis, shown, not gathered), cautions(analysis, shown)]
+        blocks += scores.settings(analysis, shown, not gathered)
+        blocks.append(cautions(analysis, shown, blocks))
         if shown != analysis.tables:
             details["scores"] = "All scores", scores.settings(analysis, analysis.tables)
         full = [*section("Answers", answers.in_full(found), 2), *tests.page(analysis)]
@@ -93,9 +96,12 @@ def assembled(
     return [Title(description.title, 1), opening, *blocks], closing, linked
 
 
-def cautions(analysis: Analysis, tables: Iterable[Table]) -> Bullets:
+def cautions(analysis: Analysis, tables: Iterable[Table], above: Iterable[Block] = ()) -> Bullets:
+    prose = markdown(block for block in above if not isinstance(block, Grid))
+    used = len(f"{analysis.description.introduction} {prose}".split())
+    room = min(MOST_WORDS_OF_CAUTION, MOST_WORDS_BEFORE_THE_LINKS - used)
     found, words = scores.cautions(analysis, tables), 0
-    kept = [text for text in found if (words := words + len(text.split())) <= MOST_WORDS_OF_CAUTION]
+    kept = [text for text in found if (words := words + len(text.split())) <= room]
     if rest := len(found) - len(kept):
         kept.append(f"The page on the set-up has {counted(rest, 'more caution')} on these scores.")
     return Bullets(kept)
@@ -104,6 +110,13 @@ def cautions(analysis: Analysis, tables: Iterable[Table]) -> Bullets:
 def incomplete(analysis: Analysis) -> Iterator[str]:
     if count := len(coverage.due(analysis)):
         yield f"The study is incomplete, as runs are still due in {counted(count, 'cell')}."
+
+
+def _has_additions(table: Table) -> bool:
+    """Say whether a user added a method, a dataset or the whole setting to a paper's experiment."""
+    about, planned = table.description, {*table.heading.datasets}
+    known = [*about.named()["settings"], *(s.setting for s in (*about.claims, *about.published))]
+    return bool(coverage.guests(table) or {*table.datasets} - planned or table.setting not in known)
 
 
 def _status(analysis: Analysis, has_paper_table: bool) -> Iterator[str]:
