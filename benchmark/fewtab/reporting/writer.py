@@ -44,9 +44,10 @@ def write(
     kept = {*files, *pages}
     for page, blocks in (pages | {path: first}).items():
         kept |= write_page(page, blocks, path.parent, f"{path.stem}-")
-    for old in {file for folder in beside.values() for file in folder.glob("*")} - kept:
-        is_table = old.parent == beside["tables"] and old.suffix in (".tex", ".csv")
-        if is_table or is_ours(old):
+    found = {file for folder in beside.values() for file in folder.glob("*")}
+    for old in found - kept:
+        pair = {beside["tables"] / f"{old.stem}{suffix}" for suffix in (".tex", ".csv")}
+        if (old in pair and pair <= found) or is_ours(old):  # A table of ours has both files.
             old.unlink(missing_ok=True)
     remove_pictures(
         [*path.parent.glob(f"{path.stem}-*.png"), *beside["details"].glob("*.png")], kept

@@ -9,7 +9,16 @@ from fewtab.analysis.coverage import places
 from fewtab.analysis.selection import Analysis
 from fewtab.analysis.table import Table
 from fewtab.reporting import formatting
-from fewtab.reporting.document import Block, Bullets, Grid, Picture, Text, plain_row, section
+from fewtab.reporting.document import (
+    Block,
+    Bullets,
+    Grid,
+    Picture,
+    Text,
+    flags_in,
+    plain_row,
+    section,
+)
 from fewtab.reporting.formatting import NOTHING, number, p_value, with_interval
 from fewtab.reporting.pages import scores
 from fewtab.reporting.places import file_name
@@ -94,7 +103,7 @@ def rankings(table: Table) -> Iterator[Ranks]:
             text = f"The ranks are over {count}, on the runs in common."
             absent = [table.title(one) for one in among if one not in standing.datasets]
             absent += [table.label(one) for one in table.compared if one not in standing.ranks]
-            text += f" They leave out {listed(absent)} for missing runs." * bool(absent)
+            text += f" They leave out {listed(absent)} for lack of such runs." * bool(absent)
             yield Ranks(file, standing, text)
 
 
@@ -150,13 +159,13 @@ def _intervals(table: Table) -> Iterator[Block]:
             found, with_interval(mean, low, high, table.columns[dataset].places)
         )
 
-    yield scores.grid(table, entry, table.methods)
+    yield (grid := scores.grid(table, entry, table.methods))
     metrics = formatting.metric_names(table.shown_metrics)
-    text = f"Each cell gives the mean {metrics} with its 95% interval."
-    text += f" It comes from the {REPEATED_TEST}." * table.repeated
+    source = f", from the {REPEATED_TEST}" * table.repeated
+    text = f"Each cell gives the mean {metrics} with its 95% interval{source}."
     if any(one.repeats == 1 for one in table.scored.values()):
         text += " An interval from one repeat holds only for that split, and for its checkpoint."
-    yield Text(text)
+    yield Text(f"{text} {formatting.marks_sentence(flags_in(grid))}")
 
 
 def _differences(table: Table) -> Iterator[Block]:

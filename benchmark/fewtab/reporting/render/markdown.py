@@ -31,7 +31,7 @@ def _block(block: Block) -> str:
             marked = f"{stars}{escape(text)}{stars}"
             return f"[{marked}]({quote(link)})" if link else marked
         case Paragraph(parts):
-            return re.sub(r" (?=[.,](?: |$))", "", " ".join(filter(None, map(_block, parts))))
+            return " ".join(filter(None, map(_block, parts)))
         case Bullets(items):
             lines = (escape(item) if isinstance(item, str) else _block(item) for item in items)
             return "\n".join(f"- {line}" for line in lines)

@@ -1,6 +1,5 @@
 """Blocks in a terminal."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise
 
@@ -36,20 +35,14 @@ def show(console: Console, blocks: Iterable[Block], said: Collection[str] = ()) 
 
 def _styled(item: str | Text | Paragraph) -> rich.text.Text:
     if isinstance(item, Paragraph):
-        parts = [part for part in item.parts if part.text]
-        return rich.text.Text.assemble(
-            *(
-                rich.text.Text(" " if i and not re.match("[.,]", part.text) else "") + _styled(part)
-                for i, part in enumerate(parts)
-            )
-        )
+        return rich.text.Text(" ").join(_styled(part) for part in item.parts if part.text)
     text = Text(item) if isinstance(item, str) else item
     return rich.text.Text(
         text.text.strip(), "bold" if text.bold else "italic" if text.italic else ""
     )
 
 
-def _tables(grid: Grid, room: int) -> Iterator[rich.table.Table]:
+def _tables(grid: Grid, width: int) -> Iterator[rich.table.Table]:
     """Divide a wide grid into tables that fit, each of which repeats the rows' names."""
     widths = [
         GAP
@@ -57,18 +50,24 @@ def _tables(grid: Grid, room: int) -> Iterator[rich.table.Table]:
         for i, name in enumerate(grid.header)
     ]
     names = [*range(grid.words)]
-    parts, room = [names.copy()], room - sum(min(widths[i], LONGEST_NAME) for i in names)
+    parts, room = [names.copy()], width - sum(min(widths[i], LONGEST_NAME) for i in names)
     for column in range(grid.words, len(widths)):
         if (taken := parts[-1][grid.words :]) and sum(widths[i] for i in (*taken, column)) > room:
             parts.append(names.copy())
         parts[-1].append(column)
     for part in parts:
         table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False)
+        # Only the names give way where the terminal is too narrow.
+        spare = max(width - sum(widths[i] for i in part[1:]) - GAP, 1) if names == [0] else None
         for i in part:
             side: rich.console.JustifyMethod = "left" if i < grid.words else "right"
-            least = None if i < grid.words else widths[i] - GAP
+            least, most = (None, spare) if i < grid.words else (widths[i] - GAP, None)
             table.add_column(
-                _styled(grid.header[i]), justify=side, overflow="fold", min_width=least
+                _styled(grid.header[i]),
+                justify=side,
+                overflow="fold",
+                min_width=least,
+                max_width=most,
             )
         for row in grid.rows:
             table.add_row(*(_styled(row[i]) for i in part))
