@@ -82,3 +82,14 @@ def results(*cells, compare_to=None, metric="accuracy", metrics=None, **descript
         metrics=metrics or {},
         cells=list(cells),
     )
+
+
+def duel(gain, error, dataset="d", level=0.5, subsets=10, **more):
+    """Cells of `a` and `b`, whose paired difference has exactly this mean and standard error."""
+    noise = np.linspace(-1, 1, subsets)[:, None]
+    noise *= subsets**0.5 / noise.std(ddof=1)
+    base = np.full((subsets, 1), float(level))
+    return [
+        cell("a", base + gain + error * noise, dataset, **more),
+        cell("b", base, dataset, **more),
+    ]

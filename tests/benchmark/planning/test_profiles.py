@@ -94,3 +94,23 @@ def test_a_setting_can_have_its_own_counts_for_some_methods_and_datasets():
     ]:
         with pytest.raises(InputError, match="Did you mean"):
             plan(Request(write("e.toml", text.replace(right, wrong))))
+
+
+def test_a_setting_can_skip_cells_unless_the_user_names_their_method():
+    text = """
+        references = []
+        datasets = ["iris", "wine"]
+        methods = ["svm", "linear"]
+        settings = [{ protocol.shots = 1 }, { protocol.shots = 2 }]
+        [profiles.study]
+        repeats = 1
+        setting_counts = [{setting = "2-shot", methods = ["svm"], datasets = ["wine"], skip = true}]
+    """
+    skipped = "wine", "2-shot", "svm"
+    for options, count, is_run in [
+        ({}, 7, False),
+        ({"datasets": ("wine",)}, 3, False),
+        ({"methods": ("svm",)}, 4, True),
+    ]:
+        found = {one.cell.address for one in planned(text, **options)}
+        assert (len(found), skipped in found) == (count, is_run)
