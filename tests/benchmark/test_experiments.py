@@ -17,7 +17,7 @@ from fewtab.datasets.catalogue.fingerprints import feature_names
 from fewtab.execution import runner
 from fewtab.planning import methods
 from fewtab.plugins import registry, specs
-from fewtab.reporting import report
+from tests.benchmark.reporting.pages import every_page, prose, write_report
 from tests.helpers import FURTHER, TINY
 
 SMALL = {spec.base: spec.parameters for spec in map(specs.parse, TINY + FURTHER)}
@@ -70,14 +70,15 @@ def test_it_runs_and_reports_every_method_and_figure(tiny, name):
     assert {(c.setting, m) for c in listed.claims for m in (*c.better, *c.worse)} <= ran
     assert {(p.setting, method) for p in listed.published for method in p.figures} <= ran
 
-    path = report.write(outcome.results, Path("reports")).path
-    text = path.read_text("utf-8")
+    path = write_report(outcome.results).path
+    text = every_page(path)
+    assert len(prose(path.read_text("utf-8")).split()) <= 600
     pictures = re.findall(r"!\[.*\]\((.*)\)", text)
-    assert all(path.with_name(picture).is_file() for picture in pictures)
+    assert all(path.with_name(Path(picture).name).is_file() for picture in pictures)
     assert sum("-figure-" in picture for picture in pictures) == sum(
         f.kind != "ranks" for f in listed.figures
     )
-    assert ("Beside the published" in text) == bool(listed.published)
+    assert ("published figure follows" in text) == bool(listed.published or listed.published_data)
 
 
 @pytest.mark.parametrize("name", experiment.built_in())

@@ -124,7 +124,7 @@ def test_scores_from_before_a_column_was_dropped_no_longer_count():
     fewtab.run("fewshot", "t.csv", "linear", **SMALL)
     fewtab.run("fewshot", "t.csv", "svm", drop="leak", **SMALL | {"reports": "out"})
     text = Path("out/fewshot/laptop.md").read_text("utf-8")
-    assert "Best mean on t.csv:y: SVM" in text
+    assert "SVM has the best mean on t.csv:y." in text
     assert re.findall(r"^\| (\w+) .*†", text, re.MULTILINE)[0] == "Linear"
 
 

@@ -16,11 +16,14 @@ import tomli_w
 from safetensors import safe_open
 
 import fewtab
+from fewtab.analysis.selection import select
 from fewtab.config.options import Request
 from fewtab.execution import runner
 from fewtab.plugins import loading, registry, specs
-from fewtab.reporting import formats, front, report, table_files
+from fewtab.reporting import report, writer
+from fewtab.reporting.pages import front
 from fewtab.reporting.plots import canvas
+from fewtab.reporting.render.csv import csv
 from fewtab.results import locating, selection
 from fewtab.tracking import comparing, trends
 from fewtab.tracking.gate import Tolerance
@@ -67,7 +70,7 @@ def experiment_files():
         plan = runner.prepare(Request("e.toml", device="cpu"), offline=True).plan
         results = plan.results([cell.so_far() for cell in plan.cells])
         type(results).model_validate_json(results.model_dump_json())
-        report.write(results, Path("reports"))
+        report.write(select(results), Path("reports"))
 
     return attempt
 
@@ -96,21 +99,21 @@ def results_files():
         (results,) = locating.find(Path("results"), None, None)
         match rng.randrange(6):
             case 0:
-                formats.csv(selection.shown(results).frame()).encode()
+                csv(selection.shown(results).frame()).encode()
             case 1:
-                front.write([results], Path("reports"))
+                front.write([select(results)], Path("reports"))
             case 2:
                 comparing.compare(
                     "e", "laptop", sound, Path("results"), Path("reports"), Tolerance()
                 )
             case _:
-                report.write(results, Path("reports"))
+                report.write(select(results), Path("reports"))
 
     def attempt(rng):
         with ExitStack() as patches:
             if rng.random() > 0.02:  # these two take most of the time
                 patches.enter_context(mock.patch.object(canvas, "save"))
-                patches.enter_context(mock.patch.object(table_files, "write"))
+                patches.enter_context(mock.patch.object(writer, "grid_csv", return_value=""))
             (nights if rng.random() < 0.15 else stored)(rng)
 
     return attempt

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from tests.benchmark.reporting.pages import linked
 from tests.helpers import command, write
 
 SMALL = ["run", "tabtoken-table1", "-d", "iris", "-m", "svm", "--subsets", "3"]
@@ -167,9 +168,7 @@ def test_with_no_network_table_1_says_so_once_and_goes_on():
     done = command("run", "tabtoken-table1", timeout=30)
     assert done.returncode == 0
     assert done.stderr.count("cannot be reached") == done.stderr.count("Downloading") == 1
-    assert "fewtab fetch volume" in Path("reports/tabtoken-table1/laptop.md").read_text(
-        "utf-8"
-    ).replace("\\", "")
+    assert "fewtab fetch volume" in linked("setup", "reports/tabtoken-table1/laptop.md")
 
 
 def test_a_dry_run_names_what_is_missing(cli):

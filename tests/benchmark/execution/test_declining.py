@@ -2,7 +2,7 @@
 
 import pytest
 
-from fewtab.reporting.views import Views
+from fewtab.analysis.selection import select
 from tests.helpers import cell_of, run, write
 
 PLUGIN = """
@@ -52,8 +52,7 @@ ONE_TABLE = 'references = []\n[[settings]]\nprotocol = { kind = "single-table" }
 
 
 def failed(results):
-    views = Views(results)
-    return {method for name in results.settings for _, method in views.leading(name).failed}
+    return {method for table in select(results).every for _, method in table.failed}
 
 
 def plugins(*names):

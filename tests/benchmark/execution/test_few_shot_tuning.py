@@ -11,9 +11,9 @@ from fewtab.execution.cross_validation import folds
 from fewtab.execution.tuning import candidates
 from fewtab.plugins import specs
 from fewtab.protocols.fewshot import FewShot
-from fewtab.reporting import report
 from fewtab.results.cell import Tuning
 from tests import plugins
+from tests.benchmark.reporting.pages import all_of
 from tests.helpers import TRANSFORMER, dataset, frame, run, scores
 
 NEIGHBOURS = "sklearn.neighbors:KNeighborsRegressor"
@@ -27,10 +27,6 @@ def table(tables):
     plugins.SEEN.clear()
     tables["iris"] = dataset(frame(classes=0), regression=True)
     return tables["iris"]
-
-
-def text_of(results):
-    return report.write(results, Path("reports")).path.read_text("utf-8")
 
 
 def rmse(k, train, test):
@@ -58,9 +54,9 @@ def test_each_run_takes_what_scikit_learns_cross_validation_prefers(table, scali
         toml = f"references = []\n{TWELVE}protocol.scaling = '{scaling}'"
         plain = run(f"{NEIGHBOURS}[n_neighbors={k}]", toml=toml, subsets=6, results=Path(str(k)))
         assert cell.runs[subset].scores == plain.cells[0].runs[subset].scores
-    text = text_of(results)
+    text = all_of(results)
     assert "is tuned by cross-validation within each support set" in text
-    assert f"| {max(map(chosen.count, chosen))} of 6 runs |" in text
+    assert f"(in {max(map(chosen.count, chosen))} of 6 runs) |" in text
 
 
 def test_a_search_on_validation_rows_scores_the_first_support_sets_there(table):
@@ -73,7 +69,7 @@ def test_a_search_on_validation_rows_scores_the_first_support_sets_there(table):
     assert tried.pop(99) is None and tried == pytest.approx(means)
     best, data = min(means, key=means.get), split.data("train", 0, [1])
     assert cell.runs[1].scores["rmse"] == pytest.approx(rmse(best, data.trains[0], data.test))
-    assert "is tuned on labelled validation rows, and so with more labels" in text_of(results)
+    assert "is tuned on labelled validation rows, and so with more labels" in all_of(results)
 
 
 @pytest.mark.parametrize("where", ["", VALIDATION])
@@ -127,7 +123,7 @@ def test_one_shot_is_not_tuned_and_the_report_says_so(tables):
     tables["iris"] = dataset()
     results = run("linear", toml="references = []\nspaces.linear.C = [0.1, 9.0]", shots=(1,))
     assert results.cells[0].recipe.tuning is None
-    assert "linear is not tuned in 1-shot: one shot leaves none to hold out." in text_of(results)
+    assert "linear is not tuned in 1-shot: one shot leaves none to hold out." in all_of(results)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """What a method that declares `frame` is given."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,9 +8,9 @@ import fewtab
 from fewtab import Method
 from fewtab.checking import check
 from fewtab.protocols.fewshot import FewShot
-from fewtab.reporting import report
 from fewtab.utils.hashing import shuffled
 from tests import plugins
+from tests.benchmark.reporting.pages import text_of
 from tests.helpers import dataset, frame, run
 
 RAW = "tests.plugins:RawReader"
@@ -57,7 +55,7 @@ def test_every_table_has_its_own_raw_rows_and_no_more(tables, seen):
     assert not hasattr(test, "y") and test.frame.index.tolist() == list(range(len(split.test)))
     assert {"x", "y"} <= set(test.frame["c5"])  # two rows that encoding makes equal
     assert np.corrcoef(test.numbers[:, 0], test.frame["n2"].fillna(0.5))[0, 1] > 0.999
-    text = report.write(results, Path("reports")).path.read_text("utf-8")
+    text = text_of(results)
     assert "| RawReader (reads frame, upstream, unlabelled) |" in text
 
 

@@ -1,13 +1,12 @@
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from fewtab.evaluation.diagnostics import noise_spread, pair_cosine
 from fewtab.protocols.supervised import Supervised, SupervisedSplit
-from fewtab.reporting import report
 from tests import plugins
+from tests.benchmark.reporting.pages import page_of
 from tests.helpers import dataset, frame, run, scores
 
 DIAL = "tests.plugins:Dial"
@@ -50,8 +49,8 @@ def test_the_best_trial_on_validation_rows_makes_every_run_and_all_trials_are_st
     assert dial.repeats[0].chosen["shift"] == best
     assert [rows for _, rows in plugins.SEEN[:-2]] == [60] * (14 - len(failed))
     assert plugins.SEEN[-2:] == [(best, 80)] * 2
-    text = report.write(results, Path("reports")).path.read_text("utf-8")
-    assert "from 14 trials each. Not tuned: svm." in text
+    text = page_of(results, "setup")
+    assert "from 14 trials each. We do not tune svm." in text
     assert f"shift {best:.3g}" in text
 
 

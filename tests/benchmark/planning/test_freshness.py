@@ -246,7 +246,7 @@ def test_cells_of_an_earlier_protocol_are_marked_and_never_lead():
     run("svm", toml=toml.format(5), datasets=["wine"])
     fewtab.run(write("trial.toml", toml.format(1)), "wine", "linear", subsets=2)
     text = Path("reports/trial/laptop.md").read_text("utf-8")
-    assert "Best mean on Wine: linear" in text
+    assert "linear has the best mean on Wine." in text
     assert "†" in next(line for line in text.splitlines() if line.startswith("| svm"))
 
 

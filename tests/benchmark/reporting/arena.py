@@ -19,7 +19,7 @@ METHODS = {
     "pooled-trees": ("Pooled trees", 0.03, 0.6, ("upstream",)),
     "tabtoken": ("TabToken", -0.01, 2.0, ()),
     "transtab": ("TransTab", 0.0, 4.0, ("frame",)),
-    "carryover": ("Carryover (ours)", 0.05, 0.2, ()),
+    "carryover": ("Carryover", 0.05, 0.2, ()),
 }
 REFERENCES = {
     "constant": ("Constant", -0.2, 0.001, ()),

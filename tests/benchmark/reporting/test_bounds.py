@@ -5,12 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from fewtab import Metric, statistics
-from fewtab.reporting.api import Report
-from fewtab.reporting.plots import canvas, forest
-from fewtab.reporting.views import Views
+from fewtab import Metric, Report, statistics
+from fewtab.reporting.plots import canvas
 from fewtab.results.narrowing import EVERYTHING
-from tests.benchmark.reporting.pages import text_of
+from tests.benchmark.reporting.pages import page_of, text_of
 from tests.made_up import cell, results
 
 #: Three repeats that differ so much that Student's interval is over two units wide.
@@ -34,9 +32,9 @@ def test_a_built_in_metric_has_its_own_range(metric, expected):
 
 def test_tables_and_frames_cut_off_scores_and_differences():
     stored = pair(claims=[CLAIM])
-    text, frame = text_of(stored), stored.frame()
-    assert "0.6000 (0.0000, 1.0000)" in text and "+0.1000 (−1.0000, +1.0000)" in text
-    assert "+0.1000 (−1.0000 to +1.0000)" in text
+    text, frame = page_of(stored, "tests"), stored.frame()
+    assert "0.6000 (0.0000 to 1.0000)" in text
+    assert text.count("+0.1000 (−1.0000 to +1.0000)") == 2  # as a claim, and as a difference
     assert statistics.summary(frame).loc[0, ["low", "high"]].tolist() == [0, 1]
     assert statistics.comparisons(frame, "b").loc[0, ["low", "high"]].tolist() == [-1, 1]
     found = Report(stored, EVERYTHING, ()).scores().iloc[0]
@@ -54,11 +52,13 @@ def test_figures_draw_each_end_where_it_is(monkeypatch):
     curve = {"kind": "curve", "title": "C", "settings": ["5-shot"], "axis": "Shots", "x": ["5"]}
     stored = pair(claims=[CLAIM], figures=[curve])
     assert bars(Report(stored, EVERYTHING, ()).figure(), 0) == pytest.approx([0, 1, 0, 1])
-    views = Views(stored)
-    assert bars(forest.plot([(views, views.verdicts[0])]).figure(), 0) == pytest.approx([-1, 1])
     text_of(stored)
     (plot,) = (canvas.Plot(*one) for one in drawn if one[0].__module__.endswith("curves"))
     assert bars(plot.figure(), 1) == pytest.approx([0, 1, 0, 1])
+
+
+def test_a_pooled_gain_stays_within_what_the_metric_allows():
+    assert "The gain is 10.0 points of accuracy (−100.0 to 100.0)" in text_of(pair(claims=[CLAIM]))
 
 
 @pytest.mark.parametrize(

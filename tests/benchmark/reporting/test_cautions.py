@@ -7,7 +7,7 @@ import pytest
 
 import fewtab
 from fewtab.datasets.leaks.copies import table_digest
-from tests.benchmark.reporting.pages import row
+from tests.benchmark.reporting.pages import linked, row
 from tests.helpers import dataset, frame
 
 pytestmark = pytest.mark.usefixtures("inline")
@@ -15,9 +15,9 @@ NEAREST = "sklearn.neighbors:KNeighborsClassifier[n_neighbors=1]"
 
 
 def report(experiment, tables, methods, seeds=1, **options):
-    """The runs, and the report down to its first picture."""
+    """The runs, and the report's first page."""
     runs = fewtab.run(experiment, tables, methods, seeds=seeds, target="y", **options)
-    return runs, Path(f"reports/{experiment}/laptop.md").read_text("utf-8").partition("![")[0]
+    return runs, Path(f"reports/{experiment}/laptop.md").read_text("utf-8")
 
 
 def test_a_constant_prediction_is_marked_in_its_cell_and_in_the_export():
@@ -36,7 +36,7 @@ def test_one_table_under_several_names_counts_once():
     _, text = report("supervised", tables, ["linear", "svm"], seeds=2)
     assert "table 1:y, table 2:y and table 3:y are the same table" in text
     assert "over 2 datasets" in text and "Of 2 comparisons" in text
-    assert "Over 2 datasets." in Path("reports/supervised/laptop.md").read_text("utf-8")
+    assert "ranks are over 2 datasets" in linked("tests", "reports/supervised/laptop.md")
 
 
 def test_tables_with_the_same_columns_in_other_rows_differ():

@@ -11,17 +11,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fewtab import Metric, statistics
-from fewtab.reporting import answers, report
-from fewtab.reporting.api import Report
-from fewtab.reporting.rated.leaderboard import Selection
-from fewtab.reporting.rated.leaderboards import Leaderboards
-from fewtab.reporting.views import Views
-from fewtab.results import selection
+from fewtab import Metric, Report, statistics
+from fewtab.analysis.answers import answers
+from fewtab.analysis.leaderboard import Leaderboard, Subset
+from fewtab.analysis.selection import select
 from fewtab.results.narrowing import EVERYTHING
 from fewtab.results.runs import PENDING_MESSAGE, raised, unscored
 from fewtab.results.schema import StoredMetric
-from tests.benchmark.reporting.pages import row, text_of
+from tests.benchmark.reporting.pages import row, text_of, write_report
 from tests.made_up import cell, recipe, results
 
 NOISE = np.random.default_rng(0).normal(0, 0.002, (3, 8, 1))
@@ -59,7 +56,7 @@ def trial(lose, count=None, **description):
 
 
 def ratings(stored):
-    return Leaderboards(stored, Views(stored)).leading.ranking(Selection()).ratings
+    return Leaderboard(select(stored)).ranking(Subset()).ratings
 
 
 def standing_of(frame):
@@ -71,7 +68,7 @@ def standing_of(frame):
 @pytest.mark.parametrize("how", FAILURES)
 def test_a_failed_cell_loses_ranks_last_and_has_no_bold_or_mark(how, count):
     stored = trial(FAILURES[how], count)
-    view, rated = Views(stored).leading("5-shot"), ratings(stored)
+    view, rated = select(stored).leading("5-shot"), ratings(stored)
     assert view.standing.ranks == rated.standing.ranks == {"top": 2, "middle": 1.5, "low": 2.5}
     assert view.standing.records["top"] == (1, 0, 1)
     assert rated.win_rates["top", "low"] == 0.5 and not rated.methods["top"].partial
@@ -87,7 +84,7 @@ def test_a_failed_cell_loses_ranks_last_and_has_no_bold_or_mark(how, count):
 @pytest.mark.parametrize("how", GAPS)
 def test_a_gap_costs_no_match_and_no_rank(how):
     stored = trial(GAPS[how])
-    view, rated = Views(stored).leading("5-shot"), ratings(stored)
+    view, rated = select(stored).leading("5-shot"), ratings(stored)
     assert not view.failed and view.standing.ranks.get("top", 1) == 1
     assert rated.win_rates["top", "low"] == 1 and rated.methods["top"].partial
     assert standing_of(stored.frame()).ranks == view.standing.ranks
@@ -127,7 +124,7 @@ def test_a_baseline_that_failed_beats_nobody_and_can_still_be_beaten():
 @pytest.mark.parametrize("count", [1, None])
 def test_failing_does_not_shrink_the_family_of_tests(count):
     def p(lose):
-        return Views(trial(lose, count)).leading("5-shot").comparisons["d", "low"][1]
+        return select(trial(lose, count)).leading("5-shot").tests["d", "low"].p
 
     assert p(FAILURES["failed"]) >= p(lambda run: run)
 
@@ -135,7 +132,7 @@ def test_failing_does_not_shrink_the_family_of_tests(count):
 def test_a_failure_loses_one_repeats_matches_and_the_whole_cells_rank():
     cells = [cell(name, [level + NOISE[0]] * 4) for name, level in (("a", 0.9), ("b", 0.5))]
     stored = results(losing(cells[0], FAILURES["failed"], 8), cells[1], compare_to="a")
-    rated, view = ratings(stored), Views(stored).leading("5-shot")
+    rated, view = ratings(stored), select(stored).leading("5-shot")
     assert rated.win_rates["a", "b"] == 0.75
     assert rated.standing.ranks == view.standing.ranks == {"a": 2, "b": 1}
     assert view.best("d", "ab") == ["b"]
@@ -144,7 +141,7 @@ def test_a_failure_loses_one_repeats_matches_and_the_whole_cells_rank():
 def test_a_metric_that_no_method_has_in_a_repeat_is_no_failure():
     cells = [cell(name, [level + NOISE[0]] * 2) for name, level in (("a", 0.9), ("b", 0.5))]
     stored = results(*(losing(one, FAILURES["undefined"], 8) for one in cells))
-    assert not Views(stored).leading("5-shot").failed
+    assert not select(stored).leading("5-shot").failed
 
 
 @pytest.mark.parametrize(("count", "failed"), [(None, False), (1, True)])
@@ -153,13 +150,13 @@ def test_only_a_method_that_never_gives_probabilities_may_lack_them(count, faile
     a, b = (cell(name, 0.5 + NOISE[0], metric="m@1") for name in "ab")
     a = losing(a, lambda run: run._replace(scores={"m@1": None}), count)
     stored = results(a, b, metric="m", metrics={"m": StoredMetric(key="m@1", definition=metric)})
-    assert bool(Views(stored).leading("5-shot").failed) == failed
+    assert bool(select(stored).leading("5-shot").failed) == failed
 
 
 def test_an_edit_that_fails_does_not_keep_the_earlier_codes_rank():
     edited = cell("a", np.nan + NOISE[0], recipe=recipe(code="edited"), requested=2)
-    stored = selection.shown(results(cell("a", 0.9 + NOISE[0]), edited, cell("b", 0.5 + NOISE[1])))
-    assert Views(stored).leading("5-shot").best("d", "ab") == ["b"]
+    stored = results(cell("a", 0.9 + NOISE[0]), edited, cell("b", 0.5 + NOISE[1]))
+    assert select(stored).leading("5-shot").best("d", "ab") == ["b"]
     assert ratings(stored).win_rates["a", "b"] == 0
 
 
@@ -170,7 +167,7 @@ def test_a_method_that_always_fails_is_rated_last_on_every_page(pictures):
         for name, level in (("broken", np.nan), ("linear", 0.5), ("good", 0.7))
     ]
     stored = results(*cells, rated_against="linear")
-    written = report.write(stored, Path("reports"), html=True)
+    written = write_report(stored, html=True)
     text = written.path.read_text("utf-8")
     assert row(text, "broken")[1:] == ["0%", "3.0", "–", "–", "2"]
     assert "good has the highest rating" in text
@@ -187,17 +184,17 @@ def test_a_method_that_always_fails_is_rated_last_on_every_page(pictures):
 )
 def test_no_verdict_goes_to_a_method_that_failed(better, worse, count, words):
     claim = {"setting": "5-shot", "better": [better], "worse": [worse], "datasets": ["d", "e"]}
-    views = Views(trial(FAILURES["declined"], count, claims=[claim]))
-    assert [verdict.word for verdict in views.verdicts] == words
-    assert views.verdicts[1].family == 2
-    assert answers.answer(views.verdicts).startswith("Failed runs leave this open")
-    assert answers.effects(views, views.verdicts) == []
+    analysis = select(trial(FAILURES["declined"], count, claims=[claim]))
+    assert [verdict.word for verdict in analysis.verdicts] == words
+    assert analysis.verdicts[1].family == 2
+    (answer,) = answers(analysis)
+    assert not answer.findings and answer.obstacle.methods == ("top",)
 
 
 def test_a_verdict_can_go_against_a_method_that_failed():
     claim = {"setting": "5-shot", "better": ["a"], "worse": ["b"], "datasets": ["d"]}
     behind = losing(cell("a", 0.5 + NOISE[0]), FAILURES["failed"], 1)
-    (verdict,) = Views(results(behind, cell("b", 0.9 + NOISE[1]), claims=[claim])).verdicts
+    (verdict,) = select(results(behind, cell("b", 0.9 + NOISE[1]), claims=[claim])).verdicts
     assert verdict.word == "contradicted"
 
 
@@ -206,7 +203,7 @@ def test_failures_outweigh_more_numerous_small_wins_in_wilcoxons_test():
     cells += [cell("a", [[math.nan if i < 29 else 0.6]], f"d{i}") for i in range(60)]
     figure = {"kind": "ranks", "title": "Ranks", "settings": ["5-shot"]}
     stored = results(*cells, compare_to="b", figures=[figure])
-    assert Views(stored).leading("5-shot").standing.records["a"] == (31, 0, 29)
+    assert select(stored).leading("5-shot").standing.records["a"] == (31, 0, 29)
     assert any(entry.strip("*").endswith("▼") for entry in row(text_of(stored), "5-shot"))
 
 
@@ -219,7 +216,7 @@ def test_whichever_runs_fail_a_method_gains_nothing(seed):
     def figures():
         cells = [cell("abc"[m], tables[m, d], f"d{d}") for m, d in np.ndindex(3, 3)]
         stored = results(*cells, compare_to="c", rated_against="c")
-        view, rated = Views(stored).leading("5-shot"), ratings(stored)
+        view, rated = select(stored).leading("5-shot"), ratings(stored)
         found = [rated.methods["a"].elo, rated.methods["a"].win_rate]
         found += [-view.standing.ranks["a"], -rated.standing.ranks["a"]]
         return np.array(found + ["a" in view.best(name, "abc") for name in view.datasets])

@@ -11,11 +11,11 @@ import pytest
 from matplotlib.figure import Figure
 
 import fewtab
-from fewtab.reporting import report
 from fewtab.reporting.plots import training
 from fewtab.results.narrowing import EVERYTHING
 from fewtab.statistics import Standing
 from fewtab.statistics.ranks import critical_difference, groups
+from tests.benchmark.reporting.pages import linked, write_report
 from tests.helpers import write
 from tests.latex import needs_latex, text_in
 from tests.made_up import cell, results
@@ -100,7 +100,7 @@ def test_a_figure_that_cannot_be_drawn_says_why(kind, stored, message):
 @needs_latex
 def test_each_picture_is_also_pdf_and_svg_with_its_text_as_text(pictures):
     name = r"$\frac{ <b>&"
-    report.write(ordered([name, "b", "c"], 2), Path("reports"))
+    write_report(ordered([name, "b", "c"], 2))
     pngs = sorted(FOLDER.glob("*.png"))
     assert [path.stem for path in pngs] == ["laptop-5-shot", "laptop-ranks-5-shot"]
     for path in pngs:
@@ -110,12 +110,12 @@ def test_each_picture_is_also_pdf_and_svg_with_its_text_as_text(pictures):
 
 def test_pictures_are_the_same_each_time_and_go_with_what_they_showed(pictures):
     for folder in ("reports", "again"):
-        report.write(ordered("abc", 2), Path(folder))
+        write_report(ordered("abc", 2), folder=folder)
     first, second = (
         {p.name: p.read_bytes() for p in f.glob("*.*")} for f in (FOLDER, Path("again/e"))
     )
     assert first == second and len(first) == 7
-    report.write(ordered("ab", 2), Path("reports"))
+    write_report(ordered("ab", 2))
     assert [*FOLDER.rglob("*ranks*")] == []
 
 
@@ -147,13 +147,13 @@ LOGGING = """
 
 def test_the_report_plots_what_a_method_logs(inline, pictures):
     fewtab.run("fewshot", "iris", [f"{write('logs.py', LOGGING)}:Logs", "svm"], seeds=1, subsets=2)
-    text = Path("reports/fewshot/laptop.md").read_text("utf-8")
+    text = linked("setup", "reports/fewshot/laptop.md")
     assert "not finite are left out, for Logs on Iris." in text
     for stage, name, values in [
         ("pretraining", "upstream_loss", [9, 8]),
         ("training", "my $loss", [3, math.nan, 1]),
     ]:
-        assert f"(laptop-{stage}-5-shot.png)" in text
+        assert f"(../laptop-{stage}-5-shot.png)" in text
         assert {name, "Logs"} <= svg_texts(f"reports/fewshot/laptop-{stage}-5-shot.svg")
         (line,) = fewtab.report("fewshot").figure(stage).axes[0].lines
         np.testing.assert_array_equal(line.get_ydata(), values)

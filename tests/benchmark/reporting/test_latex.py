@@ -11,10 +11,9 @@ import fewtab
 from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.plugins import entry_points, registry
 from fewtab.protocols.fewshot import FewShot
-from fewtab.reporting import report
-from fewtab.reporting.latex import citations, paragraph
+from fewtab.reporting.render.latex import citations, paragraph
 from fewtab.results.cell import Provenance
-from fewtab.results.narrowing import Choice
+from tests.benchmark.reporting.pages import write_report
 from tests.helpers import frame, write
 from tests.latex import compiled, needs_latex
 from tests.made_up import cell, results
@@ -25,7 +24,7 @@ FOLDER = Path("reports/e/laptop-latex")
 
 
 def written(name, *cells, **description):
-    report.write(results(*cells, **description), Path("reports"))
+    write_report(results(*cells, **description))
     return (FOLDER / name).read_text("utf-8")
 
 
@@ -78,7 +77,7 @@ def test_the_table_is_a_fragment_with_the_reports_marks_and_legend():
 def test_any_table_fits_two_column_pages_with_every_score_beside_its_names(
     methods, datasets, pictures, monkeypatch
 ):
-    monkeypatch.setattr("fewtab.reporting.plots.intervals._draw", lambda *_: None)
+    monkeypatch.setattr("fewtab.reporting.plots.forest._draw", lambda *_: None)
     means = {
         (f"method{i}", f"table{j}"): (100 + i * datasets + j) / 1000
         for i in range(methods)
@@ -106,8 +105,8 @@ def test_names_stay_text_in_the_compiled_paper(pictures):
         for dataset in ("d_1 #2", "}{ \\end{table}")
         for i in range(len(labels))
     ]
-    choice = Choice(labels=[(f"m{i}", label) for i, label in enumerate(labels)])
-    text = compiled(report.write(results(*made), Path("reports"), choice=choice).latex)
+    named = [(f"m{i}", label) for i, label in enumerate(labels)]
+    text = compiled(write_report(results(*made), labels=named).latex)
     for part in ("50% & $x", r"\input{x}", "[b] -- !", "*c", "[U+8868]", r"\end{table}"):
         assert part in text
 

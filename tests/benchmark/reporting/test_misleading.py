@@ -1,14 +1,16 @@
 """Tables that would look right, and are not what they seem."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import fewtab
-from fewtab.reporting.comparability import not_comparable
+from fewtab.analysis.coverage import not_comparable
+from fewtab.analysis.selection import select
 from fewtab.results.cell import Tuning
-from tests.benchmark.reporting.pages import row, section, text_of
+from tests.benchmark.reporting.pages import all_of, linked, page_of, row, section, text_of
 from tests.helpers import write
 from tests.made_up import cell, recipe, results
 
@@ -33,9 +35,10 @@ def test_a_row_that_is_tuned_on_only_some_datasets_says_so_everywhere():
     stored = results(*old, cell("a", SCORES, "e", recipe=recipe(tuning=TUNING)))
     text = text_of(stored)
     assert row(text, "a (mixed versions)") and row(text, "b")
-    for place in (text, latex("table"), latex("setup"), *not_comparable(stored)):
-        assert "one ran on d and f; another on e." in place
-    assert len([*not_comparable(stored)]) == 1
+    for place in (text, latex("setup"), *not_comparable(select(stored))):
+        assert "one ran on d and f, and another on e." in place
+    assert r"(mixed versions)" in latex("table").replace(r"\\", " ")
+    assert len([*not_comparable(select(stored))]) == 1
 
 
 def test_another_device_library_or_tasks_metric_is_no_other_version():
@@ -43,20 +46,20 @@ def test_another_device_library_or_tasks_metric_is_no_other_version():
     tuning = TUNING.model_copy(update={"metric": "rmse"})
     one = cell("a", SCORES, "d", recipe=recipe(tuning=TUNING))
     two = cell("a", SCORES, "e", recipe=recipe(tuning=tuning, **other))
-    assert "mix" not in text_of(results(one, two))
+    assert "mix" not in all_of(results(one, two))
 
 
 def test_a_time_from_a_gpu_is_marked():
     on_gpu = cell("a", SCORES, "e", recipe=recipe(device="cuda"))
-    costs = section(text_of(results(cell("a", SCORES, "d"), on_gpu)), "Cost")
+    costs = section(page_of(results(cell("a", SCORES, "d"), on_gpu), "setup"), "Cost")
     assert [entry.endswith("(GPU)") for entry in row(costs, "a")] == [False, True]
 
 
-def test_a_method_with_fewer_runs_than_all_others_is_not_best_by_default(caplog):
+def test_a_method_with_fewer_runs_than_all_others_is_not_best_by_default():
     text = text_of(results(cell("a", SCORES[:2]), cell("b", SCORES + 0.2), compare_to="a"))
-    assert "**" not in row(text, "a")[0] and "textbf" not in latex("table")
-    assert "Best mean" not in text
-    assert "no critical-difference diagram, as no method has the repeats" in caplog.text
+    assert [row(text, name)[0].startswith("**") for name in "ab"] == [False, True]
+    assert re.findall(r"^(\w) & \\textbf", latex("table"), re.MULTILINE) == ["b"]
+    assert "b has the best mean on d." in text
 
 
 def test_the_papers_table_and_paragraph_say_what_a_method_reads():
@@ -68,7 +71,8 @@ def test_the_papers_table_and_paragraph_say_what_a_method_reads():
 def test_validation_scores_are_not_called_test_scores(inline):
     fewtab.run("tutorial", "iris", "svm", repeats=2, subsets=2, score_on="validation")
     assert "scored on 24 validation rows." in latex("setup", "tutorial")
-    assert "2 repeats, not 10" in Path("reports/tutorial/laptop.md").read_text("utf-8")
+    assert "2 repeats, not 10" in linked("setup", "reports/tutorial/laptop.md")
+    assert "on validation rows" in Path("reports/tutorial/laptop.md").read_text("utf-8")
 
 
 def test_a_plugin_may_import_the_main_module(inline, monkeypatch):

@@ -1,10 +1,10 @@
 import pytest
 
-from fewtab.reporting.plots.intervals import OURS, Panel, Point, limits
+from fewtab.reporting.plots.forest import Panel, Point, limits
 
 
 def panel(*values):
-    return Panel("", [Point(OURS, row, *point) for row, point in enumerate(values)], "")
+    return Panel("", [Point("ours", row, *point) for row, point in enumerate(values)], "")
 
 
 def test_an_axis_holds_both_ends_of_an_interval():

@@ -6,15 +6,23 @@ from urllib.parse import unquote
 
 import pytest
 
+from fewtab.analysis.selection import select
 from fewtab.config.scope import Scope
 from fewtab.evaluation.metrics import ACCURACY, AUROC
-from fewtab.reporting import front, report
+from fewtab.reporting.pages import front
 from fewtab.results.cell import Pretraining
-from fewtab.results.narrowing import Choice
 from fewtab.results.store import Store
 from tests import made_up
 from tests.benchmark.reporting.arena import arena
-from tests.benchmark.reporting.pages import row, section, text_of
+from tests.benchmark.reporting.pages import (
+    entries,
+    linked,
+    prose,
+    row,
+    section,
+    text_of,
+    write_report,
+)
 from tests.made_up import cell, unscored, with_scores
 
 FEW = ("linear", "stacked-trees", "tabtoken", "carryover")
@@ -33,20 +41,12 @@ def duel(won, lost, method="mine", **fields):
     ]
 
 
-def entries(text, name):
-    return dict(zip(row(text, "Method"), row(text, name), strict=True))
-
-
 def rating(text, name):
     return entries(text, name)["Rating (95% interval)"]
 
 
 def detail(name, profile="laptop"):
-    return Path(f"reports/e/{profile}-details/{name}.md").read_text("utf-8")
-
-
-def view(stored, **choice):
-    return report.write(stored, Path("reports"), choice=Choice(**choice)).path.read_text("utf-8")
+    return linked(name, f"reports/e/{profile}.md")
 
 
 def small(**sizes):
@@ -55,7 +55,7 @@ def small(**sizes):
 
 def test_the_answer_comes_first():
     text = text_of(rated(*duel(7, 3)))
-    answer = text.split("\n\n")[1]
+    answer = text.split("\n\n")[2]
     # 1000 + 400 log10(7.5 / 3.5)
     assert "On 10 tasks, mine has the highest rating, 1132 (95% interval " in answer
     assert "It is not significantly ahead of linear." in answer
@@ -77,13 +77,13 @@ def test_a_rival_with_few_tasks_is_not_called_close():
 
 def test_an_unsupported_task_does_not_hide_that_a_method_is_unavailable():
     cells = unscored("tabpfn", "unavailable", dataset="d0"), unscored("tabpfn", "unsupported")
-    assert "Unavailable: tabpfn." in text_of(rated(*duel(1, 1), *cells))
+    assert "We could not run tabpfn," in text_of(rated(*duel(1, 1), *cells))
 
 
 def test_few_tasks_and_an_unbeaten_method_are_said_to_be_so():
     text = text_of(rated(*duel(2, 0)))
     assert rating(text, "mine") == "1280 (unbounded)"
-    assert "too few tasks for intervals" in text and "only its direction is known" in text
+    assert "too few tasks for intervals" in text and "one side won every match" in text
 
 
 def test_held_out_tasks_lead_and_all_tasks_are_beside_them():
@@ -110,7 +110,7 @@ def test_tasks_that_share_rows_count_once(shared):
 def test_a_partial_method_is_marked_and_does_not_lead():
     some = [cell("some", [[score]], f"d{i}") for i, score in enumerate([0.9, 0.55])]
     text = text_of(rated(*duel(2, 1), *some))
-    assert re.fullmatch(r"\d+\\\*", rating(text, "some"))
+    assert re.fullmatch(r"\d+ \\\*", rating(text, "some"))
     assert [entries(text, "some")[key] for key in ("Mean rank", "Accuracy ↑", "Tasks")] == [*"––2"]
     assert "mine has the highest rating of the methods that ran on all" in text
     assert "some is rated higher, on a part of them." in text
@@ -123,7 +123,7 @@ def test_no_method_leads_where_each_lacks_a_task():
     ]
     text = text_of(rated(*cells))
     assert "On 3 tasks, no method leads" in text and "has the highest rating" not in text
-    assert "| 3 | – |" in section(text, "By setting and task type")
+    assert "| 3 tasks | – |" in section(text, "By setting and task type")
 
 
 def test_fewer_repeats_and_failed_runs_are_marked_and_never_imputed():
@@ -135,7 +135,7 @@ def test_fewer_repeats_and_failed_runs_are_marked_and_never_imputed():
             cell("failing", [[[0.6], [nan]], [[0.4], [0.4]]]),
         )
     )
-    assert rating(text, "short").split()[0].endswith("‡")
+    assert "‡" in rating(text, "short")
     assert "Runs of failing failed, in 1 cell." in text
     wins = section(detail("all-tables"), "Win rates of the row against the column")
     assert entries(wins, "linear") == {"short": "0%", "failing": "100%", "linear": "–"}
@@ -144,8 +144,8 @@ def test_fewer_repeats_and_failed_runs_are_marked_and_never_imputed():
 def test_scores_on_another_split_play_no_match():
     text = text_of(rated(*duel(1, 1), cell("stale", [[0.9]], "d0", split="another")))
     assert "| stale |" not in text
-    assert "Left out for other data or splits: 1 cell of stale." in text
-    assert "no runs in common with another method: stale" in text
+    assert "leave out 1 cell of stale, from other data or splits." in text
+    assert "cannot rate stale, for lack of runs in common" in text
 
 
 def test_scores_on_validation_rows_are_rated_apart():
@@ -172,7 +172,7 @@ def test_regression_is_relative_to_the_constant_also_where_a_view_hides_it():
     assert row(text, "*constant*")[:4] == ["–", "–", "–", "*1.000*"]
     assert "No method's mean RMSE is as good as that of constant." in text
     assert row(detail("all-tables-5-shot"), "small")[1:] == ["0.500", "**0.250**", "*1.000*"]
-    narrow = view(rated(*regression()), methods=["linear", "mine"])
+    narrow = text_of(rated(*regression()), methods=["linear", "mine"])
     assert entries(narrow, "linear")["Relative RMSE ↓"] == "2.000"
 
 
@@ -194,11 +194,11 @@ def test_the_cost_has_the_pre_training():
 
 def test_views_choose_the_anchor_the_tasks_and_the_labels():
     stored = rated(*duel(2, 1), *duel(0, 3, "other")[1::2], labels={"mine": "Mine"})
-    text = view(stored, methods=["linear"], against="Mine", labels=[("linear", "LR")])
+    text = text_of(stored, methods=["linear"], against="Mine", labels=[("linear", "LR")])
     assert (rating(text, "Mine"), rating(text, "LR")) == ("1000", "911")
     assert Path("reports/e/view/laptop-latex/table-5-shot.tex").is_file()
-    assert "On 1 task, linear has the highest rating, 1000." in view(stored, datasets=["d2"])
-    text = view(stored, methods=["other", "mine"])
+    assert "On 1 task, linear has the highest rating, 1000." in text_of(stored, datasets=["d2"])
+    text = text_of(stored, methods=["other", "mine"])
     assert "linear has no scores here, so other is put at 1000." in text
 
 
@@ -213,11 +213,11 @@ def test_the_first_metric_leads_and_another_has_a_page():
 
 def test_one_method_alone_or_none_still_has_a_report():
     text = text_of(rated(cell("mine", [[0.6]]), unscored("tabpfn", "unavailable")))
-    assert "No two methods have runs in common" in text and "Unavailable: tabpfn." in text
+    assert "No two methods have runs in common" in text and "We could not run tabpfn," in text
     assert entries(text, "mine")["Accuracy ↑"] == "0.600"
     assert "none is rated" in text_of(rated(cell("constant", [[0.6]], reference=True)))
     assert "No run has a score yet." in text_of(rated(unscored("mine", "failed")))
-    assert not list(Path("reports/e/laptop-details").iterdir())
+    assert [path.name for path in Path("reports/e/laptop-details").iterdir()] == ["setup.md"]
 
 
 @pytest.mark.parametrize(
@@ -227,8 +227,8 @@ def test_a_study_is_incomplete_until_every_dataset_and_method_has_run(field, nam
     stored = small()
     assert "incomplete" not in text_of(stored)
     stored.cells = [made for made in stored.cells if getattr(made, field) != name]
-    assert f"The study is incomplete: {cells} cells lack runs" in text_of(stored)
-    assert "The study is incomplete." in detail("notes", "study")
+    assert f"The study is incomplete, as runs are still due in {cells} cells" in text_of(stored)
+    assert name in section(detail("notes", "study"), "Runs that are still due").lower()
 
 
 def test_what_cannot_be_run_leaves_a_study_complete():
@@ -241,7 +241,7 @@ def test_what_cannot_be_run_leaves_a_study_complete():
 
 def test_every_link_leads_to_a_file_and_every_page_is_linked(pictures):
     stored = rated(*duel(2, 1), *duel(0, 3, "$\\other")[1::2])
-    first = report.write(stored, Path("reports")).path
+    first = write_report(stored).path
     pages = {path.resolve() for path in first.parent.rglob("*.md")}
     links = {
         (page.parent / unquote(link)).resolve()
@@ -256,11 +256,13 @@ def test_the_terminal_shows_a_plugin_among_the_stored_methods(cli):
     Store(Path("results"), "e", "laptop").add(rated(*duel(40, 30)))
     code, output, _ = cli("report", "e")
     assert code == 0 and max(map(len, output.splitlines())) <= 100
-    assert re.search(r"mine +1049 \(\d+, \d+\) +57% +70", output)
+    assert re.search(r"mine +1049 \(\d+ to \d+\) +57% .* 70", output)
 
 
 def test_the_front_page_has_the_answer():
-    text = front.write([rated(*duel(2, 1), part_of="Ours")], Path("reports")).read_text("utf-8")
+    text = front.write([select(rated(*duel(2, 1), part_of="Ours"))], Path("reports")).read_text(
+        "utf-8"
+    )
     assert "On 3 tasks, mine has the highest rating, 1089, where linear has 1000." in text
 
 
@@ -271,5 +273,5 @@ def test_the_first_page_is_short_at_the_arenas_size():
     stored.cells += [unscored(name, "unavailable", dataset="pair0") for name in ("a", "b")]
     assert sum(len(made.runs) for made in stored.cells) > 65_000
     text = text_of(stored)
-    assert "The study is incomplete" in text and len(text.split()) <= 1500
+    assert "The study is incomplete" in text and len(prose(text).split()) <= 600
     assert sum(path.stat().st_size for path in Path("reports").rglob("*.md")) < 200_000

@@ -2,7 +2,7 @@ import numpy as np
 from scipy import stats
 
 from fewtab.results.cell import Trial
-from tests.benchmark.reporting.pages import row, section, text_of
+from tests.benchmark.reporting.pages import all_of, row, section, text_of
 from tests.made_up import cell, recipe, results
 
 RNG = np.random.default_rng(0)
@@ -22,69 +22,70 @@ def corrected(means):
 
 
 def test_the_spread_the_interval_and_the_test_are_over_repeats():
-    text = text_of(results(cell("base", BASE), cell("lucky", LUCKY)))
+    text = all_of(results(cell("base", BASE), cell("lucky", LUCKY)))
     means = BASE.mean(axis=(1, 2))
     assert row(text, "Method") == ["d ↑", "Runs", "Repeats"]
     assert row(text, "base") == [f"{means.mean():.4f} ± {means.std(ddof=1):.4f}", "80", "4"]
     low, high = corrected(means).interval(0.95)
-    assert row(section(text, "Intervals over repeats"), "base") == [
-        f"{means.mean():.4f} ({low:.4f}, {high:.4f}), 4 repeats"
+    assert row(section(text, "Intervals"), "base") == [
+        f"{means.mean():.4f} ({low:.4f} to {high:.4f})"
     ]
     p = 2 * corrected((LUCKY - BASE).mean(axis=(1, 2))).cdf(0)
     (difference,) = row(section(text, "Paired differences"), "lucky")
     assert difference.endswith(f"p = {p:.3f}, 4 repeats of 10×2")
-    assert "standard deviation over repeats" in text and "paired t-test over repeats" in text
-    assert "With one repeat" not in text
+    assert "standard deviation over repeats" in text and "t-test over repeats" in text
+    assert "from one repeat" not in text
 
 
 def test_a_gain_on_one_split_is_supported_with_its_condition_and_not_over_repeats():
     tables = {"base": BASE, "lucky": LUCKY, "good": BETTER}
     shared = recipe(shared_pretraining=True)
     once, repeated = (
-        text_of(
+        all_of(
             results(*(cell(m, t[:count], recipe=shared) for m, t in tables.items()), claims=CLAIMS)
         )
         for count in (1, 4)
     )
-    assert "Claims: 2 supported." in once
-    assert "conditional on each dataset's one split, and on the one checkpoint" in once
+    assert row(once, "all claims") == [*"2000"]
+    assert "holds only for that split, and for its checkpoint" in once
     assert "over repeats" not in once
-    assert "Claims: 1 supported and 1 inconclusive." in repeated
+    assert row(repeated, "all claims") == [*"1100"]
 
 
-def test_one_repeat_pairs_with_the_first_of_several_and_is_not_ranked():
-    alone = text_of(results(cell("base", BASE[0]), cell("lucky", LUCKY[0])))
-    mixed = text_of(results(cell("base", BASE), cell("lucky", LUCKY[0])))
+def test_one_repeat_pairs_with_the_first_of_several():
+    alone = all_of(results(cell("base", BASE[0]), cell("lucky", LUCKY[0])))
+    mixed = all_of(results(cell("base", BASE), cell("lucky", LUCKY[0])))
     expected, found = (row(section(t, "Paired differences"), "lucky")[0] for t in (alone, mixed))
     assert found == expected.replace("10×2", "1 repeat of 10×2")
     assert row(mixed, "lucky") == [
-        f"{LUCKY[0].mean():.4f} ± {LUCKY[0].std(ddof=1):.4f} ▲ ‡",
+        f"**{LUCKY[0].mean():.4f} ± {LUCKY[0].std(ddof=1):.4f} ▲ ‡**",
         "20",
         "1",
     ]
-    assert "Where two methods share one repeat, their test is conditional on its split." in mixed
+    assert "Some scores rest on one split" in mixed
 
 
 def test_repeats_on_other_splits_are_left_out_of_a_test():
     other = cell("good", BETTER)
     other.repeats[3].split = "other rows"
-    text = text_of(results(cell("base", BASE), other))
-    assert row(text, "good")[0].endswith("‡")
+    text = all_of(results(cell("base", BASE), other))
+    assert row(text, "good")[0].strip("*").endswith("‡")
     assert row(section(text, "Paired differences"), "good")[0].endswith("3 repeats of 10×2")
 
 
-def test_a_reference_row_on_fewer_repeats_is_not_said_to_be_ahead():
-    def text(table):
-        return text_of(results(cell("a", BASE), cell("full", table, reference=True, seedless=True)))
+def test_a_reference_row_on_fewer_repeats_must_be_ahead_on_those_too():
+    def is_ahead(table):
+        full = cell("full", table, reference=True, seedless=True)
+        return "better mean than every method" in text_of(results(cell("a", BASE[::-1]), full))
 
-    assert "ahead of every method" in text([[[0.9]]] * 4)
-    assert "ahead of every method" not in text([[0.9]])
+    # a has 0.75 in the first repeat, and 0.675 over all four.
+    assert is_ahead([[[0.7]]] * 4) and is_ahead([[0.8]]) and not is_ahead([[0.7]])
 
 
 def test_each_repeat_shows_the_parameters_that_it_chose():
     tuned = cell("a", BASE[:2])
     for number, repeat in tuned.repeats.items():
         repeat.trials, repeat.chosen = [Trial({}, 0.5, 30, "")], {"C": number}
-    text = text_of(results(tuned))
-    assert "| a | d, repeat 0 | 1 | C 0 |\n| a | d, repeat 1 | 1 | C 1 |" in text
-    assert "summed over workers: 0:01:00." in text
+    text = all_of(results(tuned))
+    assert "| a | d, repeat 0 | C 0 | 1 |\n| a | d, repeat 1 | C 1 | 1 |" in text
+    assert "the runs took 0:01:00." in text

@@ -12,11 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from fewtab.reporting import formats, report
 from fewtab.reporting.document import Bullets, Grid, Text
+from fewtab.reporting.render.csv import csv as as_csv
+from fewtab.reporting.render.markdown import markdown
 from fewtab.results.runs import PENDING_MESSAGE, unscored
 from fewtab.utils.errors import InputError
-from tests.benchmark.reporting.pages import row, text_of
+from tests.benchmark.reporting.pages import all_of, entries, linked, page_of, row, text_of
 from tests.helpers import frame, run, write
 from tests.made_up import cell, recipe, results
 
@@ -26,7 +27,7 @@ MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
 def test_bold_marks_and_ranks_agree_on_the_winner_in_both_directions():
-    text = text_of(
+    text = all_of(
         results(
             *(cell("high", HIGH, name, name) for name in ("accuracy", "rmse")),
             *(cell("low", LOW, name, name) for name in ("accuracy", "rmse")),
@@ -42,7 +43,7 @@ def test_bold_marks_and_ranks_agree_on_the_winner_in_both_directions():
 def test_a_reference_is_never_bold_and_gaps_show(pictures):
     gap = LEVEL.copy()
     gap[0, 0] = np.nan
-    text = text_of(
+    text = all_of(
         results(
             cell("a", LOW),
             cell("gap", gap),
@@ -61,7 +62,7 @@ def test_a_reference_is_never_bold_and_gaps_show(pictures):
 def test_a_run_that_no_command_reached_has_not_failed(pictures):
     due = cell("due", [[np.nan]] * 2)
     due.runs = [unscored(run.id, "pending", PENDING_MESSAGE) for run in due.runs]
-    text = text_of(results(cell("a", LOW), due))
+    text = all_of(results(cell("a", LOW), due))
     assert row(text, "due")[0] == "unfinished"
     assert "2 of 2 runs unfinished" in text and "failed" not in text
 
@@ -86,42 +87,43 @@ PUBLISHED = [
 def test_verdicts_are_computed_and_a_sample_gets_none():
     tables = {"ours": LOW, "low": LEVEL - 0.1, "same": LEVEL, "high": HIGH}
     made = [cell(m, t, d, sample=d == "part") for m, t in tables.items() for d in ("d", "part")]
-    text = text_of(results(*made, claims=CLAIMS, published=PUBLISHED))
-    words = [row(text, f"ours beats {name}")[1].strip("*") for name in ("low", "same", "high")]
+    text = all_of(results(*made, claims=CLAIMS, published=PUBLISHED))
+    words = [row(text, f"ours beats {name}")[2].strip("*") for name in ("low", "same", "high")]
     assert words == ["supported", "inconclusive", "contradicted"]
-    assert "Not run (1 claim): absent on d." in text
-    assert "The complete data was not at hand (4 claims): part." in text
-    assert "1 supported, 1 inconclusive, 1 contradicted and 5 not tested" in text
-    assert row(text, "published") == ["0.25 ± 0.01"]
-    assert row(text, "difference") == [f"{LOW.mean() - 0.25:+.4f}"]
+    assert "have not been made, so 1 claim is not tested: absent on d." in text
+    assert "The complete data was not at hand, so 4 claims are not tested: part." in text
+    assert row(text, "all claims") == [*"1115"]
+    published = entries(linked("published"), "ours")
+    assert published["d ↑"] == f"{LOW.mean():.4f} ± {LOW.std(ddof=1):.4f} (0.25 ± 0.01)"
+    assert published["part ↑"].endswith(r"\* (0.777)")
 
 
 def test_added_methods_change_no_verdict():
     made = [cell("ours", LOW), cell("low", LOW - 0.011 + RNG.normal(0, 0.01, (10, 3)))]
     plugins = [cell(f"plugin{i}", LEVEL) for i in range(30)]
     claims = [CLAIMS[0] | {"worse": ["low"], "datasets": ["d"]}]
-    alone, crowded = (text_of(results(*made, *more, claims=claims)) for more in ([], plugins))
-    assert "supported" in row(alone, "ours beats low")[1]
+    alone, crowded = (all_of(results(*made, *more, claims=claims)) for more in ([], plugins))
+    assert "supported" in row(alone, "ours beats low")[2]
     assert row(alone, "ours beats low") == row(crowded, "ours beats low")
 
 
 def test_departures_come_from_what_was_run():
-    text = text_of(results(cell("a", LOW, departures=["epochs 3, not 200"])))
+    text = all_of(results(cell("a", LOW, departures=["epochs 3, not 200"])))
     assert "- a: epochs 3, not 200; 3 seeds, not 10; 10 support sets, not 30." in text
 
 
 def test_repeats_that_differ_by_dataset_are_one_departure():
-    text = text_of(results(cell("a", [LOW] * 3, "large"), cell("a", [LOW] * 5, "small")))
-    assert "- a: 3–5 repeats, not one split; 3 seeds," in text
+    text = all_of(results(cell("a", [LOW] * 3, "large"), cell("a", [LOW] * 5, "small")))
+    assert "- a: 3 to 5 repeats, not one split; 3 seeds," in text
 
 
 def test_a_remark_on_a_scored_run_does_not_read_as_the_others_failure():
     made = cell("a", LOW)
     made.runs[0] = made.runs[0]._replace(message="It is constant.")
-    assert "1 of 30 runs scored with a remark: It is constant." in text_of(results(made))
+    assert "1 of 30 runs scored with a remark: It is constant." in all_of(results(made))
 
 
-def test_a_questions_caveat_stands_beside_the_verdicts_where_it_has_one():
+def test_a_questions_caveat_stands_beside_its_answer_where_it_has_one():
     about = [{"setting": "5-shot", "better": ["a"], "worse": [name]} for name in ("b", "absent")]
     stored = results(
         cell("a", HIGH),
@@ -129,14 +131,14 @@ def test_a_questions_caveat_stands_beside_the_verdicts_where_it_has_one():
         claims=[one | {"datasets": ["d"]} for one in about],
         questions=[one | {"text": "?", "caveat": f"Mind {one['worse'][0]}."} for one in about],
     )
-    verdicts = text_of(stored).split("## Verdicts")[1].split("## ")[0]
-    assert "- Mind b." in verdicts and "Mind absent." not in verdicts
+    opening = text_of(stored).split("## ")[0]
+    assert "Mind b." in opening and "Mind absent." not in opening
 
 
 @given(st.text("|<>*_/=\\`[]()!#&~$-+. ab1\n", min_size=1).filter(str.strip))
 def test_a_name_stays_text_in_markdown(name):
     blocks = [Grid([name, "x"], [[Text(name), Text("1")]]), Bullets([name]), Text(name)]
-    rendered = MARKDOWN.render(formats.markdown(blocks))
+    rendered = MARKDOWN.render(markdown(blocks))
     shown = re.findall(r"<(?:th|td|li|p)(?: [^>]*)?>(.*?)</(?:th|td|li|p)>", rendered)
     plain = " ".join(name.split())
     assert list(map(html.unescape, shown)) == [plain, "x", plain, "1", plain, plain]
@@ -145,7 +147,7 @@ def test_a_name_stays_text_in_markdown(name):
 
 @pytest.mark.parametrize("name", ["=1+1", "+A1", "-A1", "@SUM(A1)"])
 def test_a_name_is_no_formula_in_csv(name):
-    exported = formats.csv(results(cell(name, [[-0.5]])).frame())
+    exported = as_csv(results(cell(name, [[-0.5]])).frame())
     (only,) = csv.DictReader(io.StringIO(exported))
     assert (only["method"], only["value"]) == (f"'{name}", "-0.5")
 
@@ -154,38 +156,39 @@ def test_a_name_never_becomes_a_path_or_a_formula_in_a_plot(tmp_path, pictures):
     stored = results(cell("$\\frac{$", LOW, "../d"))
     stored.settings = {"../../x": stored.settings["5-shot"]}
     stored.cells[0].setting = "../../x"
-    text_of(stored)
+    all_of(stored)
     folders = {path.parent.name for path in tmp_path.rglob("*.*")}
-    assert folders == {"e", "laptop-tables", "laptop-latex"}
+    assert folders == {"e", "laptop-details", "laptop-tables", "laptop-latex"}
 
 
 def test_a_plot_is_redrawn_when_its_scores_change(pictures):
     drawn = []
     for table in (LOW, HIGH):
-        text_of(results(cell("a", table)))
+        all_of(results(cell("a", table)))
         drawn.append(Path("reports/e/laptop-5-shot.png").read_bytes())
     assert drawn[0] != drawn[1]
 
 
-def test_a_mean_over_other_support_sets_is_tested_but_neither_bold_nor_ranked():
+def test_a_mean_over_other_support_sets_is_tested_and_ranked_on_those_in_common():
     lucky = np.vstack([HIGH[:2], LOW[2:]])
     made = [
         cell(name, table, d)
         for d in "de"
         for name, table in [("all", lucky), ("few", lucky[:2]), ("z", LOW)]
     ]
-    text = text_of(results(*made))
-    assert row(text, "few")[0].endswith(" ‡")
-    assert row(text, "all")[0].startswith("**")
+    text = all_of(results(*made))
+    assert row(text, "few")[0].strip("*").endswith(" ‡")
     assert "no difference, 2×3" in text
-    assert "unpaired runs: few" in text
+    assert "| all | 1.50 |" in text and "| few | 1.50 | 0 / 2 / 0 |" in text
 
 
 def test_each_table_is_also_csv():
-    text = text_of(results(cell("=a", LOW), cell("b", HIGH)))
+    text = all_of(results(cell("=a", LOW), cell("b", HIGH)))
     tables = Path("reports/e/laptop-tables")
     assert (
-        len(list(tables.glob("*.csv"))) == len(list(tables.glob("*.tex"))) == text.count("| :-- |")
+        len(list(tables.glob("*.csv")))
+        == len(list(tables.glob("*.tex")))
+        == text.count("\n| :-- |")
     )
     header, first, _ = csv.reader((tables / "5-shot.csv").read_text("utf-8").splitlines())
     assert (header, first) == (["Method", "d ↑", "Runs"], ["'=a", *row(text, "=a")])
@@ -199,7 +202,7 @@ def test_each_table_is_also_latex_that_compiles_whatever_the_names():
         for d in "de"
         for n, t in zip(names, (LOW, HIGH, LOW, LOW[:3]), strict=True)
     ]
-    text_of(results(*made, compare_to="[b]"))
+    all_of(results(*made, compare_to="[b]"))
     paths = sorted(Path("reports/e/laptop-tables").glob("*.tex"))
     assert len(paths) > 3
     for path in paths:
@@ -209,7 +212,7 @@ def test_each_table_is_also_latex_that_compiles_whatever_the_names():
             stdin=subprocess.DEVNULL,
         )
         assert done.returncode == 0, done.stdout.decode(errors="replace")[-600:]
-    assert rf"\textbf{{{HIGH.mean():.4f}" in paths[-1].read_text("utf-8")
+    assert rf"\textbf{{{HIGH.mean():.4f}" in paths[0].with_name("5-shot.tex").read_text("utf-8")
 
 
 def test_a_label_may_spell_its_method_as_the_list_does_and_exported_tables_name_their_metric(
@@ -217,8 +220,8 @@ def test_a_label_may_spell_its_method_as_the_list_does_and_exported_tables_name_
 ):
     text = "svm[ C = 2 ]"
     found = run(text, toml=f'references = []\n[labels]\n"{text}" = "Firm"')
-    assert "| Firm |" in report.write(found, Path("out")).path.read_text("utf-8")
-    table = Path("out/trial/laptop-tables/5-shot-other-metrics-auroc.csv").read_text("utf-8")
+    assert "| Firm |" in text_of(found)
+    table = Path("reports/trial/laptop-tables/5-shot-auroc.csv").read_text("utf-8")
     assert table.startswith("AUROC")
 
 
@@ -227,10 +230,10 @@ def test_design_datasets_are_marked_and_ranks_are_also_given_without_them():
     cells = [cell(m, [[pair[i]]], d) for d, pair in means.items() for i, m in enumerate("ab")]
     figure = {"kind": "ranks", "title": "Held out", "settings": ["5-shot"], "held_out": True}
     stored = results(*cells, design_datasets=["seen"], figures=[figure])
-    text = report.write(stored, Path("out")).path.read_text("utf-8")
+    text = all_of(stored)
     for part in (
-        "seen (design)",
-        "On 2 held-out datasets, not used to develop a method.",
+        "seen (development)",
+        "The ranks are over 2 held-out datasets",
         "| 5-shot | 2 | 2.00 | **1.00** |",
         "| b | 1.33 |",
         "| b | 1.00 |",
@@ -244,8 +247,8 @@ def test_ranks_can_be_asked_for_on_another_metric_which_leaves_out_regression():
         made.runs[0].scores["balanced_accuracy"] = balanced
     cells += [cell("a", [[1.0]], "r", "rmse"), cell("b", [[2.0]], "r", "rmse")]
     figure = {"kind": "ranks", "title": "Ranks", "settings": ["5-shot"]}
-    text = text_of(results(*cells, figures=[figure, figure | {"metric": "balanced_accuracy"}]))
-    leading, balanced = text.split("Balanced accuracy (↑): mean ranks")
+    text = all_of(results(*cells, figures=[figure, figure | {"metric": "balanced_accuracy"}]))
+    leading, balanced = text.split("a mean rank in accuracy (↑)")
     assert row(leading, "5-shot")[:3] == ["2", "**1.00**", "2.00"]
     assert row(balanced, "5-shot")[:3] == ["1", "2.00", "**1.00**"]
 
@@ -262,19 +265,17 @@ def test_a_stored_name_never_leads_out_of_the_reports_folder(experiment, profile
     Path("reports").mkdir()
     names = {"experiment": experiment, "profile": profile}
     with pytest.raises(InputError, match="cannot be the name"):
-        text_of(results(cell("a", LOW)).model_copy(update=names))
+        all_of(results(cell("a", LOW)).model_copy(update=names))
     files = {path: path.read_text() for path in tmp_path.rglob("*") if path.is_file()}
     assert files == {tmp_path / path: "Mine" for path in mine}
 
 
 def test_earlier_scores_shown_for_a_failed_attempt_are_marked_and_explained():
     failed = cell("a", [[np.nan]], recipe=recipe(code="edited"), requested=2)
-    written = report.write(results(cell("a", LOW), failed, cell("b", HIGH)), Path("reports"))
-    text = written.path.read_text("utf-8")
+    text = text_of(results(cell("a", LOW), failed, cell("b", HIGH)))
     assert row(text, "a")[0] == f"{LOW.mean():.4f} ± {LOW.std(ddof=1):.4f} § failed"
     assert "§" not in row(text, "b")[0] and "§ marks outdated scores" in text
-    (remark,) = written.remarks
-    assert "its code changed" in remark and f"- {remark}" in text
+    assert linked("setup").count("its code changed") == 1
 
 
 def test_another_base_seed_has_a_table_of_its_own():
@@ -285,18 +286,18 @@ def test_another_base_seed_has_a_table_of_its_own():
 
 
 def test_it_says_what_a_method_reads():
-    text = text_of(results(cell("a", LOW, reads=("upstream", "unlabelled")), cell("b", LOW)))
+    text = all_of(results(cell("a", LOW, reads=("upstream", "unlabelled")), cell("b", LOW)))
     assert "When fitting, a also reads the upstream rows and unlabelled downstream rows." in text
 
 
 def test_a_claim_about_a_setting_that_never_ran_is_not_tested():
-    text = text_of(results(cell("ours", LOW), claims=[CLAIMS[0] | {"setting": "9-shot"}]))
+    text = all_of(results(cell("ours", LOW), claims=[CLAIMS[0] | {"setting": "9-shot"}]))
     assert row(text, "all claims") == ["0", "0", "0", "8"]
 
 
 def test_results_with_no_cell_or_no_score_have_a_report():
     for cells in ([], [cell("a", [[np.nan]])]):
-        assert "No run has a score yet." in text_of(results(*cells))
+        assert "No run has a score yet." in all_of(results(*cells))
 
 
 def test_a_name_between_colons_is_no_emoji_in_the_terminal(cli):
@@ -308,12 +309,12 @@ def test_a_name_between_colons_is_no_emoji_in_the_terminal(cli):
 
 def test_only_an_experiment_from_a_paper_speaks_of_the_papers_protocol():
     stored = results(cell("a", LOW))
-    assert "paper's protocol" not in text_of(stored)
+    assert "paper's protocol" not in all_of(stored)
     stored.description = stored.description.model_copy(update={"part_of": "A paper"})
-    assert "It departs from the paper's protocol" in text_of(stored)
+    assert "departs from the paper's protocol" in all_of(stored)
 
 
 def test_a_published_method_that_we_do_not_run_has_a_row_of_its_own():
     published = [PUBLISHED[0] | {"not_run": {"Theirs": {"d": [0.5, 0.02]}}}]
-    text = text_of(results(cell("ours", LOW, "d"), published=published))
-    assert row(text, "Theirs, published") == ["0.5 ± 0.02"]
+    text = page_of(results(cell("ours", LOW, "d"), published=published), "published")
+    assert row(text, "Theirs")[0] == "not run (0.5 ± 0.02)"

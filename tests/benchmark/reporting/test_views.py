@@ -8,10 +8,9 @@ import pytest
 from scipy import stats
 
 import fewtab
-from fewtab.reporting import report
-from fewtab.results.narrowing import Choice, parse_label
+from fewtab.results.narrowing import parse_label
 from fewtab.results.store import Store
-from tests.benchmark.reporting.pages import row
+from tests.benchmark.reporting.pages import every_page, row, text_of
 from tests.helpers import write
 from tests.made_up import cell, recipe, results, unscored, with_scores
 
@@ -67,8 +66,8 @@ def test_a_view_has_what_was_chosen_in_that_order_and_changes_nothing_else(store
     top = SCORES["f", "top"]
     assert rows[0].split(" | ")[1] == f"**{top.mean():.4f} ± {top.std(ddof=1):.4f} ▲**"
     assert row(text, "Middling")[0].endswith("▼")
-    assert "top beats low" in before[Path("reports/e/laptop.md")].decode()
-    assert "beats" not in text
+    assert "top beats low" in every_page()
+    assert "beat" not in every_page(VIEW)
 
 
 def test_tests_and_ranks_are_over_the_chosen_family(stored):
@@ -103,7 +102,7 @@ def test_a_view_in_another_metric_has_its_direction(stored):
 def test_a_metric_alone_leads_the_full_report(stored, cli):
     assert cli("report", "e", "--metric", "log_loss")[0] == 0
     text = Path("reports/e/laptop.md").read_text("utf-8")
-    assert "| Method | d ↓ |" in text and "top beats low" in text and not VIEW.exists()
+    assert "| Method | d ↓ |" in text and "top beats low" in every_page() and not VIEW.exists()
 
 
 def test_python_writes_nothing_until_asked_and_then_what_the_command_does(stored, cli):
@@ -119,9 +118,10 @@ def test_a_reference_has_numbers_but_no_rank_or_test(stored):
     assert math.isnan(oracle["mean_rank"]) and math.isnan(oracle["p"])
 
 
-def test_the_legend_says_where_the_baseline_has_no_scores(stored):
+def test_it_says_where_the_baseline_has_no_scores(stored, said):
     view = fewtab.report("e", methods="top", against="lone")
-    assert "Nothing is tested on e and f, where lone has no scores" in repr(view)
+    for place in (said.text, view.write().read_text("utf-8")):
+        assert "Nothing is tested on e and f, where lone has no scores" in place
     assert view.scores().dropna(subset="p")["dataset"].tolist() == ["d"]
 
 
@@ -163,7 +163,7 @@ def test_python_refuses_arguments_of_the_wrong_type(stored, arguments):
 def test_without_an_experiment_only_those_that_have_the_names_get_a_view(stored, cli):
     store(results(cell("other", [[0.5]])).model_copy(update={"experiment": "second"}))
     assert cli("report", "-m", "top")[0] == 0
-    assert [*Path("reports").rglob("*.md")] == [VIEW]
+    assert [*Path("reports").rglob("laptop.md")] == [VIEW]
 
 
 def test_one_of_several_settings_must_be_named():
@@ -178,8 +178,7 @@ def test_one_of_several_settings_must_be_named():
 
 def test_an_edited_method_keeps_both_its_rows_under_its_label():
     newer = cell("top", [[0.1]], recipe=recipe(code="edited"), requested=2)
-    choice = Choice(["top"], ["d"], labels=[("top", "Mine")])
-    text = report.write(made_up(newer), Path("reports"), choice=choice).path.read_text("utf-8")
+    text = text_of(made_up(newer), methods=["top"], datasets=["d"], labels=[("top", "Mine")])
     assert "§" in row(text, "Mine")[0]
     assert row(text, "Mine (newer, fewer runs)")[0].startswith("0.1000")
 

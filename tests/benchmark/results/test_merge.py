@@ -81,7 +81,7 @@ def test_further_repeats_join_one_cell_and_unequal_counts_are_named(work, cli):
     _, out, _ = cli("merge", work("ann", "svm", "linear"), work("bo", "svm", repeats=3))
     assert "6 new runs" in out.splitlines()[1]
     assert [len(cell.runs) for cell in stored().cells] == [3, 9]
-    assert "other repeats or training rows" in out
+    assert "compared on the runs in common" in out
 
 
 def test_other_code_under_one_name_is_kept_named_and_not_shown_in_its_place(work, cli):
@@ -103,7 +103,7 @@ def test_a_later_version_from_the_same_person_is_shown(work, cli):
 def test_another_table_of_one_name_is_named_and_gets_no_test(work, cli):
     ann, bo = work("ann", "svm", table=frame()), work("bo", "linear", table=frame(seed=1))
     _, out, _ = cli("merge", ann, bo)
-    assert "linear on t.csv:y (5-shot): other data, splits or protocol than svm" in out
+    assert "other data, splits or protocols, and are not compared: linear on t.csv:y." in out
     assert fewtab.report("e", against="svm").scores()["p"].isna().all()
 
 

@@ -12,9 +12,9 @@ import pytest
 
 import fewtab
 from fewtab.planning.versions import VERSIONS
-from fewtab.reporting import report
 from fewtab.results.store import Store
 from fewtab.tracking.differences import differences
+from tests.benchmark.reporting.pages import text_of
 
 RELEASED = Path(__file__).with_name("released")
 OLD_FILE = Path("results/e/laptop.json.gz")
@@ -90,7 +90,7 @@ def test_an_earlier_file_of_format_1_opens_whole_and_reports():
     shutil.copy("tabtoken.json.gz", OLD_FILE)
     results = Store(Path("results"), "e", "laptop").read()
     assert_whole(results, old_cells(OLD_FILE))
-    assert "| TabToken |" in report.write(results, Path("reports")).path.read_text("utf-8")
+    assert "| TabToken |" in text_of(results)
 
 
 def test_a_plugin_is_made_again_and_the_first_new_run_moves_all_to_the_present_format(said):

@@ -13,9 +13,10 @@ import fewtab
 from fewtab.config import experiment
 from fewtab.execution import runner
 from fewtab.results.store import Store
-from fewtab.statistics.claims import can_rank
+from fewtab.statistics.comparability import same_runs
 from fewtab.utils.errors import InputError
 from tests import helpers
+from tests.benchmark.reporting.pages import linked
 from tests.helpers import cell_of, run, scores, statuses, write
 
 pytestmark = pytest.mark.usefixtures("inline")
@@ -115,7 +116,7 @@ def test_a_typo_leaves_the_scores_in_the_report_and_says_so(cli):
     code, _, error = cli("run", "trial.toml", "-d", "iris", "-m", NET, "--seeds", 1, "--subsets", 2)
     assert (code, "NameError" in error) == (1, True)
     assert fewtab.export("trial").query("metric == 'log_loss'")["value"].tolist() == before.tolist()
-    text = Path("reports/trial/laptop.md").read_text("utf-8")
+    text = linked("setup", "reports/trial/laptop.md")
     assert "The latest attempt has no score: NameError" in text
 
 
@@ -244,6 +245,6 @@ def test_a_mean_over_fewer_scored_repeats_is_not_ranked():
         cell_of(results, "svm"),
         results.settings.values(),
     )
-    assert can_rank(net, svm, heading)
+    assert same_runs(net, svm, heading)
     net.runs = [r._replace(status="pending") if r.repeat == 1 else r for r in net.runs]
-    assert not can_rank(net, svm, heading)
+    assert not same_runs(net, svm, heading)

@@ -67,12 +67,12 @@ def test_a_cell_knows_its_repeats():
     assert tuple(cell.by_repeat()) == (0, 2, 3)
     part = cell.by_repeat()[2]
     assert (part.repeats, part.split, part.test_fraction) == ((2,), "split 2", 0.5)
-    assert (len(part.values), part.planned, part.values[4, 1]) == (14, 15, A[2, 4, 1])
+    assert (len(part.values), part.planned, part.values[4, 1, 2]) == (14, 15, A[2, 4, 1])
 
 
 def test_repeat_zero_alone_is_a_table_with_no_repeats():
     table = runs("a", A[:1])
-    values = {place: A[0][place] for place in np.ndindex(5, 3)}
+    values = {(*place, 0): A[0][place] for place in np.ndindex(5, 3)}
     for same in table, table.drop(columns="repeat"), table.assign(repeat=None, test_fraction=None):
         assert scores(same) == [Scores("accuracy", values, 15, "split 0")]
 
@@ -99,12 +99,12 @@ def test_a_table_that_makes_no_sense_is_refused(columns, message):
         cells(runs("a", A).assign(**columns), "accuracy")
 
 
-def test_the_mean_weighs_repeats_alike_and_the_deviation_is_over_runs():
+def test_the_mean_weighs_repeats_alike_and_there_is_a_deviation_over_repeats_and_over_runs():
     values = without(A, (1, slice(4)))
     means = np.nanmean(values, axis=(1, 2))
     interval = stats.t.interval(0.95, 3, means.mean(), means.std(ddof=1) * (13 / 16) ** 0.5)
     assert summarise(*scores(runs("a", values))) == pytest.approx(
-        (means.mean(), np.nanstd(values, ddof=1), *interval)
+        (means.mean(), means.std(ddof=1), *interval, np.nanstd(values, ddof=1))
     )
 
 
@@ -112,8 +112,8 @@ def test_the_mean_weighs_repeats_alike_and_the_deviation_is_over_runs():
 def test_the_repeat_is_the_unit_of_a_comparison(given, used):
     test = compare(*scores(runs("a", A, test_fraction=given), runs("b", B, test_fraction=given)))
     assert test.difference == expected((A - B).mean(axis=(1, 2)), used)
-    _, subsets, seeds, _ = test
-    assert (subsets, seeds, test.repeats, pickle.loads(pickle.dumps(test)).repeats) == (5, 3, 4, 4)
+    _, subsets, seeds, _, repeats = test
+    assert (subsets, seeds, repeats, pickle.loads(pickle.dumps(test)).repeats) == (5, 3, 4, 4)
 
 
 def test_only_what_both_completed_on_an_equal_split_is_paired():
@@ -205,7 +205,7 @@ def test_a_metric_record_gives_the_direction_that_a_name_lacks():
 
 
 def test_a_built_in_name_brings_its_record():
-    assert Scores("rmse", {(0, 0): 1.0}, 1).definition is METRICS["rmse"]
+    assert Scores("rmse", {(0, 0, 0): 1.0}, 1).definition is METRICS["rmse"]
 
 
 @pytest.mark.parametrize("ideal", [None, 0])
@@ -214,7 +214,7 @@ def test_wilcoxon_uses_plain_differences_where_there_is_no_ideal(ideal):
     change = np.array([-9.0, 1.5, 2, 2.5, 3, 3.5, 4, 4.5])
     cost = Metric(name="cost", higher_is_better=False, ideal=ideal)
     family = {
-        (f"d{i}", method): Scores("cost", {(0, 0): value}, 1, definition=cost)
+        (f"d{i}", method): Scores("cost", {(0, 0, 0): value}, 1, definition=cost)
         for method, values in [("a", base + change), ("b", base)]
         for i, value in enumerate(values)
     }

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fewtab.config.description import Description
-from fewtab.statistics import Estimate, gains
+from fewtab.statistics import Estimate, gains, pooled
 from fewtab.statistics.cells import Scores
 from fewtab.statistics.verdicts import Evidence, Obstacle, judge
 
@@ -12,7 +12,7 @@ CLAIM = {"setting": "s", "better": ["a"], "worse": ["b"], "datasets": ["d"]}
 
 def evidence(gap, metric="accuracy"):
     tables = 0.5 + NOISE + [[gap], [0]]
-    scores = [Scores(metric, {(i, 0): x for i, x in enumerate(t)}, 30) for t in tables]
+    scores = [Scores(metric, {(i, 0, 0): x for i, x in enumerate(t)}, 30) for t in tables]
     return Evidence(scores[0].definition, tuple(scores))
 
 
@@ -54,5 +54,5 @@ def test_power_is_the_share_of_simulated_studies_that_find_the_gain(true_gain, f
 
 
 def test_the_mean_gain_has_welchs_degrees_of_freedom():
-    mean = gains.mean_gain([[Estimate(1.0, 3.0, 4)], [Estimate(3.0, 4.0, 9)]])
-    assert mean == pytest.approx((2.0, 2.5, 625 / (81 / 4 + 256 / 9)))
+    mean = pooled.over_these_datasets([Estimate(1.0, 3.0, 4), Estimate(3.0, 4.0, 9)])
+    assert mean[:3] == pytest.approx((2.0, 2.5, 625 / (81 / 4 + 256 / 9)))
