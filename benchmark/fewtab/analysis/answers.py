@@ -12,7 +12,7 @@ from fewtab.analysis.selection import Analysis
 from fewtab.analysis.table import Table, sample_of
 from fewtab.config.description import Claim, Description, Question
 from fewtab.evaluation.metrics import Metric
-from fewtab.statistics import Estimate, pooled
+from fewtab.statistics import Estimate, compare, pooled
 from fewtab.statistics.comparability import paired_means
 from fewtab.statistics.verdicts import (
     FAILED_RUNS,
@@ -104,7 +104,10 @@ def _gains(
         verdict = compared(Verdict(case, None, found.metric), found)
         if verdict.failed:
             return [], Obstacle(FAILED_RUNS, verdict.failed)
-        if verdict.obstacle:
+        if question.unit == "dataset" and not isinstance(found.scores, Obstacle):
+            # One dataset needs no test of its own here, so two repeats are enough.
+            verdict = verdict._replace(comparison=compare(*found.scores))
+        if verdict.obstacle and not verdict.comparison:
             obstacles.append(verdict.obstacle)
         else:
             gains.append(_gain(table, verdict))

@@ -149,6 +149,12 @@ def test_with_the_dataset_as_the_unit_a_family_counts_once():
         assert answer_to(*too_few, question={"unit": "dataset"}).findings == []
 
 
+def test_with_the_dataset_as_the_unit_two_repeats_are_enough():
+    cells = [cell("a", [[[0.5 + i / 10]], [[0.6]]], f"d{i}") for i in range(3)]
+    cells += [cell("b", [[[0.5]]] * 2, f"d{i}") for i in range(3)]
+    assert finding(*cells, question={"unit": "dataset"}).gain == pytest.approx(0.1)
+
+
 A = cell("a", [[0.5], [0.6], [0.7]])
 
 
