@@ -126,6 +126,13 @@ def test_each_gap_has_its_reason_and_a_blank_cell_is_not_counted():
     assert row(text, "a")[1] == "–" and "We fill 1 of the paper's 15 cells." in text
 
 
+def test_a_table_is_shown_before_any_run_has_a_score():
+    cells = cell("a", [[np.nan]]), cell("constant", [[np.nan]], reference=True)
+    assert row(text_of(paper(cells, ["a"], ["d"], {"a": {"d": 0.5}})), "a") == [
+        "failed (0/1) (0.5)"
+    ]
+
+
 def test_a_sample_stands_in_with_a_mark_until_the_whole_dataset_has_scores():
     sample = three("a", 0.6, "d-sample", sample=True)
     arguments = ["a"], ["d"], {"a": {"d": 0.5}}

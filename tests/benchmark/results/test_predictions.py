@@ -58,7 +58,8 @@ def test_a_report_scores_cached_predictions_and_stores_nothing(fitted, cli):
 def test_without_predictions_a_report_says_so_and_only_run_refits(fitted, cli):
     shutil.rmtree("cache/predictions")
     assert cli("report", "trial", *ERRORS)[0] == 0
-    assert "predictions" in Path("reports/trial/laptop.md").read_text("utf-8")
+    text = Path("reports/trial/laptop.md").read_text("utf-8")
+    assert "is not stored for runs of" in text and "fewtab run with --metric" in text
     assert "errors" not in wide()
     assert "it has neither errors nor its predictions.\n4 runs to make" in cli(*RUN, *ERRORS)[2]
     assert wide()["errors"].notna().all()

@@ -115,7 +115,8 @@ def incomplete(analysis: Analysis) -> Iterator[str]:
 def _has_additions(table: Table) -> bool:
     """Say whether a user added a method, a dataset or the whole setting to a paper's experiment."""
     about, planned = table.description, {*table.heading.datasets}
-    known = [*about.named()["settings"], *(s.setting for s in (*about.claims, *about.published))]
+    known = [*about.named()["settings"], *(claim.setting for claim in about.claims)]
+    known += [source.setting for source in about.published]
     return bool(coverage.guests(table) or {*table.datasets} - planned or table.setting not in known)
 
 

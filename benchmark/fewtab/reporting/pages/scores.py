@@ -200,7 +200,7 @@ def references_ahead(table: Table) -> Iterator[str]:
         if (more := count(reference, [baseline])) > wins:
             rivals, wins = table.label(baseline), more
         where = f"{wins} of the {total} datasets" if wins < total else "every dataset"
-        where = where if total > 1 else table.title(table.distinct_datasets[0])
+        where = where if total != 1 else table.title(table.distinct_datasets[0])
         if wins:
             found.setdefault(f"{rivals} on {where}", []).append(reference)
     for text, names in found.items():
