@@ -143,7 +143,8 @@ class Report:
         """Draw one of the report's figures. Its `savefig` keeps text as text in PDF and SVG.
 
         Args:
-            kind: `scores` has each mean with its 95% interval, and `ranks` is the
+            kind: `scores` has each mean with its 95% interval, on up to 24 datasets, and
+                `ranks` is the
                 critical-difference diagram. `training` and `pretraining` have the curves that
                 methods logged.
             setting: Its name. It may be left out where there is only one.

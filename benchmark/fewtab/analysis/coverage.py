@@ -156,5 +156,6 @@ def _unscored(table: Table, metric: Metric, datasets: set[str]) -> Iterator[str]
         option = metric.name if metric.name in METRICS else "FILE.py:NAME"
         yield (
             f"{metric.title} is not stored for runs of {places(table, absent)}. A report never "
-            f"refits, so use fewtab run with --metric {option} to score them."
+            f"refits, so use fewtab run with --metric {option} to score them. It refits only "
+            "the runs whose predictions were not kept."
         )

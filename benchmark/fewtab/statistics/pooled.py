@@ -55,16 +55,19 @@ def decide(gain: Estimate, questions: int, published: float | None = None) -> De
     """Answer one of several questions of the form "does this method beat that one?".
 
     "Yes" needs the corrected interval above zero. Otherwise, "no" needs its upper end below
-    `NEGLIGIBLE`, and below the published gain where that is smaller.
+    `NEGLIGIBLE`, and below the published gain where that is smaller. Where the paper itself
+    reports a loss, it is enough to be below zero.
 
     >>> [decide(Estimate(mean, 0.002, 30), 5).outcome.name for mean in (0.02, 0.0, 0.005)]
     ['YES', 'NO', 'UNKNOWN']
     >>> decide(Estimate(0.0, 0.002, 30), 5, published=0.004).outcome.name
     'UNKNOWN'
+    >>> decide(Estimate(-0.01, 0.002, 30), 5, published=-0.02).outcome.name
+    'NO'
     """
     level = LEVEL / questions
     low, high = gain.interval(level=level)
-    limit = NEGLIGIBLE if published is None else min(NEGLIGIBLE, published)
+    limit = NEGLIGIBLE if published is None else min(NEGLIGIBLE, max(published, 0))
     # A few equal differences have no spread, which can be luck. Their p is then the sign test's.
     trusted = bool(gain.error) or not gain.mean or gain.p() < level
     if trusted and (low > 0 or high < limit):

@@ -48,9 +48,7 @@ def pages(analysis: Analysis) -> tuple[list[Block], Details]:
     blocks += paper.tables(analysis, leading)
     if leading and not shown and not analysis.description.only_data:
         main = analysis.stated(leading[0].layout.setting)
-        blocks.append(
-            Text(" ".join([*scores.references_ahead(main), *coverage.mixed_versions(main)]))
-        )
+        blocks.append(Text(" ".join([*scores.references_ahead(main), *scores.conditions(main)])))
     blocks += section("The gains", answers.picture(found), 2)
     blocks += figures.figures(analysis)
     details: Details = {}

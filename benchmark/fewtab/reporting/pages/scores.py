@@ -24,6 +24,8 @@ STYLES = {
     "mean of the runs that did not fail": forest.GREY,
 }
 OURS, REFERENCE, PUBLISHED, FAILED = STYLES
+#: A picture with more datasets than this would be slow to draw, and too large to read.
+MOST_PANELS = 24
 #: These metrics come first among the others. Two in one group are for different tasks.
 FIRST_METRICS = [
     *[("noise_spread",), ("pair_cosine",), ("accuracy",), ("balanced_accuracy",)],
@@ -88,7 +90,10 @@ def settings(analysis: Analysis, tables: list[Table], leads: bool = True) -> Ite
         if table is tables[0]:
             yield formatting.legend([*tables, *(one for more in further.values() for one in more)])
         stated = None if analysis.choice else analysis.stated(table.setting)
-        yield Picture(file_name(table.setting), "Means", plot(table, stated))
+        note = f"The picture shows the first {MOST_PANELS} datasets." * bool(
+            table.datasets[MOST_PANELS:]
+        )
+        yield Picture(file_name(table.setting), "Means", plot(table, stated), note)
         for other in others:
             yield from section(metric_title(other), [with_counts(other)])
 
@@ -96,7 +101,7 @@ def settings(analysis: Analysis, tables: list[Table], leads: bool = True) -> Ite
 def plot(table: Table, stated: Table | None = None) -> canvas.Plot:
     """`stated` is the table in the setting's own metric, which the published figures are in."""
     panels = []
-    for dataset, column in table.columns.items():
+    for dataset, column in [*table.columns.items()][:MOST_PANELS]:
         same = stated and stated.metrics.get(dataset) == column.metric and not column.sample
         points = []
         for row, method in enumerate(table.methods):
