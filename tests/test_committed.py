@@ -78,26 +78,54 @@ def test_every_study_cell_is_fresh(store, real_data, shared_cache, monkeypatch):
         assert splits.items() <= planned_splits.items(), stored.address  # later repeats may be due
 
 
+def committed_reports(pattern):
+    """Git ignores the reports of two experiments, and what `fewtab compare` writes."""
+    paths = (path.relative_to(ROOT) for path in (ROOT / "reports").glob(pattern))
+    return [
+        path for path in paths if path.parts[1] not in NOT_FRESH and "-compare" not in path.stem
+    ]
+
+
 def test_every_committed_report_is_rebuilt_byte_for_byte(cli, monkeypatch):
     monkeypatch.setattr(canvas, "save", lambda *_, **__: None)  # drawing takes minutes
     assert cli("report", "--results", str(ROOT / "results"))[0] == 0
-    # Git ignores the first two folders, and what `fewtab compare` writes.
-    committed = [
-        path.relative_to(ROOT)
-        for path in (ROOT / "reports").rglob("*.md")
-        if path.parent.name not in ("demo", "nightly") and not path.stem.endswith("-compare")
-    ]
+    committed = committed_reports("**/*.md")
     assert Path("reports/nightly.md") in committed
+    assert set(committed) == set(Path("reports").rglob("*.md")) - set(
+        Path().glob("reports/demo/**/*")
+    )
     assert [path for path in committed if path.read_bytes() != (ROOT / path).read_bytes()] == []
 
 
-def cells(page):
-    """The page's first table of methods, by row and column."""
+def words_outside_tables(page):
+    lines = (ROOT / page).read_text("utf-8").splitlines()
+    text = " ".join(line for line in lines if not line.startswith(("|", "<!--")))
+    return sum(any(map(str.isalnum, word)) for word in text.split())
+
+
+def test_first_pages_are_short():
+    pages = [*committed_reports("*/*.md"), Path("reports/README.md")]
+    assert len(pages) > len(STORES)
+    assert {page: n for page in pages if (n := words_outside_tables(page)) > 600} == {}
+    assert words_outside_tables("README.md") <= 900
+
+
+def cells(page, corner):
+    """Read the page's tables that start with this header, by row and column."""
+    found = {}
     text = (ROOT / page).read_text("utf-8")
-    table = re.search(r"^\| Method .*\n(\|.*\n)+", text, re.MULTILINE)[0]
-    header, _, *rows = (line.strip("| ").split(" | ") for line in table.splitlines())
-    return {(row[0], name): text for row in rows for name, text in zip(header, row, strict=True)}
+    for table in re.findall(rf"^\| {corner} .*\n(?:\|.*\n)+", text, re.MULTILINE):
+        header, _, *rows = (line.strip("| ").split(" | ") for line in table.splitlines())
+        for row in rows:
+            found |= {(row[0], name): text for name, text in zip(header, row, strict=True)}
+    return found
 
 
-def test_the_readme_quotes_table_1_as_it_is_reported():
-    assert cells("README.md").items() <= cells("reports/tabtoken-table1/study.md").items()
+@pytest.mark.parametrize(
+    ("corner", "page"),
+    [("Method", "reports/tabtoken-table1/study.md"), ("Question", "reports/README.md")],
+)
+def test_the_readme_quotes_the_reports_as_they_are(corner, page):
+    quoted = cells("README.md", corner)
+    assert quoted
+    assert quoted.items() <= cells(page, corner).items()

@@ -104,6 +104,20 @@ def test_the_example_experiment_runs(inline, page):
     assert {made.status for cell in results.cells for made in cell.runs} == {"ok"}
 
 
+def test_the_example_of_a_papers_table_gives_that_table(cli, inline):
+    counts = "[[settings]]\nprotocol = { kind = 'fewshot', shots = 5 }\n"
+    counts += "[profiles.laptop]\nseeds = 1\nsubsets = 3\nparameters.tabtoken = { epochs = 1 }\n"
+    Path("mine.toml").write_text(
+        f"title = 'Mine'\n{example('reports.md', 'toml')}{counts}", "utf-8"
+    )
+    assert cli("run", "mine.toml")[0] == 0
+    page = Path("reports/mine/laptop.md").read_text("utf-8")
+    assert "Does CTR help?" in page
+    assert re.search(
+        r"^\| Without CTR \|.*\n\| tabtoken \|.*\(0\.9\d*\).*\(0\.8\d*\)", page, re.MULTILINE
+    )
+
+
 @pytest.mark.parametrize(
     ("page", "names"),
     [
