@@ -1,64 +1,55 @@
 name: Nightly
 
+# The gate's steps are the action that `fewtab init` copies into other repositories.
 on:
   schedule:
     - cron: "17 2 * * *"
   workflow_dispatch:
+  pull_request:
+    paths: [benchmark/**, methods/**, baselines/**, results/nightly/**, constraints.txt]
 
 permissions:
-  actions: read
   contents: read
 
-# Two nights at once would each add to their own copy of the history.
-concurrency: nightly
-
 jobs:
-  cpu:
+  pull-request:
+    if: github.event_name == 'pull_request'
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 135
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 2
           persist-credentials: false
       - uses: ./.github/actions/set-up
-      - id: history
-        name: Add the last artifact's nights to the committed ones. Their lines sort by time.
-        env:
-          GH_TOKEN: ${{ github.token }}
-          LAST_RUN: >-
-            [.artifacts[] | select(.expired | not) | .workflow_run
-            | select(.head_branch == env.GITHUB_REF_NAME and .head_repository_id == .repository_id)
-            | .id] | max // empty
-        run: |
-          history=results/nightly/history.jsonl
-          run=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=nightly" --jq "$LAST_RUN")
-          if [ -z "$run" ]; then
-            echo "::warning::No earlier artifact, so the history has only the committed nights."
-            exit 0
-          fi
-          gh run download "$run" --name nightly --dir "$RUNNER_TEMP/last"
-          LC_ALL=C sort -u -o "$history" "$history" "$RUNNER_TEMP/last/$history"
-      - name: Remove the committed report, so that it cannot pass for tonight's
-        run: rm -f reports/nightly.md
-      - run: tox -e nightly
-      - if: ${{ !cancelled() && hashFiles('reports/nightly.md') != '' }}
-        name: Job summary
-        run: grep -v '^!\[' reports/nightly.md >> "$GITHUB_STEP_SUMMARY"
-      # The next night starts from this, so it must hold the earlier ones.
-      - if: ${{ !cancelled() && steps.history.outcome == 'success' }}
-        uses: actions/upload-artifact@v6
+      - run: |
+          tox -e nightly --notest
+          echo "$PWD/.tox/nightly/bin" >> "$GITHUB_PATH"
+      - uses: ./benchmark/fewtab/tracking/templates/action
         with:
-          name: nightly
-          overwrite: true
-          retention-days: 90
-          path: |
-            results/nightly/history.jsonl
-            results/nightly/latest/
-            reports/nightly*
+          experiment: nightly
+          requirements: ""
+
+  # Only this job may write, and only a night of main reaches the history.
+  cpu:
+    if: github.event_name != 'pull_request' && github.ref == 'refs/heads/main'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v5
+      - uses: ./.github/actions/set-up
+      - uses: ./benchmark/fewtab/tracking/templates/action
+        with:
+          experiment: nightly
+          requirements: ""
+          nightly: tox -e nightly --
+          branch: fewtab-history
 
   gpu:
     # Set this repository variable to true once a runner has the labels below.
-    if: vars.GPU_RUNNER == 'true'
+    if: github.event_name != 'pull_request' && vars.GPU_RUNNER == 'true'
     runs-on: [self-hosted, linux, gpu]
     timeout-minutes: 60
     steps:
@@ -71,9 +62,8 @@ jobs:
       - run: tox -e gpu
       - if: ${{ !cancelled() }}
         name: The gate, with CUDA against the baseline
-        run: |
-          rm -f reports/nightly.md
-          tox -e nightly -- --device cuda
-      - if: ${{ !cancelled() && hashFiles('reports/nightly.md') != '' }}
-        name: Job summary
-        run: grep -v '^!\[' reports/nightly.md >> "$GITHUB_STEP_SUMMARY"
+        uses: ./benchmark/fewtab/tracking/templates/action
+        with:
+          experiment: nightly
+          requirements: ""
+          nightly: tox -e nightly -- --device cuda

@@ -121,8 +121,9 @@ def provenance(analysis: Analysis) -> Iterator[str]:
     libraries: defaultdict[str, set[str]] = defaultdict(set)
     for cell in cells:
         for origin in cell.provenance.origins:
+            own = f"commit {origin.user_code} of your code, " if origin.user_commit else ""
             line = (
-                f"fewtab {origin.fewtab} (commit {origin.commit}), {origin.date}, "
+                f"{own}fewtab {origin.release}, {origin.date}, "
                 f"on {origin.hardware}, Python {origin.python}"
             )
             methods[line].add(cell.method)

@@ -11,7 +11,19 @@ from typing import Annotated
 
 import typer
 
-from fewtab.cli import cache, check, compare, export, fetch, listing, merge, nightly, report, run
+from fewtab.cli import (
+    cache,
+    check,
+    compare,
+    export,
+    fetch,
+    init,
+    listing,
+    merge,
+    nightly,
+    report,
+    run,
+)
 from fewtab.cli.repeated_options import Command
 from fewtab.utils.errors import InputError
 
@@ -47,7 +59,8 @@ app.command(cls=Command)(report.report)
 app.command(cls=Command)(export.export)
 app.command(cls=Command)(merge.merge)
 app.command(cls=Command)(check.check)
-app.command(cls=Command)(compare.compare)
+app.command(cls=Command)(init.init)
+app.command(cls=compare.Compare)(compare.compare)
 app.command(cls=Command)(nightly.nightly)
 app.command("list", cls=Command)(listing.list_)
 app.command(cls=Command)(fetch.fetch)

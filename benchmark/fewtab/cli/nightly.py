@@ -1,5 +1,6 @@
 """`fewtab nightly`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,10 @@ def nightly(
         Option(metavar="REASON", help="Run nothing: make the latest night the baseline."),
     ] = None,
     benchmarks: Annotated[Path | None, Option(help="pytest-benchmark's JSON, to track.")] = None,
+    branch: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Keep the history on this branch of the remote `origin`."),
+    ] = None,
     device: options.Device = "auto",
     jobs: options.Jobs = None,
     executor: options.Executor = "local",
@@ -27,13 +32,19 @@ def nightly(
     """Run a fixed experiment afresh, apply the gate, and add it to the history."""
     from fewtab.config.experiment import name_of
     from fewtab.config.options import Request
+    from fewtab.reporting.places import inside
+    from fewtab.reporting.render.markdown import markdown
+    from fewtab.tracking import history_branch, trends
     from fewtab.tracking import nightly as tracking
 
+    folder = inside(results, name_of(experiment))
     if accept is not None:
-        if benchmarks:
-            raise InputError("--accept runs nothing. Give --benchmarks to the night that is run.")
-        night = tracking.accept(experiment, results, reports, accept)
-        print(f"The night of {night} is the baseline. Commit {results / name_of(experiment)}.")
+        if benchmarks or branch is not None:
+            raise InputError(
+                "--accept runs nothing. Give --benchmarks and --branch to the night that is run."
+            )
+        time = tracking.accept(experiment, results, reports, accept)
+        print(f"The night of {time} is the baseline. Commit {folder / tracking.BASELINE}.")
         return
     request = Request(
         experiment,
@@ -43,7 +54,8 @@ def nightly(
         time_limit=time_limit,
         results=results,
     )
-    passed = tracking.run(request, reports, benchmarks)
-    print(f"The gate {'passes' if passed else 'fails'}.")
-    print(f"Report: {reports / name_of(experiment)}.md")
-    raise typer.Exit(not passed)
+    with nullcontext() if branch is None else history_branch.shared(folder, branch):
+        night = tracking.run(request, reports, benchmarks)
+        print(markdown(trends.verdict(night)))
+        print(f"Report: {reports / name_of(experiment)}.md")
+    raise typer.Exit(not night.passed)

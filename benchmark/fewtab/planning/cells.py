@@ -119,6 +119,7 @@ class PlannedCell:
         if self.searches:
             libraries["optuna"] = sources.version("optuna")
         modules = provenance.harness_digests() | self.loaded.dependencies.byte_digests
+        place = provenance.of_code(place, self.loaded.dependencies)
         return RunOrigin(**dict(place), libraries=libraries, modules=modules)
 
 

@@ -63,9 +63,23 @@ class Origin(Record):
 
     date: str
     fewtab: str
+    #: This is fewtab's own commit.
     commit: str
     python: str
     hardware: str
+    #: The commit of the user's code. It is empty where that code is in no Git repository.
+    user_commit: str = ""
+    #: Whether the user's checkout differed from that commit.
+    user_dirty: bool = False
+
+    @property
+    def user_code(self) -> str:
+        """The user's commit, and whether it had edits, as reports print them."""
+        return f"{self.user_commit} with edits" if self.user_dirty else self.user_commit
+
+    @property
+    def release(self) -> str:
+        return f"{self.fewtab} (commit {self.commit})"
 
 
 class RunOrigin(Origin):

@@ -21,13 +21,16 @@ CONDITIONS = {"base_seed", "device", "shared_pretraining"}
 MAX_NAMED_MODULES = 3
 
 
-def changes(old: Cell, new: Cell) -> list[str]:
-    """Return a clause for each difference between two cells that can change a score."""
+def changes(old: Cell, new: Cell, data: str = "the data") -> list[str]:
+    """Return a clause for each difference between two cells that can change a score.
+
+    `data` is what a clause calls the cells' dataset.
+    """
     if _is_same_plugin(old, new):
         return [PHRASES["watched"]]
     found = []
     if old.split != new.split or old.protocol != new.protocol:
-        found.append("the data or its split changed")
+        found.append(f"{data} or its split changed")
     if not (old.recipe and new.recipe):
         return found
     before, now = old.recipe.model_dump(), new.recipe.model_dump()

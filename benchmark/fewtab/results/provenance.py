@@ -1,18 +1,22 @@
-"""This machine and this copy of fewtab, as results record them."""
+"""This machine, this copy of fewtab and the user's commit, as results record them."""
 
 import json
 import platform
-import subprocess
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from importlib import import_module, metadata
 from pathlib import Path
+from typing import Any
 
+from fewtab.plugins import sources
+from fewtab.results import checkouts
 from fewtab.results.cell import Origin
+from fewtab.utils import git
 from fewtab.utils.hashing import digest
 
 CPUINFO = Path("/proc/cpuinfo")
+OWN_CHECKOUT = Path(__file__).resolve().parents[3]
 #: The folders of the harness that lie between a dataset and a score.
 HARNESS = ("core", "evaluation", "execution", "nn", "planning", "protocols", "utils")
 
@@ -28,13 +32,39 @@ def today() -> str:
 
 
 def origin(device: str) -> Origin:
+    """Describe a command as it starts. The user's commit is that of the working directory."""
+    checkouts.forget()
+    here = checkouts.holding(Path.cwd())
+    if here and here.top == OWN_CHECKOUT:
+        here = None
     return Origin(
         date=today(),
         fewtab=metadata.version("fewtab"),
         commit=_commit(),
         python=platform.python_version(),
         hardware=hardware(device),
+        user_commit=here.commit if here else "",
+        user_dirty=here.edited if here else False,
     )
+
+
+def of_code(place: Origin, code: sources.Dependencies) -> Origin:
+    """Return `place` with the commit that holds a plugin's code, wherever the command was run.
+
+    A method that is built in, or installed as a copy, keeps the commit of the working directory.
+    """
+    files = [
+        module.path.resolve()
+        for name, module in code.modules.items()
+        if name.partition(".")[0] not in sources.BUILT_IN_PACKAGES
+        and not sources.is_in_site_packages(module.path)
+    ]
+    if not files:
+        return place
+    if (home := checkouts.holding(files[0].parent)) is None:
+        return place.model_copy(update={"user_commit": "", "user_dirty": False})
+    dirty = home.edited or bool(code.in_memory) or any(map(home.lacks, files))
+    return place.model_copy(update={"user_commit": home.commit, "user_dirty": dirty})
 
 
 @cache
@@ -60,16 +90,17 @@ def _processor() -> str:
 
 def _commit() -> str:
     """Return fewtab's own commit: that of its checkout, or the one that pip installed."""
-    root = Path(__file__).parents[3]
-    if (root / ".git").exists() and (root / "benchmark" / "fewtab").is_dir():
-        with suppress(OSError, subprocess.CalledProcessError):
-            commit = _git(root, "rev-parse", "--short=12", "HEAD")
-            edits = _git(root, "status", "--porcelain", "benchmark", "methods", "baselines")
+    if (OWN_CHECKOUT / ".git").exists() and (OWN_CHECKOUT / "benchmark" / "fewtab").is_dir():
+        with suppress(git.GitError):
+            commit = git.git(OWN_CHECKOUT, "rev-parse", "--short=12", "HEAD")
+            folders = "benchmark", "methods", "baselines"
+            edits = git.git(OWN_CHECKOUT, "status", "--porcelain", *folders)
             return f"{commit} with edits" if edits else commit
-    source = json.loads(metadata.distribution("fewtab").read_text("direct_url.json") or "{}")
+    source = installed_from(metadata.distribution("fewtab"))
     return str(source.get("vcs_info", {}).get("commit_id", "unknown"))[:12]
 
 
-def _git(root: Path, *arguments: str) -> str:
-    command = ["git", "--no-optional-locks", "-C", str(root), *arguments]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+def installed_from(distribution: metadata.Distribution) -> dict[str, Any]:
+    """Return the installer's record of a package's address. It is empty for one from an index."""
+    record: dict[str, Any] = json.loads(distribution.read_text("direct_url.json") or "{}")
+    return record

@@ -166,7 +166,7 @@ def file_name(cell: Cell) -> str:
     return f"{plain}-{digest(cell.method, source)[:8]}{SUFFIX}"
 
 
-def refuse_newer(path: Path, text: bytes, known: int) -> None:
+def refuse_newer(path: Path | str, text: bytes, known: int) -> None:
     if (version := Header.model_validate_json(text).format) > known:
         raise InputError(
             f"{path} is in format {version}, and this fewtab reads up to {known}. Upgrade it."

@@ -1,25 +1,35 @@
-"""Implements `fewtab compare`."""
+"""Implements `fewtab compare`, for two results folders or for two commits."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from fewtab.reporting.document import Title
 from fewtab.reporting.places import inside
 from fewtab.reporting.render.markdown import markdown
 from fewtab.results import locating, selection, sharing
-from fewtab.tracking import summary
+from fewtab.results.schema import Results
+from fewtab.tracking import summary, work_trees
 from fewtab.tracking.differences import differences
-from fewtab.tracking.gate import FAILING, Tolerance, gate
+from fewtab.tracking.gate import Tolerance, failures, gate
+from fewtab.tracking.renaming import aligned
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.errors import InputError
 
 
-def compare(
-    experiment: str, profile: str, baseline: Path, results: Path, reports: Path, room: Tolerance
-) -> tuple[str, bool]:
-    """Run the gate, and write its summary and JUnit file.
+class Verdict(NamedTuple):
+    #: The summary, as Markdown.
+    text: str
+    passed: bool
 
-    Return the summary, and whether the gate passed.
-    """
+
+class Untestable(InputError):
+    """The new commit cannot be run, so it is neither good nor bad."""
+
+
+def of_folders(
+    experiment: str, profile: str, baseline: Path, results: Path, reports: Path, room: Tolerance
+) -> Verdict:
     if baseline.resolve() == results.resolve():
         raise InputError("--baseline and --results are the same folder, so nothing could differ.")
     (old,), (new,) = (locating.find(folder, experiment, profile) for folder in (baseline, results))
@@ -32,10 +42,40 @@ def compare(
             f"sides{others}. They were reused and not recomputed, so they cannot show a change. "
             f"Recompute them with `fewtab run {experiment} --fresh --results {results}`."
         )
+    return _judged(old, new, f"{new.experiment} against its baseline", reports, room)
+
+
+def of_commits(
+    experiment: str,
+    revisions: tuple[str, str],
+    options: Mapping[str, Any],
+    reports: Path | None,
+    room: Tolerance,
+) -> Verdict:
+    """Run both commits afresh, and gate the second. `options` are fields of a `Request`."""
+    first, second = map(work_trees.resolve, revisions)
+    old = work_trees.run(first, experiment, options)
+    if old is None or not any(cell.scored for cell in old.cells):
+        raise InputError(f"The old commit {first.short} gave no score to compare with.")
+    if (new := work_trees.run(second, experiment, options)) is None:
+        raise Untestable(f"The new commit {second.short} could not be run.")
+    scored = {cell.address for cell in aligned(old, new)[0].cells if cell.scored}
+    for cell in (cell for cell in new.cells if cell.address in scored):
+        for run in (run for run in cell.runs if run.status == "unavailable"):
+            raise Untestable(f"The new commit {second.short} could not be run. {run.message}")
+    title = f"{new.experiment} at {second.short} against {first.short}"
+    return _judged(old, new, title, reports, room)
+
+
+def _judged(
+    old: Results, new: Results, title: str, reports: Path | None, room: Tolerance
+) -> Verdict:
+    """Apply the gate. If there is a folder for `reports`, write the summary and JUnit XML to it."""
     findings, metrics = gate(old, new, room), old.known_metrics
     blocks = summary.summary(findings, differences(old, new), room, metrics)
-    text = markdown([Title(f"{new.experiment} against its baseline", 2), *blocks])
-    stem = inside(reports, new.experiment, f"{profile}-compare")
-    write_atomically(stem.with_suffix(".md"), text.encode())
-    write_atomically(stem.with_suffix(".xml"), summary.junit(new.experiment, findings, metrics))
-    return text, all(finding.verdict not in FAILING for finding in findings)
+    text = markdown([Title(title, 2), *blocks])
+    if reports:
+        stem = inside(reports, new.experiment, f"{new.profile}-compare")
+        write_atomically(stem.with_suffix(".md"), text.encode())
+        write_atomically(stem.with_suffix(".xml"), summary.junit(new.experiment, findings, metrics))
+    return Verdict(text, not failures(findings))

@@ -2,37 +2,50 @@
 
 from collections import defaultdict
 
-from fewtab.results import selection
 from fewtab.results.cell import Cell
 from fewtab.results.changes import changes
 from fewtab.results.schema import Results
+from fewtab.tracking.renaming import aligned
 from fewtab.utils.words import listed
+
+#: The attributes of an `Origin` that are compared, each with its name in a sentence.
+ORIGINS = {
+    "user_code": "Your commit",
+    "release": "fewtab",
+    "hardware": "The hardware",
+    "python": "Python",
+}
 
 
 def differences(baseline: Results, results: Results) -> list[str]:
     """List how the code, libraries, data and machines differ, and for which methods."""
-    baseline, results = selection.latest(baseline), selection.latest(results)
+    baseline, results = aligned(baseline, results)
     old = {cell.address: cell for cell in baseline.cells if cell.recipe}
     pairs = [(old[c.address], c) for c in results.cells if c.recipe and c.address in old]
     methods: defaultdict[str, set[str]] = defaultdict(set)
     for before, now in pairs:
-        for change in changes(before, now) + _changes_outside_the_key(before, now):
-            methods[change.replace("data or", f"data of {now.dataset} or")].add(now.method)
+        in_the_key = changes(before, now, f"the data of {now.dataset}")
+        for change in in_the_key + _changes_outside_the_key(before, now):
+            methods[change].add(now.method)
     everyone = {now.method for _, now in pairs}
     lines = []
     for change, names in methods.items():
         who = "All methods" if names == everyone and len(names) > 1 else listed(sorted(names))
         lines.append(f"{who}: {change}.")
+    had, has = ({cell.method for cell in side.cells} for side in (baseline, results))
+    for names, side in [(had - has, "the baseline has"), (has - had, "the new results have")]:
+        if names:
+            lines.append(f"Only {side} {listed(sorted(names))}.")
     if shared := {now.method for before, now in pairs if _other_shared_checkpoint(before, now)}:
         lines.append(
             f"{listed(sorted(shared))}: the checkpoint that all seeds share differs from the "
             "baseline's. With only one checkpoint, the test cannot tell chance from a real change. "
             "To pre-train for each seed, set shared_pretraining = false."
         )
-    for field in ("commit", "hardware", "python"):
+    for field, label in ORIGINS.items():
         was, new = (_origins(side, field) for side in (baseline, results))
         if was != new:
-            lines.append(f"{field.capitalize()}: was {was}, and is {new}.")
+            lines.append(f"{label} was {was}, and is {new}.")
     return lines
 
 
@@ -82,4 +95,4 @@ def _other_shared_checkpoint(old: Cell, new: Cell) -> bool:
 
 def _origins(results: Results, field: str) -> str:
     origins = (origin for cell in results.cells for origin in cell.provenance.origins)
-    return listed(sorted({getattr(origin, field) for origin in origins}))
+    return listed(sorted({getattr(origin, field) for origin in origins} - {""})) or "unknown"

@@ -2,17 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from statistics import median
 from typing import Literal, NamedTuple
 
 from fewtab.analysis.runs import RunTable
 from fewtab.evaluation.metrics import BUILT_IN, Metric
-from fewtab.results import selection
 from fewtab.results.cell import Address, Cell
 from fewtab.results.schema import Results
 from fewtab.statistics import Comparison, Scores, compare, holm
 from fewtab.statistics.comparability import paired_means, splits_agree
+from fewtab.tracking.renaming import aligned
 from fewtab.utils.words import counted
 
 LEVEL = 0.01
@@ -79,7 +79,7 @@ class Change(NamedTuple):
 
 def gate(baseline: Results, results: Results, tolerance: Tolerance) -> list[Finding]:
     """Compare the cells last asked for on each side, so that no earlier score hides a failure."""
-    baseline, results = selection.latest(baseline), selection.latest(results)
+    baseline, results = aligned(baseline, results)
     old, new = ({cell.address: cell for cell in side.cells} for side in (baseline, results))
     findings = [
         finding
@@ -92,6 +92,11 @@ def gate(baseline: Results, results: Results, tolerance: Tolerance) -> list[Find
         if address in new and splits_agree(cell, new[address])
     }
     return [*findings, *_scores(baseline, results, pairs, tolerance), *_times(pairs)]
+
+
+def failures(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings that fail the gate."""
+    return [finding for finding in findings if finding.verdict in FAILING]
 
 
 def ratios(baseline: Mapping[str, float], now: Mapping[str, float], gated: bool) -> list[Finding]:

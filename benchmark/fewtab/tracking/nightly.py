@@ -18,7 +18,7 @@ from fewtab.results.schema import Results
 from fewtab.results.store import Store
 from fewtab.tracking import history, snapshots, summary, trends
 from fewtab.tracking.differences import differences
-from fewtab.tracking.gate import FAILING, Tolerance, gate, ratios
+from fewtab.tracking.gate import Tolerance, gate, ratios
 from fewtab.tracking.history import Acceptance, Night
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.errors import InputError
@@ -28,8 +28,8 @@ PROFILE = "laptop"
 BASELINE, LATEST = "baseline", "latest"
 
 
-def run(request: Request, reports: Path, benchmarks: Path | None) -> bool:
-    """Whether the gate passes. With no baseline the night is recorded, and then it is an error."""
+def run(request: Request, reports: Path, benchmarks: Path | None) -> Night:
+    """Run and record a night. With no baseline it is recorded too, and then it is an error."""
     name, started = name_of(request.experiment), time.monotonic()
     folder = inside(request.results, name)
     measured = _read_ratios(benchmarks) if benchmarks else {}
@@ -65,7 +65,7 @@ def run(request: Request, reports: Path, benchmarks: Path | None) -> bool:
             f"This run is recorded, but {folder / BASELINE} holds no baseline to compare with. "
             "To make it one, run the command again with --accept REASON."
         )
-    return all(finding.verdict not in FAILING for finding in findings)
+    return night
 
 
 def accept(experiment: str, results: Path, reports: Path, reason: str) -> str:
@@ -126,10 +126,14 @@ def _stored_night(folder: Path, nights: list[Night]) -> tuple[Results, snapshots
 
 
 def _origin(results: Results) -> Origin:
-    origins = (origin for cell in results.cells for origin in cell.provenance.origins)
-    if (first := next(origins, None)) is None:
+    """Return the origin of a night's runs. A plugin's comes first, as it names the user's code."""
+    cells = sorted(results.cells, key=lambda cell: not (cell.recipe and cell.recipe.watched))
+    origins = [origin for cell in cells for origin in cell.provenance.origins]
+    if not origins:
         return provenance.origin("cpu")
-    return Origin(**first.model_dump(include=set(Origin.model_fields)))
+    first = origins[0]
+    dirty = any(one.user_dirty for one in origins if one.user_commit == first.user_commit)
+    return Origin(**first.model_dump(include=set(Origin.model_fields)) | {"user_dirty": dirty})
 
 
 def _means(results: Results) -> list[tuple[Address, str, float]]:

@@ -41,7 +41,8 @@ def identity(snapshot: Snapshot) -> str:
 def put(snapshot: Snapshot, store: Store) -> None:
     """Replace a store's files with a snapshot. An interruption never leaves a mix of two nights."""
     staging = store.folder.with_name(f".{uuid.uuid4().hex}.partial")
-    with locked(store.folder):  # which also turns an OSError into a message
+    # The lock lies beside the results folder, which may be committed. It also words an OSError.
+    with locked(store.root):
         try:
             for name, content in snapshot.items():
                 write_atomically(staging / "new" / name, content)

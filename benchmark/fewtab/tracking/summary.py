@@ -9,9 +9,10 @@ from fewtab.analysis.entries import decimals
 from fewtab.evaluation.metrics import METRICS, RMSE, Metric
 from fewtab.reporting.document import Block, Bullets, Grid, Text, Title
 from fewtab.reporting.formatting import number, p_value
-from fewtab.tracking.gate import FAILING, Finding, Tolerance
+from fewtab.tracking.gate import FAILING, Finding, Tolerance, failures
 from fewtab.utils.words import counted, listed
 
+#: This limits the other changes. Every failure is shown.
 MOST_ROWS = 100
 HEADER = ["Method", "Where", "Measure", "Verdict", "Baseline", "Now", "Change", "Detail"]
 
@@ -23,7 +24,7 @@ def summary(
     metrics: Mapping[str, Metric] = METRICS,
 ) -> Iterator[Block]:
     tally = Counter(finding.verdict for finding in findings)
-    failing = [finding for finding in findings if finding.verdict in FAILING]
+    failing = failures(findings)
     yield Text("The gate fails." if failing else "The gate passes.", bold=True)
     text = (
         f"{counted(len(findings), 'check')}: {listed([f'{n} {v}' for v, n in tally.items()])}. "
@@ -40,12 +41,12 @@ def summary(
             text += f" The tolerance of {name} is {allowed}."
     yield Text(text)
     others = [finding for finding in findings if finding.verdict not in (*FAILING, "unchanged")]
-    for title, group in [("Failures", failing), ("Other changes", others)]:
+    for title, group in [("Failures", failing), ("Other changes", others[:MOST_ROWS])]:
         if group:
             yield Title(title, 3)
-            yield Grid(HEADER, [[*map(Text, _row(one, metrics))] for one in group[:MOST_ROWS]])
-        if len(group) > MOST_ROWS:
-            yield Text(f"And {len(group) - MOST_ROWS} more.")
+            yield Grid(HEADER, [[*map(Text, _row(one, metrics))] for one in group])
+    if len(others) > MOST_ROWS:
+        yield Text(f"And {len(others) - MOST_ROWS} more.")
     yield Title("What differs from the baseline", 3)
     same = "The code, libraries, parameters and data are the same."
     yield Bullets(differing) if differing else Text(same)

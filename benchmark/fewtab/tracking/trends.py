@@ -13,9 +13,11 @@ from fewtab.reporting.document import Block, Grid, Picture, Text, Title
 from fewtab.reporting.formatting import number
 from fewtab.reporting.plots import canvas
 from fewtab.reporting.render.markdown import markdown
+from fewtab.results.cell import Origin
 from fewtab.tracking import history
-from fewtab.tracking.gate import FAILING, SLOWDOWN, Tolerance
+from fewtab.tracking.gate import SLOWDOWN, Tolerance, failures
 from fewtab.tracking.history import Acceptance, Night
+from fewtab.tracking.renaming import successors
 from fewtab.tracking.steps import steps
 from fewtab.tracking.summary import summary
 from fewtab.utils.disk import write_atomically
@@ -37,20 +39,29 @@ def write(folder: Path, reports: Path) -> Path:
     last, accepted = nights[-1], history.read(folder, Acceptance)
     blocks: list[Block] = [Title("Nightly", 1), Title(f"The latest night: {last.time} UTC", 2)]
     metrics = METRICS | {name: metric for night in nights for name, metric in night.metrics.items()}
-    if last.findings:
-        blocks += summary(last.findings, last.differences, Tolerance(), metrics)
-    else:
-        blocks.append(Text("There was no baseline to compare it with."))
+    blocks += verdict(last)
     blocks += _trends(nights, metrics, path)
     rows = [
-        [n.time, _outcome(n), n.origin.commit, n.origin.hardware, str(timedelta(seconds=n.seconds))]
+        [n.time, _outcome(n), _code(n.origin), n.origin.hardware, str(timedelta(seconds=n.seconds))]
         for n in nights
     ]
     blocks += _table("Nights", ["Night", "Gate", "Commit", "Hardware", "Time taken"], rows)
-    rows = [[entry.night, entry.origin.commit, entry.reason] for entry in accepted]
+    rows = [[entry.night, _code(entry.origin), entry.reason] for entry in accepted]
     blocks += _table("Accepted baselines", ["Night", "Commit", "Reason"], rows)
     write_atomically(path, markdown(blocks).encode())
     return path
+
+
+def verdict(night: Night) -> list[Block]:
+    """Return the gate's summary of one night."""
+    if not night.findings:
+        return [Text("There was no baseline to compare it with.")]
+    return [*summary(night.findings, night.differences, Tolerance(), METRICS | night.metrics)]
+
+
+def _code(origin: Origin) -> str:
+    """Name the user's commit with fewtab's version, or else fewtab's own commit."""
+    return f"{origin.user_code}, on fewtab {origin.fewtab}" if origin.user_commit else origin.commit
 
 
 def _trends(nights: list[Night], metrics: Mapping[str, Metric], report: Path) -> Iterator[Block]:
@@ -63,7 +74,7 @@ def _trends(nights: list[Night], metrics: Mapping[str, Metric], report: Path) ->
     shown, rows = defaultdict[str, list[Any]](list), []
     for (place, measure), lines in panels.items():
         drawn, metric = {}, metrics.get(measure)
-        for name, series in lines.items():
+        for name, series in (_joined(lines) if metric else lines).items():
             found = steps([*series.values()], _tolerance(metric))
             begun = [([*series][position], level) for position, level in found]
             drawn[name] = [*series.items()], [night for night, _ in begun]
@@ -71,7 +82,7 @@ def _trends(nights: list[Night], metrics: Mapping[str, Metric], report: Path) ->
                 places = decimals(metric, level) if metric else 2
                 values = (number(value, places) for value in (level, series[i]))
                 rows.append(
-                    [nights[i].time, nights[i].origin.commit, name, place, measure, *values]
+                    [nights[i].time, _code(nights[i].origin), name, place, measure, *values]
                 )
         kind, axis = ("scores", metric.axis) if metric else ("speed", SPEED)
         shown[kind].append((place, axis, drawn))
@@ -90,6 +101,19 @@ def _trends(nights: list[Night], metrics: Mapping[str, Metric], report: Path) ->
     yield from _table("Steps", header, sorted(rows))
 
 
+def _joined(lines: dict[str, Series]) -> dict[str, Series]:
+    """Continue a method's line across an edit of its parameters, under its latest name."""
+    joined: dict[str, Series] = {}
+    for night in sorted({night for series in lines.values() for night in series}):
+        names = [name for name, series in lines.items() if night in series]
+        for old, new in successors(joined, names).items():
+            if lines[old].keys().isdisjoint(lines[new]):  # Two that share a night are two methods.
+                joined[new] = joined.pop(old)
+        for name in names:
+            joined.setdefault(name, {})[night] = lines[name][night]
+    return joined
+
+
 def _tolerance(metric: Metric | None) -> Callable[[float], float]:
     """Return a function that gives the largest change from a level that is not a step.
 
@@ -101,7 +125,7 @@ def _tolerance(metric: Metric | None) -> Callable[[float], float]:
 
 
 def _outcome(night: Night) -> str:
-    failing = sum(finding.verdict in FAILING for finding in night.findings)
+    failing = len(failures(night.findings))
     return f"failed {counted(failing, 'check')}" if failing else "passed" if night.findings else "–"
 
 

@@ -272,3 +272,48 @@ def test_a_patch_release_and_an_edit_to_fewtab_are_named_though_no_key_holds_the
         "m: numpy was 2.4.1 and is 2.4.2.",
         "m: the files of fewtab.nn were edited.",
     ]
+
+
+def test_a_method_whose_parameters_were_edited_is_compared_with_its_baseline():
+    def side(steps, drop):
+        made = recipe(code=f"code {steps}", parameters=str(steps))
+        said = Provenance(parameters={"steps": steps})
+        return results(cell(f"m[steps={steps}]", SCORES - drop, recipe=made, provenance=said))
+
+    for drop, verdict in [(0, "unchanged"), (0.02, "regressed")]:
+        (found,) = gate(side(60, 0), side(61, drop), Tolerance())
+        assert (found.address[2], found.verdict) == ("m[steps=61]", verdict)
+    code, parameter = differences(side(60, 0), side(61, 0))
+    assert "code changed" in code and "steps was 60 and is 61" in parameter
+
+
+def test_each_point_of_an_edited_grid_is_compared_with_its_own_baseline():
+    old = [cell(f"m[steps=60,width={width}]", SCORES + width / 100) for width in (8, 16)]
+    new = [cell(f"m[steps=61,width={width}]", SCORES + width / 100) for width in (16, 8)]
+    assert verdicts(old, new) == {"unchanged"}
+
+
+@pytest.mark.parametrize("names", [["m[steps=61]", "m[steps=62]"], ["other[steps=60]"]])
+def test_a_method_with_no_single_successor_is_missing_and_named(names):
+    old, new = [cell("m[steps=60]", SCORES)], [cell(name, SCORES) for name in names]
+    assert verdicts(old, new) == {"missing", "new"}
+    gone, added = differences(results(*old), results(*new))
+    assert "m[steps=60]" in gone and all(name in added for name in names)
+
+
+def test_changed_data_is_named_whatever_the_parameters_say():
+    def side(split, text):
+        said = Provenance(parameters={"mode": text})
+        made = recipe(parameters=text)
+        return results(cell("m", SCORES, "wine", split=split, recipe=made, provenance=said))
+
+    data, parameter = differences(side("one", "data or noise"), side("two", "plain"))
+    assert "wine" in data and "mode was data or noise and is plain" in parameter
+
+
+def test_the_summary_has_every_failing_row(cli):
+    for folder, drop in [("old", 0), ("new", 0.02)]:
+        cells = (cell(f"m{i}", SCORES[:6, :1] - drop) for i in range(101))
+        Store(Path(folder), "e", "laptop").add(results(*cells))
+    printed = cli("compare", "e", "--baseline", "old", "--results", "new")[1]
+    assert printed.count("| regressed |") == 101

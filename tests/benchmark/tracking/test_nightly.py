@@ -12,6 +12,7 @@ from fewtab.plugins import registry, specs
 from fewtab.reporting.plots import canvas
 from fewtab.results.store import Store
 from fewtab.tracking import history, nightly, snapshots, trends
+from fewtab.tracking.gate import failures
 from fewtab.tracking.history import Acceptance, Night
 from fewtab_baselines.svm import SVM
 from tests.helpers import write
@@ -53,7 +54,8 @@ def night(inline):
 
     def run(ratio=4.0):
         record = {"benchmarks": [{"name": "test_cell", "extra_info": {"ratio": ratio}}]}
-        return nightly.run(Request("e.toml"), REPORTS, Path(write("b.json", json.dumps(record))))
+        speeds = Path(write("b.json", json.dumps(record)))
+        return nightly.run(Request("e.toml"), REPORTS, speeds).passed
 
     with pytest.raises(InputError, match="no baseline"):
         run()
@@ -155,6 +157,59 @@ def test_the_nightly_experiment_has_every_method_that_needs_no_weights_and_no_do
     assert not experiment.read(experiment.locate("nightly")).profiles["laptop"].shared_pretraining
 
 
+def test_the_committed_baseline_has_every_run_of_the_nightly_experiment():
+    """A method without a baseline is `new` each night, and gates nothing.
+
+    To mend this, run `make nightly`, and then `fewtab nightly --accept REASON`.
+    """
+    root = Path(__file__).parents[3] / "results/nightly/baseline"
+    stored = {cell.address: cell for cell in Store(root, "nightly", "laptop").read().cells}
+    lacking = []
+    for planned in runner.prepare(Request("nightly", fresh=True), offline=True).plan.cells:
+        cell = stored.get(planned.cell.address)
+        runs = cell.runs if cell and cell.split == planned.cell.split else []
+        made = {run.id for run in runs if run.status in ("ok", "unsupported")}
+        if {run.id for run in planned.todo} - made:
+            lacking.append(planned.cell.address)
+    assert lacking == []
+
+
+def test_the_terminal_shows_each_failing_row_with_both_scores_and_what_changed(
+    night, cli, monkeypatch
+):
+    shuffle_labels(monkeypatch)
+    write("e.toml", Path("e.toml").read_text().replace("'svm'", "'svm[C=2]'"))
+    code, printed, _ = cli("nightly", "e.toml")
+    failing = failures(history.read(FOLDER, Night)[-1].findings)
+    assert (code, {finding.verdict for finding in failing}) == (1, {"regressed"})
+    for finding in failing:
+        (row,) = (line for line in printed.splitlines() if f"| {finding.measure} |" in line)
+        assert f"| {finding.before:.4f} | {finding.after:.4f} |" in row
+    assert "C was 1.0 and is 2.0" in printed
+
+
+def test_a_trend_continues_across_edits_of_a_methods_parameters(night, monkeypatch):
+    drawn, text = [], Path("e.toml").read_text()
+    monkeypatch.setattr(canvas, "save", lambda path, draw, content, dates: drawn.append(content))
+    for method in ("svm[C=1.0001]", "svm", "svm[C=1.0002]"):
+        write("e.toml", text.replace("svm", method))
+        assert night()
+    ((_, _, lines),) = drawn[-2]
+    assert {name: len(points) for name, (points, _) in lines.items()} == {"svm[C=1.0002]": 4}
+
+
+def test_accepting_leaves_only_what_is_worth_committing_in_the_folder_that_it_names(night, cli):
+    night()
+    code, printed, _ = cli("nightly", "e.toml", "--accept", "A reason")
+    named = Path(printed.split()[-1].removesuffix("."))
+    assert code == 0
+    assert {path.relative_to(named).as_posix() for path in files(named)} == {
+        "accepted.jsonl",
+        "e/laptop/experiment.json",
+        "e/laptop/svm.json.gz",
+    }
+
+
 def test_each_seed_pretrains_for_itself_whatever_the_profile_says(inline):
     text = "datasets = ['wine']\nmethods = ['tests.plugins:Spy']\nreferences = []"
     with pytest.raises(InputError, match="no baseline"):
@@ -214,7 +269,7 @@ def test_a_users_leading_metric_is_tracked_over_repeats_and_reported_without_its
     with pytest.raises(InputError, match="no baseline"):
         nightly.run(request, REPORTS, None)
     nightly.accept("e.toml", RESULTS, REPORTS, "The first")
-    assert nightly.run(request, REPORTS, None)
+    assert nightly.run(request, REPORTS, None).passed
     Path("m.py").unlink()
     assert "The tolerance of errors is 2." in trends.write(FOLDER, REPORTS).read_text("utf-8")
     assert [metric for _, metric, _ in history.read(FOLDER, Night)[-1].scores] == ["errors"]
@@ -241,7 +296,7 @@ def test_a_released_night_can_be_accepted(released):
 
 def test_a_night_passes_against_the_released_baseline_and_adds_to_its_history(released, inline):
     before, baseline = (FOLDER / "history.jsonl").read_bytes(), files(FOLDER / "baseline")
-    assert nightly.run(Request("e.toml"), REPORTS, None)
+    assert nightly.run(Request("e.toml"), REPORTS, None).passed
     assert (FOLDER / "history.jsonl").read_bytes().startswith(before)
     assert files(FOLDER / "baseline") == baseline
     *_, old, new = history.read(FOLDER, Night)
