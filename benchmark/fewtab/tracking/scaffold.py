@@ -28,7 +28,8 @@ IGNORED = [
     "/reports/gate/",
     "/reports/gate.md",
     "/reports/gate.xml",
-    "/reports/gate-*.png",
+    "/reports/gate-scores.*",
+    "/reports/gate-speed.*",
 ]
 
 

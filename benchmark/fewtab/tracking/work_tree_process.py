@@ -1,6 +1,7 @@
 """The script that runs an experiment inside a work tree. `work_trees.run` starts it.
 
-Where the repository is fewtab's own, the imports below find the commit's fewtab.
+Where the repository is fewtab's own, the imports below find the commit's fewtab. So the script
+imports little, and is handed whatever else it must know.
 """
 
 import json
@@ -12,10 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from fewtab.config.options import Request
-from fewtab.plugins.sources import BUILT_IN_PACKAGES, is_in_site_packages
 from fewtab.utils.errors import InputError
-
-FEWTAB = ("fewtab", *BUILT_IN_PACKAGES)
 
 
 def main(task: dict[str, Any]) -> None:
@@ -52,7 +50,7 @@ def _from_elsewhere(
         file, package = path.resolve(), name.partition(".")[0]
         if file.is_relative_to(task["tree"]):
             continue
-        if is_in_site_packages(file):
+        if not set(task["site_folders"]).isdisjoint(file.parts):
             depth = name.count(".") + 1 + (file.name == "__init__.py")
             ending = "/" + "/".join(file.parts[-depth:])
             is_committed = name in own and any(f"/{f}".endswith(ending) for f in task["files"])
@@ -60,7 +58,7 @@ def _from_elsewhere(
                 yield name, file
         elif file.is_relative_to(task["checkout"]):
             # Python itself, or a clone of fewtab, may lie in the checkout without being part of it.
-            is_a_tool = file.is_relative_to(sys.base_prefix) or package in FEWTAB
+            is_a_tool = file.is_relative_to(sys.base_prefix) or package in task["harness"]
             if not is_a_tool:
                 yield name, file
 

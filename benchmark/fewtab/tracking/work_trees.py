@@ -16,7 +16,8 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from fewtab.config import experiment as experiments
-from fewtab.plugins.sources import is_in_site_packages
+from fewtab.core.failures import INSTALLED
+from fewtab.plugins.sources import BUILT_IN_PACKAGES, is_in_site_packages
 from fewtab.results import locating, provenance
 from fewtab.results.schema import Results
 from fewtab.tracking import work_tree_process
@@ -61,6 +62,8 @@ def run(commit: Commit, experiment: str, options: Mapping[str, Any]) -> Results 
             "results": str(results),
             "checkout": str(commit.checkout),
             "tree": str(tree),
+            "site_folders": sorted(INSTALLED),
+            "harness": ["fewtab", *BUILT_IN_PACKAGES],
             "files": git.listed(tree, "ls-files", "*.py"),
             "packages": [name for names in projects.values() for name in names],
         }

@@ -53,7 +53,7 @@ def test_git_sees_the_baseline_and_no_other_output_whatever_it_ignored_before(cl
     baseline = ["baseline/accepted.jsonl", "baseline/gate/laptop/svm.json.gz"]
     for name in [*baseline, "history.jsonl", ".baseline.lock", "latest/gate/a", "laptop/a"]:
         write(f"results/gate/{name}", "")
-    for name in ["reports/gate.md", "reports/gate.xml", "reports/gate-scores.png", "results/a.gz"]:
+    for name in ["reports/gate.md", "reports/gate.xml", "reports/gate-scores.svg", "results/a.gz"]:
         write(name, "")
     seen = git(".", "ls-files", "--others", "--exclude-standard", "results", "reports").split()
     assert seen == ["results/a.gz"] * (not ignored) + [f"results/gate/{name}" for name in baseline]

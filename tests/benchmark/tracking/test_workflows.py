@@ -14,7 +14,6 @@ from typing import NamedTuple
 import pytest
 import yaml
 
-from fewtab.reporting.plots import canvas
 from fewtab.tracking import scaffold
 from tests.helpers import write
 from tests.repositories import PLAIN_GIT, commit, git, plugin, repository, with_remote
@@ -146,7 +145,6 @@ def test_a_failed_install_fails_the_job_and_names_the_file(generated, tmp_path):
 
 @pytest.mark.slow
 def test_a_repository_is_tracked_from_init_through_pull_requests_and_nights(cli, monkeypatch):
-    monkeypatch.setattr(canvas, "save", lambda *_, **__: None)
     remote = with_remote("project", {"m.py": plugin(), ".gitignore": "__pycache__/"})
     monkeypatch.chdir("project")
 
