@@ -32,7 +32,7 @@ def downloads(names: Sequence[str]) -> Iterator[str]:
         try:
             if name in registry.installed():
                 for weights in registry.load(Spec(name, {})).method.weights:
-                    download_weights(weights, loader.offline)
+                    download_weights(weights, loader.hosts)
                 yield f"{name}: needs no further weights"
             elif (tasks := loader.expand(name)) != [name]:
                 pending = tasks + pending

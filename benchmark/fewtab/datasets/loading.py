@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,12 +11,12 @@ import pandas as pd
 
 from fewtab.config.recodings import Pair, RecodedTable, Recoding
 from fewtab.config.tables import OwnTable, folded
-from fewtab.datasets.catalogue import bundled, files
+from fewtab.datasets.catalogue import bundled, files, fingerprints, row_order
 from fewtab.datasets.catalogue.conforming import conform
 from fewtab.datasets.catalogue.entries import Entry, catalogue, lookup, pair_caption
 from fewtab.datasets.dataset import Dataset
-from fewtab.datasets.download import snapshots
-from fewtab.datasets.download.supervisor import Unreachable, source_of
+from fewtab.datasets.download import published, snapshots
+from fewtab.datasets.download.hosts import Hosts, NotDownloaded, host_of
 from fewtab.datasets.openml_names import parse_openml
 from fewtab.datasets.raw import RawTable
 from fewtab.datasets.recoding import recoded
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 class Loader:
-    """Loads each dataset once, and stops asking servers after one could not be reached.
+    """Loads each dataset once, and stops asking a host after it could not be reached.
 
     Args:
         offline: Download nothing. `FEWTAB_OFFLINE=1` has the same effect.
@@ -42,7 +42,7 @@ class Loader:
     def __init__(
         self, offline: bool = False, user_tables: Mapping[str, OwnTable] | None = None
     ) -> None:
-        self.offline = offline or os.environ.get("FEWTAB_OFFLINE", "") not in ("", "0")
+        self.hosts = Hosts(offline or os.environ.get("FEWTAB_OFFLINE", "") not in ("", "0"))
         self.user_tables = dict(user_tables or {})
         #: The experiment's own pairs and recodings. A recoding applies to the dataset of the same
         #: name, except where that dataset is one side of a pair.
@@ -105,7 +105,7 @@ class Loader:
         if not name.startswith("openml:suite:") or not (remote := parse_openml(name)):
             return [name]
         with self._downloading(name):
-            return [f"openml:task:{task}" for task in snapshots.suite(remote.id, self.offline)]
+            return [f"openml:task:{task}" for task in snapshots.suite(remote.id, self.hosts)]
 
     def caption(self, name: str) -> tuple[str, str]:
         """Return a dataset's title and credit without downloading it.
@@ -155,7 +155,7 @@ class Loader:
             raise InputError(f"{options.source} is a suite, not one table. Name one of its tasks.")
         if remote and remote.kind == "task":
             with self._downloading(options.source):
-                task, raw = snapshots.task(remote.id, self.offline)
+                task, raw = snapshots.task(remote.id, self.hosts)
             self._columns.update(map(folded, column_names(task, raw)))
             dataset = task_dataset(name, task, raw, options)
         else:
@@ -180,28 +180,37 @@ class Loader:
         if entry.bundled:
             return conform(entry, bundled.read(entry.bundled, entry.shape[0]))
         if paths := files.find(entry):
-            dataset = conform(entry, files.read(entry, paths))
+            dataset = self._in_pinned_order(entry, conform(entry, files.read(entry, paths)))
             return replace(dataset, warnings=(*dataset.warnings, *files.notes(entry, paths)))
         if entry.obtain:
             raise Unavailable(f"{entry.name} cannot be downloaded. {_manual_download(entry)}")
+        return self._downloaded(entry)
+
+    def _downloaded(self, entry: Entry) -> Dataset:
         raw = self._snapshot(entry)
         dataset = conform(entry, raw.frame, downloaded=True)
         return replace(dataset, warnings=(*dataset.warnings, *raw.warnings))
 
+    def _in_pinned_order(self, entry: Entry, copy: Dataset) -> Dataset:
+        """Replace a reordered copy of a pinned file with the download, which has our order."""
+        if entry.sha256 and not fingerprints.is_ours(copy) and fingerprints.has_our_columns(copy):
+            with suppress(Unavailable):
+                if row_order.same_rows(copy, pinned := self._downloaded(entry)):
+                    return pinned
+        return copy
+
     def _snapshot(self, entry: Entry) -> RawTable:
         with self._downloading(entry.name, entry.files):
-            return snapshots.table(entry, self.offline)
+            return snapshots.table(entry, self.hosts)
 
     @contextmanager
     def _downloading(self, name: str, file_names: Sequence[str] = ()) -> Iterator[None]:
         """Turn a missing network into an error that says how to get `name`."""
         try:
             yield
-        except (snapshots.NotDownloaded, Unreachable) as error:
-            if isinstance(error, Unreachable):
-                log.warning("%s Going on without the network.", error)
-                self.offline = True
-            message = f"{name} has not been downloaded. When online, run `fewtab fetch {name}`."
+        except NotDownloaded as error:
+            when = f"{error} Later" if str(error) else "When online"
+            message = f"{name} has not been downloaded. {when}, run `fewtab fetch {name}`."
             if file_names:
                 message += f" Or put {file_names[0]} in the folder named by FEWTAB_DATA."
             raise Unavailable(message) from None
@@ -220,7 +229,9 @@ def whereabouts(entry: Entry) -> str:
         return "ready (downloaded)"
     if entry.obtain:
         return f"missing. {_manual_download(entry)}"
-    return f"downloads from {source_of(entry)}"
+    if entry.url:
+        return f"downloads from {host_of(published.address(entry))}"
+    return "downloads from UCI" if entry.uci else f"downloads from OpenML (id {entry.openml})"
 
 
 def _manual_download(entry: Entry) -> str:

@@ -1,19 +1,27 @@
-"""Print `catalogue/fingerprints.json` for the files in FEWTAB_DATA.
+"""Record the fingerprint and the row order of each catalogue table that is in FEWTAB_DATA.
 
-Run it as `python -m fewtab.datasets.record_fingerprints`.
+Run it as `python -m fewtab.datasets.record_fingerprints`. It writes `catalogue/fingerprints.json`
+and `catalogue/orders/`, and keeps what they say about tables that are not there.
 """
 
 import json
 
-from fewtab.datasets.catalogue import files
+from fewtab.datasets.catalogue import files, fingerprints, row_order
 from fewtab.datasets.catalogue.entries import catalogue
-from fewtab.datasets.catalogue.fingerprints import fingerprint
 from fewtab.datasets.loading import Loader
 
 
 def main() -> None:
-    present = [name for name, entry in catalogue().items() if files.find(entry)]
-    print(json.dumps({name: fingerprint(Loader().load(name)) for name in present}, indent=1))
+    found = dict(fingerprints.recorded())
+    for name, entry in catalogue().items():
+        if not files.find(entry):
+            continue
+        dataset = Loader(offline=True).load(name)
+        found[name] = fingerprints.fingerprint(dataset)
+        if not entry.sha256:  # a download that is pinned by its checksum has only one order
+            row_order.path_of(name).write_bytes(row_order.record(dataset))
+    ordered = {name: found[name] for name in catalogue() if name in found}
+    fingerprints.PATH.write_text(json.dumps(ordered, indent=1) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

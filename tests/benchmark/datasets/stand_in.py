@@ -1,8 +1,9 @@
-"""A loopback server that answers as OpenML and UCI do. Every URL that it gives is its own."""
+"""A loopback server that answers as OpenML, UCI and GitHub do. It gives only its own URLs."""
 
 import gzip
 import io
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import arff
@@ -16,6 +17,13 @@ TASK_TYPES = {
     "regression": (2, "Supervised Regression"),
     "clustering": (5, "Clustering"),
 }
+#: Replies that close the connection before the answer or in the middle of it, or never end it.
+DROP, CUT, TRICKLE = "drop", "cut", "trickle"
+BUSY = 503, b"<html><body>Service Unavailable</body></html>"
+
+
+def rate_limit(retry_after):
+    return 429, b"Too Many Requests", {"Retry-After": str(retry_after)}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -27,20 +35,29 @@ class Handler(BaseHTTPRequestHandler):
         if reply is None:
             self.server.closing.wait(60)
             return
-        status, body = reply
+        if reply in (DROP, CUT, TRICKLE):
+            return self.misbehave(reply)
+        status, body, *headers = reply
         self.send_response(status)
+        for name, value in dict(*headers).items():
+            self.send_header(name, value)
         if not path.endswith((".pq", ".zip")):
-            body = gzip.compress(body)
+            body = gzip.compress(body, 1)
             self.send_header("Content-Encoding", "gzip")
         self.send_header("Content-Type", "text/xml; charset=utf-8")
         self.send_header("Content-Length", str(len(body)))
-        self.send_header("ETag", '"1"')
-        self.send_header("Last-Modified", "Mon, 01 Jan 2024 00:00:00 GMT")
         self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(body)
+        self.wfile.write(body)
 
-    do_HEAD = do_GET
+    def misbehave(self, how):
+        if how != DROP:
+            self.send_response(200)
+            self.send_header("Content-Length", "100000")
+            self.end_headers()
+            self.wfile.write(b"<")
+        with suppress(OSError):
+            while how == TRICKLE and not self.server.closing.wait(0.02):
+                self.wfile.write(b" ")
 
     def log_message(self, *arguments):
         pass
@@ -51,7 +68,8 @@ class StandIn(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.host = f"127.0.0.1:{self.server_port}"
+        self.url = f"http://{self.host}"
         self.replies, self.asked, self.closing = {}, [], threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 

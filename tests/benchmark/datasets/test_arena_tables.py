@@ -6,7 +6,7 @@ from fewtab.config import experiment
 from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.datasets.catalogue.fingerprints import recorded
 from fewtab.datasets.dataset import is_categorical, levels_of
-from fewtab.datasets.download.supervisor import GITHUB
+from fewtab.datasets.download.published import GITHUB
 from fewtab.datasets.loading import Loader
 from fewtab.protocols.fewshot import FewShot
 

@@ -8,20 +8,20 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from urllib3.util import Retry
 
 from fewtab import Weights
 from fewtab.cli import fetch as fetching
 from fewtab.datasets import loading
 from fewtab.datasets.catalogue import entries as catalogue
-from fewtab.datasets.download import snapshots, worker
-from fewtab.datasets.download import supervisor as downloading
+from fewtab.datasets.catalogue import fingerprints
+from fewtab.datasets.download import hosts, published
 from fewtab.datasets.loading import Loader
 from fewtab.utils import cache
 from fewtab.utils.errors import InputError, Unavailable
 from fewtab_baselines.xtab import XTab
-from tests.benchmark.datasets.stand_in import StandIn, as_arff
+from tests.benchmark.datasets.stand_in import BUSY, StandIn, as_arff
 
-BUSY = 503, b"<html><body>Service Unavailable</body></html>"
 TABLE = pd.DataFrame(
     {
         "id": range(30),
@@ -38,8 +38,7 @@ def server(monkeypatch):
     server = StandIn()
     monkeypatch.setenv("FEWTAB_OPENML_SERVER", server.url)
     monkeypatch.setenv("FEWTAB_UCI_SERVER", server.url)
-    monkeypatch.setattr(snapshots, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(snapshots, "TRIES", 2)
+    monkeypatch.setattr(hosts, "RETRY", Retry(total=1))
     entry = catalogue.Entry(
         name="toy",
         title="Toy",
@@ -88,9 +87,8 @@ def test_bank_marketing_under_openmls_names_and_labels_is_the_same_table(
 
 
 def test_any_id_loads_and_a_deactivated_one_warns(server):
-    server.publish(
-        8, TABLE[["y", "id", "size", "colour"]], "y", row_id_attribute="id", status="deactivated"
-    )
+    fields = {"row_id_attribute": "id", "ignore_attribute": "small", "status": "deactivated"}
+    server.publish(8, TABLE[["y", "id", "small", "size", "colour"]], "y", **fields)
     dataset = Loader().load("openml:8")
     assert (list(dataset.features), dataset.target.classes) == (["size", "colour"], ("no", "yes"))
     assert "deactivated" in dataset.warnings[0]
@@ -111,12 +109,6 @@ def test_an_unknown_id_is_named_and_not_tried_again(server, caplog):
     assert no_snapshot()
 
 
-def test_a_busy_server_is_tried_again(server):
-    server.publish(7, TABLE, "y")
-    server.replies["/data/7"].insert(0, BUSY)
-    assert len(Loader().load("toy").y) == 30
-
-
 def test_a_server_that_stays_busy_is_a_clear_error(server):
     server.replies["/data/7"] = [BUSY]
     with pytest.raises(Unavailable, match=r"HTTP 503.*Gave up after 2 tries"):
@@ -128,12 +120,12 @@ def test_a_server_that_stays_busy_is_a_clear_error(server):
     ("fields", "message"),
     [
         ({}, "20 rows, not 30"),
-        ({"md5_checksum": hashlib.md5(as_arff(TABLE)).hexdigest()}, "Checksum"),
+        ({"md5_checksum": hashlib.md5(as_arff(TABLE)).hexdigest()}, "checksum"),
     ],
     ids=["counted", "checksummed"],
 )
 def test_a_short_download_leaves_no_snapshot(server, monkeypatch, fields, message):
-    monkeypatch.setattr(snapshots, "TRIES", 1)
+    monkeypatch.setattr(hosts, "RETRY", Retry(total=0))
     server.publish(7, TABLE, "y", **fields)
     server.replies["/7.arff"] = [(200, as_arff(TABLE[:20]))]
     with pytest.raises(Unavailable, match=message):
@@ -141,46 +133,53 @@ def test_a_short_download_leaves_no_snapshot(server, monkeypatch, fields, messag
     assert no_snapshot()
 
 
-@pytest.mark.slow
-def test_a_slow_start_of_python_is_not_taken_for_a_silent_server(server, monkeypatch, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text("import time; time.sleep(4)")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(downloading, "FIRST_ANSWER_SECONDS", 3)
-    server.publish_suite(9, [2, 1])
-    assert Loader().expand("openml:suite:9") == ["openml:task:2", "openml:task:1"]
-
-
 def test_a_temporary_folder_that_cannot_be_written_is_named(server, monkeypatch, tmp_path):
-    def full(folder):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setitem(worker.DOWNLOADS, "table", full)
-    with pytest.raises(SystemExit, match=str(errno.ENOSPC)):
-        worker.main(str(tmp_path), "table")
+    server.publish(7, TABLE, "y")
+    (tmp_path / "openml.py").write_text(f"raise OSError({errno.ENOSPC}, 'No space left')")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(Unavailable, match=r"temporary folder.*TMPDIR"):
+        Loader().load("toy")
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
     with pytest.raises(Unavailable, match=r"temporary folder.*TMPDIR"):
         Loader().load("toy")
 
 
+@pytest.fixture
+def only_parquet(server, monkeypatch, data_folder):
+    """Publish a table whose ARFF file is missing. The catalogue has the fingerprint of `TABLE`."""
+    TABLE.to_csv(data_folder / "toy.csv", index=False)
+    ours = fingerprints.fingerprint(Loader().load("toy"))
+    monkeypatch.setitem(fingerprints.recorded(), "toy", ours)
+    monkeypatch.delenv("FEWTAB_DATA")
+
+    def publish(table):
+        server.publish(7, table, "y", parquet=True)
+        server.replies["/7.arff"] = [(404, b"")]
+
+    return publish
+
+
 @pytest.mark.slow
-def test_a_server_that_never_answers_is_waited_for_once(server, monkeypatch, caplog):
-    monkeypatch.setattr(downloading, "FIRST_ANSWER_SECONDS", 3)
-    server.replies["/data/7"] = [None]
-    loader = Loader()
-    for name in ("toy", "eye", "volume"):
-        with pytest.raises(Unavailable, match=f"fewtab fetch {name}"):
-            loader.load(name)
-    assert set(server.asked) <= {"/data/7"}
-    assert loader.offline
+def test_parquet_is_taken_once_arff_has_failed_if_it_has_our_fingerprint(only_parquet):
+    only_parquet(TABLE.assign(size=TABLE["size"].round(2)))
+    with pytest.raises(Unavailable, match=r"HTTP 404.*Parquet.*other values in size"):
+        Loader().load("toy")
     assert no_snapshot()
+    only_parquet(TABLE)
+    dataset = Loader().load("toy")
+    assert fingerprints.is_ours(dataset) and not dataset.warnings
 
 
-@pytest.mark.slow
-def test_a_transfer_that_stalls_meets_the_deadline(server, monkeypatch):
-    monkeypatch.setenv("FEWTAB_DOWNLOAD_SECONDS", "10")
+def test_a_parquet_copy_that_nothing_can_check_has_a_warning(only_parquet):
+    only_parquet(TABLE.drop(columns="id"))
+    assert "no checksum" in Loader().load("openml:7").warnings[0]
+
+
+def test_a_file_that_the_client_cannot_read_leaves_no_snapshot(server, monkeypatch):
+    monkeypatch.setattr(hosts, "RETRY", Retry(total=0))
     server.publish(7, TABLE, "y")
-    server.replies["/7.arff"] = [None]
-    with pytest.raises(Unavailable, match="did not finish sending within 10 s"):
+    server.replies["/7.arff"] = [(200, b"<html>Down for maintenance</html>")]
+    with pytest.raises(Unavailable, match="cannot be read"):
         Loader().load("toy")
     assert no_snapshot()
 
@@ -222,7 +221,7 @@ def test_a_file_is_kept_only_with_the_catalogues_checksum(server, monkeypatch):
     with zipfile.ZipFile(archive, "w") as file:
         file.writestr("both.csv", pd.concat([TABLE, TABLE.assign(id=-1)]).to_csv(index=False))
     source = {
-        "url": f"{downloading.GITHUB}/toy.zip",
+        "url": f"{published.GITHUB}/toy.zip",
         "sha256": hashlib.sha256(archive.getvalue()).hexdigest(),
         "files": ("toy.zip",),
         "openml": None,

@@ -56,7 +56,7 @@ def test_a_users_own_download_is_the_same_table(real_data, tmp_path, monkeypatch
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda t: t[::-1], "rows are in another order"),
+        (lambda t: pd.concat([t[0][::-1].set_axis(t.index), t.loc[:, 1:]], axis=1), "other rows"),
         (lambda t: t[[1, 0, *range(2, 9)]], "columns are in another order (V1, V2)"),
         (lambda t: t.replace({2: {t[2][0]: "99"}}), "other values in V3"),
         (lambda t: t[:-1], "17,897 rows, not 17,898"),

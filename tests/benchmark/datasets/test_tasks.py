@@ -9,11 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from urllib3.util import Retry
 
 from fewtab import OwnTable
 from fewtab.cli.fetch import downloads
 from fewtab.datasets.dataset import is_categorical
-from fewtab.datasets.download import snapshots, supervisor
+from fewtab.datasets.download import hosts, openml_client, snapshots
 from fewtab.datasets.loading import Loader
 from fewtab.datasets.raw import RawTable
 from fewtab.datasets.tasks.building import task_dataset
@@ -21,6 +22,7 @@ from fewtab.datasets.tasks.task import OfficialTask, read_splits
 from fewtab.utils.disk import cache_folder
 from fewtab.utils.errors import InputError, Unavailable
 from tests.benchmark.datasets.stand_in import (
+    TRICKLE,
     StandIn,
     cross_validation,
     elements,
@@ -68,8 +70,7 @@ def fetched(first_fetch):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr(snapshots, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(snapshots, "TRIES", 2)
+    monkeypatch.setattr(hosts, "RETRY", Retry(total=1))
     with StandIn() as server:
         monkeypatch.setenv("FEWTAB_OPENML_SERVER", server.url)
         publish(server)
@@ -81,10 +82,10 @@ def quick_tables(monkeypatch):
     """The tables that downloads give in turn, without the seconds that the client takes."""
     tables = [TABLE]
 
-    def download(entry):
-        return RawTable(tables.pop(0) if tables[1:] else tables[0], has_target=True)
+    def read(*_):
+        return (tables.pop(0) if tables[1:] else tables[0]).copy()
 
-    monkeypatch.setattr(supervisor, "download_table", download)
+    monkeypatch.setattr(openml_client, "read", read)
     return tables
 
 
@@ -245,25 +246,22 @@ def test_a_failed_transfer_is_tried_again(server, quick_tables, path, reply):
     assert len(load(2).folds) == 6
 
 
-def test_without_a_connection_the_loader_goes_offline():
-    loader = Loader()
+def test_without_a_connection_a_suite_says_how_to_get_it():
     with pytest.raises(Unavailable, match="`fewtab fetch openml:suite:9`"):
-        loader.expand("openml:suite:9")
-    assert loader.offline
+        Loader().expand("openml:suite:9")
 
 
-@pytest.mark.slow
-def test_splits_that_stall_meet_the_deadline(server, monkeypatch):
-    monkeypatch.setenv("FEWTAB_DOWNLOAD_SECONDS", "3")
-    server.replies["/splits/2.arff"] = [None]
-    with pytest.raises(Unavailable, match="did not finish sending within 3 s"):
+def test_splits_that_trickle_meet_the_deadline(server, monkeypatch):
+    monkeypatch.setenv("FEWTAB_DOWNLOAD_SECONDS", "1")
+    server.replies["/splits/2.arff"] = [TRICKLE]
+    with pytest.raises(Unavailable, match="did not finish sending within 1 s"):
         load(2)
 
 
 def test_commands_at_the_same_time_download_a_task_once(server, quick_tables):
     with ThreadPoolExecutor(4) as pool:
         assert len({dataset.key for dataset in pool.map(load, [2] * 4)}) == 1
-    assert server.asked == ["/task/2", "/splits/2.arff"]
+    assert server.asked == ["/task/2", "/splits/2.arff", "/data/7", "/7.arff"]
 
 
 @pytest.mark.parametrize(

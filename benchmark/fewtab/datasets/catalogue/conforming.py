@@ -6,13 +6,14 @@ import pandas as pd
 
 from fewtab.datasets.catalogue.entries import Entry
 from fewtab.datasets.catalogue.fingerprints import difference, feature_names
+from fewtab.datasets.catalogue.row_order import restored
 from fewtab.datasets.dataset import Dataset, as_categories, normalise, similar_level_warnings
 from fewtab.datasets.user.dates import days
 from fewtab.utils.errors import InputError
 
 
 def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Dataset:
-    """Name, order and type the columns, and warn if the table differs from the catalogue's.
+    """Name, order and type the columns, order the rows, and warn if the table is not our copy.
 
     A download of the wrong size raises an error, since its transfer was probably cut short.
     """
@@ -56,11 +57,12 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
     if entry.time and (name := entry.time[0]) in raw:
         dates = pd.to_datetime(raw.loc[frame.index, name], format=entry.time[1], errors="coerce")
         dataset = replace(dataset, dates=(name,), dropped=pd.DataFrame({name: days(dates)}))
+    dataset = dataset if fault else restored(dataset)
     warnings = list(similar_level_warnings(dataset))
     if how := fault or difference(dataset):
         warnings.append(
-            f"This copy of {entry.name} differs from the catalogue's: {how}. "
-            "Its results are never paired with results from another copy."
+            f"This copy of {entry.name} differs from the one that fewtab's committed results use: "
+            f"{how}. Its runs will not pair with those, or with runs on any other copy."
         )
     return replace(dataset, warnings=tuple(warnings))
 

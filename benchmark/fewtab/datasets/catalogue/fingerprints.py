@@ -14,6 +14,8 @@ from fewtab.datasets.catalogue.entries import Entry, catalogue
 from fewtab.datasets.dataset import Dataset, levels_of, values_of
 from fewtab.utils.hashing import digest
 
+PATH = Path(__file__).with_name("fingerprints.json")
+
 
 class Fingerprint(TypedDict):
     columns: dict[str, str]  # a digest of each column's sorted values, with the target last
@@ -22,9 +24,7 @@ class Fingerprint(TypedDict):
 
 @cache
 def recorded() -> dict[str, Fingerprint]:
-    found: dict[str, Fingerprint] = json.loads(
-        Path(__file__).with_name("fingerprints.json").read_text("utf-8")
-    )
+    found: dict[str, Fingerprint] = json.loads(PATH.read_text("utf-8"))
     return found
 
 
@@ -48,15 +48,27 @@ def fingerprint(dataset: Dataset) -> Fingerprint:
     }
 
 
-def difference(dataset: Dataset) -> str | None:
+def is_ours(dataset: Dataset) -> bool:
+    """Return whether this is exactly the copy that our results were made with."""
+    return dataset.name in recorded() and recorded()[dataset.name]["order"] == dataset.key
+
+
+def has_our_columns(dataset: Dataset) -> bool:
+    """Return whether each column holds the values of our copy's, in any order."""
     expected = recorded().get(dataset.name)
-    if expected is None or expected["order"] == dataset.key:
+    return expected is not None and expected["columns"] == fingerprint(dataset)["columns"]
+
+
+def difference(dataset: Dataset) -> str | None:
+    if dataset.name not in recorded() or is_ours(dataset):
         return None
-    ours, theirs = expected["columns"], fingerprint(dataset)["columns"]
+    ours, theirs = recorded()[dataset.name]["columns"], fingerprint(dataset)["columns"]
     changed = [name for name in ours if ours[name] != theirs.get(name)]
     listed = ", ".join(changed[:5]) + (f" and {len(changed) - 5} more" if changed[5:] else "")
+    if not changed and catalogue()[dataset.name].sha256:
+        return "its rows are in another order, which fewtab can undo only from its own download"
     if not changed:
-        return "its rows are in another order"
+        return "its columns have the same values, but they make up other rows"
     if sorted(ours.values()) == sorted(theirs.values()):
         return f"its columns are in another order ({listed})"
     return f"it has other values in {listed}"
