@@ -18,7 +18,7 @@ from fewtab.execution.executors.ray import Cluster
 from fewtab.execution.recording import Recorder
 from fewtab.execution.scheduler import Scheduler
 from fewtab.nn.native import building
-from fewtab.planning import resume
+from fewtab.planning import pairing, resume
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.plan import Plan, plan
 from fewtab.plugins import inputs, notebooks
@@ -64,9 +64,11 @@ def prepare(request: Request, offline: bool = False) -> Prepared:
     cells = stored.cells if stored else []
     resume.note_changed_inputs(planned.cells, cells)
     if not request.fresh:
-        resume.resume(planned.cells, cells, store, prepared.errors)
+        resume.resume(planned.cells, cells, store, prepared.errors, request)
         if not request.revalidate:
             resume.explain(planned.cells, cells)
+    if not request.revalidate:
+        pairing.warn_of_unpaired(planned.cells, cells)
     return prepared
 
 

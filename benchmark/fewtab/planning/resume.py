@@ -3,7 +3,9 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from fewtab.config.options import Request
 from fewtab.planning import cached
 from fewtab.planning.cells import PlannedCell
 from fewtab.plugins import inputs
@@ -23,19 +25,28 @@ FINAL = ("ok", "unsupported")
 
 
 def resume(
-    cells: list[PlannedCell], stored: list[Cell], store: Store, errors: dict[str, str]
+    cells: list[PlannedCell],
+    stored: list[Cell],
+    store: Store,
+    errors: dict[str, str],
+    request: Request,
 ) -> None:
     """Reuse runs from this experiment's results, then other experiments', then the cache.
 
     If a run lacks a metric, the metric is computed from its predictions. If that raises, the error
-    is recorded in `errors`.
+    is recorded in `errors`. Last, a built-in method that the request does not name may keep a
+    stored cell that was made under other versions of its libraries.
     """
     _take_from(cells, stored, errors)
-    if splits := {planned.cell.split for planned in _unfinished(cells)}:
-        _take_from(cells, _of_other_experiments(store, splits), errors)
+    splits = {planned.cell.split for planned in _unfinished(cells)}
+    others = list(_of_other_experiments(store, splits)) if splits else []
+    _take_from(cells, others, errors)
     for planned in _unfinished(cells):
         for part in cached.jobs(planned.cell.key):
             _take(planned, part, errors)
+    if not request.revalidate:
+        unnamed = [c for c in _unfinished(cells) if not (request.methods and c.method.asked)]
+        _keep_despite_libraries(unnamed, [*stored, *others], errors)
 
 
 def note_changed_inputs(cells: list[PlannedCell], stored: list[Cell]) -> None:
@@ -117,6 +128,40 @@ def _take_from(cells: list[PlannedCell], stored: Iterable[Cell], errors: dict[st
         address = planned.cell.address
         for old in sorted(by_key[planned.cell.key], key=lambda old: old.address != address):
             _take(planned, old, errors)
+
+
+def _keep_despite_libraries(
+    cells: list[PlannedCell], stored: list[Cell], errors: dict[str, str]
+) -> None:
+    """Let each cell become a stored one that differs only in its libraries and has all its runs.
+
+    The cell takes the stored key, so it still says which versions made it. Nothing is left to run,
+    so no cell ever mixes two versions.
+    """
+    by_code, kept, versions = defaultdict(list), dict[str, None](), dict[str, None]()
+    for old in history.newest_first(stored):
+        if old.recipe and not old.recipe.watched:
+            by_code[old.split, old.recipe.code].append((old, old.recipe.libraries))
+    for planned in cells:
+        here, alike = planned.recipe.libraries, by_code[planned.cell.split, planned.recipe.code]
+        for old, libraries in sorted(alike, key=lambda one: one[0].address != planned.cell.address):
+            recipe = planned.recipe.model_copy(update={"libraries": libraries})
+            cell = planned.cell.model_copy(update={"recipe": recipe})
+            if libraries == here or cell.key != old.key:
+                continue
+            trial = replace(planned, cell=cell.model_copy(deep=True), finished={})
+            _take(trial, old, errors)
+            if not trial.todo:
+                planned.cell, planned.finished = trial.cell, trial.finished
+                kept[cell.method] = None
+                versions |= {f"{n} {v}": None for n, v in libraries.items() if here.get(n) != v}
+                break
+    if kept:
+        log.info(
+            "Keeping the stored runs of %s, which were made with %s. To run a method with the "
+            "installed versions, name it with -m.",
+            *(", ".join(kept), ", ".join(sorted(versions))),
+        )
 
 
 def _take(planned: PlannedCell, old: Cell, errors: dict[str, str]) -> None:
