@@ -1,6 +1,7 @@
 """Writing a report and printing its main tables, for `run` and `report`."""
 
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -37,6 +38,8 @@ def write_reports(
     """Write reports. With `show`, print each first page too, and otherwise use several cores."""
     import loky
 
+    from fewtab.utils.processes import exit_with
+
     if choice:
         found = _suitable(found, choice, warn=show)
     console = report_stamp.console() if show else None
@@ -47,7 +50,9 @@ def write_reports(
     if show or workers < 2:
         sys.stdout.writelines(map(write, found))
         return
-    with loky.ProcessPoolExecutor(workers, timeout=IDLE_SECONDS) as pool:
+    with loky.ProcessPoolExecutor(
+        workers, timeout=IDLE_SECONDS, initializer=exit_with, initargs=(os.getpid(),)
+    ) as pool:
         sys.stdout.writelines(pool.map(write, found))
 
 

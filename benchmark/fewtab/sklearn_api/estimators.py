@@ -30,6 +30,7 @@ from fewtab.protocols.standardising import Scale
 from fewtab.sklearn_api import frames, safeguards, stopping, targets
 from fewtab.sklearn_api.layout import Layout
 from fewtab.sklearn_api.pretraining import PretrainedModel
+from fewtab.sklearn_api.threads import safe_threads
 from fewtab.utils.errors import InputError, Unsupported
 
 UNUSED_WARNING = "{} has no effect from {} rows on, where epochs and learning_rate apply."
@@ -174,7 +175,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         if reason := method.unsupported(train):
             raise Unsupported(reason)
         first = train.take(np.arange(1))
-        with generators_restored():
+        with generators_restored(), safe_threads():
             if calling.nothing_to_learn(method, train):
                 self._predictor = calling.prior(train)
             else:
@@ -196,7 +197,8 @@ class Learner(BaseEstimator):  # type: ignore[misc]
                 X = X.set_axis(self._layout.names, axis=1)
             features = self._layout.read(X)
         rows = self._encoded(frames.dataset_of(features), np.arange(len(features)))
-        return self._predictor(without_labels(rows)), len(rows)
+        with safe_threads():
+            return self._predictor(without_labels(rows)), len(rows)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -25,7 +25,7 @@ from fewtab.utils.errors import InputError, Unsupported, unknown
 UNNAMED = ""
 REMEDIES: dict[Cause, str] = {
     "mixed": "Fix the value, or name the column in `categorical` if it holds categories.",
-    "unreadable": "There are too many such values to read them as missing. Fix them, or empty them.",
+    "unreadable": "There are too many such values to read them as missing. Fix or empty them.",
     "decimal": "Convert it to numbers, as `pandas.read_csv` does with `decimal` and `thousands`.",
     "order": "Convert it with `pandas.to_datetime` and its `format`.",
     "year": "If that is wrong, convert it with `pandas.to_datetime` and its `format`.",

@@ -26,6 +26,7 @@ from fewtab.plugins import registry, specs
 from fewtab.protocols.preprocessing import Encoding, encode, learn
 from fewtab.protocols.standardising import Scale
 from fewtab.sklearn_api import frames, safeguards
+from fewtab.sklearn_api.threads import safe_threads
 from fewtab.sklearn_api.validation_rows import divide
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.errors import InputError, Unsupported
@@ -226,7 +227,7 @@ def pretrain(
         if reason := instance.unsupported(upstream.take(np.arange(1))):
             raise Unsupported(reason)
         context = Context(random_state, device, validation, shared=shared)
-        with generators_restored():
+        with generators_restored(), safe_threads():
             state = calling.pretrain(instance, upstream, context)
     parameters, target_scale = instance.model_dump(mode="json"), Scale(*scale_of(upstream))
     # The next table comes from elsewhere, and may have another decimal mark or date order.

@@ -6,7 +6,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -18,6 +17,7 @@ import loky
 from fewtab.execution.executors import guard
 from fewtab.execution.executors.base import ENVIRONMENT, JobResult, TimedJob
 from fewtab.execution.executors.sealing import sendable
+from fewtab.utils.processes import exit_with
 
 #: loky restarts a worker that has grown this much. Its default is less than torch's import.
 LOKY = {"LOKY_MAX_MEMORY_LEAK_SIZE": "3e9"}
@@ -130,16 +130,10 @@ def _start(parent: int, group: int | None) -> None:
     with suppress(OSError):
         os.dup2(2, 1)  # send a method's prints to standard error, like logs
     if group is None:
-        threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
+        exit_with(parent)
         return
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # so that a background group may print
     with suppress(OSError):
         os.setpgid(0, group)
     if os.getpgrp() != group or os.getppid() != parent:  # the command ended meanwhile
         os._exit(1)
-
-
-def _exit_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
