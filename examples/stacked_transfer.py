@@ -8,7 +8,7 @@ from fewtab import Context, Method, Predictor, Rows, Table, Unsupported
 
 
 class Stacked(Method):
-    C: float = 1.0
+    rounds: int = 30
     tasks = ("binary", "multiclass")
     reads = ("frame", "upstream", "unlabelled")
 
@@ -22,7 +22,7 @@ class Stacked(Method):
             frame = rows.frame[names]
             return frame.astype({c.name: "category" for c in rows.categorical if c.name in frame})
 
-        trees = HistGradientBoostingClassifier(max_iter=30, random_state=context.seed)
+        trees = HistGradientBoostingClassifier(max_iter=self.rounds, random_state=context.seed)
         trees.fit(shared(upstream), upstream.y)  # (n, s) and (n,)
         centre = trees.predict_proba(shared(pool)).mean(axis=0)  # (m, u) to (u,)
 
@@ -30,5 +30,5 @@ class Stacked(Method):
             opinion = trees.predict_proba(shared(rows)) - centre
             return np.hstack([10 * opinion, rows.one_hot()])
 
-        head = LogisticRegression(C=self.C).fit(features(train), train.y)  # (k * c, u + d)
+        head = LogisticRegression().fit(features(train), train.y)  # (k * c, u + d)
         return lambda rows: head.predict_proba(features(rows))  # (rows, c)

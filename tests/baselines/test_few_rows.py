@@ -172,7 +172,8 @@ def test_pooled_trees_say_what_cannot_be_pooled():
 def test_with_no_shared_column_stacked_trees_are_a_penalised_linear_model(classes):
     train = blobs(30, classes)
     ours = transferred(StackedTrees(penalty=4), blobs(50, classes, names="z"), train)(train)
-    theirs = (LogisticRegression(C=1 / 4) if classes else Ridge(4)).fit(train.numbers, train.y)
+    # Rows of a quarter of the weight make the default penalty four times as strong.
+    theirs = (LogisticRegression() if classes else Ridge()).fit(train.numbers, train.y, 1 / 4)
     expected = (theirs.predict_proba if classes else theirs.predict)(train.numbers)
     np.testing.assert_allclose(ours, expected, atol=2e-3)
 

@@ -1,5 +1,7 @@
 """The baselines that stand on published weights or on their authors' packages."""
 
+import hashlib
+
 import numpy as np
 import pytest
 import torch
@@ -11,6 +13,7 @@ from fewtab import Context, nn
 from fewtab.core.scaling import TargetScale
 from fewtab.evaluation.scoring import scorer
 from fewtab.nn.fitting import fit_stack
+from fewtab.plugins import registry, specs
 from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from fewtab_baselines.orca import ORCA, alignment
@@ -202,3 +205,14 @@ def test_tabnet_logs_each_epochs_validation_score(classes, metric, best):
     (scores,) = context.curves.values()
     assert (list(context.curves), len(scores)) == ([f"validation_{metric}"], 3)
     assert best(scores) == pytest.approx(scorer(validation)(predict)[metric], rel=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["tabpfn", "tabicl"])
+def test_weights_without_a_published_checksum_have_their_digest_stored(
+    inline, tiny_weights, method
+):
+    (cell,) = run(f"{method}[n_estimators=1]", subsets=1).cells
+    paths = [weights.path for weights in registry.load(specs.parse(method)).method.weights]
+    digests = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
+    assert cell.scored and len(digests) == 2 and cell.provenance.files == digests

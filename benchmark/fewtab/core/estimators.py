@@ -1,5 +1,6 @@
 """Fitting an estimator inside a method."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -37,6 +38,7 @@ def fit_estimator(
     # XGBoost wants labels without gaps, and a rare class can be absent from the training rows.
     present, labels = np.unique(train.y, return_inverse=True)
     complete = len(present) == len(train.target.classes)
+    _respell_penalty(estimator)
     estimator.fit(inputs(train), labels)
 
     def widened(scores: np.ndarray) -> np.ndarray:
@@ -58,3 +60,17 @@ def fit_estimator(
         return Ranking(chosen if complete else present[chosen], widened(scores))
 
     return predict
+
+
+def _respell_penalty(estimator: Any) -> None:
+    """Give a logistic regression its `C` as `alpha`, where scikit-learn has that parameter.
+
+    From version 1.10 it deprecates `C` for `alpha = 1 / C`, which earlier versions lack. So a
+    method can set `C`, and run without a warning on both.
+    """
+    linear = sys.modules.get("sklearn.linear_model")
+    if not (linear and type(estimator) is linear.LogisticRegression):
+        return
+    given, defaults = estimator.get_params(), linear.LogisticRegression().get_params()
+    if "alpha" in given and given["alpha"] == defaults["alpha"] and given["C"] != defaults["C"]:
+        estimator.set_params(alpha=1 / given["C"], C=defaults["C"])
