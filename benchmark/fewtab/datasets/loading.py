@@ -51,6 +51,7 @@ class Loader:
         self._recoded: dict[str, Dataset] = {}
         self.loaded: dict[str, Dataset] = {}
         self._warned: set[str] = set()
+        self._failed: dict[str, str] = {}  # why each table could not be downloaded
         self._columns: set[str] = set()  # the column names of users' tables, as they were read
 
     def load(self, name: str) -> Dataset:
@@ -200,8 +201,14 @@ class Loader:
         return copy
 
     def _snapshot(self, entry: Entry) -> RawTable:
-        with self._downloading(entry.name, entry.files):
-            return snapshots.table(entry, self.hosts)
+        """Return a downloaded table. One that fails is not asked for again by each setting."""
+        if entry.name not in self._failed:
+            try:
+                with self._downloading(entry.name, entry.files):
+                    return snapshots.table(entry, self.hosts)
+            except Unavailable as error:
+                self._failed[entry.name] = str(error)
+        raise Unavailable(self._failed[entry.name])
 
     @contextmanager
     def _downloading(self, name: str, file_names: Sequence[str] = ()) -> Iterator[None]:

@@ -167,7 +167,7 @@ def test_help_and_planning_import_nothing_heavy():
 def test_with_no_network_table_1_says_so_once_and_goes_on():
     done = command("run", "tabtoken-table1", timeout=30)
     assert done.returncode == 0
-    assert done.stderr.count("cannot be reached") == done.stderr.count("Downloading") == 1
+    assert done.stderr.count("Going on without") == done.stderr.count("Downloading") == 1
     assert "fewtab fetch volume" in linked("setup", "reports/tabtoken-table1/laptop.md")
 
 

@@ -85,7 +85,7 @@ def test_a_rate_limit_ends_the_requests_and_the_next_command_goes_on(
     github.replies["/b"][:0] = faults
     assert loadable("a", "b", "c", "a2") == ["a", "a2"]
     assert github.asked == ["/a", *["/b"] * requests]
-    assert sum(pauses) < 60 and said.text.count(github.host) >= 1
+    assert sum(pauses) < 60 and github.host in said.text
     github.asked.clear()
     assert loadable("a", "b", "c", "a2") == ["a", "b", "c", "a2"]
     assert github.asked == ["/b", "/c"]
@@ -95,7 +95,7 @@ def test_a_rate_limit_ends_the_requests_and_the_next_command_goes_on(
 def test_one_bad_file_does_not_cost_the_hosts_others(github, monkeypatch, fault):
     monkeypatch.setenv("FEWTAB_DOWNLOAD_SECONDS", "1")
     github.replies["/a"] = github.replies["/c"] = [fault]
-    assert loadable("a", "b", "c") == ["b"]
+    assert loadable("a", "a", "b", "c") == ["b"]
     assert "/c" in github.asked
 
 

@@ -56,6 +56,7 @@ class Hosts:
         self.offline = offline
         self._given_up: dict[str, str] = {}
         self._failures = Counter[str]()
+        self._announced: set[str] = set()
 
     def get(
         self,
@@ -77,6 +78,9 @@ class Hosts:
         host, retry = host_of(url), RETRY
         if self.offline or host in self._given_up:
             raise NotDownloaded(self._given_up.get(host, ""))
+        if name not in self._announced:
+            self._announced.add(name)
+            log.info("Downloading %s.", name)
         while True:
             try:
                 content = self._request(url, patient, review)

@@ -61,7 +61,7 @@ def table(number: int, name: str, hosts: Hosts, accept: Accept) -> RawTable:
     except Unavailable as error:
         if not described.parquet_url:
             raise
-        log.info("%s Trying its Parquet copy.", error)
+        log.info("%s", error)
         try:
             copy = f"the Parquet copy of {name}"
             return hosts.get(described.parquet_url, copy, lambda content: read(content, True))

@@ -5,7 +5,6 @@ Each snapshot is downloaded once, under a lock, and is kept only if it is valid.
 
 import io
 import json
-import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -26,8 +25,6 @@ from fewtab.datasets.raw import RawTable
 from fewtab.datasets.tasks.task import OfficialTask
 from fewtab.utils import cache
 from fewtab.utils.disk import cache_folder
-
-log = logging.getLogger(__name__)
 
 #: The key of the Parquet metadata that holds `has_target` and `warnings`. Snapshots have used it
 #: since fewtab 0.1.
@@ -134,7 +131,6 @@ def _snapshot(
     lock.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(lock):
         if not ((content := cache.get(path)) and usable(content)):
-            log.info("Downloading %s.", name)
             cache.put(path, content := download())
         return content
 

@@ -1,14 +1,11 @@
 """Downloads the published weights that a method needs."""
 
 import hashlib
-import logging
 
 from fewtab.core.weights import Weights
 from fewtab.datasets.download.hosts import Hosts, Refused
 from fewtab.utils.disk import write_atomically
 from fewtab.utils.errors import Unavailable
-
-log = logging.getLogger(__name__)
 
 
 def download_weights(weights: Weights, hosts: Hosts) -> None:
@@ -28,7 +25,6 @@ def download_weights(weights: Weights, hosts: Hosts) -> None:
             raise Refused("the download is not the published file")
         return content
 
-    log.info("Downloading %s.", weights.file)
     try:
         content = hosts.get(weights.url, weights.file, checked, patient=True)
     except Unavailable as error:
