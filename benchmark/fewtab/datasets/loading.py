@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import pandas as pd
 
 from fewtab.config.recodings import Pair, RecodedTable, Recoding
 from fewtab.config.tables import OwnTable, folded
-from fewtab.datasets.catalogue import bundled, files, fingerprints, row_order
+from fewtab.datasets.catalogue import bundled, files
 from fewtab.datasets.catalogue.conforming import conform
 from fewtab.datasets.catalogue.entries import Entry, catalogue, lookup, pair_caption
 from fewtab.datasets.dataset import Dataset
@@ -181,7 +181,7 @@ class Loader:
         if entry.bundled:
             return conform(entry, bundled.read(entry.bundled, entry.shape[0]))
         if paths := files.find(entry):
-            dataset = self._in_pinned_order(entry, conform(entry, files.read(entry, paths)))
+            dataset = conform(entry, files.read(entry, paths))
             return replace(dataset, warnings=(*dataset.warnings, *files.notes(entry, paths)))
         if entry.obtain:
             raise Unavailable(f"{entry.name} cannot be downloaded. {_manual_download(entry)}")
@@ -191,14 +191,6 @@ class Loader:
         raw = self._snapshot(entry)
         dataset = conform(entry, raw.frame, downloaded=True)
         return replace(dataset, warnings=(*dataset.warnings, *raw.warnings))
-
-    def _in_pinned_order(self, entry: Entry, copy: Dataset) -> Dataset:
-        """Replace a reordered copy of a pinned file with the download, which has our order."""
-        if entry.sha256 and not fingerprints.is_ours(copy) and fingerprints.has_our_columns(copy):
-            with suppress(Unavailable):
-                if row_order.same_rows(copy, pinned := self._downloaded(entry)):
-                    return pinned
-        return copy
 
     def _snapshot(self, entry: Entry) -> RawTable:
         """Return a downloaded table. One that fails is not asked for again by each setting."""

@@ -18,8 +18,7 @@ def main() -> None:
             continue
         dataset = Loader(offline=True).load(name)
         found[name] = fingerprints.fingerprint(dataset)
-        if not entry.sha256:  # a download that is pinned by its checksum has only one order
-            row_order.path_of(name).write_bytes(row_order.record(dataset))
+        row_order.path_of(name).write_bytes(row_order.record(dataset))
     ordered = {name: found[name] for name in catalogue() if name in found}
     fingerprints.PATH.write_text(json.dumps(ordered, indent=1) + "\n", "utf-8")
 

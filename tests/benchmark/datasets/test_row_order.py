@@ -1,6 +1,5 @@
 """A catalogue table is the same table in whatever order its rows arrive."""
 
-import hashlib
 import json
 import math
 
@@ -12,9 +11,7 @@ from fewtab.datasets import record_fingerprints
 from fewtab.datasets.catalogue import files, fingerprints, row_order
 from fewtab.datasets.catalogue.conforming import conform
 from fewtab.datasets.catalogue.entries import Entry, catalogue
-from fewtab.datasets.download.published import GITHUB
 from fewtab.datasets.loading import Loader
-from tests.benchmark.datasets.stand_in import StandIn
 
 RNG = np.random.default_rng(0)
 #: It has equal rows and missing values.
@@ -26,7 +23,6 @@ TABLE = pd.DataFrame(
     }
 )
 SHUFFLED = TABLE.sample(frac=1, random_state=1)
-UNPINNED = [name for name in fingerprints.recorded() if not catalogue()[name].sha256]
 
 
 @pytest.fixture
@@ -37,17 +33,18 @@ def recorded(monkeypatch, tmp_path, data_folder):
         table.to_csv(data_folder / "toy.csv", index=False)
         return Loader().load("toy")
 
-    def record(**source):
+    def record():
         about = {"files": ["toy.csv"], "regression": True, "categorical": ["colour"]}
-        entry = Entry(name="toy", title="Toy", credit="", **about, **source)
+        entry = Entry(name="toy", title="Toy", credit="", **about)
         monkeypatch.setitem(catalogue(), "toy", entry)
+        known = fingerprints.recorded()
         monkeypatch.setattr(fingerprints, "PATH", tmp_path / "fingerprints.json")
         monkeypatch.setattr(row_order, "FOLDER", tmp_path)
         load(TABLE)
         record_fingerprints.main()
         written = json.loads(fingerprints.PATH.read_text())
-        assert written.items() > fingerprints.recorded().items()
-        monkeypatch.setitem(fingerprints.recorded(), "toy", written["toy"])
+        assert written.items() > known.items()
+        monkeypatch.setitem(known, "toy", written["toy"])
         return load
 
     return record
@@ -76,26 +73,12 @@ def test_a_copy_with_another_value_keeps_its_order_and_warns(recorded):
     assert "other values in size" in copy.warnings[0]
 
 
-def test_a_shuffled_copy_of_a_pinned_file_takes_the_downloads_order(recorded, monkeypatch):
-    content = TABLE.to_csv(index=False).encode()
-    load = recorded(url=f"{GITHUB}/toy.csv", sha256=hashlib.sha256(content).hexdigest())
-    assert not row_order.path_of("toy").exists()
-    assert "another order" in load(SHUFFLED).warnings[0]
-    with StandIn() as server:
-        monkeypatch.setenv("FEWTAB_GITHUB_SERVER", server.url)
-        server.replies["/toy.csv"] = [(200, content)]
-        assert fingerprints.is_ours(load(TABLE)) and not server.asked
-        assert fingerprints.is_ours(copy := load(SHUFFLED)) and not copy.warnings
-        other_rows = TABLE.assign(y=SHUFFLED["y"].to_numpy())
-        assert load(other_rows).y.tolist() == other_rows["y"].tolist()
-
-
-def test_every_table_that_no_checksum_pins_has_a_stored_order():
-    assert {path.stem for path in row_order.FOLDER.iterdir()} == set(UNPINNED)
+def test_every_table_with_a_fingerprint_has_a_stored_order():
+    assert {path.stem for path in row_order.FOLDER.iterdir()} == set(fingerprints.recorded())
 
 
 @pytest.mark.slow
 def test_every_stored_order_restores_its_table(real_data):
-    for entry in map(catalogue().get, UNPINNED):
+    for entry in map(catalogue().get, fingerprints.recorded()):
         shuffled = files.read(entry, files.find(entry)).sample(frac=1, random_state=0)
         assert conform(entry, shuffled).key == fingerprints.recorded()[entry.name]["order"]

@@ -43,10 +43,6 @@ def record(dataset: Dataset) -> bytes:
     return encode(np.argsort(_sorting(dataset)))
 
 
-def same_rows(one: Dataset, other: Dataset) -> bool:
-    return _taken(one, _sorting(one)).key == _taken(other, _sorting(other)).key
-
-
 def encode(permutation: NDArray[np.int64]) -> bytes:
     """Encode a permutation of n positions in about log2(n!) bits, the least that any code needs.
 
