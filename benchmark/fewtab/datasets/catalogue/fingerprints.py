@@ -53,20 +53,12 @@ def is_ours(dataset: Dataset) -> bool:
     return dataset.name in recorded() and recorded()[dataset.name]["order"] == dataset.key
 
 
-def has_our_columns(dataset: Dataset) -> bool:
-    """Return whether each column holds the values of our copy's, in any order."""
-    expected = recorded().get(dataset.name)
-    return expected is not None and expected["columns"] == fingerprint(dataset)["columns"]
-
-
 def difference(dataset: Dataset) -> str | None:
     if dataset.name not in recorded() or is_ours(dataset):
         return None
     ours, theirs = recorded()[dataset.name]["columns"], fingerprint(dataset)["columns"]
     changed = [name for name in ours if ours[name] != theirs.get(name)]
     listed = ", ".join(changed[:5]) + (f" and {len(changed) - 5} more" if changed[5:] else "")
-    if not changed and catalogue()[dataset.name].sha256:
-        return "its rows are in another order, which fewtab can undo only from its own download"
     if not changed:
         return "its columns have the same values, but they make up other rows"
     if sorted(ours.values()) == sorted(theirs.values()):
