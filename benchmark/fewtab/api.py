@@ -43,7 +43,8 @@ def run(
             notebook may define. By default, the experiment's.
         reports: The folder for the report, or None to write none.
         **options: The command's other options, with `_` for `-`. Those that can be repeated, such
-            as `metric` and `shots`, take one value or a list. `upstream` may be a DataFrame.
+            as `metric`, `setting` and `shots`, take one value or a list. `upstream` may be a
+            DataFrame.
 
     Returns:
         The runs that were asked for, with the columns of `export`. A run that fails is a row with
@@ -54,7 +55,7 @@ def run(
         RuntimeError: With `pdb=True`, once the debugger is left after a failure.
     """
     options = {key: value for key, value in options.items() if value is not None}
-    for key in ("categorical", "numeric", "drop", "keep", "metric", "shots"):
+    for key in ("categorical", "numeric", "drop", "keep", "metric", "setting", "shots"):
         if key in options and not pd.api.types.is_list_like(options[key]):
             options[key] = [options[key]]
     one_dataset = isinstance(datasets, Source) or is_table(datasets)
@@ -66,6 +67,7 @@ def run(
         "datasets": [datasets] if one_dataset else datasets,
         "methods": [as_text(method) for method in listed],
         "metrics": options.pop("metric", ()),
+        "settings": options.pop("setting", ()),
         "reading": {key: options.pop(key) for key in [*options] if key in for_reading},
     }
     try:

@@ -35,6 +35,10 @@ def run(
             help="Repeatable: svm, 'tabtoken[beta=0]', module:Class or file.py:Class.",
         ),
     ] = None,
+    setting: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Repeatable: run only this setting of the experiment."),
+    ] = None,
     target: Annotated[str | None, Option(help="The column to predict in your own table.")] = None,
     task: Annotated[Task | None, Option(help="By default inferred from the target.")] = None,
     upstream: Annotated[str | None, Option(help="Another table to pre-train on.")] = None,
@@ -151,6 +155,7 @@ def run(
         experiment=experiment,
         datasets=tuple(dataset or ()),
         methods=tuple(method or ()),
+        settings=tuple(setting or ()),
         metrics=tuple(metric or ()),
         profile=profile,
         repeats=repeats,

@@ -56,6 +56,8 @@ class Request:
     upstream_task: str | None = None
     #: The upstream table's target means the same as the dataset's, whatever it is called.
     same_target: bool = False
+    #: The names of the experiment's settings to run. By default, all of them run.
+    settings: tuple[str, ...] = ()
 
     @property
     def safeguards(self) -> Safeguards:

@@ -15,8 +15,8 @@ from fewtab.planning.cells import CellPlanner, PlannedCell
 from fewtab.planning.manifest import manifest_of
 from fewtab.planning.memory import refuse_what_cannot_fit
 from fewtab.planning.safeguarding import Guard
-from fewtab.planning.settings import listed_settings, requested_settings
-from fewtab.planning.splits import datasets_of
+from fewtab.planning.settings import ResolvedSetting, listed_settings, requested_settings
+from fewtab.planning.splits import dataset_names, datasets_of
 from fewtab.planning.user_tables import user_tables
 from fewtab.plugins import specs
 from fewtab.results.cell import Cell
@@ -60,12 +60,15 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
 
     methods.refuse_unknown_names(experiment, listed, request.methods)
     tables = [(one, methods.for_setting(experiment, one, request, home)) for one in settings]
+    refusals.refuse_impossible_tuning(tables)  # a space may be for a setting that is not picked
+    tables = [table for table in tables if table[0].picked]
+    settings = [setting for setting in settings if setting.picked]
     named = [name for setting in settings for name in setting.listed.datasets]
     for name in (*request.datasets, *named, *_datasets_described(experiment)):
         loader.caption(name)  # which refuses a misspelt one before any is loaded
 
+    _refuse_datasets_of_other_settings(experiment, settings, request)
     refusals.refuse_too_many_runs(planner, tables)
-    refusals.refuse_impossible_tuning(tables)
     refusals.warn_of_idle_options(planner, tables)
 
     cells, guard, profile = [], Guard(experiment), experiment.profile(request.profile)
@@ -96,6 +99,18 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
                 "and none of these datasets is one."
             )
     return Plan(manifest, cells, asked, profile.calibrate)
+
+
+def _refuse_datasets_of_other_settings(
+    experiment: Experiment, settings: list[ResolvedSetting], request: Request
+) -> None:
+    running = {name for one in settings for name in dataset_names(experiment, one, request)}
+    for name in request.datasets if request.settings else ():
+        if name not in running:
+            raise InputError(
+                f"Only other settings of this experiment list {name}. Leave out --setting, or "
+                "name one of them."
+            )
 
 
 def _datasets_described(experiment: Experiment) -> list[str]:

@@ -27,6 +27,8 @@ class ResolvedSetting:
     tunes: bool = True
     #: What the request says about groups, time, copies and identifiers.
     overrides: Safeguards = field(default_factory=Safeguards)
+    #: False where `--setting` leaves it out.
+    picked: bool = True
 
     @property
     def safeguards(self) -> Safeguards:
@@ -85,26 +87,32 @@ def listed_settings(
 def requested_settings(listed: list[ResolvedSetting], request: Request) -> list[ResolvedSetting]:
     """An option that changes the protocol makes a setting of its own, under another name.
 
-    Where several settings come to one name, the first gives the methods and datasets.
+    Where several settings come to one name, the first gives the methods and datasets. `--setting`
+    changes none of this, so a picked setting has the cells that it has in the whole command.
     """
-    for setting in listed:
+    own_names = {setting.name for setting in listed}
+    for name in request.settings:
+        if name not in own_names:
+            raise unknown("setting", name, own_names)
+    picked = [one for one in listed if one.name in (request.settings or own_names)]
+    for setting in picked:
         for kind in ("datasets", "methods"):
             if not (getattr(setting.listed, kind) or getattr(request, kind)):
                 raise InputError(f"The experiment lists no {kind}. Name some with -{kind[0]}.")
-    takes_options = any(setting.protocol.with_options(None, None) for setting in listed)
+    takes_options = any(setting.protocol.with_options(None, None) for setting in picked)
     for option in ("shots", "upstream"):
         if getattr(request, option) and not takes_options:
-            raise InputError(
-                f"--{option} is for the few-shot protocol, which this experiment does not use."
-            )
+            user = picked[0].name if request.settings else "this experiment"
+            raise InputError(f"--{option} is for the few-shot protocol, which {user} does not use.")
 
-    own_names = {setting.name for setting in listed}
     settings: dict[str, ResolvedSetting] = {}
     for shots in request.shots or (None,):
+        wanted = {_with_shots(setting, shots).name for setting in picked}
         for setting in listed:
             changed = _with_shots(setting, shots)
             # Where the experiment has a setting for these shots, its methods and datasets apply.
             if changed is setting or changed.name not in own_names:
+                changed = replace(changed, picked=changed.name in wanted)
                 changed = _with_upstream(changed, request.upstream)
                 changed = _with_overrides(changed, request)
                 changed = _on_validation(changed) if request.score_on == "validation" else changed
