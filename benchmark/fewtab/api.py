@@ -41,7 +41,8 @@ def run(
         datasets: One or several names, paths or DataFrames. By default, the experiment's.
         methods: One or several, as for `--method`, or as a class or a `Method` instance, which a
             notebook may define. By default, the experiment's.
-        reports: The folder for the report, or None to write none.
+        reports: The folder for the report, or None to write none. A `shard`, such as "2/8",
+            writes none either.
         **options: The command's other options, with `_` for `-`. Those that can be repeated, such
             as `metric`, `setting` and `shots`, take one value or a list. `upstream` may be a
             DataFrame.
@@ -75,7 +76,7 @@ def run(
     except ValidationError as error:
         raise invalid("fewtab.run", error) from error
     outcome = runner.run(request)
-    if reports is not None:
+    if reports is not None and not request.shard:
         report.write(select(outcome.results, metrics=outcome.metrics), Path(reports))
     return outcome.asked.frame()
 

@@ -119,6 +119,10 @@ def run(
     device: options.Device = "auto",
     jobs: options.Jobs = None,
     executor: options.Executor = "local",
+    shard: Annotated[
+        str | None,
+        Option(metavar="I/N", help="Run only part I of N, which `fewtab merge` joins again."),
+    ] = None,
     time_limit: options.TimeLimit = 6 * 3600,
     pdb: Annotated[
         bool, Option("--pdb", help="Run in one process, and debug the first failure.")
@@ -134,7 +138,9 @@ def run(
             help="Rerun a sample of each stale cell, and keep the cell if it agrees.",
         ),
     ] = False,
-    dry_run: Annotated[bool, Option("--dry-run", help="Print the plan and do nothing.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only count the runs, and estimate their time.")
+    ] = False,
     results: options.ResultsFolder = Path("results"),
     reports: options.ReportsFolder = Path("reports"),
 ) -> None:
@@ -173,6 +179,7 @@ def run(
         device=device,
         jobs=jobs,
         executor=executor,
+        shard=shard,
         time_limit=time_limit,
         pdb=pdb,
         fresh=fresh,
@@ -185,7 +192,9 @@ def run(
         upstream_task=upstream_task,
     )
     if dry_run:
-        _print_plan(request)
+        from fewtab.cli.dry_run import lines
+
+        print(*lines(request), sep="\n")
     else:
         _run(request, reports)
 
@@ -200,25 +209,13 @@ def _run(request: "Request", reports: Path) -> None:
     except Stopped as stop:
         print(stop, file=sys.stderr)
         raise typer.Exit(1) from None
-    said = sorted({warning for cell in outcome.asked.cells for warning in cell.warnings})
-    print(updated_report(outcome.results, reports, outcome.metrics, said), end="")
+    if request.shard:  # its tables would show a part of the runs as if that were all
+        print(
+            f"Shard {request.shard} is stored in {request.results}. When all have finished, join "
+            "their folders with `fewtab merge`, and write the report with `fewtab report`."
+        )
+    else:
+        said = sorted({warning for cell in outcome.asked.cells for warning in cell.warnings})
+        print(updated_report(outcome.results, reports, outcome.metrics, said), end="")
     if outcome.failed:
         raise typer.Exit(1)
-
-
-def _print_plan(request: "Request") -> None:
-    from fewtab.execution.runner import prepare
-
-    plan = prepare(request, offline=True).plan
-    total = sum(len(cell.runs) for cell in plan.cells)
-    todo = sum(len(cell.todo) for cell in plan.cells)
-    finished = (run for cell in plan.cells for run in cell.finished.values())
-    lacking = sum(run.status == "unavailable" for run in finished)
-    print(
-        f"{total} runs: {total - todo - lacking} stored, {todo} to run, {lacking} unavailable here."
-    )
-    searches = [cell.recipe.tuning for cell in plan.cells for _ in cell.untuned_repeats]
-    if trials := sum(tuning.trials for tuning in searches if tuning):
-        print(f"Up to {trials} tuning trials come first.")
-    for reason in plan.missing:
-        print(f"Missing: {reason}")

@@ -58,6 +58,8 @@ class Request:
     same_target: bool = False
     #: The names of the experiment's settings to run. By default, all of them run.
     settings: tuple[str, ...] = ()
+    #: `I/N` runs only part I of the N into which the command is divided.
+    shard: str | None = None
 
     @property
     def safeguards(self) -> Safeguards:

@@ -225,7 +225,7 @@ class CellPlanner:
         if not (planned.method.space and setting.tunes):
             return None
         split, cell, support_sets = planned.splits[0], planned.cell, setting.protocol.support_sets
-        on = setting.listed.tune_on or ("support" if support_sets else "validation")
+        on = setting.tunes_on
         if support_sets and (cell.reference or (on == "support" and not _has_folds(split))):
             reason = "it is a reference" if cell.reference else "one shot leaves none to hold out"
             cell.warnings = [

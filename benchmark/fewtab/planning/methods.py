@@ -115,14 +115,14 @@ def _resolve(
     limits = experiment.profile(profile).counts
     counts = limits.get(typed.name) or limits.get(typed.base) or Counts()
     counts = counts.model_copy(update={"skip": ()}) if named else counts
+    space = _space(typed, experiment, profile)
     try:
         loaded = registry.available(spec)
     except Unavailable as error:
         if named:
             raise
-        return ResolvedMethod(typed.name, spec, counts, unavailable=without_paths(str(error)))
+        return ResolvedMethod(typed.name, spec, counts, None, without_paths(str(error)), (), space)
 
-    space = _space(typed, experiment, profile)
     for name, values in space.items():
         for value in values if isinstance(values, list) else (values["low"], values["high"]):
             registry.build(loaded.definition, spec.with_parameters({name: value}))

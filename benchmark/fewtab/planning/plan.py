@@ -1,6 +1,7 @@
 """From a request to the list of cells and their runs. All bad input is refused here."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from fewtab.config import experiment as experiments
@@ -10,10 +11,12 @@ from fewtab.core.method import Device
 from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.datasets.loading import Loader
 from fewtab.evaluation.metrics import Metric
-from fewtab.planning import methods, metrics, refusals
+from fewtab.planning import methods, metrics, refusals, shards
 from fewtab.planning.cells import CellPlanner, PlannedCell
 from fewtab.planning.manifest import manifest_of
 from fewtab.planning.memory import refuse_what_cannot_fit
+from fewtab.planning.methods import ResolvedMethod
+from fewtab.planning.outlines import Outline, Outliner
 from fewtab.planning.safeguarding import Guard
 from fewtab.planning.settings import ResolvedSetting, listed_settings, requested_settings
 from fewtab.planning.splits import dataset_names, datasets_of
@@ -46,6 +49,7 @@ class Plan:
 
 def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Plan:
     """Nothing is fitted or stored. With `offline`, nothing is downloaded."""
+    shard = shards.requested(request)
     path = experiments.locate(request.experiment)
     pairs = [name for name, entry in catalogue().items() if entry.pair]
     experiment, home = experiments.read(path).with_skips_listed(pairs), path.parent
@@ -71,16 +75,13 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
     refusals.refuse_too_many_runs(planner, tables)
     refusals.warn_of_idle_options(planner, tables)
 
-    cells, guard, profile = [], Guard(experiment), experiment.profile(request.profile)
+    division = shards.Division(list(_outlines(planner, tables)), shard.total) if shard else None
+    cells, guard = [], Guard(experiment)
     for setting, its_methods in tables:
         repeats = {planner.repeats(method) for method in its_methods}
         for data in datasets_of(experiment, setting, request, loader, guard, repeats):
-            for method in (method for method in its_methods if not method.skips(data.name)):
-                address = setting.name, data.name, method.name
-                skipped = any(one.skip and one.covers(*address) for one in profile.setting_counts)
-                if not skipped or (request.methods and method.asked):
-                    counts = profile.counts_in(*address, method.counts)
-                    cells.append(planner.plan(setting, data, replace(method, counts=counts)))
+            for method in _methods_on(data.name, setting, its_methods, planner):
+                cells.append(planner.plan(setting, data, method))
     loader.refuse_unknown_columns()
     guard.refuse_unknown_columns(request.safeguards)
     _check_devices(cells, request)
@@ -98,7 +99,36 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
                 f"The metric {metric.name} is for {' and '.join(metric.tasks)} tasks, "
                 "and none of these datasets is one."
             )
-    return Plan(manifest, cells, asked, profile.calibrate)
+    if shard and division:
+        log.info("This is shard %d of %d in the division %s.", *shard, division.name)
+        cells = division.part(cells, shard.number)
+    return Plan(manifest, cells, asked, experiment.profile(request.profile).calibrate)
+
+
+def _methods_on(
+    dataset: str, setting: ResolvedSetting, candidates: list[ResolvedMethod], planner: CellPlanner
+) -> Iterator[ResolvedMethod]:
+    """Yield the methods that run on a dataset in a setting, each with its counts there."""
+    request = planner.request
+    profile = planner.experiment.profile(request.profile)
+    for method in (method for method in candidates if not method.skips(dataset)):
+        address = setting.name, dataset, method.name
+        skipped = any(one.skip and one.covers(*address) for one in profile.setting_counts)
+        if not skipped or (request.methods and method.asked):
+            yield replace(method, counts=profile.counts_in(*address, method.counts))
+
+
+def _outlines(planner: CellPlanner, tables: refusals.Tables) -> Iterator[Outline]:
+    """Outline every cell that the request can have on any machine, with or without stand-ins."""
+    experiment, request, outliner = planner.experiment, planner.request, Outliner(planner)
+    repeats = experiment.profile(request.profile).dataset_repeats
+    for setting, its_methods in tables:
+        names = dataset_names(experiment, setting, request)
+        names += [experiment.stand_ins[name] for name in names if name in experiment.stand_ins]
+        for name in dict.fromkeys(names):
+            if request.datasets or repeats.get(name, 1):
+                for method in _methods_on(name, setting, its_methods, planner):
+                    yield outliner.outline(setting, name, method)
 
 
 def _refuse_datasets_of_other_settings(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from fewtab.config.description import ProfileName
 from fewtab.config.experiment import Experiment, Setting
@@ -34,6 +35,10 @@ class ResolvedSetting:
     def safeguards(self) -> Safeguards:
         stated = getattr(self.protocol, "group_duplicates", None)
         return Safeguards(group_duplicates=stated).overridden_by(self.overrides)
+
+    @property
+    def tunes_on(self) -> Literal["support", "validation"]:
+        return self.listed.tune_on or ("support" if self.protocol.support_sets else "validation")
 
     @property
     def protocol(self) -> Protocol:

@@ -59,7 +59,7 @@ class TimedJob:
     def carry_out(self, device: str) -> JobResult:
         """Run the jobs with no time limit, and without checking the device afterwards."""
         device = device if self.cuda else "cpu"
-        before = _calibration() if self.calibrate else 0.0
+        before = calibration() if self.calibrate else 0.0
         run: Any = pretrain
         if isinstance(first := self.jobs[0], FitJob):
             run = cross_validation.fit if first.candidates else fit
@@ -71,7 +71,7 @@ class TimedJob:
         with watch.working(subject) if subject else nullcontext():
             result = run(self.jobs, device)
         read = watch.record(subject) if subject else None
-        after = _calibration() if self.calibrate else 0.0
+        after = calibration() if self.calibrate else 0.0
         return JobResult(result, provenance.hardware(device), (before + after) / 2, read)
 
 
@@ -112,7 +112,7 @@ def _end_if_broken(device: str) -> None:
         os._exit(1)
 
 
-def _calibration() -> float:
+def calibration() -> float:
     """Time a fixed workload of matrix products and Python code, which resembles a run.
 
     Changing the workload needs a new baseline.
