@@ -53,9 +53,9 @@ class Linear(nn.Module):
         """
         weight: Tensor = self.weight
         bias: Tensor | None = self.bias
-        wide = x.shape[-1] >= native.MIN_INPUTS
-        if wide and native.fits(x, [(weight, bias)], [(x.shape[-1], weight.shape[-1])]):
-            return native.linear(x, (weight, bias), weight.shape[-1])
+        pair, outputs = (weight, bias), weight.shape[-1]
+        if native.fits(x, [pair], [(x.shape[-1], outputs)]) and native.beats_torch(x, outputs):
+            return native.linear(x, pair, outputs)
         rows = x.flatten(1, -2)
         if (parts := _parts(rows, weight)) > 1:
             rows = rows.reshape(len(rows) * parts, -1, rows.shape[-1])

@@ -32,7 +32,14 @@ layouts = st.builds(
     attention_dropout=st.sampled_from([0, 0.3]),
     hidden_dropout=st.sampled_from([0, 0.3]),
 )
+ON_INTEL = native.on_intel
 norms = st.sets(st.sampled_from(["before", "between", "after"]))
+
+
+@pytest.fixture(autouse=True, scope="module")
+def every_shape_takes_the_kernel():
+    with mock.patch.object(native, "on_intel", lambda: False):
+        yield
 
 
 def outputs_and_gradients(build, shape, dtype, frozen=()):
@@ -107,6 +114,29 @@ def test_a_build_for_narrower_registers_agrees_too(monkeypatch, target):
     monkeypatch.setattr(native, "library", lambda: portable)
     assert_agree(lambda stack: Layer(stack, nn.Layout(), "after"), (2, 41, 7, 64))
     assert_agree(lambda stack: GatedBlock(stack, 37, 7, "gelu"), (2, 5, 37, 7))
+
+
+@needs_compiler
+@pytest.mark.parametrize("models", [1, 3])
+@pytest.mark.parametrize(
+    ("rows", "inputs", "outputs", "ours"),
+    [(15, 168, 487, False), (2208, 8, 64, False), (816, 64, 64, True), (16, 768, 3072, False)],
+)
+def test_on_intel_the_smallest_and_largest_products_go_to_torch(
+    monkeypatch, models, rows, inputs, outputs, ours
+):
+    layer = nn.Linear(nn.Stack(range(models)), inputs, outputs)
+    elsewhere = layer(x := torch.randn(models, rows, inputs))
+    monkeypatch.setattr(native, "on_intel", lambda: True)
+    assert elsewhere.grad_fn.name() == "KernelBackward"
+    assert (layer(x).grad_fn.name() == "KernelBackward") == ours
+    torch.testing.assert_close(layer(x), elsewhere)
+
+
+@needs_compiler
+@pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="this is not Linux")
+def test_the_kernels_know_the_processors_maker():
+    assert ON_INTEL() == ("GenuineIntel" in Path("/proc/cpuinfo").read_text())
 
 
 def numeric_network(models, columns, layout, bias=False):

@@ -16,6 +16,14 @@ struct RowSizes {
 
 extern "C" {
 
+int is_intel() {
+#if defined(__x86_64__) && defined(__linux__)
+  return __builtin_cpu_is("intel") != 0;
+#else
+  return 0;
+#endif
+}
+
 void linear(const RowSizes& s, const Parameters& p, const float* x, float*, const float* dy, float* y) {
   constexpr Int STEP = 2 * DEPTH * 3;
   for (Int model = 0; model < s.models; model++) {

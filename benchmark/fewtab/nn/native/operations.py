@@ -17,6 +17,9 @@ from fewtab.nn.native.building import library
 MAX_HEAD_WIDTH = 64
 #: With fewer inputs, a linear layer is quicker on torch's kernels.
 MIN_INPUTS = 8
+#: On Intel's processors torch is also quicker for a product of fewer multiplications than this, and
+#: for a layer with more weights than this.
+INTEL_MIN_PRODUCT, INTEL_MAX_WEIGHTS = 2**21, 2**20
 #: In the order of activations.h.
 ACTIVATIONS = ("relu", "gelu", "selu", "leaky_relu")
 
@@ -127,6 +130,22 @@ class Kernel(Function):
         dx = torch.empty_like(x) if wants_dx or ctx.call.name != "linear" else None
         ctx.call.run(tensors, gradients, x, kept, dy.contiguous(), dx)
         return None, dx, *gradients
+
+
+def beats_torch(x: Tensor, outputs: int) -> bool:
+    """Return whether `linear` is the quicker way to multiply x, which must be `usable`.
+
+    The number of models plays no part, so a model takes the same way in every stack.
+    """
+    inputs = x.shape[-1]
+    if inputs < MIN_INPUTS:
+        return False
+    small = prod(x.shape[1:]) * outputs < INTEL_MIN_PRODUCT
+    return not ((small or inputs * outputs > INTEL_MAX_WEIGHTS) and on_intel())
+
+
+def on_intel() -> bool:
+    return (kernels := library()) is not None and bool(kernels.is_intel())
 
 
 def linear(x: Tensor, pair: Pair, outputs: int) -> Tensor:
