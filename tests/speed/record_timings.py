@@ -26,7 +26,8 @@ from fewtab.results import locating
 
 #: Each is an experiment, a setting, a dataset and some methods.
 PROBES = [
-    ("tabtoken-table1", "5-shot", "elevators", ("svm", "xgboost", "ft-transformer", "tabtoken")),
+    ("tabtoken-table1", "5-shot", "elevators", ("svm", "xgboost", "catboost", "tabtoken")),
+    ("tabtoken-table1", "5-shot", "eye", ("svm", "xgboost", "catboost", "ft-transformer")),
     ("arena", "20-shot", "wind", ("knn", "lightgbm", "random-forest", "stacked-trees")),
 ]
 
@@ -53,18 +54,30 @@ def table_of(cells, probes, calibration):
         workload = timing.workload._replace(factors=tuple(timing.workload.factors.items()))
         measured[workload, timing.hardware].add(timing.seconds)
     found = [
-        timings.Timing(one._replace(factors=dict(one.factors)), rounded(median(times)), hardware)
+        timings.Timing(one._replace(factors=dict(one.factors)), median(times), hardware)
         for (one, hardware), times in sorted(measured.items())
     ]
     slowness = slowness_of(found)
-    here = compared(probes, [timings.scaled(timing, slowness) for timing in found])
+    known = [timings.scaled(timing, slowness) for timing in found]
+    here = compared(probes, known)
+    # Libraries do not gain alike from a faster or quieter machine, so a probe corrects its method.
+    corrections = {
+        (method, "cpu"): compared([p for p in probes if p.workload.kind.method == method], known)
+        for method in {probe.workload.kind.method for probe in probes}
+    }
+
+    def corrected(timing):
+        kind = timing.workload.kind
+        factor = corrections.get((kind.method, kind.device), here) / here
+        return timing._replace(seconds=rounded(timing.seconds * factor))
+
     shapes = defaultdict(list)
     for cell in (cell for cell in cells if not cell.reference):
         shapes[cell.dataset, is_few_shot(cell)].append(Shape.of(cell))
     return timings.Table(
         calibration=rounded(calibration),
         slowness={name: rounded(slowness[name] / here) for name in sorted(slowness)},
-        timings=found,
+        timings=list(map(corrected, found)),
         shapes=[
             (*place, Shape(*map(median_low, zip(*sizes, strict=True))))
             for place, sizes in sorted(shapes.items())
