@@ -1,7 +1,8 @@
 PYTHON ?= python3
+GPU_PYTHON ?= 3.12
 PIP = -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test slow cluster docs speed speed-avx2 gpu nightly
+.PHONY: demo test slow cluster docs speed speed-avx2 gpu gpu-wheels nightly
 
 demo: .venv/installed
 	.venv/bin/fewtab run demo
@@ -15,8 +16,14 @@ slow: .tox/runner/installed
 cluster: .tox/runner/installed
 	.tox/runner/bin/tox -e ray
 
-docs speed speed-avx2 gpu: .tox/runner/installed
+docs speed speed-avx2: .tox/runner/installed
 	.tox/runner/bin/tox -e $@
+
+gpu:
+	$(PYTHON) tests/speed/gpu.py
+
+gpu-wheels:
+	$(PYTHON) tests/speed/gpu.py --pack $(GPU_PYTHON)
 
 nightly: .tox/runner/installed
 	.tox/runner/bin/tox -e nightly

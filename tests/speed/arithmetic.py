@@ -14,7 +14,7 @@ def peak_flops():
     """NumPy's rate on a large float32 product, with one on every core."""
     matrix = np.ones((SIDE, SIDE), np.float32)
     with threadpool_limits(1):
-        (seconds,) = seconds_on_all_cores([lambda: matrix @ matrix], 20, "cpu")
+        (seconds,) = seconds_on_all_cores([lambda: matrix @ matrix], 20)
     return 2 * SIDE**3 / seconds
 
 

@@ -50,7 +50,7 @@ def scorings(test, shared, device):
     model, x = plain.untrained(test, shared, device), torch.tensor(test.numbers, device=device)
     return {
         "eager": lambda: plain.score(model, x, test),
-        "compiled": scorer(model, x, test, SCORED_ROWS if device == "cpu" else len(x)),
+        "compiled": scorer(model, x, test, SCORED_ROWS),
     }
 
 
@@ -71,7 +71,7 @@ def pretraining_epoch(upstream, validation, device):
     model, data = plain.untrained(upstream, 0, device), plain.tensors(upstream, device)
     optimiser = torch.optim.AdamW(model.parameters(), 1e-3, weight_decay=2e-4, fused=True)
     held = torch.tensor(validation.numbers, device=device)
-    score = scorer(model, held, validation, SCORED_ROWS if device == "cpu" else len(held))
+    score = scorer(model, held, validation, SCORED_ROWS)
     loss = compile_for_one_shape(plain.loss)
 
     def epoch():

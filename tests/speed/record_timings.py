@@ -23,7 +23,6 @@ from fewtab.planning import timings
 from fewtab.planning.workloads import Shape, is_few_shot
 from fewtab.results import locating
 
-
 #: Each is an experiment, a setting, a dataset and some methods.
 PROBES = [
     ("tabtoken-table1", "5-shot", "elevators", ("svm", "xgboost", "catboost", "tabtoken")),

@@ -33,9 +33,7 @@ MODULES = {
 
 
 @pytest.fixture(autouse=True)
-def one_core(device):
-    if device != "cpu":
-        pytest.skip("the kernels are the CPU's")
+def one_core():
     with one_thread():
         yield
 
@@ -61,7 +59,7 @@ def test_kernel(name, row):
 
 
 @pytest.mark.parametrize("name", ["blastchar", "bank_marketing"])
-def test_step_at_the_authors_size(tables, name, row, compiling):
+def test_step_at_the_authors_size(tables, name, row, hold, compiling):
     """The time of our step is that of five steps, less that of one, divided by four."""
     (train,) = SupervisedSplit(tables(name), Supervised()).data("train", 0, [0]).trains
     batch = train.take(np.arange(256))
@@ -71,4 +69,6 @@ def test_step_at_the_authors_size(tables, name, row, compiling):
     if compiling:
         steps.append(plain_gated.training_step(batch, "cpu", compiled.compile_for_one_shape))
     title = f"A `gated-tabtransformer` step on {name}, one core"
-    row(title, (five - one) / 4, *best_seconds(steps, 3))
+    times = (five - one) / 4, *best_seconds(steps, 3)
+    row(title, *times)
+    hold("step", name, *times)

@@ -12,28 +12,24 @@ from pathlib import Path
 
 import arithmetic
 import compiled
+import floors
 import loky
 import numpy as np
 import plain
-import plain_gated
 import psutil
 import pytest
+from harness import run
 from timing import best_seconds, one_thread, seconds_in_turns, seconds_on_all_cores
 
 from fewtab import Context, Ranking
-from fewtab.config.options import Request
 from fewtab.evaluation.scoring import scorer
-from fewtab.execution import runner
 from fewtab.nn.native import building, operations
 from fewtab.protocols.fewshot import FewShot, FewShotSplit
 from fewtab.protocols.supervised import Supervised, SupervisedSplit
 from fewtab_methods.gated_tabtransformer import GatedTabTransformer
-from fewtab_methods.tabtoken import TabToken
 
 DATASETS = ["htru", "eye", "elevators", "jannis-sample", "cardio"]
 
-
-SUPERVISED = '[[settings]]\nprotocol = { kind = "supervised" }'
 PLUGIN = """
 import json, os
 from pathlib import Path
@@ -44,13 +40,6 @@ class Mine(SVM):
         json.loads(Path("settings.json").read_text()), os.environ.get("MY_SETTING")
         return super().fit(train, context)
 """
-
-
-def run(name, method, settings="", **options):
-    Path("speed.toml").write_text(f"references = []\n{settings}")
-    outcome = runner.run(Request("speed.toml", (name,), (method,), **options))
-    assert not outcome.failed
-    return outcome.asked.cells[0]
 
 
 @contextmanager
@@ -72,89 +61,64 @@ def worker_memory():
         stop.set()
 
 
-def test_cpu_and_cuda_agree(tables, device, note):
-    if device != "cuda":
-        pytest.skip("there is no CUDA device")
-    data = FewShotSplit(tables("synthetic"), FewShot()).data("train", 0, range(4))
-    numeric = FewShotSplit(tables("wine"), FewShot()).data("train", 0, range(4))
-    for method in (TabToken(), GatedTabTransformer(fit_epochs=3)):
-        for part in (data, numeric):
-            cpu, cuda = (
-                [
-                    p(part.test)
-                    for p in method.fit_many(part.trains, [Context(i, d) for i in range(4)])
-                ]
-                for d in ("cpu", "cuda")
-            )
-            gap = np.abs(np.subtract(cpu, cuda)).max()
-            note(f"{type(method).__name__}: probabilities differ by at most {gap:.1e}")
-            assert gap < 5e-3
-
-
 @pytest.mark.parametrize("name", DATASETS)
-def test_cell(tables, device, race, note, row, compiling, name):
+def test_cell(tables, race, note, row, hold, compiling, name):
     """All 300 runs of ours. The plain loop does a few, as each of its runs costs the same."""
     split = FewShotSplit(tables(name), FewShot())
-    data = split.data("train", 0, range(30 if device == "cuda" else 10))
+    data = split.data("train", 0, range(10))
     building.library.cache_clear()
-    run(name, "tabtoken[epochs=1]", seeds=1, subsets=1, device=device, results=Path("first"))
+    run(name, "tabtoken[epochs=1]", seeds=1, subsets=1, results=Path("first"))
     for path in Path("cache/jobs").glob("*/*"):
         path.unlink()
-    plain.cell(data.trains[:1], data.test, len(split.shared), device)
+    plain.cell(data.trains[:1], data.test, len(split.shared), "cpu")
 
     def yardstick():
-        plain.cell(data.trains, data.test, len(split.shared), device)
+        plain.cell(data.trains, data.test, len(split.shared), "cpu")
         return len(data.trains)
 
     with worker_memory() as peak:
-        times = race(lambda: len(run(name, "tabtoken[epochs=1]", device=device).runs), yardstick)
+        times = race(lambda: len(run(name, "tabtoken[epochs=1]").runs), yardstick)
     note(f"peak memory of a worker: {peak[0]:.2f} GB")
-    if device == "cpu":
-        flops, rate = arithmetic.tabtoken_flops(data.trains[0], data.test), arithmetic.peak_flops()
-        note(
-            f"its products alone would take {flops / rate * 1e3:.0f} ms at {rate / 1e9:.0f} "
-            f"GFLOP/s, which is {times[1] * rate / flops:.1f} times as fast as the plain loop"
-        )
+    flops, rate = arithmetic.tabtoken_flops(data.trains[0], data.test), arithmetic.peak_flops()
+    note(
+        f"its products alone would take {flops / rate * 1e3:.0f} ms at {rate / 1e9:.0f} "
+        f"GFLOP/s, which is {times[1] * rate / flops:.1f} times as fast as the plain loop"
+    )
     if compiling:
-        stack = split.data("train", 0, range(300 if device == "cuda" else 30)).trains
-        problem = data.test, len(split.shared), device
+        stack = split.data("train", 0, range(30)).trains
+        problem = data.test, len(split.shared), "cpu"
         best = []
         for ways in (compiled.fine_tunings(stack, *problem), compiled.scorings(*problem)):
-            seconds = seconds_on_all_cores(list(ways.values()), 2, device)
+            seconds = seconds_on_all_cores(list(ways.values()), 2)
             best.append(min(zip(seconds, ways, strict=True)))
         times += (best[0][0] / len(stack) + best[1][0],)
         note(f"torch's best fine-tuning is {best[0][1]}, and its best scoring {best[1][1]}")
     row(f"A `tabtoken` run in a cell of 300, on {name}", *times)
+    hold("cell", name, *times)
 
 
 @pytest.mark.parametrize("name", DATASETS)
-def test_pretraining(tables, device, benchmark, note, row, compiling, name):
-    """A lone pre-training has all cores. Several take a core each, or on a GPU are one stack."""
+def test_pretraining(tables, benchmark, note, row, hold, compiling, name):
+    """A lone pre-training has all cores. Several take a core each."""
     upstream, validation = FewShotSplit(tables(name), FewShot()).upstream()
-    epochs = 20 if device == "cuda" else 1 if name == "jannis-sample" else 4
-    many = 10 if device == "cuda" else loky.cpu_count(only_physical_cores=True)
-    plain.pretrain(upstream.take(np.arange(1024)), validation, 1, device)
+    epochs = 1 if name == "jannis-sample" else 4
+    many = loky.cpu_count(only_physical_cores=True)
+    plain.pretrain(upstream.take(np.arange(1024)), validation, 1, "cpu")
     started = time.perf_counter()
-    plain.pretrain(upstream, validation, epochs, device)
+    plain.pretrain(upstream, validation, epochs, "cpu")
     theirs = [(time.perf_counter() - started) / epochs]
     side_by_side = list(theirs)
     if compiling:
-        epoch = compiled.pretraining_epoch(upstream, validation, device)
+        epoch = compiled.pretraining_epoch(upstream, validation, "cpu")
         theirs += best_seconds([epoch], 1)
-        side_by_side.append(min(theirs[1], *seconds_on_all_cores([epoch], 1, device)))
+        side_by_side.append(min(theirs[1], *seconds_on_all_cores([epoch], 1)))
     building.library.cache_clear()
 
     def seconds(seeds):
-        options = {
-            "seeds": seeds,
-            "subsets": 1,
-            "device": device,
-            "profile": "paper",
-            "fresh": True,
-        }
+        options = {"seeds": seeds, "subsets": 1, "profile": "paper", "fresh": True}
         cell = run(name, f"tabtoken[epochs={epochs}]", **options)
         longest = max(made.seconds for made in cell.repeats[0].pretrainings.values())
-        return longest / epochs / (seeds if device == "cpu" else 1)  # a stack's time is shared out
+        return longest / epochs / seeds
 
     with worker_memory() as peak:
         lone, together = seconds(1), benchmark.pedantic(seconds, [many])
@@ -162,27 +126,7 @@ def test_pretraining(tables, device, benchmark, note, row, compiling, name):
     row(f"An epoch of a lone pre-training, on {name}", lone, *theirs)
     row(f"The same, for each of {many} at once", together, *side_by_side)
     note(f"peak memory of a worker: {peak[0]:.2f} GB")
-
-
-@pytest.mark.parametrize("name", ["blastchar", "bank_marketing"])
-def test_ten_supervised_seeds_on_a_gpu(tables, device, row, compiling, name):
-    """Ours includes validation, scoring and starting the worker. The yardsticks only train."""
-    if device != "cuda":
-        pytest.skip("there is no CUDA device")
-    (train,) = SupervisedSplit(tables(name), Supervised()).data("train", 0, [0]).trains
-    batch = train.take(np.arange(256))
-    steps = [plain_gated.training_step(batch, device)]
-    if compiling:
-        steps.append(plain_gated.training_step(batch, device, compiled.compile_for_one_shape))
-    method = "gated-tabtransformer[activation=gelu,epochs=10,patience=10]"
-    started = time.perf_counter()
-    run(name, method, SUPERVISED, seeds=10, device=device)
-    ours = (time.perf_counter() - started) / 10 / (10 * len(train) / 256)
-    row(
-        f"A `gated-tabtransformer` step, for each of 10 seeds, on {name}",
-        ours,
-        *best_seconds(steps, 20),
-    )
+    hold("epoch", name, lone, *theirs)
 
 
 def test_gated_epoch(tables, race, note, monkeypatch):
@@ -205,15 +149,15 @@ def test_gated_epoch(tables, race, note, monkeypatch):
     note(f"{theirs / ours:.2f} times as fast as on torch's kernels")
 
 
-def test_harness_overhead(tables, benchmark, note):
-    measure_overhead(tables, benchmark, note, "svm")
+def test_harness_overhead(tables, benchmark, note, refuse):
+    refuse(floors.excess(measure_overhead(tables, benchmark, note, "svm")))
 
 
-def test_harness_overhead_with_a_plugin(tables, benchmark, note):
+def test_harness_overhead_with_a_plugin(tables, benchmark, note, refuse):
     """The plugin reads a file and a variable in every fit, and so does its loop."""
     Path("mine.py").write_text(PLUGIN)
     Path("settings.json").write_text("{}")
-    measure_overhead(tables, benchmark, note, "mine.py:Mine")
+    refuse(floors.excess(measure_overhead(tables, benchmark, note, "mine.py:Mine")))
 
 
 def measure_overhead(tables, benchmark, note, method):
@@ -248,14 +192,15 @@ def measure_overhead(tables, benchmark, note, method):
     low, middle, high = np.percentile(ratios, [0, 50, 100])
     benchmark.extra_info["ratio"] = 1 / middle
     note(f"{middle:.2f} times as long as the bare loop, from {low:.2f} to {high:.2f}")
+    return ratios
 
 
-def test_ten_times_the_rows(tables, device, note):
+def test_ten_times_the_rows(tables, note):
     costs = []
     for times in (1, 10):
         tables("eye", times)
         with worker_memory() as peak:
-            cell = run("eye", "tabtoken[epochs=2]", seeds=1, subsets=10, device=device)
+            cell = run("eye", "tabtoken[epochs=2]", seeds=1, subsets=10)
         costs.append(
             (
                 cell.repeats[0].pretrainings[0].seconds,

@@ -30,13 +30,11 @@ def one_thread():
         torch.set_num_threads(threads)
 
 
-def seconds_on_all_cores(calls, rounds, device):
+def seconds_on_all_cores(calls, rounds):
     """Each call's least time, when every core makes it in a process of its own, over the cores.
 
     That is how our workers use them, and for small models it beats threads.
     """
-    if device != "cpu":
-        return best_seconds(calls, rounds)
     cores, fork = loky.cpu_count(only_physical_cores=True), multiprocessing.get_context("fork")
     times = fork.SimpleQueue()
     with one_thread():

@@ -38,7 +38,7 @@ norms = st.sets(st.sampled_from(["before", "between", "after"]))
 
 @pytest.fixture(autouse=True, scope="module")
 def every_shape_takes_the_kernel():
-    with mock.patch.object(native, "on_intel", lambda: False):
+    with mock.patch.object(native, "on_intel", return_value=False):
         yield
 
 
