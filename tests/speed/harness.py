@@ -36,7 +36,7 @@ class Tables:
         elif name not in self.loaded:
             try:
                 self.loaded[name] = REAL_LOAD(Loader(offline=True), name)
-            except Unavailable:
+            except (Unavailable, ImportError):  # a GPU's machine may lack the file's reader
                 self.note(f"A random table of the same shape stands in for {name}.")
                 return self(name, 1)
         return self.loaded[name]

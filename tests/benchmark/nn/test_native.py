@@ -118,19 +118,29 @@ def test_a_build_for_narrower_registers_agrees_too(monkeypatch, target):
 
 @needs_compiler
 @pytest.mark.parametrize("models", [1, 3])
+@pytest.mark.parametrize("training", [False, True])
 @pytest.mark.parametrize(
-    ("rows", "inputs", "outputs", "ours"),
-    [(15, 168, 487, False), (2208, 8, 64, False), (816, 64, 64, True), (16, 768, 3072, False)],
+    ("shape", "size"),
+    [
+        ((15, 168, 487), "small"),
+        ((2208, 8, 64), "small"),
+        ((816, 64, 64), "middle"),
+        ((16, 768, 3072), "large"),
+    ],
 )
-def test_on_intel_the_smallest_and_largest_products_go_to_torch(
-    monkeypatch, models, rows, inputs, outputs, ours
+def test_on_intel_torch_takes_large_products_and_small_ones_outside_training(
+    monkeypatch, models, training, shape, size
 ):
+    rows, inputs, outputs = shape
     layer = nn.Linear(nn.Stack(range(models)), inputs, outputs)
-    elsewhere = layer(x := torch.randn(models, rows, inputs))
-    monkeypatch.setattr(native, "on_intel", lambda: True)
-    assert elsewhere.grad_fn.name() == "KernelBackward"
-    assert (layer(x).grad_fn.name() == "KernelBackward") == ours
-    torch.testing.assert_close(layer(x), elsewhere)
+    x = torch.randn(models, rows, inputs)
+    monkeypatch.setattr(native, "linear", kernel := mock.Mock(wraps=native.linear))
+    with torch.set_grad_enabled(training):
+        elsewhere = layer(x)
+        assert kernel.call_count == 1
+        monkeypatch.setattr(native, "on_intel", lambda: True)
+        torch.testing.assert_close(layer(x), elsewhere)
+    assert (kernel.call_count == 2) == (size == "middle" or (size == "small" and training))
 
 
 @needs_compiler

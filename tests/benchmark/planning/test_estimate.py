@@ -95,6 +95,13 @@ def test_the_command_prints_each_method_and_dataset_and_the_total(cli, monkeypat
     assert "rough" in far
 
 
+def test_a_gpus_time_comes_from_a_gpus_timings_and_says_whose(cli, monkeypatch):
+    monkeypatch.setattr("fewtab.execution.devices._working_gpus", lambda: (["cuda:0"], ""))
+    usual, slow = (estimated("tabtoken", "svm", device="cuda", slower=n) for n in (1, 3))
+    assert slow == pytest.approx({"tabtoken": usual["tabtoken"], "svm": 3 * usual["svm"]})
+    assert "NVIDIA" in cli("run", "e.toml", "-d", "wine", "-m", "tabtoken", "--dry-run")[1]
+
+
 def test_timings_teach_the_predictor_a_power_that_it_did_not_assume():
     def workload(rows, kind=KIND):
         return Workload(kind, "table", "", {"rows": rows})

@@ -135,12 +135,14 @@ class Kernel(Function):
 def beats_torch(x: Tensor, outputs: int) -> bool:
     """Return whether `linear` is the quicker way to multiply x, which must be `usable`.
 
-    The number of models plays no part, so a model takes the same way in every stack.
+    The number of models plays no part, so a model takes the same way in every stack. Small
+    products stay here during training, because torch rounds them differently in stacks of different
+    sizes, and training magnifies that.
     """
     inputs = x.shape[-1]
     if inputs < MIN_INPUTS:
         return False
-    small = prod(x.shape[1:]) * outputs < INTEL_MIN_PRODUCT
+    small = prod(x.shape[1:]) * outputs < INTEL_MIN_PRODUCT and not torch.is_grad_enabled()
     return not ((small or inputs * outputs > INTEL_MAX_WEIGHTS) and on_intel())
 
 
