@@ -41,9 +41,11 @@ def run(
         datasets: One or several names, paths or DataFrames. By default, the experiment's.
         methods: One or several, as for `--method`, or as a class or a `Method` instance, which a
             notebook may define. By default, the experiment's.
-        reports: The folder for the report, or None to write none.
+        reports: The folder for the report, or None to write none. A `shard`, such as "2/8",
+            writes none either.
         **options: The command's other options, with `_` for `-`. Those that can be repeated, such
-            as `metric` and `shots`, take one value or a list. `upstream` may be a DataFrame.
+            as `metric`, `setting` and `shots`, take one value or a list. `upstream` may be a
+            DataFrame.
 
     Returns:
         The runs that were asked for, with the columns of `export`. A run that fails is a row with
@@ -54,7 +56,7 @@ def run(
         RuntimeError: With `pdb=True`, once the debugger is left after a failure.
     """
     options = {key: value for key, value in options.items() if value is not None}
-    for key in ("categorical", "numeric", "drop", "keep", "metric", "shots"):
+    for key in ("categorical", "numeric", "drop", "keep", "metric", "setting", "shots"):
         if key in options and not pd.api.types.is_list_like(options[key]):
             options[key] = [options[key]]
     one_dataset = isinstance(datasets, Source) or is_table(datasets)
@@ -66,6 +68,7 @@ def run(
         "datasets": [datasets] if one_dataset else datasets,
         "methods": [as_text(method) for method in listed],
         "metrics": options.pop("metric", ()),
+        "settings": options.pop("setting", ()),
         "reading": {key: options.pop(key) for key in [*options] if key in for_reading},
     }
     try:
@@ -73,7 +76,7 @@ def run(
     except ValidationError as error:
         raise invalid("fewtab.run", error) from error
     outcome = runner.run(request)
-    if reports is not None:
+    if reports is not None and not request.shard:
         report.write(select(outcome.results, metrics=outcome.metrics), Path(reports))
     return outcome.asked.frame()
 

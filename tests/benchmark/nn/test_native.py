@@ -32,7 +32,14 @@ layouts = st.builds(
     attention_dropout=st.sampled_from([0, 0.3]),
     hidden_dropout=st.sampled_from([0, 0.3]),
 )
+ON_INTEL = native.on_intel
 norms = st.sets(st.sampled_from(["before", "between", "after"]))
+
+
+@pytest.fixture(autouse=True, scope="module")
+def every_shape_takes_the_kernel():
+    with mock.patch.object(native, "on_intel", return_value=False):
+        yield
 
 
 def outputs_and_gradients(build, shape, dtype, frozen=()):
@@ -107,6 +114,39 @@ def test_a_build_for_narrower_registers_agrees_too(monkeypatch, target):
     monkeypatch.setattr(native, "library", lambda: portable)
     assert_agree(lambda stack: Layer(stack, nn.Layout(), "after"), (2, 41, 7, 64))
     assert_agree(lambda stack: GatedBlock(stack, 37, 7, "gelu"), (2, 5, 37, 7))
+
+
+@needs_compiler
+@pytest.mark.parametrize("models", [1, 3])
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [
+        ((15, 168, 487), "small"),
+        ((2208, 8, 64), "small"),
+        ((816, 64, 64), "middle"),
+        ((16, 768, 3072), "large"),
+    ],
+)
+def test_on_intel_torch_takes_large_products_and_small_ones_outside_training(
+    monkeypatch, models, training, shape, size
+):
+    rows, inputs, outputs = shape
+    layer = nn.Linear(nn.Stack(range(models)), inputs, outputs)
+    x = torch.randn(models, rows, inputs)
+    monkeypatch.setattr(native, "linear", kernel := mock.Mock(wraps=native.linear))
+    with torch.set_grad_enabled(training):
+        elsewhere = layer(x)
+        assert kernel.call_count == 1
+        monkeypatch.setattr(native, "on_intel", lambda: True)
+        torch.testing.assert_close(layer(x), elsewhere)
+    assert (kernel.call_count == 2) == (size == "middle" or (size == "small" and training))
+
+
+@needs_compiler
+@pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="this is not Linux")
+def test_the_kernels_know_the_processors_maker():
+    assert ON_INTEL() == ("GenuineIntel" in Path("/proc/cpuinfo").read_text())
 
 
 def numeric_network(models, columns, layout, bias=False):
