@@ -59,7 +59,11 @@ jobs:
       - uses: ./.github/actions/set-up
         with:
           torch: auto
-      - run: tox -e gpu
+      - name: Test the CUDA code, and measure its speed
+        run: |
+          tox -e nightly --notest
+          .tox/nightly/bin/pytest tests/benchmark/nn/test_gpu_path.py
+          make gpu PYTHON=.tox/nightly/bin/python
       - if: ${{ !cancelled() }}
         name: The gate, with CUDA against the baseline
         uses: ./benchmark/fewtab/tracking/templates/action

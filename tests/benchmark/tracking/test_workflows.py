@@ -134,6 +134,12 @@ def test_the_generated_workflow_and_ours_pass_actionlint(generated):
         assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_our_workflows_ask_only_for_environments_that_tox_has():
+    asked = {name for path in OURS for name in re.findall(r"-e ([\w-]+)", path.read_text("utf-8"))}
+    defined = re.findall(r"^\[testenv:(.+)\]", (ROOT / "tox.ini").read_text("utf-8"), re.MULTILINE)
+    assert asked and asked <= set(defined)
+
+
 def test_a_failed_install_fails_the_job_and_names_the_file(generated, tmp_path):
     Path(scaffold.REQUIREMENTS).unlink()
     commit(".")
