@@ -12,6 +12,7 @@ from fewtab.datasets.catalogue import files, fingerprints, row_order
 from fewtab.datasets.catalogue.conforming import conform
 from fewtab.datasets.catalogue.entries import Entry, catalogue
 from fewtab.datasets.loading import Loader
+from fewtab.datasets.user.dates import days
 
 RNG = np.random.default_rng(0)
 #: It has equal rows and missing values.
@@ -33,14 +34,14 @@ def recorded(monkeypatch, tmp_path, data_folder):
         table.to_csv(data_folder / "toy.csv", index=False)
         return Loader().load("toy")
 
-    def record():
+    def record(table=TABLE, **more):
         about = {"files": ["toy.csv"], "regression": True, "categorical": ["colour"]}
-        entry = Entry(name="toy", title="Toy", credit="", **about)
+        entry = Entry(name="toy", title="Toy", credit="", **about, **more)
         monkeypatch.setitem(catalogue(), "toy", entry)
         known = fingerprints.recorded()
         monkeypatch.setattr(fingerprints, "PATH", tmp_path / "fingerprints.json")
         monkeypatch.setattr(row_order, "FOLDER", tmp_path)
-        load(TABLE)
+        load(table)
         record_fingerprints.main()
         written = json.loads(fingerprints.PATH.read_text())
         assert written.items() > known.items()
@@ -65,6 +66,21 @@ def test_a_shuffled_file_comes_back_in_our_order(recorded):
     pd.testing.assert_frame_equal(copy.features, ours.features, check_exact=True)
 
 
+def test_equal_rows_keep_their_dates(recorded):
+    dated = TABLE.assign(day=pd.date_range("2020-01-01", periods=len(TABLE)))
+    load = recorded(dated, drop=["day"], time=["day", "%Y-%m-%d"], target="y")
+    ours = load(dated).dropped
+    assert ours["day"].is_monotonic_increasing
+
+    def reverse(days):
+        return days.to_numpy()[::-1]
+
+    # The second copy has our features and labels in our order, and differs only in its dates.
+    swapped = dated.assign(day=dated.groupby([*TABLE], dropna=False)["day"].transform(reverse))
+    for copy in (dated.sample(frac=1, random_state=1), swapped):
+        pd.testing.assert_frame_equal(load(copy).dropped, ours)
+
+
 def test_a_copy_with_another_value_keeps_its_order_and_warns(recorded):
     edited = SHUFFLED.copy()
     edited.loc[0, "size"] = 7
@@ -80,5 +96,9 @@ def test_every_table_with_a_fingerprint_has_a_stored_order():
 @pytest.mark.slow
 def test_every_stored_order_restores_its_table(real_data):
     for entry in map(catalogue().get, fingerprints.recorded()):
-        shuffled = files.read(entry, files.find(entry)).sample(frac=1, random_state=0)
-        assert conform(entry, shuffled).key == fingerprints.recorded()[entry.name]["order"]
+        raw = files.read(entry, files.find(entry))
+        restored = conform(entry, raw.sample(frac=1, random_state=0))
+        assert restored.key == fingerprints.recorded()[entry.name]["order"]
+        if entry.time:
+            dates = days(pd.to_datetime(raw[entry.time[0]], format=entry.time[1]))
+            assert np.array_equal(restored.dropped[entry.time[0]], dates)

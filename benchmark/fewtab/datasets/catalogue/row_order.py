@@ -31,7 +31,9 @@ def restored(dataset: Dataset) -> Dataset:
 
     The table must have as many rows as its catalogue entry says.
     """
-    if is_ours(dataset) or not (path := path_of(dataset.name)).exists():
+    # The fingerprint does not cover the dropped columns, so they could be in another order.
+    in_order = is_ours(dataset) and dataset.dropped.empty
+    if in_order or not (path := path_of(dataset.name)).exists():
         return dataset
     ranks = decode(path.read_bytes(), len(dataset.y))
     reordered = _taken(dataset, _sorting(dataset)[ranks])
@@ -86,8 +88,9 @@ def _blocks(count: int) -> Iterator[tuple[range, int]]:
 
 
 def _sorting(dataset: Dataset) -> NDArray[np.int64]:
-    """Return the positions that sort the rows by their content."""
-    return np.lexsort([*(values_of(column) for _, column in dataset.features.items()), dataset.y])
+    """Return the positions that sort the rows by their content. Dropped columns break ties."""
+    columns = [*dataset.dropped.items(), *dataset.features.items()]
+    return np.lexsort([*(values_of(column) for _, column in columns), dataset.y])
 
 
 def _taken(dataset: Dataset, rows: NDArray[np.int64]) -> Dataset:
