@@ -6,12 +6,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 NEXT_STEPS = """
-Next, run a first night in {folder}, and make it the baseline:
+Next, run a first night in {folder}, and make it the baseline.
+The first command ends with an error, because there is no baseline yet.
 
     fewtab nightly gate.toml
     fewtab nightly gate.toml --accept "The first baseline"
 
-Then commit results/gate/baseline with the files above, and push."""
+Then commit results/gate/baseline with your method and the files above, and push."""
 
 
 def init(

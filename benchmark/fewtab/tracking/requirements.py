@@ -7,6 +7,7 @@ install a stranger's package.
 import re
 import shlex
 import tomllib
+from collections.abc import Collection
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from fewtab.utils.errors import InputError
 WITH_ADDRESS = re.compile(r"\s*fewtab\s*(\[[^\]]*\])?\s*@\s*(git\+)?https://", re.IGNORECASE)
 #: An address that a runner can reach, with no credentials and nothing that could end its line.
 PUBLIC = re.compile(r"https://[^\s@/]+/[^\s#]*")
+IN_EXTRA = re.compile(r"([^;]+); extra == ['\"]([\w-]+)['\"]")
 
 
 class Requirements(NamedTuple):
@@ -28,9 +30,10 @@ class Requirements(NamedTuple):
     advice: str = ""
 
 
-def for_workflow(folder: Path) -> Requirements:
+def for_workflow(folder: Path, methods: Collection[str]) -> Requirements:
+    """`methods` are the names of the tracked methods, without their parameters."""
     listed, project = _text(folder / "requirements.txt"), _pyproject(folder)
-    own = ["-r ../requirements.txt"] if listed else []
+    own = _optional_packages(methods) + (["-r ../requirements.txt"] if listed else [])
     if project.keys() & {"project", "build-system"} or (folder / "setup.py").exists():
         own.append("-e .")
     declared = [*listed.splitlines(), *project.get("project", {}).get("dependencies", [])]
@@ -43,6 +46,12 @@ def for_workflow(folder: Path) -> Requirements:
     wheel = f".github/fewtab-{installed.version}-py3-none-any.whl"
     advice = "" if (folder / wheel).exists() else _wheel_advice(source, folder)
     return Requirements([f"./{wheel}", *own], advice)
+
+
+def _optional_packages(methods: Collection[str]) -> list[str]:
+    """Return what fewtab's own methods need besides fewtab. Each has an extra of its name."""
+    extras = map(IN_EXTRA.fullmatch, metadata.requires("fewtab") or ())
+    return [match[1] for match in extras if match and match[2] in methods]
 
 
 def _public_address(source: dict[str, Any]) -> str:

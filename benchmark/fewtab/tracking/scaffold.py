@@ -31,6 +31,9 @@ IGNORED = [
     "/reports/gate-scores.*",
     "/reports/gate-speed.*",
 ]
+#: Git cannot see the baseline inside an ignored folder, so these ignore that folder's content
+#: instead. They are written only where needed, as they override the user's exceptions in it.
+OPENS_RESULTS = ["!/results/", "/results/*", "!/results/gate/"]
 
 
 class _Template(Template):
@@ -45,7 +48,7 @@ def create(folder: Path, methods: Sequence[str]) -> list[str]:
     loaded = _loaded(methods)
     tasks = {task for method in loaded.values() for task in method.tasks}
     datasets = [name for task, name in DATASETS.items() if task in tasks]
-    needs = requirements.for_workflow(folder)
+    needs = requirements.for_workflow(folder, {name.partition("[")[0] for name in loaded})
     files = {
         EXPERIMENT: _filled("gate.toml", methods=_array(listed), datasets=_array(datasets)),
         WORKFLOW: _filled("workflow.yml", python="{}.{}".format(*sys.version_info)),
@@ -76,7 +79,8 @@ def _refuse_subfolder(folder: Path) -> None:
         return  # It may become a repository later.
     if top != folder:
         raise InputError(
-            f"GitHub reads workflows only at the top of a repository. Run `fewtab init {top}`."
+            "GitHub reads workflows only at the top of a repository, so run this command in "
+            f"{top}, and name your method's file by its path from there."
         )
 
 
@@ -109,17 +113,19 @@ def _filled(template: str, **values: str) -> str:
 
 def _extend_gitignore(folder: Path) -> bool:
     """Append our lines unless they are there, and say whether the file changed."""
-    path, lines = folder / ".gitignore", IGNORED
-    # Git cannot see the baseline inside an ignored folder, so ignore that folder's content instead.
-    if git.succeeds(folder, "check-ignore", "--no-index", "results/"):
-        lines = ["!/results/", "/results/*", *lines]
-    text = "".join(f"{line}\n" for line in [IGNORED_HEADING, *lines])
+    path = folder / ".gitignore"
     try:
         content = path.read_bytes() if path.exists() else b""
         if KEEPS_BASELINE.encode() in content.splitlines():
             return False
-        with path.open("ab") as file:
-            file.write(b"\n" * bool(content) + text.encode())
+        _append(path, [""] * bool(content) + [IGNORED_HEADING, *IGNORED])
+        if git.succeeds(folder, "check-ignore", "--no-index", "results/gate/baseline/any"):
+            _append(path, OPENS_RESULTS)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
     return True
+
+
+def _append(path: Path, lines: Sequence[str]) -> None:
+    with path.open("ab") as file:
+        file.write("".join(f"{line}\n" for line in lines).encode())

@@ -59,6 +59,16 @@ def test_git_sees_the_baseline_and_no_other_output_whatever_it_ignored_before(cl
     assert seen == ["results/a.gz"] * (not ignored) + [f"results/gate/{name}" for name in baseline]
 
 
+@pytest.mark.parametrize("ignored", ["results/*", "/results/**"])
+def test_the_users_own_exceptions_in_results_stay_visible_to_git(cli, ignored):
+    repository(".", {".gitignore": f"{ignored}\n!results/paper.csv"})
+    cli("init", "-m", "svm")
+    kept = ["results/gate/baseline/accepted.jsonl", "results/paper.csv"]
+    for name in [*kept, "results/other.csv"]:
+        write(name, "")
+    assert git(".", "ls-files", "--others", "--exclude-standard", "results").split() == kept
+
+
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -118,3 +128,9 @@ def test_the_users_own_address_of_fewtab_wins(cli):
     write("requirements.txt", "fewtab[tabm] @ git+https://example.org/f.git")
     assert "pip wheel" not in cli("init", "-m", "svm")[1]
     assert requirements() == ["-r ../requirements.txt"]
+
+
+def test_the_workflow_installs_the_optional_packages_of_the_tracked_methods(cli):
+    pytest.importorskip("pytorch_tabnet")
+    assert cli("init", "-m", "tabnet[epochs=2]", "-m", "svm")[0] == 0
+    assert [line.partition(">")[0] for line in requirements()[1:]] == ["pytorch-tabnet"]
