@@ -24,7 +24,7 @@ class Compare(Command):
     """With `--commits`, a mistyped option stops a bisection too."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        has_commits = "--commits" in args
+        has_commits = any(arg.partition("=")[0] == "--commits" for arg in args)
         try:
             return super().parse_args(ctx, args)
         except Exception as error:

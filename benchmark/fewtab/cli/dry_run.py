@@ -54,11 +54,12 @@ def _totals(found: list[Estimate], prepared: Prepared, request: Request) -> Iter
     gpu = sum(one.seconds or 0 for one in found if one.planned.on_gpu)
     cpu = sum(one.seconds or 0 for one in found if not one.planned.on_gpu)
     if len(untimed) < len(found):
-        text = f"{'Those with a timing' if untimed else 'They'} take about {duration(cpu + gpu)}"
-        text += " on one worker"
+        runs = "The runs that have a timing" if untimed else "The remaining runs"
+        time = "under a second" if cpu + gpu < 1 else f"about {duration(cpu + gpu)}"
+        text = f"{runs} take {time} on one worker"
         cores = 1 if request.pdb else request.jobs or loky.cpu_count(only_physical_cores=True)
         gpus = len(prepared.devices.names) if gpu else 0
-        if request.executor == "local" and cores + gpus > 1:
+        if request.executor == "local" and cores + gpus > 1 and cpu + gpu >= 1:
             workers = [counted(n, kind) for n, kind in [(cores, "core"), (gpus, "GPU")] if n]
             shared = max(cpu / cores, gpu / max(gpus, 1))
             text += f", or {duration(shared)} if they keep {listed(workers)} busy"
@@ -74,9 +75,8 @@ def _totals(found: list[Estimate], prepared: Prepared, request: Request) -> Iter
         yield _wrapped(f"There is no timing for {runs}: {_places(untimed, found)}.")
     rough = [one for one in found if any(p.stretch > MAX_STRETCH for p in one.predictions)]
     if rough := [one for one in rough if one.seconds is not None]:
-        yield _wrapped(
-            f"No timing is close, so the estimate is rough, for {_places(rough, found)}."
-        )
+        places = _places(rough, found)
+        yield _wrapped(f"The estimate is rough where no stored timing is similar: {places}.")
 
 
 def _by_method(found: list[Estimate]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from fewtab.results.cell import Cell
 log = logging.getLogger(__name__)
 
 MOST_NAMED = 8
-OTHER_ROWS = "the stored runs there used other data or another split"
+OTHER_ROWS = "those used other data or another split"
 OTHER_SIZE = "the stored runs are on {}"
 NONE_STORED = "no other method has stored runs there"
 

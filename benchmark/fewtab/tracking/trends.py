@@ -42,11 +42,17 @@ def write(folder: Path, reports: Path) -> Path:
     blocks += verdict(last)
     blocks += _trends(nights, metrics, path)
     rows = [
-        [n.time, _outcome(n), _code(n.origin), n.origin.hardware, str(timedelta(seconds=n.seconds))]
+        [
+            n.time,
+            _outcome(n),
+            _code(n.origin, nights),
+            n.origin.hardware,
+            str(timedelta(seconds=n.seconds)),
+        ]
         for n in nights
     ]
     blocks += _table("Nights", ["Night", "Gate", "Commit", "Hardware", "Time taken"], rows)
-    rows = [[entry.night, _code(entry.origin), entry.reason] for entry in accepted]
+    rows = [[entry.night, _code(entry.origin, nights), entry.reason] for entry in accepted]
     blocks += _table("Accepted baselines", ["Night", "Commit", "Reason"], rows)
     write_atomically(path, markdown(blocks).encode())
     return path
@@ -59,9 +65,15 @@ def verdict(night: Night) -> list[Block]:
     return [*summary(night.findings, night.differences, Tolerance(), METRICS | night.metrics)]
 
 
-def _code(origin: Origin) -> str:
-    """Name the user's commit with fewtab's version, or else fewtab's own commit."""
-    return f"{origin.user_code}, on fewtab {origin.fewtab}" if origin.user_commit else origin.commit
+def _code(origin: Origin, nights: list[Night]) -> str:
+    """Name the user's commit with fewtab's version, or else fewtab's own commit.
+
+    Among nights that name the user's commits, fewtab's is marked so that it is not taken for one.
+    """
+    if origin.user_commit:
+        return f"{origin.user_code}, on fewtab {origin.fewtab}"
+    mixed = any(night.origin.user_commit for night in nights)
+    return f"fewtab {origin.commit}" if mixed else origin.commit
 
 
 def _trends(nights: list[Night], metrics: Mapping[str, Metric], report: Path) -> Iterator[Block]:
@@ -82,7 +94,7 @@ def _trends(nights: list[Night], metrics: Mapping[str, Metric], report: Path) ->
                 places = decimals(metric, level) if metric else 2
                 values = (number(value, places) for value in (level, series[i]))
                 rows.append(
-                    [nights[i].time, _code(nights[i].origin), name, place, measure, *values]
+                    [nights[i].time, _code(nights[i].origin, nights), name, place, measure, *values]
                 )
         kind, axis = ("scores", metric.axis) if metric else ("speed", SPEED)
         shown[kind].append((place, axis, drawn))

@@ -39,6 +39,10 @@ def test_bad_input_stops_a_bisection_and_blames_no_commit(cli, arguments):
     assert (code, "Error" in error, state(".")) == (128, True, before)
 
 
+def test_a_mistyped_option_stops_a_bisection_however_it_is_spelt(cli):
+    assert cli("compare", "e.toml", "--commits=HEAD")[0] == 128
+
+
 def test_a_crash_of_fewtab_itself_stops_a_bisection(cli, monkeypatch):
     monkeypatch.setattr(work_trees, "_import_path", lambda *_: 1 / 0)
     before = state(".")

@@ -16,6 +16,7 @@ from fewtab.tracking.gate import failures
 from fewtab.tracking.history import Acceptance, Night
 from fewtab_baselines.svm import SVM
 from tests.helpers import write
+from tests.repositories import EXPERIMENT, git, plugin, repository
 
 RESULTS, REPORTS, FOLDER = Path("results"), Path("reports"), Path("results/e")
 #: Two nights and an accepted baseline, with their report, as commit f383b23 wrote them.
@@ -172,6 +173,18 @@ def test_the_committed_baseline_has_every_run_of_the_nightly_experiment():
         if {run.id for run in planned.todo} - made:
             lacking.append(planned.cell.address)
     assert lacking == []
+
+
+def test_the_report_names_the_users_commit_and_never_passes_off_fewtabs_as_theirs(cli):
+    write("e.toml", EXPERIMENT + "[profiles.laptop]\nsubsets = 2")
+    write("m.py", plugin())
+    cli("nightly", "e.toml")
+    repository(".", {"m.py": plugin()})
+    cli("nightly", "e.toml")
+    first, second = (night.origin for night in history.read(FOLDER, Night))
+    report, head = (REPORTS / "e.md").read_text("utf-8"), git(".", "rev-parse", "--short=12", "@")
+    assert f"| fewtab {first.commit} |" in report
+    assert f"| {head}, on fewtab {second.fewtab} |" in report
 
 
 def test_the_terminal_shows_each_failing_row_with_both_scores_and_what_changed(
