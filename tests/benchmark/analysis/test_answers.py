@@ -66,7 +66,7 @@ def test_intervals_are_corrected_for_every_question_that_could_be_tested():
 
 def test_datasets_weigh_alike_whatever_their_runs_and_their_noise():
     found = finding(*duel(0.01, 0.003, "d", subsets=40), *duel(0.07, 0.004, "e", subsets=5))
-    freedom = 0.005**4 / (0.003**4 / 39 + 0.004**4 / 4)
+    freedom = 2 * 4  # the cap, as Satterthwaite would give 9.5
     assert (found.datasets, found.gain) == (["d", "e"], pytest.approx(0.04))
     assert found.decision[1:3] == pytest.approx(stats.t.interval(0.95, freedom, 0.04, 0.005 / 2))
 
