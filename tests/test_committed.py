@@ -86,6 +86,7 @@ def committed_reports(pattern):
     ]
 
 
+@pytest.mark.slow
 def test_every_committed_report_is_rebuilt_byte_for_byte(cli, monkeypatch):
     monkeypatch.setattr(canvas, "save", lambda *_, **__: None)  # drawing takes minutes
     assert cli("report", "--results", str(ROOT / "results"))[0] == 0

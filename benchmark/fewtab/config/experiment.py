@@ -76,12 +76,14 @@ class Counts(Section):
 
 
 class SettingCounts(Section):
-    """Other numbers of seeds or support sets for some cells of one setting, or none at all."""
+    """Other counts for some cells of one setting, or no runs at all."""
 
     setting: str
     #: By default, all the setting's methods and datasets.
     methods: tuple[Name, ...] = ()
     datasets: tuple[str, ...] = ()
+    #: This can only lower the number of repeats.
+    repeats: Repeats | None = None
     seeds: Count | None = None
     subsets: Count | None = None
     #: Leave these cells out, unless the user names their method.
@@ -122,6 +124,8 @@ class Profile(Section):
         for part in self.setting_counts:
             if part.covers(setting, dataset, method):
                 changes = part.model_dump(include={"seeds", "subsets"}, exclude_none=True)
+                if part.repeats:
+                    changes["repeats"] = min(part.repeats, usual.repeats or self.repeats or 1)
                 usual = usual.model_copy(update=changes)
         return usual
 

@@ -44,9 +44,12 @@ class Scope(BaseModel):
         limit = self.methods.get(method) or self.methods.get(method.partition("[")[0]) or Limit()
         if limit.skip == "all" or dataset in limit.skip:
             return 0
-        if any(one.skip and one.covers(setting, dataset, method) for one in self.setting_counts):
+        parts = [one for one in self.setting_counts if one.covers(setting, dataset, method)]
+        if any(one.skip for one in parts):
             return 0
-        repeats = limit.repeats or self.repeats
+        repeats = min(
+            [limit.repeats or self.repeats, *(one.repeats for one in parts if one.repeats)]
+        )
         return min(repeats, self.dataset_repeats.get(dataset, repeats))
 
     def subsets_of(self, dataset: str, method: str, setting: str) -> int:

@@ -114,3 +114,25 @@ def test_a_setting_can_skip_cells_unless_the_user_names_their_method():
     ]:
         found = {one.cell.address for one in planned(text, **options)}
         assert (len(found), skipped in found) == (count, is_run)
+
+
+def test_a_setting_can_lower_the_repeats_of_some_cells():
+    text = """
+        references = []
+        datasets = ["iris", "wine"]
+        methods = ["svm", "linear"]
+        settings = [{ protocol.shots = 2 }]
+        [profiles.study]
+        repeats = 3
+        setting_counts = [
+            { setting = "2-shot", methods = ["svm"], datasets = ["wine"], repeats = 1 },
+            { setting = "2-shot", methods = ["linear"], repeats = 9 },
+        ]
+    """
+    made = plan(Request(write("e.toml", text), profile="study"))
+    assert len(made.cells) == 4
+    for one in made.cells:
+        dataset, setting, method = one.cell.address
+        expected = 1 if (dataset, method) == ("wine", "svm") else 3
+        assert len({run.id.repeat for run in one.runs}) == expected
+        assert made.manifest.scope.repeats_of(dataset, method, setting) == expected

@@ -53,6 +53,8 @@ def test_power_is_the_share_of_simulated_studies_that_find_the_gain(true_gain, f
     assert gains.power(Estimate(0, 1, 9), true_gain, family) == pytest.approx(found, abs=0.025)
 
 
-def test_the_mean_gain_has_welchs_degrees_of_freedom():
+def test_the_mean_gain_has_welchs_degrees_of_freedom_up_to_a_cap():
+    mean = pooled.over_these_datasets([Estimate(1.0, 3.0, 9), Estimate(3.0, 4.0, 9)])
+    assert mean[:3] == pytest.approx((2.0, 2.5, 625 / (81 / 9 + 256 / 9)))
     mean = pooled.over_these_datasets([Estimate(1.0, 3.0, 4), Estimate(3.0, 4.0, 9)])
-    assert mean[:3] == pytest.approx((2.0, 2.5, 625 / (81 / 4 + 256 / 9)))
+    assert mean[:3] == pytest.approx((2.0, 2.5, 2 * 4))
