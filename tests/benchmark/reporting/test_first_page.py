@@ -234,3 +234,11 @@ def test_an_earlier_reports_files_go_and_the_users_stay():
     mine = {Path(write(f"reports/e/{name}", "Mine")): b"Mine" for name in names}
     write_report(results(made))
     assert written_files() == expected | mine
+
+
+def test_many_datasets_get_a_row_each():
+    cells = [one for n in range(30) for one in duel(0.1, 0.01, f"d{n}", level=n / 100)]
+    lines = text_of(results(*cells)).splitlines()
+    assert "| Dataset | a | b |" in lines
+    found = next(line for line in lines if line.startswith("| d27 "))
+    assert re.findall(r"(0\.\d+) ±", found) == ["0.3700", "0.2700"]

@@ -81,12 +81,21 @@ def with_counts(table: Table) -> Grid:
     return made._replace(header=[*made.header, "Runs", *["Repeats"] * table.repeated])
 
 
+def upright(table: Table, made: Grid) -> Grid:
+    """Give each dataset a row instead of a column, if there are too many to read across."""
+    if len(table.datasets) <= max(MOST_PANELS, len(table.methods)):
+        return made
+    methods, *columns = zip(*made.rows, strict=True)
+    rows = [[Text(title), *cells] for title, cells in zip(made.header[1:], columns, strict=True)]
+    return made._replace(header=["Dataset", *(method.text for method in methods)], rows=rows)
+
+
 def settings(analysis: Analysis, tables: list[Table], leads: bool = True) -> Iterator[Block]:
     """Show each setting's table and picture. One legend, under the first table, serves them all."""
     further = {table: [*analysis.further(table)] for table in tables}
     for table, others in further.items():
         yield from (Title(capitalised(table.setting), 2), Text(lead(table) if leads else ""))
-        yield with_counts(table)
+        yield upright(table, with_counts(table))
         if table is tables[0]:
             yield formatting.legend([*tables, *(one for more in further.values() for one in more)])
         stated = None if analysis.choice else analysis.stated(table.setting)
@@ -95,7 +104,7 @@ def settings(analysis: Analysis, tables: list[Table], leads: bool = True) -> Ite
         )
         yield Picture(file_name(table.setting), "Means", plot(table, stated), note)
         for other in others:
-            yield from section(metric_title(other), [with_counts(other)])
+            yield from section(metric_title(other), [upright(other, with_counts(other))])
 
 
 def plot(table: Table, stated: Table | None = None) -> canvas.Plot:
@@ -125,7 +134,7 @@ def other_metrics(analysis: Analysis) -> Iterator[Block]:
     for leading in analysis.tables:
         blocks = []
         for table in analysis.further(leading, metrics):
-            made, title = scores(table, tested=False), metric_title(table)
+            made, title = upright(table, scores(table, tested=False)), metric_title(table)
             blocks += section(title, [made._replace(header=[title, *made.header[1:]])])
             shown.append(table)
         yield from section(capitalised(leading.setting), blocks, 2)
