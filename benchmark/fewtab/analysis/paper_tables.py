@@ -126,6 +126,9 @@ def _cell(analysis: Analysis, layout: PaperTable, keys: Line, row: str) -> Paper
     if keys.quantity:
         return _fact(table, dataset, named, keys.quantity)
     entry, published = table.entry(dataset, method), table.published(named, method)
+    if entry.gap is Gap.NOT_RUN and (dataset, keys.cut_down) in table.scored:
+        entry = table.entry(dataset, keys.cut_down or "")
+        entry = entry._replace(flags=entry.flags | Flag.REDUCED)
     if keys.over:
         claim = Claim(setting=table.setting, better=(), worse=(), datasets=())
         gain = published_difference(Case(claim, method, keys.over, named), table.description)

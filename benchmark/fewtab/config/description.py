@@ -181,7 +181,7 @@ class Description(Section):
         }
         for keys in cells:
             found["settings"] += [keys.setting, keys.change_from]
-            found["methods"] += [keys.method, keys.over]
+            found["methods"] += [keys.method, keys.over, keys.cut_down]
             found["datasets"] += [keys.dataset, *keys.without]
         return {kind: [*filter(None, dict.fromkeys(names))] for kind, names in found.items()}
 

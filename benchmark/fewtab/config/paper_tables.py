@@ -20,6 +20,8 @@ class Line(BaseModel):
     method: Name | None = None
     dataset: str | None = None
     places: Places | None = None
+    #: A cheaper form of the method, which is shown with a mark where the method has no score.
+    cut_down: Name | None = None
     #: Show the method's gain over this other method.
     over: Name | None = None
     #: Show a fact about the data, such as `rows`, and no score.

@@ -142,6 +142,13 @@ def test_a_sample_stands_in_with_a_mark_until_the_whole_dataset_has_scores():
     assert row(text, "a") == ["0.70 ± 0.01 (0.50)"]
 
 
+def test_a_cut_down_form_fills_only_the_gaps_and_has_a_mark():
+    cells = [three("a", 0.7), three("small", 0.6), three("small", 0.4, "e")]
+    rows, figures = [{"method": "a", "cut_down": "small"}], {"a": {"d": 0.5, "e": 0.5}}
+    text = text_of(paper(cells, rows, ["d", "e"], figures, places=2))
+    assert row(text, "a") == ["0.70 ± 0.01 (0.50)", r"0.40 ± 0.01 \* (0.50)"]
+
+
 def test_a_row_that_mixes_versions_is_named_on_the_first_page():
     tuned = recipe(tuning={"space": {}, "trials": 2, "metric": "accuracy", "on": "support"})
     stored = paper([three("a", 0.7), three("a", 0.6, "e", recipe=tuned)], ["a"], ["d", "e"])
