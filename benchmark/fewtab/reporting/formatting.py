@@ -20,7 +20,7 @@ SYMBOLS = {
 MEANINGS = {
     Flag.REFERENCE: "italics mark reference rows, which use no support set",
     Flag.OTHER_DATA: "† marks scores from other data or splits, which are not compared",
-    Flag.OTHER_RUNS: "‡ marks a method with other runs, which is compared on the runs in common",
+    Flag.OTHER_RUNS: "‡ marks a method with more or fewer runs, so we compare the runs in common",
     Flag.OUTDATED: "§ marks outdated scores, whose rerun has fewer results",
     Flag.REDUCED | Flag.SAMPLE: "* marks a cut-down run or a sample of the data",
     Flag.PARTIAL: "* marks a method that ran on only some of the tasks",

@@ -189,7 +189,11 @@ def _sentences(answer: Answer) -> Paragraph:
             Outcome.NO: "the answer is no",
             Outcome.UNKNOWN: "we cannot tell",
         }
-        parts.append(Text(f"For regression, {brief[other.decision.outcome]}."))
+        several = sum(one.task == "regression" for one in answer.table.columns.values()) > 1
+        alone = f" on {answer.table.title(other.datasets[0])}" * (
+            several and not other.datasets[1:]
+        )
+        parts.append(Text(f"For regression{alone}, {brief[other.decision.outcome]}."))
     return Paragraph(parts)
 
 

@@ -26,8 +26,8 @@ PROFILES = ("study", "paper", "laptop")
 PREFACE = (
     "These are the papers' main claims, tested with our own implementations. A gain is a mean over "
     "classification datasets, and a point is 0.01. The brackets hold its 95% interval, which is "
-    "widened to allow for the other questions in the same report. We answer no only where we can "
-    "rule out a gain of 1 point, and the published gain too."
+    "widened to allow for the other questions in the same report. The answer is no only if the "
+    "whole interval lies below both 1 point and the published gain."
 )
 LEGEND = (
     "The last four columns count the answers in each report. The study profile repeats its runs "
