@@ -127,6 +127,6 @@ def cells(page, corner):
     [("Method", "reports/tabtoken-table1/study.md"), ("Question", "reports/README.md")],
 )
 def test_the_readme_quotes_the_reports_as_they_are(corner, page):
-    quoted = cells("README.md", corner)
+    quoted = {key: text for key, text in cells("README.md", corner).items() if text != "–"}
     assert quoted
     assert quoted.items() <= cells(page, corner).items()

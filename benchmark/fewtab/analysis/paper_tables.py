@@ -102,9 +102,8 @@ def _filled(analysis: Analysis, layout: PaperTable) -> Filled:
                 if len(same) > 1 and (len(settings) == 1 or across):
                     table = analysis.stated(keys.setting or "")
                     digits = cell.places + 2 * layout.percent
-                    best = table.best(
-                        _at_hand(table, keys.dataset), [one.method or "" for one in same], digits
-                    )
+                    rivals = [name for one in same for name in (one.method, one.cut_down) if name]
+                    best = table.best(_at_hand(table, keys.dataset), rivals, digits)
                     cells[i] = cell._replace(best=keys.method in best)
     rows = [(label(row), cells[i * width : (i + 1) * width]) for i, row in enumerate(layout.rows)]
     return Filled(layout, [*map(label, layout.columns)], rows)

@@ -149,6 +149,12 @@ def test_a_cut_down_form_fills_only_the_gaps_and_has_a_mark():
     assert row(text, "a") == ["0.70 ± 0.01 (0.50)", r"0.40 ± 0.01 \* (0.50)"]
 
 
+def test_nothing_is_bold_below_a_better_cut_down_cell():
+    cells = [three("a", 0.7), three("small", 0.8)]
+    rows = ["a", {"method": "b", "cut_down": "small"}]
+    assert "**" not in row(text_of(paper(cells, rows, ["d"], {"a": {"d": 0.5}})), "a")[0]
+
+
 def test_a_row_that_mixes_versions_is_named_on_the_first_page():
     tuned = recipe(tuning={"space": {}, "trials": 2, "metric": "accuracy", "on": "support"})
     stored = paper([three("a", 0.7), three("a", 0.6, "e", recipe=tuned)], ["a"], ["d", "e"])
