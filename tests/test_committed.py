@@ -65,7 +65,7 @@ def test_every_study_cell_is_fresh(store, real_data, shared_cache, monkeypatch):
                 r: made.split for r, made in linear.repeats.items()
             }.items(), stored.address
             continue
-        if today.cell.recipe is None and stored.method == "transtab":  # its tokenizer is not here
+        if today.cell.recipe is None and stored.method in ("transtab", "orca"):  # no weights here
             assert stored.recipe.code == registry.load(specs.parse(stored.method)).code.digest
             continue
         assert today.recipe.libraries.keys() == stored.recipe.libraries.keys(), stored.address
