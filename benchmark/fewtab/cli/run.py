@@ -1,18 +1,12 @@
 """`fewtab run`."""
 
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
-import typer
 from typer import Option
 
 from fewtab.cli import options
 from fewtab.config.limits import MAX_COUNT, MAX_REPEATS
-
-if TYPE_CHECKING:
-    from fewtab.config.options import Request
-
 
 Task = Literal["classification", "regression"]
 
@@ -24,7 +18,8 @@ def run(
         Option(
             "--dataset",
             "-d",
-            help="Repeatable: a name, a file, openml:ID, openml:task:ID or openml:suite:ID.",
+            help="Repeatable: a name, group:NAME, a file, openml:ID, openml:task:ID or "
+            "openml:suite:ID.",
         ),
     ] = None,
     method: Annotated[
@@ -196,26 +191,6 @@ def run(
 
         print(*lines(request), sep="\n")
     else:
-        _run(request, reports)
+        from fewtab.cli.running import carry_out
 
-
-def _run(request: "Request", reports: Path) -> None:
-    from fewtab.cli.printing import updated_report
-    from fewtab.core.failures import Stopped
-    from fewtab.execution import runner
-
-    try:
-        outcome = runner.run(request)
-    except Stopped as stop:
-        print(stop, file=sys.stderr)
-        raise typer.Exit(1) from None
-    if request.shard:  # its tables would show a part of the runs as if that were all
-        print(
-            f"Shard {request.shard} is stored in {request.results}. When all have finished, join "
-            "their folders with `fewtab merge`, and write the report with `fewtab report`."
-        )
-    else:
-        said = sorted({warning for cell in outcome.asked.cells for warning in cell.warnings})
-        print(updated_report(outcome.results, reports, outcome.metrics, said), end="")
-    if outcome.failed:
-        raise typer.Exit(1)
+        carry_out(request, reports)

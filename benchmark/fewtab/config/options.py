@@ -56,6 +56,8 @@ class Request:
     upstream_task: str | None = None
     #: The upstream table's target means the same as the dataset's, whatever it is called.
     same_target: bool = False
+    #: Each `OLD=NEW` matches a column of the upstream table with one of the dataset.
+    match: tuple[str, ...] = ()
     #: The names of the experiment's settings to run. By default, all of them run.
     settings: tuple[str, ...] = ()
     #: `I/N` runs only part I of the N into which the command is divided.

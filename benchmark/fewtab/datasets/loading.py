@@ -14,6 +14,7 @@ from fewtab.config.tables import OwnTable, folded
 from fewtab.datasets.catalogue import bundled, files
 from fewtab.datasets.catalogue.conforming import conform
 from fewtab.datasets.catalogue.entries import Entry, catalogue, lookup, pair_caption
+from fewtab.datasets.catalogue.harmonised.building import harmonised
 from fewtab.datasets.dataset import Dataset
 from fewtab.datasets.download import published, snapshots
 from fewtab.datasets.download.hosts import Hosts, NotDownloaded, host_of
@@ -115,7 +116,8 @@ class Loader:
         """
         if pair := self.pairs.get(name):
             sides = pair.upstream, pair.downstream
-            return pair_caption(pair, *(self.caption(side.table) for side in sides))
+            title, credit = pair_caption(*(self.caption(side.table) for side in sides))
+            return pair.title or title, credit
         if name not in catalogue() and name not in self.user_tables:
             known = {*catalogue(), *self.user_tables, *self.pairs}
             known |= entry_points.addresses("datasets").keys()
@@ -176,6 +178,10 @@ class Loader:
     def _load(self, entry: Entry) -> Dataset:
         if entry.pair:
             return self._pair(entry.name, entry.pair)
+        if entry.sources:
+            dataset = harmonised(entry.name, *(self._source(entry, one) for one in entry.sources))
+            self._warn(dataset.upstream or dataset)
+            return dataset
         if entry.recoded:
             return replace(self._recode(entry.recoded.table, entry.recoded), name=entry.name)
         if entry.bundled:
@@ -192,11 +198,15 @@ class Loader:
         dataset = conform(entry, raw.frame, downloaded=True)
         return replace(dataset, warnings=(*dataset.warnings, *raw.warnings))
 
-    def _snapshot(self, entry: Entry) -> RawTable:
+    def _source(self, pair: Entry, source: Entry) -> pd.DataFrame:
+        paths = files.find(source)
+        return files.read(source, paths) if paths else self._snapshot(source, pair.name).frame
+
+    def _snapshot(self, entry: Entry, part_of: str | None = None) -> RawTable:
         """Return a downloaded table. One that fails is not asked for again by each setting."""
         if entry.name not in self._failed:
             try:
-                with self._downloading(entry.name, entry.files):
+                with self._downloading(part_of or entry.name, entry.files):
                     return snapshots.table(entry, self.hosts)
             except Unavailable as error:
                 self._failed[entry.name] = str(error)
@@ -217,8 +227,8 @@ class Loader:
 
 def whereabouts(entry: Entry) -> str:
     """Say whether a dataset is ready to use, or else where it comes from, without loading it."""
-    if entry.made_from:
-        states = dict.fromkeys(whereabouts(lookup(name)) for name in entry.made_from)
+    if parts := [*map(lookup, entry.made_from), *entry.sources]:
+        states = dict.fromkeys(map(whereabouts, parts))
         return "; ".join([state for state in states if not state.startswith("ready")] or states)
     if entry.bundled:
         return "ready (bundled)"

@@ -1,7 +1,8 @@
 """Record the fingerprint and the row order of each catalogue table that is in FEWTAB_DATA.
 
 Run it as `python -m fewtab.datasets.record_fingerprints`. It writes `catalogue/fingerprints.json`
-and `catalogue/orders/`, and keeps what they say about tables that are not there.
+and `catalogue/orders/`, and keeps what they say about tables that are not there. A harmonised pair
+gets no order, as it is made from files that a checksum pins.
 """
 
 import json
@@ -14,13 +15,14 @@ from fewtab.datasets.loading import Loader
 def main() -> None:
     found = dict(fingerprints.recorded())
     for name, entry in catalogue().items():
-        if not files.find(entry):
+        if not all(map(files.find, entry.sources or [entry])):
             continue
         dataset = Loader(offline=True).load(name)
-        found[name] = fingerprints.fingerprint(dataset)
-        row_order.path_of(name).write_bytes(row_order.record(dataset))
-    ordered = {name: found[name] for name in catalogue() if name in found}
-    fingerprints.PATH.write_text(json.dumps(ordered, indent=1) + "\n", "utf-8")
+        for table in filter(None, (dataset, dataset.upstream)):
+            found[table.name] = fingerprints.fingerprint(table)
+        if not entry.sources:
+            row_order.path_of(name).write_bytes(row_order.record(dataset))
+    fingerprints.PATH.write_text(json.dumps(found, indent=1) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

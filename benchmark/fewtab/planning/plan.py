@@ -51,7 +51,7 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
     """Nothing is fitted or stored. With `offline`, nothing is downloaded."""
     shard = shards.requested(request)
     path = experiments.locate(request.experiment)
-    pairs = [name for name, entry in catalogue().items() if entry.pair]
+    pairs = [name for name, entry in catalogue().items() if entry.is_pair]
     experiment, home = experiments.read(path).with_skips_listed(pairs), path.parent
     loader = Loader(offline)
     request = replace(request, methods=specs.expand(request.methods))

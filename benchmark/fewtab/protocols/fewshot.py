@@ -14,10 +14,11 @@ from fewtab.core.method import Source
 from fewtab.core.table import Column, Index, Table, Target
 from fewtab.datasets.dataset import Dataset, is_categorical
 from fewtab.datasets.leaks.overlap import usable_rows
-from fewtab.protocols.base import Protocol, Split, SplitData, SplitOptions
+from fewtab.protocols.base import Protocol, Split, SplitData, SplitOptions, TooSmall
 from fewtab.protocols.preprocessing import Encoding, encode, key_of_constants, learn
 from fewtab.protocols.sampling import (
     at_most,
+    draw,
     held_for_test,
     hold_out,
     of_repeat,
@@ -38,6 +39,8 @@ POOL_FRACTION = 0.2
 SCORED_POOL_FRACTION = 0.4
 #: A tuning trial is scored on the validation rows, by its mean over this many support sets.
 SUPPORT_SETS_PER_TRIAL = 5
+#: A random support set is drawn at most this often, in search of one that has every class.
+MAX_DRAWS = 1000
 
 
 class FewShot(Protocol):
@@ -46,6 +49,9 @@ class FewShot(Protocol):
     support_sets: ClassVar[bool] = True
 
     shots: RowCount = 5
+    #: A `balanced` support set has `shots` rows of each class. A `random` one has that many in all,
+    #: and is drawn again until it has every class.
+    draw: Literal["balanced", "random"] = "balanced"
     #: With 0 the columns stay in file order. Any other number is the seed of a shuffle, and
     #: `random` shuffles them again in each repeat.
     partition: NonNegativeInt | Literal["random"] = 0
@@ -82,7 +88,7 @@ class FewShot(Protocol):
 
     @property
     def label(self) -> str:
-        return f"{self.shots}-shot"
+        return f"{self.shots} random rows" if self.draw == "random" else f"{self.shots}-shot"
 
     @property
     def upstream_dataset(self) -> str | None:
@@ -185,6 +191,9 @@ class FewShotSplit(SupportSplit):
             dataset, protocol, repeat, test_limit, on_validation
         )
         self.test, self.pool = self.rows["test"], strata(dataset, self.rows["pool"])
+        if protocol.draw == "random":
+            self._refuse_a_small_pool(1)
+            self.pool = [self.rows["pool"]]
         self._refuse_a_small_pool(protocol.shots)
         self.counts, self.scaling = [protocol.shots] * len(self.pool), protocol.scaling
         first, self.columns = divide_columns(dataset, protocol, repeat)
@@ -252,6 +261,19 @@ class FewShotSplit(SupportSplit):
         }
         if unused := offered - len(self.upstream_rows):
             self.sizes["unused upstream rows"] = unused
+
+    def support(self, subset: int) -> Index:
+        classes = len(self.dataset.target.classes)
+        if self.protocol.draw == "balanced" or not classes:
+            return super().support(subset)
+        for attempt in range(MAX_DRAWS):
+            rows = draw(self.pool, self.counts, "support", subset, attempt, *self._repeat)
+            if len(np.unique(self.dataset.y[rows])) == classes:
+                return rows
+        raise TooSmall(
+            f"{self.dataset.name}: {self.protocol.shots} random rows hardly ever have all "
+            f"{classes} classes. Use more shots."
+        )
 
     def on_validation_rows(self, limit: int | None) -> Split:
         return FewShotSplit(self.dataset, self.protocol, limit, *self._given, on_validation=True)

@@ -72,7 +72,8 @@ class SupportSplit(Split):
         return encoder(self.dataset, self._encoding, rows, self.frames)
 
     def _refuse_a_small_pool(self, shots: int) -> None:
-        classes = [f"class {name!r}" for name in self.dataset.target.classes] or ["the target"]
+        classes = [f"class {name!r}" for name in self.dataset.target.classes]
+        classes = classes if len(self.pool) > 1 else ["the target"]
         name, rows = min(zip(classes, self.pool, strict=True), key=lambda pair: len(pair[1]))
         if len(rows) < shots:
             raise TooSmall(

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from fewtab.datasets.catalogue.entries import Entry
-from fewtab.datasets.catalogue.fingerprints import difference, feature_names
+from fewtab.datasets.catalogue.fingerprints import difference, feature_names, other_copy_warning
 from fewtab.datasets.catalogue.row_order import restored
 from fewtab.datasets.dataset import Dataset, as_categories, normalise, similar_level_warnings
 from fewtab.datasets.user.dates import days
@@ -60,10 +60,7 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
     dataset = dataset if fault else restored(dataset)
     warnings = list(similar_level_warnings(dataset))
     if how := fault or difference(dataset):
-        warnings.append(
-            f"This copy of {entry.name} differs from the one that fewtab's committed results use: "
-            f"{how}. Its runs will not pair with those, or with runs on any other copy."
-        )
+        warnings.append(other_copy_warning(entry.name, how))
     return replace(dataset, warnings=tuple(warnings))
 
 

@@ -14,7 +14,7 @@ from fewtab.utils.disk import data_folder
 from fewtab.utils.errors import InputError
 
 #: The subfolders of FEWTAB_DATA that are searched.
-FOLDERS = (".", "arena")
+FOLDERS = (".", "arena", "pairs")
 
 
 def find(entry: Entry) -> list[Path]:

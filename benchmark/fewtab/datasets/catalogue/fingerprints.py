@@ -64,3 +64,10 @@ def difference(dataset: Dataset) -> str | None:
     if sorted(ours.values()) == sorted(theirs.values()):
         return f"its columns are in another order ({listed})"
     return f"it has other values in {listed}"
+
+
+def other_copy_warning(name: str, how: str) -> str:
+    return (
+        f"This copy of {name} differs from the one that fewtab's committed results use: "
+        f"{how}. Its runs will not pair with those, or with runs on any other copy."
+    )
