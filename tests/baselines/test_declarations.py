@@ -14,6 +14,7 @@ BUILT_IN = [
 CPU_ONLY = {"svm", "linear", "xgboost", "catboost", "lr-transfer", "opid"}
 CPU_ONLY |= {"constant", "upstream-only", "full-data"}
 CPU_ONLY |= {"knn", "random-forest", "lightgbm", "stacked-trees", "pooled-trees", "stunt"}
+CPU_ONLY |= {"xgboost-few-rows", "shrunk-linear", "blend", "full-data-blend"}
 #: For each method that reads more than its training table.
 READS = {"pooled-trees": ("upstream",), "stunt": ("unlabelled",)}
 

@@ -12,6 +12,7 @@ from fewtab.core.table import Task
 from fewtab.plugins import entry_points, loading, sources
 from fewtab.plugins.sklearn_adapter import Estimator, adapt
 from fewtab.plugins.specs import Spec
+from fewtab.plugins.transferring import Transferring, wrapper_of
 from fewtab.plugins.watching.watch import Subject
 from fewtab.utils.errors import InputError, Unavailable, invalid, unknown
 
@@ -53,7 +54,8 @@ def installed() -> dict[str, set[str]]:
 def load(spec: Spec) -> Loaded:
     """Load the method that a spec names, whether or not it can run here."""
     plugin = loading.find("methods", spec.target)
-    method = build(plugin.value, spec)
+    whole = build(plugin.value, spec)
+    method = whole.method if isinstance(whole, Transferring) else whole
     packages = {plugin.module.__name__, type(method).__module__}
     if isinstance(method, Estimator):  # an installed estimator counts by its library's version
         packages = set()
@@ -70,7 +72,7 @@ def load(spec: Spec) -> Loaded:
     code = code._replace(watched=subject is not None)
     if found.in_memory:
         code = code._replace(in_memory=plugin.value, imports=(*found.modules, *found.libraries))
-    return Loaded(method, code, found, plugin.value, subject)
+    return Loaded(whole, code, found, plugin.value, subject)
 
 
 def available(spec: Spec) -> Loaded:
@@ -93,6 +95,20 @@ def ready(spec: Spec) -> Method:
 
 
 def build(definition: object, spec: Spec) -> Method:
+    """Make a method, and wrap it if its spec asks for `transfer` and it has no such parameter."""
+    kind = type(definition) if isinstance(definition, Method) else definition
+    if "transfer" not in spec.parameters or "transfer" in getattr(kind, "model_fields", ()):
+        return _build(definition, spec)
+    own = dict(spec.parameters)
+    outer = {name: own.pop(name) for name in ("transfer", "transfer_rows") if name in own}
+    method = _build(definition, Spec(spec.target, own))
+    try:
+        return wrapper_of(method, spec.base)(method=method, **outer)
+    except ValidationError as error:
+        raise invalid(spec.base, error) from error
+
+
+def _build(definition: object, spec: Spec) -> Method:
     """Make a method from its class, from an instance that gives defaults, or from an estimator."""
     defaults = definition.model_dump(by_alias=True) if isinstance(definition, Method) else {}
     kind = type(definition) if isinstance(definition, Method) else definition

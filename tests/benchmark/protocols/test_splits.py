@@ -169,3 +169,16 @@ def test_no_overlap_shuffled_labels_and_a_cap_on_upstream_rows():
     capped = FewShotSplit(dataset(), FewShot(), upstream_limit=50)
     assert len(capped.upstream()[0]) == 50 and set(capped.upstream_rows) < set(plain.upstream_rows)
     assert len({split.key for split in (plain, mixed, capped)}) == 3
+
+
+def test_random_rows_follow_the_class_frequencies_and_have_every_class():
+    table = frame(rows=2000).assign(y=np.arange(2000) % 10 == 0)
+    split = FewShot(shots=20, draw="random").split(dataset(table), 0)
+    supports = [split.support(subset) for subset in range(200)]
+    rare = np.array([split.dataset.y[rows].sum() for rows in supports])
+    assert {len(set(rows)) for rows in supports} == {20}
+    assert np.isin(supports, split.rows["pool"]).all()
+    assert rare.min() == 1 and rare.max() > 3
+    assert rare.mean() == pytest.approx(2 / (1 - 0.9**20), abs=0.25)
+    with pytest.raises(InputError, match="all 2 classes"):
+        FewShot(shots=1, draw="random").split(dataset(table), 0)
