@@ -40,6 +40,7 @@ FURTHER = [
     "lr-transfer",
     "opid",
     "carryover[steps=20,hidden=8]",
+    "carryover-unlabelled[steps=20,hidden=8]",
     "tabnet[epochs=1]",
     "tabm[members=2,layers=1,hidden=8,epochs=2,fit_epochs=2]",
     "xtab[epochs=1,fit_epochs=1]",

@@ -17,6 +17,7 @@ CPU_ONLY |= {"knn", "random-forest", "lightgbm", "stacked-trees", "pooled-trees"
 CPU_ONLY |= {"xgboost-few-rows", "shrunk-linear", "blend", "full-data-blend"}
 #: For each method that reads more than its training table.
 READS = {"pooled-trees": ("upstream",), "stunt": ("unlabelled",)}
+READS |= {"carryover-unlabelled": ("unlabelled",)}
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
