@@ -16,7 +16,8 @@ UNGUARDED_RELEASE = "0.1.0"
 def due(analysis: Analysis) -> list[tuple[Table, Key]]:
     """Find the cells of a study that lack planned runs. What cannot be had here is not due."""
     found, never = [], unavailable_methods(analysis)
-    for table in analysis.every if analysis.profile == "study" else ():
+    studied = analysis.every if analysis.profile == "study" else []
+    for table in (one for one in studied if not one.on_validation_rows):
         # A rated experiment is about all its methods. Without support sets, no reference runs.
         all_due = table.description.rated_against and table.heading.support_sets
         asked = table.description.comparisons
@@ -135,15 +136,21 @@ def _missing_scores(analysis: Analysis, leading: Table) -> Iterator[str]:
         if not table.metrics:
             yield f"{metric.title} suits the task of no dataset here."
         elif name not in OF_TOKENS:  # Most methods have no tokens.
-            yield from _unscored(table, metric, datasets & table.metrics.keys())
+            yield from _unscored(analysis, table, metric, datasets & table.metrics.keys())
     for (title, lacking), titles in replaced.items():
         yield f"{title} is shown in the place of {lacking} on {listed(titles)}."
 
 
-def _unscored(table: Table, metric: Metric, datasets: set[str]) -> Iterator[str]:
+def _unscored(
+    analysis: Analysis, table: Table, metric: Metric, datasets: set[str]
+) -> Iterator[str]:
     stored_as = table.results.key_of(metric.name)
     absent, undefined = [], []
+    # A rated report says "no probabilities" in the place of such a method's rating.
+    is_said = table.description.rated_against and metric.needs == "probabilities"
     for key, cell in table.cells.items():
+        if is_said and cell.method in analysis.without_probabilities:
+            continue
         if table.entries[key].scored < len(cell.runs) and cell.dataset in datasets:
             finished = [run.scores for run in cell.runs if run.status == "ok"]
             if any(stored_as not in scores for scores in finished):

@@ -9,14 +9,16 @@ import numpy as np
 from fewtab.analysis.entries import Flag
 from fewtab.analysis.selection import Analysis
 from fewtab.analysis.table import Table
-from fewtab.analysis.tasks import OTHER_TASKS, Task, tasks_of
+from fewtab.analysis.tasks import LEAST_RATIO, OTHER_TASKS, Task, tasks_of
 from fewtab.config.description import USUAL_TRACKS, Track
+from fewtab.evaluation.metrics import Metric
+from fewtab.statistics.comparability import Floats
+from fewtab.statistics.gaps import means_in_common
 from fewtab.statistics.matches import by_family, mean_of_known
 from fewtab.statistics.ratings import Ratings, rate
+from fewtab.utils.words import listed
 
 KINDS = ("binary", "multiclass", "regression")
-#: An error of zero counts as this share of the constant's, so that it has a logarithm.
-LEAST_RATIO = 1e-6
 
 
 class Subset(NamedTuple):
@@ -45,6 +47,10 @@ class Ranking(NamedTuple):
     def families(self) -> int:
         return len({task.matches.family for task in self.tasks})
 
+    @property
+    def metrics(self) -> list[Metric]:
+        return metrics_of(self.tasks)
+
     def leaders(self, among: Iterable[str] | None = None) -> list[str]:
         """Find the methods with the highest rating, of those that ran on all the tasks."""
         found = self.ratings.methods
@@ -71,17 +77,20 @@ class Ranking(NamedTuple):
 
 
 class Leaderboard:
-    def __init__(self, analysis: Analysis, tables: Sequence[Table] = ()) -> None:
-        """Rate the methods of `tables`, which are by default each setting's leading table."""
-        self.analysis = analysis
-        self.tables = tables = [table for table in tables or analysis.tables if table.scored]
-        listed = (name for table in tables for name in table.heading.methods)
-        order = dict.fromkeys([*listed, *(name for table in tables for name in table.methods)])
+    def __init__(
+        self, analysis: Analysis, tables: Sequence[Table] = (), intervals: bool = True
+    ) -> None:
+        """Rate the methods of `tables` together. By default they are the first of `pools`."""
+        self.analysis, self.intervals = analysis, intervals
+        self.tables = tables = [table for table in tables or pools(analysis)[0] if table.scored]
+        planned = (name for table in tables for name in table.heading.methods)
+        order = dict.fromkeys([*planned, *(name for table in tables for name in table.methods)])
         scored = {method for table in tables for _, method in table.scored}
         failed = {method for table in tables for _, method in table.failed}
         references = {method for table in tables for method in table.references}
         self.methods = [name for name in order if name in (scored | failed) - references]
         self.references = [name for name in order if name in scored & references]
+        self.rows = [*self.methods, *self.references]
         self.wanted = analysis.anchor or tables[0].against
         anchors = [name for name in self.methods if name in scored]
         self.anchor = self.wanted if self.wanted in anchors else next(iter(anchors), None)
@@ -93,19 +102,24 @@ class Leaderboard:
             method: [*dict.fromkeys(name for table in tables for name in table.reads(method))]
             for method in self.methods
         }
-        on_test_rows = [table.setting for table in tables if not table.on_validation_rows]
-        #: These settings are rated together.
-        self.pooled = on_test_rows or [table.setting for table in tables]
         self._rankings: dict[tuple[tuple[str, str], ...], Ranking] = {}
+        self._paired: dict[tuple[str, str], Floats] = {}
+        self._others: dict[tuple[str, bool], Leaderboard | None] = {}
 
-    def further(self) -> dict[str, "Leaderboard"]:
-        """Rate the methods in each further metric that was asked for, by its title."""
-        analysis = self.analysis
-        return {
-            metric.title: Leaderboard(analysis, [analysis.of(s, metric) for s in analysis.settings])
-            for metric in analysis.asked
-            if any(any(analysis.further(table, [[metric]])) for table in self.tables)
-        }
+    def by(self, metric: Metric, intervals: bool = True) -> "Leaderboard | None":
+        """Rate the same settings by another metric, if any of them has a score in it."""
+        if (key := (metric.name, intervals)) not in self._others:
+            tables = [self.analysis.of(table.setting, metric) for table in self.tables]
+            scored = any(table.scored for table in tables)
+            self._others[key] = Leaderboard(self.analysis, tables, intervals) if scored else None
+        return self._others[key]
+
+    def paired(self, task: Task) -> Floats:
+        """Give `means_in_common` for the `rows` of one task."""
+        if (key := (task.dataset, task.table.setting)) not in self._paired:
+            scores = {method: task.table.scores[task.dataset, method] for method in task.means}
+            self._paired[key] = means_in_common(scores, self.rows)
+        return self._paired[key]
 
     def label(self, method: str | None) -> str:
         return self.tables[0].label(method)
@@ -122,7 +136,7 @@ class Leaderboard:
         return [
             task
             for task in self.tasks
-            if task.table.setting in (self.pooled if setting is None else [setting])
+            if setting in (None, task.table.setting)
             if track in (None, task.track) and kind in (None, task.column.task)
             if held_out in (None, task.held_out)
         ]
@@ -143,9 +157,8 @@ class Leaderboard:
 
     def _ranking(self, tasks: list[Task]) -> Ranking:
         means = {}
-        ordered = sorted(tasks, key=lambda task: task.column.task == "regression")
-        for metric in dict.fromkeys(task.metric.name for task in ordered):
-            part = [task for task in tasks if task.metric.name == metric]
+        for metric in metrics_of(tasks):
+            part = [task for task in tasks if task.metric.name == metric.name]
             measures = {(t.measure, t.dataset if t.has_own_units else "") for t in part}
             if len(measures) == 1:
                 found = self._mean(part, [task.means for task in part], part[0].relative)
@@ -154,7 +167,8 @@ class Leaderboard:
                     for m, mean in found.items()
                     if all(m in t.means and Flag.FAILED not in t.entry(m).flags for t in part)
                 }
-        ratings = rate([task.matches for task in tasks], self.methods, self.anchor or "")
+        matches = [task.matches for task in tasks]
+        ratings = rate(matches, self.methods, self.anchor or "", intervals=self.intervals)
         costs = [{m: task.entry(m).runs.seconds for m in task.means} for task in tasks]
         return Ranking(tasks, ratings, means, self._mean(tasks, costs, geometric=True))
 
@@ -164,9 +178,60 @@ class Leaderboard:
         """Average with the matches' weights, to nine digits, in which all processors agree."""
         if not tasks:
             return {}
-        rows = [*self.methods, *self.references]
+        rows = self.rows
         table = np.array([[entries.get(row, np.nan) for row in rows] for entries in values])
         table = np.log(np.maximum(table, LEAST_RATIO)) if geometric else table
         means = mean_of_known(by_family(table, [task.matches for task in tasks]))
         found = zip(rows, np.exp(means) if geometric else means, strict=True)
         return {row: float(f"{mean:.9g}") for row, mean in found if not np.isnan(mean)}
+
+
+class Part(NamedTuple):
+    """One track in settings that are rated together, which has one table of ratings."""
+
+    title: str
+    board: Leaderboard
+    subset: Subset
+
+    @property
+    def shown(self) -> Ranking:
+        return self.board.preferred(self.subset)
+
+    def by(self, metric: Metric, intervals: bool = True) -> tuple[Leaderboard, Ranking] | None:
+        """Rank on the tasks of `shown` by another metric, if that rates any method."""
+        held_out = all(task.held_out for task in self.shown.tasks) or None
+        if board := self.board.by(metric, intervals):
+            shown = board.ranking(self.subset._replace(held_out=held_out))
+            return (board, shown) if shown.ratings.methods else None
+        return None
+
+
+def pools(analysis: Analysis) -> list[list[Table]]:
+    """Group the settings that are rated together. The largest group on test rows comes first.
+
+    They have the same leading metric, draw their rows in the same way, and score the same kind of
+    rows. `--metric` does not change the groups.
+    """
+    found: dict[tuple[str, bool, bool], list[Table]] = {}
+    for table in analysis.tables:
+        key = table.heading.metric, table.is_random, table.on_validation_rows
+        found.setdefault(key, []).append(table)
+    return sorted(found.values(), key=lambda pool: (pool[0].on_validation_rows, -len(pool)))
+
+
+def parts(analysis: Analysis) -> list[Part]:
+    """List each track of each of the `pools`. After the first pool, a title names its settings."""
+    found = []
+    for position, tables in enumerate(pools(analysis)):
+        board = Leaderboard(analysis, tables)
+        for track in board.tracks:
+            settings = listed(task.table.short_name for task in board.selected(Subset(track)))
+            title = board.track_title(track) + f", {settings}" * bool(position)
+            found.append(Part(title, board, Subset(track)))
+    return found
+
+
+def metrics_of(tasks: Iterable[Task]) -> list[Metric]:
+    """List the metrics in which these tasks are rated, with those for classes first."""
+    ordered = sorted(tasks, key=lambda task: task.column.task == "regression")
+    return [*{task.metric.name: task.metric for task in ordered}.values()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
@@ -52,6 +53,8 @@ class RunTable:
             frame = self._frame.assign(metric=metric.name, value=values)
             rows = np.flatnonzero(np.isnan(values) & (frame["status"] == "ok")).tolist()
             frame.loc[self._gaps(rows, metric, key), "status"] = GAP
+            if metric.needs == "probabilities":
+                frame.loc[frame["method"].isin(self.without_probabilities), "status"] = GAP
             found = cells(frame, metric)
             self._by_metric[key] = {
                 cell.address: self._finished(found[cell.address], cell, metric)
@@ -59,6 +62,20 @@ class RunTable:
                 if cell.address in found
             }
         return self._by_metric[key]
+
+    @cached_property
+    def without_probabilities(self) -> set[str]:
+        """The methods that only ever rank. They neither win nor lose where probabilities count.
+
+        A constant run shows nothing, as the harness may have predicted the prior in its place.
+        """
+        name = LOG_LOSS.name
+        seen = {
+            (cell.method, run.scores[name] is None)
+            for cell, run in self._runs
+            if name in run.scores and not run.constant
+        }
+        return {method for method, _ in seen if (method, False) not in seen}
 
     def _gaps(self, rows: list[int], metric: Metric, key: str) -> list[int]:
         """Find those of these finished runs whose lack of a value is not the method's doing."""

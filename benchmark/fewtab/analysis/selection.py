@@ -11,10 +11,10 @@ from fewtab.analysis.runs import RunTable
 from fewtab.analysis.table import NOT_RUN, Table
 from fewtab.evaluation.metrics import ACCURACY, RMSE, Metric
 from fewtab.results import selection
-from fewtab.results.cell import Cell
+from fewtab.results.cell import Address, Cell
 from fewtab.results.narrowing import EVERYTHING, Choice, narrowed
 from fewtab.results.rescoring import with_metrics
-from fewtab.results.schema import Results
+from fewtab.results.schema import INSTALLED, Results
 from fewtab.statistics.comparability import leading_cell
 from fewtab.statistics.verdicts import Verdict, judge
 from fewtab.utils.words import listed
@@ -36,6 +36,7 @@ def select(
     whole = selection.shown(stored)
     shown = whole if choice.methods or choice.against else _without_hidden(stored, whole)
     shown = narrowed(shown, choice) if choice else shown
+    shown = _without_ours(shown, choice)
     anchor = stored.description.rated_against
     if choice.against is not None:
         alone = narrowed(whole, Choice(methods=[choice.against]))
@@ -67,13 +68,32 @@ class Analysis:
         by_name = {metric.name: _titled(metric) for metric in asked}
         self.asked = list(by_name.values())
         self.known = {name: _titled(m) for name, m in results.known_metrics.items()} | by_name
-        self._runs = RunTable(results)
         self._columns: defaultdict[str, dict[str, list[Cell]]] = defaultdict(dict)
         for cell in results.cells:
             self._columns[cell.setting].setdefault(cell.dataset, []).append(cell)
-        self._how_run = {cell.address: Runs.of(cell) for cell in results.cells}
         self._tables: dict[tuple[str, tuple[tuple[str, str], ...]], Table] = {}
         self._choices: dict[tuple[str, tuple[str, ...]], dict[str, Metric]] = {}
+
+    @cached_property
+    def _runs(self) -> RunTable:
+        return RunTable(self.results)
+
+    @cached_property
+    def _how_run(self) -> dict[Address, Runs]:
+        return {cell.address: Runs.of(cell) for cell in self.results.cells}
+
+    @property
+    def without_probabilities(self) -> set[str]:
+        return self._runs.without_probabilities
+
+    def part(self, settings: Sequence[str], cells: Iterable[Cell]) -> "Analysis":
+        """Analyse only these settings, and of their cells only these."""
+        changes = {
+            "settings": {name: self.results.settings[name] for name in settings},
+            "cells": [cell for cell in cells if cell.setting in settings],
+        }
+        results = self.results.model_copy(update=changes)
+        return Analysis(results, self.asked, self.choice, self.whole, self.anchor)
 
     @cached_property
     def every(self) -> list[Table]:
@@ -182,6 +202,19 @@ def _without_hidden(stored: Results, shown: Results) -> Results:
         "description": description.model_copy(update={"notes": (*description.notes, note)}),
     }
     return selection.shown(stored.model_copy(update=changes))
+
+
+def _without_ours(shown: Results, choice: Choice) -> Results:
+    """Drop "(ours)" from an installed experiment's labels, as tables go into others' papers."""
+    if shown.source != INSTALLED:
+        return shown
+    given = {label.strip() for _, label in choice.labels}
+    labels = {
+        method: label if label in given else label.removesuffix(" (ours)")
+        for method, label in shown.description.labels.items()
+    }
+    description = shown.description.model_copy(update={"labels": labels})
+    return shown.model_copy(update={"description": description})
 
 
 def _in_table_order(results: Results) -> Results:

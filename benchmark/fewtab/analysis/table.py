@@ -87,8 +87,14 @@ class Table:
 
     def lacks_data(self, dataset: str) -> bool:
         """Say whether the dataset could not be had whole, as any method's cell on it may show."""
-        column = [cell for (name, _), cell in self.cells.items() if name == dataset]
-        return bool(column) and all(cell.sample or unavailable(cell) for cell in column)
+        return dataset in self._without_data
+
+    @cached_property
+    def _without_data(self) -> set[str]:
+        had = {
+            cell.dataset for cell in self.cells.values() if not (cell.sample or unavailable(cell))
+        }
+        return {dataset for dataset, _ in self.cells} - had
 
     def label(self, method: str | None) -> str:
         return self.description.labels.get(method or "", method or "")
@@ -220,6 +226,20 @@ class Table:
     @property
     def on_validation_rows(self) -> bool:
         return self.heading.protocol.get("score_on") == "validation"
+
+    @property
+    def short_name(self) -> str:
+        """The setting's name on a page that has only scores on validation rows."""
+        return self.setting.replace(", scored on validation rows", "")
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the support sets are drawn at random, and so show how common each class is."""
+        return self.heading.protocol.get("draw") == "random"
+
+    @property
+    def is_balanced(self) -> bool:
+        return self.heading.protocol.get("kind") == "fewshot" and not self.is_random
 
     def _leader(self, dataset: str) -> Cell:
         column = [self.cells[dataset, m] for m in self.methods if (dataset, m) in self.scores]

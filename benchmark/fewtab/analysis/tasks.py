@@ -22,6 +22,8 @@ CONSTANT = "constant"
 OTHER_TASKS = Track(name="Other tables")
 #: A mean score is shown with this many decimals at the most.
 PLACES = 3
+#: An error of zero counts as this share of another, so that their ratio has a logarithm.
+LEAST_RATIO = 1e-6
 
 #: The key is a dataset, a metric, a repeat and a split.
 ConstantErrors = dict[tuple[str, str, int, str], float]

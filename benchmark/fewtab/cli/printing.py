@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
@@ -17,6 +18,9 @@ from fewtab.results.narrowing import EVERYTHING, Choice, narrowed
 from fewtab.results.schema import Results
 from fewtab.utils.errors import InputError
 from fewtab.utils.hashing import digest
+
+if TYPE_CHECKING:
+    from fewtab.reporting.report import Written
 
 log = logging.getLogger(__name__)
 
@@ -57,12 +61,25 @@ def write_reports(
 
 
 def updated_report(
-    results: Results, folder: Path, metrics: Sequence[Metric], said: Sequence[str]
+    results: Results,
+    folder: Path,
+    metrics: Sequence[Metric],
+    said: Sequence[str],
+    asked: Results | None = None,
 ) -> str:
     """Write the report, unless the same code wrote it and its files are untouched.
 
     Returns the text to print, which does not repeat the warnings that the command has `said`.
+    Where it `asked` only for validation rows of a rated experiment, only their page is written.
     """
+    if asked and asked.description.rated_against:
+        from fewtab.analysis import validation
+        from fewtab.analysis.selection import select
+        from fewtab.reporting.report import write_validation
+
+        if validation.is_development_run(asked):
+            found = validation.development(select(results, metrics=metrics), asked)
+            return _printed(write_validation(found, folder), report_stamp.console(), said)
     purpose, place = f"report {results.profile}", folder / results.experiment
     inputs = [str(folder), results.model_dump_json(), [metric.name for metric in metrics], said]
     key = digest(inputs, report_stamp.files_digest(PACKAGE, "**/*.py"), citations.sources())
@@ -100,16 +117,23 @@ def _written(
 ) -> str:
     """Write the report, and return what to print."""
     from fewtab.analysis.selection import select
-    from fewtab.reporting.render import terminal
     from fewtab.reporting.report import write
 
-    written, text = write(select(results, choice, metrics), folder, html), ""
+    return _printed(write(select(results, choice, metrics), folder, html), console, said)
+
+
+def _printed(written: "Written", console: Console | None, said: Sequence[str]) -> str:
+    from fewtab.reporting.render import terminal
+
+    text = ""
     if console:
         with console.capture() as captured:
             terminal.show(console, written.blocks, said)
         text = captured.get()
         if written.latex:
             text += f"LaTeX: {written.latex}\n"
+    if written.validation:
+        text += f"On validation rows: {written.validation}\n"
     if written.html:
         text += f"HTML: {written.html}\n"
     return f"{text}Report: {written.path}\n"

@@ -59,7 +59,11 @@ class Ratings(NamedTuple):
 
 
 def rate(
-    matches: Sequence[Matches], methods: Sequence[str], anchor: str, prior: float = 1.0
+    matches: Sequence[Matches],
+    methods: Sequence[str],
+    anchor: str,
+    prior: float = 1.0,
+    intervals: bool = True,
 ) -> Ratings:
     """Rate methods. On each family, two methods that met there have one match's weight.
 
@@ -68,6 +72,7 @@ def rate(
         methods: The order of `Matches.wins`.
         anchor: The method that is put at 1,000. Where it has no match, none has a rating.
         prior: The ties that are added for each method, spread over its opponents. Above zero.
+        intervals: Whether to resample the families, which takes most of the time.
 
     Returns:
         The ratings. Equal matches give equal intervals, as the resampling is seeded.
@@ -96,7 +101,7 @@ def rate(
         (elo,) = _fit(total[None], base, prior, np.full(len(names), ANCHOR_RATING))
         beats, is_beaten = _reached(np.array([total > 0, total.T > 0]), base)
         separated = ~(beats & is_beaten) & ~np.isnan(elo)
-        if most >= FEWEST_FAMILIES:
+        if intervals and most >= FEWEST_FAMILIES:
             resampled = _fit(np.tensordot(_resamples(len(wins)), wins, 1), base, prior, elo)
 
     win_rates = mean_of_known(families, axis=(0, 2)).round(PLACES)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fewtab.config.scope import Scope
+from fewtab.evaluation.metrics import BUILT_IN
 from fewtab.results.cell import Pretraining
 from tests import made_up
 
@@ -77,4 +78,26 @@ def arena(pairs=18, tables=55, methods=METHODS, repeats=3, subsets=10, profile="
         heading.methods, heading.datasets = list(rows), plans[setting]
     limits = {method: {"skip": skipped} for method, skipped in skips.items()}
     results.profile, results.scope = profile, Scope(repeats=repeats, methods=limits)
+    return results
+
+
+def with_every_metric(results, without_probabilities=("svm",)):
+    """Add the other built-in metrics, and a setting of random rows on the classification pairs."""
+    rng, protocol = np.random.default_rng(1), {"kind": "fewshot", "shots": 20, "draw": "random"}
+    for made in results.cells:
+        for run in made.runs:
+            ((name, value),) = run.scores.items()
+            for metric in (one for one in BUILT_IN.values() if made.facts["task"] in one.tasks):
+                score = value if metric.sign == BUILT_IN[name].sign else 1 - value
+                lacks = metric.needs == "probabilities" and made.method in without_probabilities
+                run.scores[metric.name] = None if lacks else score * (1 + rng.normal(0, 0.02))
+    random = [
+        made.model_copy(update={"setting": "20 random rows", "protocol": protocol})
+        for made in results.cells
+        if made.setting == "20-shot" and made.upstream and made.facts["task"] != "regression"
+    ]
+    changes = {"protocol": protocol, "metric": "log_loss"}
+    changes["datasets"] = [*dict.fromkeys(made.dataset for made in random)]
+    results.settings["20 random rows"] = results.settings["20-shot"].model_copy(update=changes)
+    results.cells += random
     return results

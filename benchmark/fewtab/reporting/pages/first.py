@@ -81,6 +81,8 @@ def assembled(
     """Return the first page's body, its closing links, and the pages that they lead to."""
     description, profile = analysis.description, analysis.profile
     opening = Text(VIEW if analysis.choice else description.introduction)
+    if analysis.choice and description.rated_against:  # It says what "held-out" is worth.
+        opening = Text(f"{description.introduction} {VIEW}".strip())
     back = Text(description.title, link=f"../{profile}.md")
     linked = {
         name: [Title(title, 1), back, *content, _command(analysis)]
@@ -89,6 +91,7 @@ def assembled(
     }
     links = {name: Text(details[name][0], link=f"{profile}-details/{name}.md") for name in linked}
     present = {t.link for block in blocks if isinstance(block, Grid) for r in block.rows for t in r}
+    present |= {block.link for block in blocks if isinstance(block, Text)}
     more = Bullets([Paragraph([link]) for link in links.values() if link.link not in present])
     closing = section("More", [_command(analysis), more], 2)
     return [Title(description.title, 1), opening, *blocks], closing, linked

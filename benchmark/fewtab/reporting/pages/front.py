@@ -5,17 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from fewtab.analysis import coverage, paper_tables
+from fewtab.analysis import coverage, leaderboard, paper_tables, validation
 from fewtab.analysis.answers import Answer
 from fewtab.analysis.answers import answers as answers_of
-from fewtab.analysis.leaderboard import Leaderboard
 from fewtab.analysis.selection import Analysis
 from fewtab.config import experiment
 from fewtab.reporting import writer
 from fewtab.reporting.document import Block, Grid, Paragraph, Text, Title, plain_row, section
 from fewtab.reporting.formatting import NOTHING
 from fewtab.reporting.pages import answers
-from fewtab.reporting.pages.rated import overview, sentences
+from fewtab.reporting.pages.rated import sentences
 from fewtab.statistics.pooled import Outcome
 from fewtab.utils.words import capitalised, listed
 
@@ -40,7 +39,7 @@ def write(stored: list[Analysis], folder: Path) -> Path | None:
     """Write the page, unless no experiment belongs on it or a user's own file is in its place."""
     path = folder / "README.md"
     parts: defaultdict[str, dict[Analysis, list[Answer]]] = defaultdict(dict)
-    for analysis in _preferred(stored):
+    for analysis in _preferred([*map(validation.on_test_rows, stored)]):
         if analysis.description.part_of:
             parts[analysis.description.part_of][analysis] = answers_of(analysis)
     if not parts:
@@ -90,9 +89,10 @@ def _experiment(paper: str, analysis: Analysis, found: list[Answer]) -> Iterator
         main.sort(key=lambda one: order.index(_outcome(one)))
         content = [answers.grid(main), Text(answers.caveats(main))]
     elif description.rated_against and analysis.tables:
-        board = Leaderboard(analysis)
-        for title, subset in overview.subsets(board).items():
-            content.append(Text(f"{title}: {sentences.headline(board, board.preferred(subset))}"))
+        for part in leaderboard.parts(analysis):
+            found_here = part.board, part.shown
+            said = [sentences.headline(*found_here), *sentences.next_one(*found_here)]
+            content.append(Text(f"{part.title}: {' '.join(said)}"))
     if content:
         link = Text("See the report.", link=_report(analysis))
         yield Title(capitalised(description.title.removeprefix(f"{paper}, ")), 3)

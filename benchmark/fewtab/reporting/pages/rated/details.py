@@ -34,7 +34,8 @@ def page(board: Leaderboard, subset: Subset, name: str) -> Iterator[Block]:
         tasks, standing = board.selected(subset), preferred.ratings.standing
         yield Bullets([*scores.conditions(tasks[0].table)])
         if standing and (plot := ranks.plot(board.label, standing)):
-            text = f"The ranks are on {_title(board, preferred)}. {ranks.caption(standing)}"
+            text = f"The ranks are by {grids.rated_by(preferred.metrics)}"
+            text += f", on {_title(board, preferred)}. {ranks.caption(standing)}"
             yield from (Title("Mean ranks", 2), Picture(name, "The mean ranks", plot, text))
         grid = grids.task_scores(board, tasks, grids.methods_on(board, tasks))
         yield from (Title("Each task", 2), grid._replace(name=f"{name} each task"))

@@ -1,54 +1,130 @@
 """The tables of a rated report."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from fewtab.analysis import gaps
 from fewtab.analysis.entries import Flag
-from fewtab.analysis.leaderboard import Leaderboard, Ranking
+from fewtab.analysis.leaderboard import Leaderboard, Part, Ranking
 from fewtab.analysis.tasks import Task
+from fewtab.evaluation.metrics import ACCURACY, LOG_LOSS, Metric
 from fewtab.reporting import formatting
 from fewtab.reporting.document import Grid, Text, plain_row
 from fewtab.reporting.formatting import NOTHING, number, seconds
+from fewtab.utils.words import listed
 
-RATING = "Rating (95% interval)"
+UNITS = {gaps.Unit.POINTS: " (points)", gaps.Unit.PERCENT: " (%)", gaps.Unit.OWN: ""}
+#: These can be compared fairly only where the rows are drawn at random, so they are shown there.
+ON_RANDOM_ROWS = LOG_LOSS, ACCURACY
+
+#: By its title, each column has a cell for each row.
+Columns = dict[str, list[Text]]
 
 
-def ranking(board: Leaderboard, shown: Ranking, beside: Ranking | None = None) -> Grid:
-    """Make a row for each of `rows`. `beside` adds the ratings on all tasks."""
-    tasks = {task.measure: task for task in shown.tasks}
-    means = {measure: found for measure, found in shown.means.items() if found}
+def ranking(board: Leaderboard, shown: Ranking) -> Grid:
+    """Make a row for each of `rows`, with every figure of a ranking."""
+    methods, found = rows(board, shown), shown.ratings.methods
     ranks = shown.ratings.standing.ranks if shown.ratings.standing else {}
+    columns = _rating_and_gaps(board, shown, methods)
+    columns["Win rate"] = [
+        Text(f"{found[m].win_rate:.0%}" if m in found else NOTHING) for m in methods
+    ]
+    columns["Mean rank"] = [Text(number(ranks[m], 1) if m in ranks else NOTHING) for m in methods]
+    columns |= _means(shown, methods) | _seconds(shown, methods)
+    columns["Tasks"] = [Text(str(task_count(shown, method))) for method in methods]
+    return _grid(board, methods, columns)
 
-    def mean(measure: str, method: str) -> Text:
-        if method not in means[measure]:
-            return Text(NOTHING)
-        flags, text = (
-            shown.flags(method, measure),
-            number(means[measure][method], tasks[measure].places),
-        )
-        return Text(text + formatting.symbols(flags), flags=flags)
 
-    body = []
-    for method in rows(board, shown, beside):
-        rating = shown.ratings.methods.get(method)
-        count = len({task.dataset for task in shown.tasks if method in task.means})
-        row = [
-            Text(row_label(board, method)),
-            rated(board, shown, method),
-            *([rated(board, beside, method, interval=False)] if beside else []),
-            Text(f"{rating.win_rate:.0%}" if rating else NOTHING),
-            Text(number(ranks[method], 1) if method in ranks else NOTHING),
-            *(mean(measure, method) for measure in means),
-            Text(seconds(shown.seconds[method]) if method in shown.seconds else NOTHING),
-            Text(str(rating.datasets if rating else count)),
-        ]
-        if method in board.references:
-            row = [
-                Text(t.text, italic=t.text != NOTHING, flags=t.flags | Flag.REFERENCE) for t in row
-            ]
-        body.append(row)
-    header = ["Method", RATING, *["On all tasks"] * bool(beside), "Win rate", "Mean rank"]
-    return Grid([*header, *(measure(tasks[name]) for name in means), "Seconds", "Tasks"], body)
+def brief(part: Part) -> Grid:
+    """Show the ratings, gaps and means, and either the cost or the metrics for random rows."""
+    board, shown = part.board, part.shown
+    others = further(part)
+    methods = rows(board, shown, *(other for _, other in others))
+    columns: Columns = {}
+    for one in [(board, shown), *others]:
+        columns |= _rating_and_gaps(*one, methods) | _means(one[1], methods)
+    columns |= {} if others else _seconds(shown, methods)
+    if any(rating.partial for rating in shown.ratings.methods.values()):
+        counts = (task_count(shown, method) for method in methods)
+        columns["Tasks"] = [Text(str(count or NOTHING)) for count in counts]
+    return _grid(board, methods, columns)
+
+
+def further(part: Part) -> list[tuple[Leaderboard, Ranking]]:
+    """Rank by the metrics that a part on random rows shows beside its leading one."""
+    leading = {metric.name for metric in part.shown.metrics}
+    wanted = ON_RANDOM_ROWS if part.board.tables[0].is_random else ()
+    return [one for metric in wanted if metric.name not in leading and (one := part.by(metric))]
+
+
+def task_count(shown: Ranking, method: str) -> int:
+    if rating := shown.ratings.methods.get(method):
+        return rating.datasets
+    return len({task.dataset for task in shown.tasks if method in task.means})
+
+
+def _rating_and_gaps(board: Leaderboard, shown: Ranking, methods: list[str]) -> Columns:
+    columns = {rating_title(shown.metrics): [rated(board, shown, method) for method in methods]}
+    for found in gaps.to_leader(board, shown):
+        columns[gap_title(found)] = [gap(found, method) for method in methods]
+    return columns
+
+
+def _means(shown: Ranking, methods: list[str]) -> Columns:
+    tasks = {task.measure: task for task in shown.tasks}
+    return {
+        measure(tasks[name]): [mean(shown, name, method) for method in methods]
+        for name, found in shown.means.items()
+        if found
+    }
+
+
+def _seconds(shown: Ranking, methods: list[str]) -> Columns:
+    found = shown.seconds
+    return {"Seconds": [Text(seconds(found[m]) if m in found else NOTHING) for m in methods]}
+
+
+def _grid(board: Leaderboard, methods: list[str], columns: Columns) -> Grid:
+    body = [
+        styled(board, method, [Text(row_label(board, method)), *cells])
+        for method, *cells in zip(methods, *columns.values(), strict=True)
+    ]
+    return Grid(["Method", *columns], body)
+
+
+def styled(board: Leaderboard, method: str, row: list[Text]) -> list[Text]:
+    """Put a reference's row in italics."""
+    if method not in board.references:
+        return row
+    return [Text(t.text, italic=t.text != NOTHING, flags=t.flags | Flag.REFERENCE) for t in row]
+
+
+def mean(shown: Ranking, name: str, method: str) -> Text:
+    """Write a method's mean in one `Task.measure`."""
+    if method not in shown.means[name]:
+        return Text(NOTHING)
+    places = [task.places for task in shown.tasks if task.measure == name][-1]
+    flags = shown.flags(method, name)
+    return Text(number(shown.means[name][method], places) + formatting.symbols(flags), flags=flags)
+
+
+def gap(found: gaps.Gaps, method: str) -> Text:
+    if method == found.leader or method not in found.methods:
+        return Text("leader" if method == found.leader else NOTHING)
+    text = formatting.with_interval(*found.methods[method], found.places, signed=True)
+    return Text(text + formatting.symbols(found.flags[method]), flags=found.flags[method])
+
+
+def gap_title(found: gaps.Gaps) -> str:
+    return f"{found.metric.title} gap{UNITS[found.unit]}"
+
+
+def rated_by(metrics: Iterable[Metric]) -> str:
+    return listed(map(formatting.in_a_sentence, metrics))
+
+
+def rating_title(metrics: Iterable[Metric]) -> str:
+    return f"Rating by {rated_by(metrics)}"
 
 
 def rows(board: Leaderboard, *rankings: Ranking | None) -> list[str]:
@@ -66,7 +142,8 @@ def side_by_side(board: Leaderboard, columns: Mapping[str, Ranking]) -> Grid:
         if method in board.methods
     ]
     counts = plain_row("Tasks", *(str(one.datasets) for one in columns.values()))
-    return Grid(["Method", *columns], [*body, counts])
+    metrics = plain_row("Rated by", *(rated_by(one.metrics) for one in columns.values()))
+    return Grid(["Method", *columns], [*body, metrics, counts])
 
 
 def win_rates(board: Leaderboard, shown: Ranking) -> Grid:
@@ -132,7 +209,9 @@ def score(task: Task, method: str, best: bool) -> Text:
 def rated(board: Leaderboard, shown: Ranking, method: str, interval: bool = True) -> Text:
     rating, flags = shown.ratings.methods.get(method), shown.flags(method)
     if rating is None or math.isnan(rating.elo):
-        return Text(NOTHING)
+        needed = all(metric.needs == "probabilities" for metric in shown.metrics)
+        lacks = needed and method in board.analysis.without_probabilities
+        return Text("no probabilities" if lacks else NOTHING)
     low = rating.low if interval and method != board.anchor else math.nan
     text = formatting.with_interval(rating.elo, low, rating.high, 0) + formatting.symbols(flags)
     return Text(text + " (unbounded)" * rating.separated, flags=flags)

@@ -1,40 +1,51 @@
 """A rated report's first page, which has the answer, each track's ranking, and links."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 
 from fewtab.analysis import coverage, paper_tables
 from fewtab.analysis.answers import answers as answers_of
-from fewtab.analysis.leaderboard import Leaderboard, Ranking, Subset
+from fewtab.analysis.leaderboard import Part, Ranking, Subset, metrics_of
 from fewtab.analysis.selection import Analysis
-from fewtab.reporting.document import Block, Bullets, Grid, Picture, Text, Title, section
+from fewtab.reporting.document import Block, Bullets, Grid, Picture, Text, Title, plain_row, section
 from fewtab.reporting.formatting import NOTHING
 from fewtab.reporting.pages import answers, figures, first, paper, setup, tests
-from fewtab.reporting.pages.rated import details, grids, sentences
+from fewtab.reporting.pages.rated import details, grids, metrics, sentences
 from fewtab.reporting.places import file_name, plain
 from fewtab.reporting.plots import costs, forest
 from fewtab.statistics.ratings import ANCHOR_RATING
 from fewtab.utils.words import listed
 
+#: For each part's title and setting, or None for all its settings, this has its page of details.
+Links = Mapping[tuple[str, str | None], str]
 
-def pages(analysis: Analysis) -> tuple[list[Block], first.Details]:
-    board, linked, links = Leaderboard(analysis), first.Details(), {}
-    for track in board.tracks:
-        title = board.track_title(track)
-        for setting in (*board.settings(track), None):
-            if board.selected(subset := Subset(track, setting)):
-                name = plain(title) + (f"-{file_name(setting)}" if setting else "")
-                heading = (
-                    f"{title}, {setting}" if setting else f"{title}: all ratings and win rates"
-                )
-                linked[name] = heading, details.page(board, subset, name)
-                links[subset] = f"{analysis.profile}-details/{name}.md"
-    for title, other in board.further().items():
-        linked[f"metric-{file_name(title)}"] = (
-            f"Ratings by {title}",
-            [*_answers(other), *_rankings(other)],
-        )
+
+def pages(analysis: Analysis, every: Sequence[Part]) -> tuple[list[Block], first.Details]:
+    linked, links = first.Details(), {}
+    main = [part for part in every if part.board is every[0].board]
+    for part in every:
+        board, track = part.board, part.subset.track
+        settings, title = board.settings(track), board.track_title(track or board.tracks[0])
+        for setting in (*settings, *[None] * (part in main or len(settings) > 1)):
+            name = f"{plain(title)}-{file_name(setting)}" if setting else plain(part.title)
+            heading = (
+                f"{title}, {setting}" if setting else f"{part.title}: all ratings and win rates"
+            )
+            linked[name] = heading, details.page(board, Subset(track, setting), name)
+            links[part.title, setting] = f"{analysis.profile}-details/{name}.md"
+    linked["metrics"] = metrics.TITLE, metrics.page(every)
+    for metric in analysis.asked:
+        if any(any(analysis.further(table, [[metric]])) for table in analysis.tables):
+            others = [
+                part._replace(board=other)
+                for part in every
+                if (other := part.board.by(metric)) and other.selected(part.subset)
+            ]
+            linked[f"metric-{file_name(metric.title)}"] = (
+                f"Ratings by {metric.title}",
+                [*_answers(others), *_rankings(others, others)],
+            )
     linked["figures"] = "Verdicts and figures", _evidence(analysis)
     notes = section("How methods are rated", [Bullets(sentences.HOW_RATED)], 2)
     notes += section(
@@ -42,47 +53,44 @@ def pages(analysis: Analysis) -> tuple[list[Block], first.Details]:
     )
     linked["notes"] = "The set-up", [*notes, *setup.page(analysis, by_setting=False)]
     blocks = [
-        *_answers(board),
-        Text(" ".join(sentences.status(board))),
-        *_rating_plot(board),
-        *_rankings(board),
-        first.cautions(analysis, analysis.tables),
-        *_situations(board, links),
-        *_cost_plot(board),
+        *_answers(main),
+        Text(" ".join(sentences.status(every[0].board))),
+        *_rating_plot(main),
+        *_rankings(every, main),
+        *metrics.first(every[0], f"{analysis.profile}-details/metrics.md"),
+        *_situations(every, links),
+        *_cost_plot(main),
     ]
+    blocks.insert(len(main) + 1, first.cautions(analysis, analysis.tables, blocks))
     return blocks, linked
 
 
-def subsets(board: Leaderboard) -> dict[str, Subset]:
-    """Title each track, and each of its settings that is not rated with the others."""
-    found = {}
-    for track in board.tracks:
-        title, settings = board.track_title(track), board.settings(track)
-        if {*settings} & {*board.pooled}:
-            found[title] = Subset(track)
-        found |= {f"{title}, {s}": Subset(track, s) for s in settings if s not in board.pooled}
-    return found
+def _answers(shown: Sequence[Part]) -> Iterator[Block]:
+    for part in shown:
+        yield Text(f"{part.title}: {sentences.answer(part.board, part.shown)}")
 
 
-def _answers(board: Leaderboard) -> Iterator[Block]:
-    for title, subset in subsets(board).items():
-        yield Text(f"{title}: {sentences.answer(board, board.preferred(subset))}")
-
-
-def _rankings(board: Leaderboard) -> Iterator[Block]:
+def _rankings(every: Sequence[Part], answered: Sequence[Part]) -> Iterator[Block]:
+    """A part that is not `answered` at the top of the page says here which method leads."""
     made = []
-    for title, subset in subsets(board).items():
-        shown, whole = board.preferred(subset), board.ranking(subset)
-        made.append(grids.ranking(board, shown, None if shown is whole else whole))
-        about = subset.track.about if subset.track and len(board.tracks) > 1 else ""
-        yield from (Title(f"{title}: {sentences.scope(board, shown)}", 2), Text(about), made[-1])
-    yield Text(sentences.legend(board, made))
+    for part in every:
+        board, track = part.board, part.subset.track
+        text = track.about if track and len(board.tracks) > 1 else ""
+        if part not in answered:
+            found = [(board, part.shown), *grids.further(part)]
+            text = " ".join([*sentences.drawn(board), *(sentences.lead(*one) for one in found)])
+        made.append(grids.brief(part))
+        yield Title(f"{part.title}: {sentences.scope(board, part.shown)}", 2)
+        yield from (Text(text), made[-1])
+    if made:
+        yield Text(sentences.legend(every[0].board, made))
 
 
-def _rating_plot(board: Leaderboard) -> Iterator[Block]:
+def _rating_plot(main: Sequence[Part]) -> Iterator[Block]:
     """The figures are rounded, so that the picture is not redrawn for an invisible change."""
     styles, panels = {"Held-out tasks": forest.BLUE, "All tasks": forest.HOLLOW}, []
-    pairs = {title: (board.preferred(s), board.ranking(s)) for title, s in subsets(board).items()}
+    board = main[0].board
+    pairs = {part.title: (part.shown, board.ranking(part.subset)) for part in main}
     order = [m for m in grids.rows(board, *chain(*pairs.values())) if m in board.methods]
     for title, (shown, whole) in pairs.items():
         sets, points = (
@@ -95,54 +103,59 @@ def _rating_plot(board: Leaderboard) -> Iterator[Block]:
                 row = order.index(method) + shift * (shown is not whole)
                 values = (0 if math.isnan(value) else round(value, 1) for value in figures)
                 points += [forest.Point(name, row, *values)] * (not math.isnan(rating.elo))
-        axis = f"Rating ({board.label(board.anchor)} = 1000)"
+        axis = grids.rating_title(whole.metrics)
         panels += [forest.Panel(title, points, axis, ANCHOR_RATING)] * bool(points)
     if panels:
         plot = forest.plot(panels, [*map(board.label, order)], styles)
         yield Picture("ratings", "Ratings with their 95% intervals", plot)
 
 
-def _cost_plot(board: Leaderboard) -> Iterator[Block]:
+def _cost_plot(main: Sequence[Part]) -> Iterator[Block]:
     panels: costs.Panels = {}
-    for title, subset in subsets(board).items():
-        shown = board.preferred(subset)
+    for part in main:
+        board, shown = part.board, part.shown
+        title = f"{part.title}: {sentences.scope(board, shown)}"
         for method, rating in shown.ratings.methods.items():
             if method in shown.seconds and not math.isnan(rating.elo):
-                point = (
-                    board.label(method),
-                    float(f"{shown.seconds[method]:.3g}"),
-                    round(rating.elo),
+                seconds = float(f"{shown.seconds[method]:.3g}")
+                panels.setdefault(title, []).append(
+                    (board.label(method), seconds, round(rating.elo))
                 )
-                panels.setdefault(f"{title}: {sentences.scope(board, shown)}", []).append(point)
     if panels:
+        axis = grids.rating_title(metrics_of(task for part in main for task in part.shown.tasks))
         yield Title("Rating against cost", 2)
-        yield Picture("cost", "Ratings against seconds", costs.plot(panels, "Rating"))
+        yield Picture("cost", "Ratings against seconds", costs.plot(panels, axis))
 
 
-def _situations(board: Leaderboard, links: Mapping[Subset, str]) -> Iterator[Block]:
-    """Name the leader in each setting and task type. `links` has the pages of details."""
+def _situations(every: Sequence[Part], links: Links) -> Iterator[Block]:
+    """Name the leader and the next method in each setting and task type."""
 
-    def leader(shown: Ranking, among: list[str]) -> Text:
-        if not (best := shown.leaders(among)):
-            return Text(NOTHING)
-        rating = grids.rated(board, shown, best[0], interval=len(best) == 1)
-        return Text(f"{listed(map(board.label, best))}, {rating.text}")
+    def leaders(part: Part, shown: Ranking) -> list[Text]:
+        board, best, second = part.board, shown.leaders(), sentences.runner_up(shown)
+        if not best:
+            return plain_row(NOTHING, NOTHING)
+        rating = grids.rated(board, shown, best[0], interval=False)
+        behind = second and [board.label(second), sentences.gap_in_words(board, shown, second)]
+        return plain_row(
+            f"{listed(map(board.label, best))}, {rating.text}",
+            ", ".join(filter(None, behind or [NOTHING])),
+        )
 
-    without = [name for name in board.methods if "upstream" not in board.reads[name]]
-    groups = [board.methods, *[without] * (0 < len(without) < len(board.methods))]
     rows = []
-    for track in board.tracks:
-        parts = {setting: Subset(track, setting) for setting in board.settings(track)}
+    for part in every:
+        board, track = part.board, part.subset.track
+        title = board.track_title(track or board.tracks[0])
+        chosen = {f"{title}, {one}": Subset(track, one) for one in board.settings(track)}
         kinds = [kind for kind in board.kinds if board.selected(Subset(track, kind=kind))]
-        parts |= {kind: Subset(track, kind=kind) for kind in kinds if len(kinds) > 1}
-        for name, subset in parts.items():
-            shown, link = board.preferred(subset), links.get(subset) or links[Subset(track)]
-            row = [Text(f"{board.track_title(track)}, {name}", link=link)]
-            rows.append(
-                [*row, Text(sentences.scope(board, shown)), *(leader(shown, g) for g in groups)]
-            )
-    titles = ["Highest rating", "Highest of those that read no upstream rows"][: len(groups)]
-    yield from (Title("By setting and task type", 2), Grid(["Selection", "Tasks", *titles], rows))
+        if len(kinds) > 1 and board is every[0].board:
+            chosen |= {f"{title}, {kind}": Subset(track, kind=kind) for kind in kinds}
+        for name, subset in chosen.items():
+            shown = board.preferred(subset)
+            about = plain_row(sentences.scope(board, shown), grids.rated_by(shown.metrics))
+            link = Text(name, link=links[part.title, subset.setting])
+            rows.append([link, *about, *leaders(part, shown)])
+    header = ["Selection", "Tasks", "Rated by", "Highest rating", "Next, with its gap"]
+    yield from (Title("By setting and task type", 2), Grid(header, rows, words=len(header)))
     yield Text("A lead here may be luck. Each link has the whole ranking.")
 
 

@@ -5,22 +5,29 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from fewtab.analysis import coverage
+from fewtab.analysis import coverage, gaps
 from fewtab.analysis.entries import Entry, Flag, Gap
 from fewtab.analysis.leaderboard import Leaderboard, Ranking
 from fewtab.analysis.tasks import Task
 from fewtab.reporting.document import Grid, flags_in
 from fewtab.reporting.formatting import in_a_sentence, marks_sentence, number
 from fewtab.reporting.pages.first import incomplete
+from fewtab.reporting.pages.rated.grids import rated_by
 from fewtab.statistics.ratings import FEWEST_FAMILIES
 from fewtab.utils.words import counted, listed
 
 MOST_NAMES = 4
+GAP = "A gap is a method's score minus the leader's on the same runs, with its 95% interval."
 HOW_RATED = [
     "Ratings come from the Bradley-Terry model, on the Elo scale. Two methods play one match in "
     "each repeat of a task, on the runs that both have, and the better mean wins it.",
     "Tasks weigh alike, and a family of tasks that share rows counts once. Intervals resample the "
     f"families and need {FEWEST_FAMILIES} of them. No test is corrected for many comparisons.",
+    "A gap is a method's mean minus the leader's, on the runs that both have. Its interval is "
+    "Student's t over the families. A point is 0.01. For an error such as RMSE, a gap of +5% means "
+    "that the error is 1.05 times the leader's, as a geometric mean. A method with a failed run "
+    "has no gap.",
+    "Settings are rated together if they lead with one metric and draw their rows in one way.",
     "Held-out tasks are those that were not used to develop a method.",
     "A method that lacks some tasks or settings is rated on the rest, and has no mean rank.",
     "A relative error is divided by the error of the reference row constant. On a real pair, that "
@@ -47,6 +54,7 @@ def headline(board: Leaderboard, shown: Ranking) -> str:
     rating = shown.ratings.methods[first[0]]
     text = f"On {scope(board, shown)}, {_names(board, first)}"
     text += f" {'has' if len(first) == 1 else 'share'} the highest rating"
+    text += f" by {rated_by(shown.metrics)}"
     text += " of the methods that ran on all" * bool(_partial_ahead(shown, first[0]))
     text += f", {number(rating.elo, 0)}"
     if rating.separated:
@@ -58,6 +66,45 @@ def headline(board: Leaderboard, shown: Ranking) -> str:
     return f"{text}."
 
 
+def next_one(board: Leaderboard, shown: Ranking) -> list[str]:
+    """Say how far the runner-up is from the leader, if that is known."""
+    if not ((second := runner_up(shown)) and (behind := gap_in_words(board, shown, second))):
+        return []
+    skips = any(shown.ratings.methods[name].partial for name in _partial_ahead(shown, second))
+    return [f"Next{' on all tasks' * skips} is {board.label(second)}, with a gap of {behind}."]
+
+
+def lead(board: Leaderboard, shown: Ranking) -> str:
+    """Say without figures which method leads, and how surely."""
+    if not (first := shown.leaders()):
+        return headline(board, shown)
+    ahead, verb = _partial_ahead(shown, first[0]), "leads" if len(first) == 1 else "lead"
+    text = f"By {rated_by(shown.metrics)}, {_names(board, first)} {verb}"
+    text += " the methods that ran on all" * bool(ahead)
+    return " ".join([f"{text}.", *_certainty(board, shown, first, ahead)])
+
+
+def drawn(board: Leaderboard) -> list[str]:
+    text = "These labelled rows are drawn at random, until every class is present."
+    return [text] * board.tables[0].is_random
+
+
+def runner_up(shown: Ranking) -> str | None:
+    first = shown.leaders()[:1]
+    return next(iter(shown.leaders(m for m in shown.ratings.methods if m not in first)), None)
+
+
+def gap_in_words(board: Leaderboard, shown: Ranking, method: str) -> str:
+    """Write a method's gaps, as in `−0.4 points of AUROC (−0.7 to −0.1) and +2.0% in RMSE`."""
+    units = {gaps.Unit.POINTS: " points of", gaps.Unit.PERCENT: "% in", gaps.Unit.OWN: " in"}
+    texts = []
+    for found in (one for one in gaps.to_leader(board, shown) if method in one.methods):
+        mean, low, high = (number(x, found.places, signed=True) for x in found.methods[method])
+        interval = "" if math.isnan(found.methods[method].low) else f" ({low} to {high})"
+        texts.append(f"{mean}{units[found.unit]} {in_a_sentence(found.metric)}{interval}")
+    return listed(texts)
+
+
 def answer(board: Leaderboard, shown: Ranking) -> str:
     """Say which method leads, how surely, and which reference rows do as well."""
     sentences = [headline(board, shown)]
@@ -66,7 +113,7 @@ def answer(board: Leaderboard, shown: Ranking) -> str:
             verb = "is" if len(ahead) == 1 else "are"
             sentences.append(f"{_names(board, ahead)} {verb} rated higher, on a part of them.")
         sentences += _certainty(board, shown, first, ahead)
-    return " ".join([*sentences, *_references_ahead(board, shown)])
+    return " ".join([*sentences, *next_one(board, shown), *_references_ahead(board, shown)])
 
 
 def status(board: Leaderboard) -> Iterator[str]:
@@ -75,7 +122,8 @@ def status(board: Leaderboard) -> Iterator[str]:
     entries = [(key, entry) for table in analysis.every for key, entry in table.entries.items()]
 
     def having(flag: Flag) -> list[str]:
-        return [m for one in board.tables for (_, m), e in one.entries.items() if flag in e.flags]
+        tables = analysis.tables if analysis.description.rated_against else board.tables
+        return [m for one in tables for (_, m), e in one.entries.items() if flag in e.flags]
 
     yield from incomplete(analysis)
     if single := [entry.repeats == 1 for _, entry in entries if not entry.gap]:
@@ -114,15 +162,14 @@ def status(board: Leaderboard) -> Iterator[str]:
 
 def legend(board: Leaderboard, grids: Sequence[Grid]) -> str:
     """Explain tables of ratings in three sentences at the most."""
-    metrics = listed((in_a_sentence(task.metric) for task in board.tasks), "or")
     text = (
-        f"A rating says how often a method beats the others in {metrics}: "
-        f"{board.label(board.anchor)} has 1000, and a lead of 400 means odds of ten to one."
+        f"A rating says how often a method beats the others: {board.label(board.anchor)} has 1000, "
+        f"and a lead of 400 means odds of ten to one. {GAP.removesuffix('.')}"
     )
-    if any("Seconds" in grid.header for grid in grids):
-        relative = any(task.relative for task in board.tasks)
-        text += " Seconds are the time to tune, pre-train, fit and score once"
-        text += f"{', and a relative error is divided by that of a constant' * relative}."
+    titles = [title for grid in grids for title in grid.header]
+    if any(title.startswith("Relative") for title in titles):
+        text += "; a relative error is divided by a constant's"
+    text += "; seconds are to tune, pre-train, fit and score once" * ("Seconds" in titles) + "."
     return f"{text} {marks_sentence(flags_in(*grids))}".strip()
 
 
@@ -164,13 +211,15 @@ def _certainty(
 
 
 def _references_ahead(board: Leaderboard, shown: Ranking) -> Iterator[str]:
+    found: dict[str, list[str]] = {}
     for measure, means in shown.means.items():
         metric = next(task.metric for task in shown.tasks if task.measure == measure)
         best = max((metric.sign * means[m] for m in board.methods if m in means), default=math.inf)
         even = [m for m in board.references if Flag.OTHER_RUNS not in shown.flags(m, measure)]
         if ahead := [name for name in even if name in means and metric.sign * means[name] > best]:
-            name = in_a_sentence(metric)
-            yield f"No method's mean {name} is as good as that of {_names(board, ahead)}."
+            found.setdefault(_names(board, ahead), []).append(in_a_sentence(metric))
+    for names, metrics in found.items():
+        yield f"No method's mean {listed(metrics, 'or')} is as good as that of {names}."
 
 
 def _names(board: Leaderboard, methods: Iterable[str]) -> str:

@@ -6,13 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
-from fewtab.analysis.leaderboard import Leaderboard, Ranking, Subset
+from fewtab.analysis import gaps
+from fewtab.analysis.leaderboard import Leaderboard, Ranking, Subset, pools
 from fewtab.analysis.selection import Analysis
 from fewtab.analysis.tasks import Task
 from fewtab.reporting.document import Grid
 from fewtab.reporting.formatting import READS
 from fewtab.reporting.pages import scores
 from fewtab.reporting.pages.rated import grids, sentences
+from fewtab.utils.words import listed
 
 Json = dict[str, Any]
 #: A column has a name in the address, a sign (+1 if higher is better) and a number for each row.
@@ -26,8 +28,9 @@ def content(analysis: Analysis) -> Json:
     tables = analysis.tables
     by_setting: dict[str | None, Leaderboard]
     if analysis.description.rated_against:  # Only then are settings meant to be taken together.
-        settings = [*[None] * (len(tables) > 1), *(table.setting for table in tables)]
-        by_setting = dict.fromkeys(settings, Leaderboard(analysis))
+        pooled = [Leaderboard(analysis, pool) for pool in pools(analysis)]
+        by_setting = {None: pooled[0]} if len(pooled[0].tables) > 1 else {}
+        by_setting |= {table.setting: board for board in pooled for table in board.tables}
     else:
         by_setting = {table.setting: Leaderboard(analysis, [table]) for table in tables}
     boards = [*dict.fromkeys(by_setting.values())]
@@ -76,7 +79,8 @@ def _filters(by_setting: dict[str | None, Leaderboard]) -> Iterator[Json]:
     track = next((t for t in first.tracks if first.selected(Subset(t, setting))), None)
     yield menu("track", "Track", "All tracks", tracks, track.name if track else "all")
     label = "Shots" if all(re.fullmatch(r"\d+-shot", s) for s in by_setting if s) else "Setting"
-    settings = {name or "all": (name or "All settings", name) for name in by_setting}
+    together = listed(table.setting for table in first.tables) if boards[1:] else "All settings"
+    settings = {name or "all": (name or together, name) for name in by_setting}
     yield {"name": "setting", "label": label, "options": settings}
     kinds = sorted({task.column.task for task in tasks} - {""})
     yield menu("type", "Task type", "All types", {k: (k.capitalize(), k) for k in kinds})
@@ -97,20 +101,24 @@ def _filters(by_setting: dict[str | None, Leaderboard]) -> Iterator[Json]:
 def _ranking(board: Leaderboard, shown: Ranking) -> Json:
     grid, rated, rows = grids.ranking(board, shown), shown.ratings.methods, grids.rows(board, shown)
     signs = {task.measure: task.metric.sign for task in shown.tasks}
-    counts = {m: len({task.dataset for task in shown.tasks if m in task.means}) for m in rows}
     columns: list[Column] = [
         ("rating", 1, {method: rating.elo for method, rating in rated.items()}),
+        *(
+            (f"{one.metric.name}-gap", one.metric.sign, {m: x.mean for m, x in one.methods.items()})
+            for one in gaps.to_leader(board, shown)
+        ),
         ("win-rate", 1, {method: rating.win_rate for method, rating in rated.items()}),
         ("rank", -1, shown.ratings.standing.ranks if shown.ratings.standing else {}),
         *((name, signs[name], means) for name, means in shown.means.items() if means),
         ("seconds", -1, shown.seconds),
-        ("tasks", 1, counts | {method: rating.datasets for method, rating in rated.items()}),
+        ("tasks", 1, {method: grids.task_count(shown, method) for method in rows}),
     ]
     wins = [(b, 1, {a: shown.ratings.win_rates.get((a, b)) for a in rows}) for b in rated]
     tables = dict.fromkeys(task.table for task in shown.tasks)
     remarks = dict.fromkeys(text for table in tables for text in scores.conditions(table))
     return {
         "table": _table(grid, rows, columns),
+        "axis": grids.rating_title(shown.metrics),
         "legend": sentences.legend(board, [grid]),
         "remarks": " ".join(remarks),
         "pooled": len({task.track for task in shown.tasks}) > 1,

@@ -109,7 +109,7 @@ function showPlots() {
   byId("plots").hidden = !points.length;
   if (!points.length || !window.Plotly) return;
   const hover = (point) => `${plain(point.label)}: ${point.rating}${point.seconds === null ? "" : `, ${point.seconds} s`}`;
-  const title = { text: `Rating (${plain(shortened(board.anchor))} = 1000)` };
+  const title = { text: `${plain(ranking.axis)}<br>(${plain(shortened(board.anchor))} = 1000)` };
   const reach = (end) => points.map((point) => (point[end] === null ? null : Math.abs(point[end] - point.rating)));
   const intervals = {
     mode: "markers",
@@ -129,7 +129,7 @@ function showPlots() {
   const timed = points.filter((point) => point.seconds !== null);
   const marker = { size: 8, color: BLUE };
   const costs = { mode: "markers", x: timed.map((point) => point.seconds), y: timed.map((point) => point.rating), marker };
-  const [margin, height] = [{ l: 60, r: 10, t: 10, b: 45 }, Math.max(380, 70 + 28 * points.length)];
+  const [margin, height] = [{ l: 75, r: 10, t: 10, b: 45 }, Math.max(380, 70 + 28 * points.length)];
   const x = scale(costs.x.map(Math.log10), byId("costs").clientWidth - margin.l - margin.r);
   const y = scale(costs.y, height - margin.t - margin.b);
   plot("costs", [{ ...costs, hovertext: timed.map(hover), hoverinfo: "text" }], {

@@ -22,12 +22,12 @@ $rows
 
 def document(grid: Grid) -> str:
     header, *rows = (
-        " & ".join(map(_cell, r)) + r" \\" for r in (plain_row(*grid.header), *grid.rows)
+        " & ".join(map(cell, r)) + r" \\" for r in (plain_row(*grid.header), *grid.rows)
     )
     columns = "l" * grid.words + "r" * (len(grid.header) - grid.words)
     return DOCUMENT.substitute(columns=columns, header=header, rows="\n".join(rows))
 
 
-def _cell(entry: Text) -> str:
+def cell(entry: Text) -> str:
     text = escape(entry.text)
     return rf"\textbf{{{text}}}" if entry.bold else rf"\textit{{{text}}}" if entry.italic else text

@@ -1,14 +1,16 @@
 """A report's LaTeX fragments as files, with a two-column document that inputs them all."""
 
+from collections.abc import Sequence
 from string import Template
 
+from fewtab.analysis.leaderboard import Part
 from fewtab.analysis.selection import Analysis
 from fewtab.analysis.table import Table
 from fewtab.reporting.formatting import metric_names
 from fewtab.reporting.pages import tests
-from fewtab.reporting.places import file_name
+from fewtab.reporting.places import file_name, plain
 from fewtab.reporting.plots import ranks
-from fewtab.reporting.render.latex import citations, layout
+from fewtab.reporting.render.latex import citations, layout, ratings
 from fewtab.reporting.render.latex.paragraph import paragraph
 from fewtab.reporting.render.latex.table import fragment
 from fewtab.reporting.render.latex.text import escape
@@ -37,16 +39,23 @@ FIGURE = Template(r"""\begin{$environment}[tp]
 SMALLEST_SCALE = 0.75
 
 
-def fragments(analysis: Analysis, with_diagrams: bool) -> dict[str, str]:
-    """Return the text of each file, by its name."""
+def fragments(analysis: Analysis, rated: Sequence[Part]) -> dict[str, str]:
+    """Return the text of each file, by its name. `rated` is empty without `rated_against`."""
     bibliography, experiment = citations.load(), file_name(analysis.experiment)
-    files, sections = dict[str, str](), list[str]()
+    files, sections = dict[str, str](), [r"\section{Ratings}"] * bool(rated)
+    for one_part in rated:
+        name = f"ratings-{plain(one_part.title)}"
+        name = f"ratings-{file_name(one_part.title)}" if f"{name}.tex" in files else name
+        files[f"{name}.tex"] = ratings.fragment(one_part, f"tab:{experiment}:{name}")
+        sections.append(rf"\input{{{name}}}")
+    # No paper has room for a column for each dataset of a rated experiment.
+    with_scores = bool(analysis.choice or not rated)
     for table in analysis.tables:
         name = file_name(table.setting)
-        diagrams = _diagrams(table, experiment, analysis.profile) if with_diagrams else {}
-        parts = {f"setup-{name}": paragraph(analysis, table, bibliography, bool(diagrams))}
-        shown = {name: table}
-        for other in analysis.further(table):
+        diagrams = {} if rated else _diagrams(table, experiment, analysis.profile)
+        text = paragraph(analysis, table, bibliography, bool(diagrams), with_scores)
+        parts, shown = {f"setup-{name}": text}, {name: table} if with_scores else {}
+        for other in analysis.further(table) if with_scores else ():
             shown[f"{name}-{file_name(other.shown_metrics[0].name.replace('_', '-'))}"] = other
         for which, one in shown.items():
             parts[f"table-{which}"] = fragment(one, f"tab:{experiment}:{which}")

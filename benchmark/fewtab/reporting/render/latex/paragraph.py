@@ -19,13 +19,17 @@ SHOTS = {"fewshot": 5}
 
 
 def paragraph(
-    analysis: Analysis, table: Table, bibliography: Bibliography, with_diagram: bool
+    analysis: Analysis,
+    table: Table,
+    bibliography: Bibliography,
+    with_diagram: bool,
+    with_scores: bool,
 ) -> str:
     """Write the paragraph in LaTeX, with one sentence on each line."""
     sentences = [
         *_subjects(table, analysis.profile, bibliography),
         *map(escape, [*_protocol(table), *_counts(table), *_parameters(table)]),
-        *_statistics(table, bibliography, with_diagram),
+        *(_statistics(table, bibliography, with_diagram) if with_scores else ()),
     ]
     return "\\providecommand{\\citep}{\\cite}%\n" + "".join(f"{line}\n" for line in sentences)
 
@@ -78,9 +82,12 @@ def _protocol(table: Table) -> Iterator[str]:
     if kind in SHOTS:
         rows = counted(parameters.pop("shots", SHOTS[kind]), "labelled row")
         tasks = {one.task == "regression" for one in table.columns.values()}
-        training = f"a support set of {rows}" + ("" if tasks == {True} else " per class")
-        if len(tasks) > 1:
-            training += f" ({rows} in all for regression)"
+        training = f"a support set of {rows}"
+        if parameters.pop("draw", None) == "random":
+            training += " in all, drawn at random"
+            training += " and drawn again until every class is present" * (tasks != {True})
+        elif tasks != {True}:
+            training += " per class" + f" ({rows} in all for regression)" * (len(tasks) > 1)
     elif table.heading.support_sets:
         training = "a support set"
     scored = f"{size('test rows')} test rows"

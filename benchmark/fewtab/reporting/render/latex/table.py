@@ -75,7 +75,7 @@ def fragment(table: Table, label: str) -> str:
             title=escape(title),
             caption=continued if position else escape(caption),
             label=f"{label}:{position + 1}" if position else label,
-            blocks="\n".join(_block(block, corner, rows, headers, entries) for block in blocks),
+            blocks="\n".join(tabular(block, corner, rows, headers, entries) for block in blocks),
         )
         parts.append(text)
     return "".join(parts)
@@ -123,7 +123,7 @@ def _column(table: Table, dataset: str) -> list[Typeset]:
     return column
 
 
-def _block(
+def tabular(
     block: layout.Block,
     corner: str,
     rows: list[tuple[str, bool]],
