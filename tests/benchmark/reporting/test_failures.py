@@ -169,7 +169,8 @@ def test_a_method_that_always_fails_is_rated_last_on_every_page(pictures):
     stored = results(*cells, rated_against="linear")
     written = write_report(stored, html=True)
     text = written.path.read_text("utf-8")
-    assert row(text, "broken")[1:] == ["0%", "3.0", "–", "–", "2"]
+    details = written.path.with_name("laptop-details").joinpath("all-tables.md").read_text("utf-8")
+    assert row(details, "broken")[1:] == ["–", "0%", "3.0", "–", "–", "2"]
     assert "good has the highest rating" in text
     assert "failed (0/8)" in written.html.read_text("utf-8")
 

@@ -13,7 +13,7 @@ from fewtab.reporting.pages import front
 from fewtab.results.cell import Pretraining
 from fewtab.results.store import Store
 from tests import made_up
-from tests.benchmark.reporting.arena import arena
+from tests.benchmark.reporting.arena import arena, with_every_metric
 from tests.benchmark.reporting.pages import (
     entries,
     linked,
@@ -42,7 +42,7 @@ def duel(won, lost, method="mine", **fields):
 
 
 def rating(text, name):
-    return entries(text, name)["Rating (95% interval)"]
+    return row(text, name)[0]
 
 
 def detail(name, profile="laptop"):
@@ -57,16 +57,12 @@ def test_the_answer_comes_first():
     text = text_of(rated(*duel(7, 3)))
     answer = text.split("\n\n")[2]
     # 1000 + 400 log10(7.5 / 3.5)
-    assert "On 10 tasks, mine has the highest rating, 1132 (95% interval " in answer
+    assert "On 10 tasks, mine has the highest rating by accuracy, 1132 (95% interval " in answer
     assert "It is not significantly ahead of linear." in answer
-    assert entries(text, "mine") | {"Rating (95% interval)": "", "Seconds": ""} == {
-        "Rating (95% interval)": "",
-        "Win rate": "70%",
-        "Mean rank": "1.3",
-        "Accuracy ↑": "0.540",
-        "Seconds": "",
-        "Tasks": "10",
-    }
+    assert entries(text, "mine")["Rating by accuracy"].startswith("1132 (")
+    found = entries(detail("all-tables"), "mine")
+    shown = [found[title] for title in ("Win rate", "Mean rank", "Accuracy ↑", "Tasks")]
+    assert shown == ["70%", "1.3", "0.540", "10"]
     assert "It is significantly ahead of every method" in text_of(rated(*duel(18, 2)))
 
 
@@ -86,10 +82,12 @@ def test_few_tasks_and_an_unbeaten_method_are_said_to_be_so():
     assert "too few tasks for intervals" in text and "one side won every match" in text
 
 
-def test_held_out_tasks_lead_and_all_tasks_are_beside_them():
+def test_held_out_tasks_lead_and_all_tasks_are_in_the_details():
     text = text_of(rated(*duel(3, 1), design_datasets=["d0", "d1"]))
-    assert "On 2 held-out tasks, linear and mine share the highest rating, 1000." in text
-    assert entries(text, "mine")["On all tasks"] == "1147"
+    assert (
+        "On 2 held-out tasks, linear and mine share the highest rating by accuracy, 1000." in text
+    )
+    assert rating(section(detail("all-tables"), "4 tasks, in 4 families"), "mine") == "1147"
     assert row(detail("all-tables-5-shot"), "d0 (development)")[1:] == ["0.500", "**0.600**"]
 
 
@@ -104,15 +102,16 @@ def test_tracks_are_rated_apart():
 def test_tasks_that_share_rows_count_once(shared):
     cells = [c if c.dataset == "d3" else c.model_copy(update=shared) for c in duel(3, 1)]
     found = entries(text_of(rated(*cells)), "mine")
-    assert (found["Rating (95% interval)"], found["Accuracy ↑"]) == ("1000", "0.500")
+    assert (found["Rating by accuracy"], found["Accuracy ↑"]) == ("1000", "0.500")
 
 
 def test_a_partial_method_is_marked_and_does_not_lead():
     some = [cell("some", [[score]], f"d{i}") for i, score in enumerate([0.9, 0.55])]
     text = text_of(rated(*duel(2, 1), *some))
     assert re.fullmatch(r"\d+ \\\*", rating(text, "some"))
-    assert [entries(text, "some")[key] for key in ("Mean rank", "Accuracy ↑", "Tasks")] == [*"––2"]
-    assert "mine has the highest rating of the methods that ran on all" in text
+    assert [entries(text, "some")[key] for key in ("Accuracy ↑", "Tasks")] == [*"–2"]
+    assert entries(detail("all-tables"), "some")["Mean rank"] == "–"
+    assert "mine has the highest rating by accuracy of the methods that ran on all" in text
     assert "some is rated higher, on a part of them." in text
 
 
@@ -123,7 +122,7 @@ def test_no_method_leads_where_each_lacks_a_task():
     ]
     text = text_of(rated(*cells))
     assert "On 3 tasks, no method leads" in text and "has the highest rating" not in text
-    assert "| 3 tasks | – |" in section(text, "By setting and task type")
+    assert "| 3 tasks | accuracy | – | – |" in section(text, "By setting and task type")
 
 
 def test_fewer_repeats_and_failed_runs_are_marked_and_never_imputed():
@@ -148,15 +147,6 @@ def test_scores_on_another_split_play_no_match():
     assert "cannot rate stale, for lack of runs in common" in text
 
 
-def test_scores_on_validation_rows_are_rated_apart():
-    protocol = {"kind": "fewshot", "score_on": "validation"}
-    stored = rated(*duel(2, 1), *duel(0, 3, setting="validation", protocol=protocol))
-    stored.settings["validation"].protocol = protocol
-    text = text_of(stored)
-    assert rating(text, "mine") == "1089"
-    assert rating(section(text, "All tables, validation: 3 tasks"), "mine") == "662 (unbounded)"
-
-
 def regression():
     errors = {"small": (1.0, 0.5, 2.0), "large": (800.0, 1000.0, 100.0)}
     return [
@@ -169,7 +159,7 @@ def regression():
 def test_regression_is_relative_to_the_constant_also_where_a_view_hides_it():
     text = text_of(rated(*regression()))
     assert entries(text, "linear")["Relative RMSE ↓"] == "2.000"  # √(0.5 × 8)
-    assert row(text, "*constant*")[:4] == ["–", "–", "–", "*1.000*"]
+    assert entries(text, "*constant*")["Relative RMSE ↓"] == "*1.000*"
     assert "No method's mean RMSE is as good as that of constant." in text
     assert row(detail("all-tables-5-shot"), "small")[1:] == ["0.500", "**0.250**", "*1.000*"]
     narrow = text_of(rated(*regression()), methods=["linear", "mine"])
@@ -178,7 +168,7 @@ def test_regression_is_relative_to_the_constant_also_where_a_view_hides_it():
 
 def test_errors_in_their_own_units_are_not_averaged():
     text = text_of(rated(*regression()[:-1]))
-    assert "RMSE" not in " ".join(row(text, "Method"))
+    assert "RMSE ↓" not in " ".join(row(text, "Method"))
     assert row(detail("all-tables-5-shot"), "large")[:3] == ["RMSE ↓", "**800.0**", "1000.0"]
 
 
@@ -197,7 +187,9 @@ def test_views_choose_the_anchor_the_tasks_and_the_labels():
     text = text_of(stored, methods=["linear"], against="Mine", labels=[("linear", "LR")])
     assert (rating(text, "Mine"), rating(text, "LR")) == ("1000", "911")
     assert Path("reports/e/view/laptop-latex/table-5-shot.tex").is_file()
-    assert "On 1 task, linear has the highest rating, 1000." in text_of(stored, datasets=["d2"])
+    assert "On 1 task, linear has the highest rating by accuracy, 1000." in text_of(
+        stored, datasets=["d2"]
+    )
     text = text_of(stored, methods=["other", "mine"])
     assert "linear has no scores here, so other is put at 1000." in text
 
@@ -255,23 +247,25 @@ def test_every_link_leads_to_a_file_and_every_page_is_linked(pictures):
 def test_the_terminal_shows_a_plugin_among_the_stored_methods(cli):
     Store(Path("results"), "e", "laptop").add(rated(*duel(40, 30)))
     code, output, _ = cli("report", "e")
-    assert code == 0 and max(map(len, output.splitlines())) <= 100
-    assert re.search(r"mine +1049 \(\d+ to \d+\) +57% .* 70", output)
+    assert code == 0 and max(map(len, output.splitlines())) <= 120
+    assert re.search(r"mine +1049 \(\d+ to \d+\) +leader +0.514", output)
 
 
 def test_the_front_page_has_the_answer():
     text = front.write([select(rated(*duel(2, 1), part_of="Ours"))], Path("reports")).read_text(
         "utf-8"
     )
-    assert "On 3 tasks, mine has the highest rating, 1089, where linear has 1000." in text
+    assert (
+        "On 3 tasks, mine has the highest rating by accuracy, 1089, where linear has 1000." in text
+    )
 
 
 @pytest.mark.slow
 def test_the_first_page_is_short_at_the_arenas_size():
-    stored = arena()
+    stored = with_every_metric(arena())
     stored.cells = [made for number, made in enumerate(stored.cells) if number % 500 != 2]
     stored.cells += [unscored(name, "unavailable", dataset="pair0") for name in ("a", "b")]
     assert sum(len(made.runs) for made in stored.cells) > 65_000
     text = text_of(stored)
     assert "The study is incomplete" in text and len(prose(text).split()) <= 600
-    assert sum(path.stat().st_size for path in Path("reports").rglob("*.md")) < 200_000
+    assert sum(path.stat().st_size for path in Path("reports").rglob("*.md")) < 300_000

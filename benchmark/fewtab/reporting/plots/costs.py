@@ -7,6 +7,8 @@ from fewtab.reporting.plots import canvas
 
 #: For each panel's title, it has each method's label, seconds and standing.
 Panels = dict[str, list[tuple[str, float, float]]]
+#: With more points than this, a panel needs more room for their labels.
+FEW_POINTS = 14
 
 
 def plot(panels: Panels, axis: str) -> canvas.Plot:
@@ -15,7 +17,8 @@ def plot(panels: Panels, axis: str) -> canvas.Plot:
 
 def _draw(figure: Any, panels: Panels, axis: str) -> None:
     """The x-axis is the logarithm itself, as labels can be placed only on linear axes."""
-    grid, placed = canvas.panels(figure, len(panels), (4.6, 3.2), most=2), []
+    size = (4.6, 3.2) if max(map(len, panels.values())) <= FEW_POINTS else (5.4, 5.0)
+    grid, placed = canvas.panels(figure, len(panels), size, most=2), []
     for axes, (title, points) in zip(grid, panels.items(), strict=True):
         placed.append([(label, math.log10(seconds), y) for label, seconds, y in points])
         _, xs, ys = zip(*placed[-1], strict=True)

@@ -44,16 +44,16 @@ def page(found: Development) -> Iterator[Block]:
 def _place(part: Part, method: str) -> Iterator[str]:
     board, shown = part.board, part.shown
     means = [
-        f"{grids.mean(shown, measure, method).text} in {measure}"
+        f"{measure} {grids.mean(shown, measure, method).text}"
         for measure, found in shown.means.items()
         if method in found
     ]
-    said = [f"a mean of {listed(means)}"] if means else []
+    said = [f"the mean{'s' * (len(means) > 1)} {listed(means)}"] if means else []
     if (rating := shown.ratings.methods.get(method)) and not math.isnan(rating.elo):
         place = 1 + sum(other.elo > rating.elo for other in shown.ratings.methods.values())
         said.append(
-            f"a rating by {grids.rated_by(shown.metrics)} of "
-            f"{grids.rated(board, shown, method).text}, which is place {place} of "
+            f"the rating {grids.rated(board, shown, method).text} by "
+            f"{grids.rated_by(shown.metrics)}, which is place {place} of "
             f"{len(shown.ratings.methods)}"
         )
     if said:

@@ -131,7 +131,12 @@ def rows(board: Leaderboard, *rankings: Ranking | None) -> list[str]:
     """List the methods by their rating, then any that met no other, then the references."""
     given = [one for one in rankings if one]
     order = [name for one in given for name in one.ratings.methods]
-    order += [m for m in (*board.methods, *board.references) if any(m in x.seconds for x in given)]
+    order += [m for m in board.methods if any(m in one.seconds for one in given)]
+    tasks = [task for one in given for task in one.tasks if task.metric.needs == "probabilities"]
+    if tasks:  # Their rows say why they have no rating.
+        lacking = board.analysis.without_probabilities - {*board.tables[0].references}
+        order += [method for method in methods_on(board, tasks) if method in lacking]
+    order += [m for m in board.references if any(m in one.seconds for one in given)]
     return list(dict.fromkeys(order))
 
 

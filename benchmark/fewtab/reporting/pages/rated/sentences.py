@@ -17,7 +17,10 @@ from fewtab.statistics.ratings import FEWEST_FAMILIES
 from fewtab.utils.words import counted, listed
 
 MOST_NAMES = 4
-GAP = "A gap is a method's score minus the leader's on the same runs, with its 95% interval."
+GAP = (
+    "A gap is a method's score minus the leader's on the same runs (a point is 0.01), and brackets "
+    "hold 95% intervals."
+)
 HOW_RATED = [
     "Ratings come from the Bradley-Terry model, on the Elo scale. Two methods play one match in "
     "each repeat of a task, on the runs that both have, and the better mean wins it.",

@@ -19,6 +19,8 @@ def fragment(part: Part, label: str) -> str:
     )
 
     def entry(text: Text) -> table.Typeset:
+        if not any(map(str.isdigit, text.text)):
+            return table.Typeset(rf"\multicolumn{{2}}{{c}}{{{cell(text)}}}", 0)
         figure, space, rest = text.text.partition(" ")
         first, second = (cell(text._replace(text=one)) for one in (figure, rest))
         return table.Typeset(rf"{first} & {{\scriptsize{'~' * bool(space)}{second}}}", 0)
