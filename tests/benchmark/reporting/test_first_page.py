@@ -12,7 +12,6 @@ from markdown_it import MarkdownIt
 from fewtab.results.store import Store
 from tests.benchmark.reporting.arena import arena
 from tests.benchmark.reporting.pages import (
-    entries,
     every_page,
     linked,
     prose,

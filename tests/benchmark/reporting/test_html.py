@@ -66,6 +66,14 @@ def test_an_ordinary_experiment_is_rated_within_each_setting():
     assert ratings == [[1190.8, 1000], [1000, 809.2]]  # 400 log10(1.5 / 0.5)
 
 
+def test_the_page_has_the_markdown_reports_ratings_and_gaps(written):
+    details = (written.path.parent / "study-details/real-pairs.md").read_text("utf-8")
+    tables = [one["table"] for one in data_of(written.html)["rankings"]]
+    rows = [[cell[0] for cell in row["cells"]] for one in tables for row in one["rows"]]
+    assert ["SVM", *row(details, "SVM")] in rows
+    assert [c[2] for c in tables[0]["columns"][2:4]] == ["AUROC gap (points)", "RMSE gap (%)"]
+
+
 def test_a_view_has_a_page_of_its_own():
     written = write(two_settings(), Choice(["b"]))
     assert written.html == Path("reports/e/view/laptop.html")
@@ -204,8 +212,8 @@ def test_it_opens_with_the_markdown_reports_ranking_and_loads_nothing(opened, wr
     assert selection == "Real pairs, all settings, held-out"
     assert f"Real pairs: {answer}\n" in text
     ranking = page.table("ranking")
-    rating, _, *others = row(text, "SVM")
-    assert ranking["SVM"] == [rating, *others]
+    details = (written.path.parent / "study-details/real-pairs.md").read_text("utf-8")
+    assert ranking["SVM"] == row(details, "SVM")
     names = [name.partition(" (")[0] for name in ranking][:-2]
     assert page.texts("#intervals .ytick") == page.texts("#costs .annotation") == names
     plotted = page.run("return document.getElementById('intervals').data[0].x")
@@ -317,7 +325,7 @@ def test_hiding_methods_leaves_each_task_its_best(opened, written):
 @pytest.mark.slow
 def test_the_first_click_on_a_column_puts_the_best_first(opened, written):
     page = opened(written.html, address="#setting=5-shot&type=regression&tasks=all")
-    highest_first = {"Rating (95% interval)": True, "Win rate": True, "Mean rank": False}
+    highest_first = {"Rating by RMSE": True, "Win rate": True, "Mean rank": False}
     columns = {"ranking": highest_first | {"Relative RMSE ↓": False, "Seconds": False}}
     columns |= {"tasks": {"SVM": False}, "task-scores": {"RMSE (95% interval)": False}}
     for table, titles in columns.items():
@@ -405,7 +413,7 @@ def test_names_stay_text(opened):
     assert [page.browser.title] == page.texts("h1") == [stored.description.title]
     for selector in ("#ranking tbody th", "#tasks button", ".ytick", ".annotation", "#notes li"):
         assert {*NAMES} <= {*page.texts(selector)}, selector
-    assert page.texts("#intervals .xtitle") == [f"Rating ({NAMES[0]} = 1000)"]
+    assert page.texts("#intervals .xtitle") == [f"Rating by accuracy({NAMES[0]} = 1000)"]
     page.run(
         "Plotly.Fx.hover('intervals', [0, 1, 2, 3].map(i => ({curveNumber: 0, pointNumber: i})))"
     )

@@ -38,7 +38,8 @@ def page(found: Development) -> Iterator[Block]:
             yield from _each_task(part, method)
     yield Text(sentences.legend(every[0].board, made))
     if places := [text for method in own for part in every for text in _place(part, method)]:
-        yield from (Title("In short", 2), *map(Text, places))
+        yield Title("In short", 2)
+        yield from map(Text, places)
 
 
 def _place(part: Part, method: str) -> Iterator[str]:

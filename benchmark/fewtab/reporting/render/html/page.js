@@ -129,14 +129,14 @@ function showPlots() {
   const timed = points.filter((point) => point.seconds !== null);
   const marker = { size: 8, color: BLUE };
   const costs = { mode: "markers", x: timed.map((point) => point.seconds), y: timed.map((point) => point.rating), marker };
-  const [margin, height] = [{ l: 75, r: 10, t: 10, b: 45 }, Math.max(380, 70 + 28 * points.length)];
+  const [margin, height] = [{ l: 60, r: 10, t: 10, b: 45 }, Math.max(380, 70 + 28 * points.length)];
   const x = scale(costs.x.map(Math.log10), byId("costs").clientWidth - margin.l - margin.r);
   const y = scale(costs.y, height - margin.t - margin.b);
   plot("costs", [{ ...costs, hovertext: timed.map(hover), hoverinfo: "text" }], {
     height,
     margin,
     xaxis: { title: { text: "Seconds a run" }, type: "log", range: x.range, nticks: 6, tickformat: "~r", automargin: false },
-    yaxis: { title, range: y.range, tickformat: "d", automargin: false },
+    yaxis: { title: { text: plain(ranking.axis) }, range: y.range, tickformat: "d", automargin: false },
     annotations: labels(timed, x, y),
   });
 }
