@@ -109,7 +109,7 @@ function showPlots() {
   byId("plots").hidden = !points.length;
   if (!points.length || !window.Plotly) return;
   const hover = (point) => `${plain(point.label)}: ${point.rating}${point.seconds === null ? "" : `, ${point.seconds} s`}`;
-  const title = { text: `Rating (${plain(shortened(board.anchor))} = 1000)` };
+  const title = { text: `${plain(ranking.axis)}<br>(${plain(shortened(board.anchor))} = 1000)` };
   const reach = (end) => points.map((point) => (point[end] === null ? null : Math.abs(point[end] - point.rating)));
   const intervals = {
     mode: "markers",
@@ -136,7 +136,7 @@ function showPlots() {
     height,
     margin,
     xaxis: { title: { text: "Seconds a run" }, type: "log", range: x.range, nticks: 6, tickformat: "~r", automargin: false },
-    yaxis: { title, range: y.range, tickformat: "d", automargin: false },
+    yaxis: { title: { text: plain(ranking.axis) }, range: y.range, tickformat: "d", automargin: false },
     annotations: labels(timed, x, y),
   });
 }
