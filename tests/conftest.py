@@ -119,3 +119,32 @@ def tiny_weights(tiny_files, monkeypatch):
     for kind in (orca.ORCA, tabicl.TabICL, tabpfn.TabPFN, transtab.TransTab, xtab.XTab):
         tiny = tuple(Weights(str(tiny_files / weights.file), "") for weights in kind.weights)
         monkeypatch.setattr(kind, "weights", tiny)
+
+
+SMALL_ARENA = """
+    title = "A small arena"
+    part_of = "Tests"
+    rated_against = "linear"
+    datasets = ["iris", "wine", "synthetic"]
+    design_datasets = ["wine", "synthetic"]
+    methods = ["linear", "knn"]
+    references = ["constant"]
+    settings = [{ protocol = { kind = "fewshot", shots = 5 } }]
+    profiles.laptop = { seeds = 1, subsets = 2 }
+"""
+
+
+@pytest.fixture
+def small_arena(monkeypatch, tmp_path, inline):
+    """A small experiment stands in for the arena. This is the store that comes with fewtab."""
+    from fewtab.config.options import Request
+    from fewtab.execution import runner
+    from fewtab.results.store import Store
+
+    helpers.write("built-in/arena.toml", SMALL_ARENA)
+    monkeypatch.setattr("fewtab.config.experiment.BUILT_IN", tmp_path / "built-in")
+    monkeypatch.setattr("fewtab.results.local.OURS", (ours := tmp_path / "ours",))
+    monkeypatch.setattr("fewtab.reporting.plots.canvas.save", lambda *_, **__: None)
+    for rows in ("test", "validation"):
+        runner.run(Request("arena", score_on=rows, results=ours))
+    return Store(ours, "arena", "laptop")

@@ -1,6 +1,7 @@
 """The committed results open, and the committed reports are what they give."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from fewtab.results.store import stores
 
 ROOT = Path(__file__).parents[1]
 #: Git ignores the results of these.
-NOT_FRESH = ("demo", "nightly")
+NOT_FRESH = ("demo", "nightly", "arena-local")
 STORES = [store for store in stores(ROOT / "results") if store.experiment not in NOT_FRESH]
 LAPTOP = [store for store in STORES if store.profile == "laptop"]
 STUDY = [store for store in STORES if store.profile == "study"]
@@ -24,6 +25,14 @@ STUDY = [store for store in STORES if store.profile == "study"]
 def outdated(store):
     """These are the datasets that its report names as out of date."""
     return store.manifest().description.outdated_datasets
+
+
+def planned_cells(store, request):
+    """Plan the cells on test rows, and those on validation rows where the store has any."""
+    headings = store.manifest().settings.values()
+    rows = {heading.protocol.get("score_on", "test") for heading in headings}
+    plans = (runner.prepare(replace(request, score_on=one), offline=True).plan for one in rows)
+    return {cell.cell.address: cell for plan in plans for cell in plan.cells}
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +48,7 @@ def test_every_committed_score_is_reused(store, real_data, shared_cache, monkeyp
     installed = sources.version
     monkeypatch.setattr(sources, "version", lambda name: installed(name).partition("+")[0])
     request = Request(store.experiment, profile=store.profile, device="cpu", results=store.root)
-    planned = {cell.cell.address: cell for cell in runner.prepare(request, offline=True).plan.cells}
+    planned = planned_cells(store, request)
     scored = [cell for cell in store.read().cells if cell.scored and cell.address in planned]
     assert scored
     todo = {cell.address: {run.id for run in planned[cell.address].todo} for cell in scored}
@@ -54,7 +63,7 @@ def test_every_study_cell_is_fresh(store, real_data, shared_cache, monkeypatch):
     """On the device and under the libraries that made it, as a GPU's machine has its own."""
     monkeypatch.setenv("FEWTAB_CACHE", str(shared_cache))
     request = Request(store.experiment, profile="study", device="cpu", results=store.root)
-    planned = {cell.cell.address: cell for cell in runner.prepare(request, offline=True).plan.cells}
+    planned = planned_cells(store, request)
     scored = [cell for cell in store.read().cells if cell.scored]
     assert scored
     for stored in scored:
@@ -79,7 +88,7 @@ def test_every_study_cell_is_fresh(store, real_data, shared_cache, monkeypatch):
 
 
 def committed_reports(pattern):
-    """Git ignores the reports of two experiments, and what `fewtab compare` writes."""
+    """Git ignores the reports of some experiments, and what `fewtab compare` writes."""
     paths = (path.relative_to(ROOT) for path in (ROOT / "reports").glob(pattern))
     return [
         path for path in paths if path.parts[1] not in NOT_FRESH and "-compare" not in path.stem
@@ -92,9 +101,8 @@ def test_every_committed_report_is_rebuilt_byte_for_byte(cli, monkeypatch):
     assert cli("report", "--results", str(ROOT / "results"))[0] == 0
     committed = committed_reports("**/*.md")
     assert Path("reports/nightly.md") in committed
-    assert set(committed) == set(Path("reports").rglob("*.md")) - set(
-        Path().glob("reports/demo/**/*")
-    )
+    written = {path for path in Path("reports").rglob("*.md") if path.parts[1] not in NOT_FRESH}
+    assert set(committed) == written
     assert [path for path in committed if path.read_bytes() != (ROOT / path).read_bytes()] == []
 
 

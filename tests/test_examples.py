@@ -14,9 +14,10 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 NEAREST = f"{EXAMPLES}/nearest_mean.py:NearestMean"
 TRANSFER = f"{EXAMPLES}/token_transfer.py:TokenTransfer"
 STACKED = f"{EXAMPLES}/stacked_transfer.py:Stacked"
+WARM = f"{EXAMPLES}/warm_ridge.py:WarmRidge"
 
 
-@pytest.mark.parametrize("method", [NEAREST, TRANSFER, STACKED])
+@pytest.mark.parametrize("method", [NEAREST, TRANSFER, STACKED, WARM])
 def test_it_passes_the_checks(method):
     assert {finding.state for finding in check(method)} == {"ok", "skipped"}
 
@@ -33,6 +34,11 @@ def test_the_transfer_method_knows_the_task_before_any_shot(inline):
 def test_the_stacked_method_gains_from_the_upstream_rows(inline):
     found = scores(run(STACKED, "linear", datasets=["synthetic"], subsets=4))
     assert found["Stacked"].mean() > found["linear"].mean() + 0.05
+
+
+def test_the_tutorials_method_learns_from_its_pretraining_alone(inline):
+    found = scores(run(f"{WARM}[penalty=1e9]", datasets=["synthetic"]))
+    assert found.min() > 0.4  # chance is 0.25
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ import pytest
 from fewtab.datasets.catalogue import files
 from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.datasets.download import hosts
-from fewtab.results import selection
+from fewtab.results import locating, selection
 from fewtab.results.store import Store
 from fewtab.statistics.comparability import can_pair
 from tests.benchmark.datasets.stand_in import BUSY, CUT, DROP, StandIn, rate_limit
@@ -71,7 +71,7 @@ def run_and_pair(cli, experiment):
     assert code == 0, errors
     committed = selection.shown(Store(RESULTS, experiment, "study").read())
     linear = {cell.address[:2]: cell for cell in committed.cells if cell.method == "linear"}
-    stored = Store(Path("results"), experiment, "study").read()
+    (stored,) = locating.find(Path("results"), experiment, "study")
     mine = [cell for cell in stored.cells if cell.method == "Mine" and cell.scored]
     for cell in mine:
         theirs = linear[cell.address[:2]]

@@ -16,6 +16,8 @@ from fewtab.utils.hashing import digest
 RESULTS = Path(__file__).parents[1] / "results"
 #: On a repeat's mean accuracy or R². Training a network magnifies another processor's rounding.
 TOLERANCE, NETWORK_TOLERANCE = 0.002, 0.05
+#: The arena has hundreds of cells for each method, and this many of them are run again.
+ARENA_SAMPLE = 2
 
 
 def submitted(store):
@@ -28,15 +30,24 @@ def submitted(store):
     return sorted({cell.method for cell in results.cells if cell.scored} - known)
 
 
-def faults(store, method, monkeypatch):
-    if specs.parse(method).base not in registry.installed():
+def faults(store, method, monkeypatch, sample=None):
+    """Check one method, or with None all that the experiment lists.
+
+    With `sample`, only that many cells of each method are run again.
+    """
+    if method and specs.parse(method).base not in registry.installed():
         return ["it has no entry point"]
-    stored = {c.address: c for c in selection.latest(store.read()).cells if c.method == method}
-    request = Request(store.experiment, (), (method,), profile=store.profile, device="cpu")
+    results, named = selection.latest(store.read()), (method,) if method else ()
+    stored = {cell.address: cell for cell in results.cells}
+    request = Request(store.experiment, (), named, profile=store.profile, device="cpu")
     plan, found, repeats, cells = runner.plan(request, offline=True), [], {}, []
+    # A listed method may have no score at all, as where its weights could not be had.
+    checked = named or {cell.method for cell in results.cells if cell.scored and not cell.reference}
     for planned in plan.cells:
         address, old = planned.cell.address, stored.get(planned.cell.address)
-        if planned.cell.method != method or not planned.todo:  # as where CI lacks the dataset
+        if planned.cell.method not in checked or not planned.todo:  # as where CI lacks the dataset
+            continue
+        if planned.cell.dataset in results.description.outdated_datasets:
             continue
         if old is None or {run.id for run in old.runs} != {run.id for run in planned.runs}:
             found.append(f"{address} lacks runs")
@@ -50,6 +61,10 @@ def faults(store, method, monkeypatch):
             repeats[address] = min(old.repeats, key=lambda repeat: digest(scores, repeat))
             runs = [run for run in planned.runs if run.id.repeat == repeats[address]]
             cells.append(replace(planned, runs=runs))
+    if sample:  # the scores choose these too
+        cells.sort(key=lambda one: digest([run.scores for run in stored[one.cell.address].runs]))
+        by_method = ([one for one in cells if one.cell.method == name] for name in sorted(checked))
+        cells = [one for part in by_method for one in part[:sample]]
     with monkeypatch.context() as patch:
         patch.setattr(runner, "plan", lambda *_: replace(plan, cells=cells))
         again = runner.run(replace(request, fresh=True, results=Path("again"))).asked
@@ -71,7 +86,7 @@ def mean(cell, repeat):
     [
         pytest.param(store, method, id=f"{store.experiment}-{store.profile}-{method}")
         for store in stores(RESULTS)
-        if store.experiment not in ("demo", "nightly")
+        if store.experiment not in ("demo", "nightly", "arena-local")
         for method in submitted(store)
     ],
 )
@@ -79,6 +94,21 @@ def test_submitted_results_are_fresh_whole_and_reproducible(store, method, reque
     if store.experiment != "tutorial":
         request.getfixturevalue("real_data")
     assert faults(store, method, monkeypatch) == []
+
+
+@pytest.mark.slow
+def test_every_row_of_the_arena_is_fresh_whole_and_reproducible(real_data, inline, monkeypatch):
+    assert faults(Store(RESULTS, "arena", "laptop"), None, monkeypatch, ARENA_SAMPLE) == []
+
+
+def test_a_sample_of_the_listed_methods_finds_edited_scores(inline, small_arena, monkeypatch):
+    assert faults(small_arena, None, monkeypatch, sample=1) == []
+    results = small_arena.read()
+    for run in (run for cell in results.cells if cell.method == "knn" for run in cell.runs):
+        run.scores["accuracy"] += 0.01
+    (edited := Store(Path("edited"), "arena", "laptop")).add(results)
+    (fault,) = faults(edited, None, monkeypatch, sample=1)
+    assert "'knn') scores" in fault
 
 
 def test_the_check_finds_edited_scores_missing_runs_and_other_code(inline, monkeypatch):

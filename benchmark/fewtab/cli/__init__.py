@@ -21,8 +21,10 @@ from fewtab.cli import (
     listing,
     merge,
     nightly,
+    remove,
     report,
     run,
+    tune,
 )
 from fewtab.cli.repeated_options import Command
 from fewtab.utils.errors import InputError
@@ -55,9 +57,11 @@ def _common(
 
 
 app.command(cls=Command)(run.run)
+app.command(cls=Command)(tune.tune)
 app.command(cls=Command)(report.report)
 app.command(cls=Command)(export.export)
 app.command(cls=Command)(merge.merge)
+app.command(cls=Command)(remove.remove)
 app.command(cls=Command)(check.check)
 app.command(cls=Command)(init.init)
 app.command(cls=compare.Compare)(compare.compare)

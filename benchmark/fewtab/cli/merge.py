@@ -25,8 +25,11 @@ def merge(
         if not stores(folder):
             raise InputError(f"{folder} holds no results. Name a folder that --results was given.")
     # A damaged file on either side shows before anything is written.
-    others = [(folder, found) for folder in folders for found in locating.find(folder, None, None)]
-    locating.find(results, None, None, needed=False)
+    others = [
+        (store.root, found) for f in folders for store in stores(f) if (found := store.read())
+    ]
+    for store in stores(results):
+        store.read()
 
     merged = {}
     for folder, other in others:

@@ -19,7 +19,7 @@ def report(
     ] = None,
     dataset: Annotated[
         list[str] | None,
-        Option("--dataset", "-d", help="Repeatable: only these datasets, in this order."),
+        Option("--dataset", "-d", help="Repeatable: only these datasets or groups, in order."),
     ] = None,
     against: Annotated[
         str | None, Option(metavar="METHOD", help="Test the other methods against this one.")
@@ -40,10 +40,9 @@ def report(
     With -m, -d, --against or --label it writes a view, with tests and ranks of its own, to
     EXPERIMENT/view/. The results, the full report and the front page stay as they are.
     """
-    from fewtab.analysis.selection import select
     from fewtab.cli import printing
+    from fewtab.cli.rewriting import write_front_page
     from fewtab.config.experiment import name_of
-    from fewtab.reporting.pages import front
     from fewtab.results import locating
     from fewtab.results.narrowing import Choice, parse_label
     from fewtab.tracking import trends
@@ -51,12 +50,10 @@ def report(
     choice = Choice(method or (), dataset or (), against, [*map(parse_label, label or ())])
     tracked = [] if choice else [path.parent for path in sorted(results.glob("*/history.jsonl"))]
     tracked = [path for path in tracked if experiment is None or path.name == name_of(experiment)]
-    found = locating.find(results, experiment, profile, needed=not tracked)
+    found = locating.find(results, experiment, profile, needed=not tracked, both=not choice)
     show = experiment is not None
     printing.write_reports(found, reports, metric or (), choice, show, html)
-    if not (experiment or profile or choice) and (
-        path := front.write([*map(select, found)], reports)
-    ):
-        print(f"Front page: {path}")
+    if not (experiment or profile or choice):
+        write_front_page(found, reports)
     for folder in tracked:
         print(f"Report: {trends.write(folder, reports)}")

@@ -15,7 +15,8 @@ from fewtab.config.safeguards import Safeguards
 @dataclass(frozen=True)
 class Request:
     experiment: str
-    #: Dataset names, or the sources of users' own tables. Planning replaces each source by a name.
+    #: Names of datasets or groups, or the sources of users' own tables. Planning replaces each
+    #: source by a name, and moves the groups to `group_members`.
     datasets: tuple[Any, ...] = ()
     methods: tuple[str, ...] = ()
     #: Metrics to compute and show besides the settings' own. The report leads with the first.
@@ -62,6 +63,8 @@ class Request:
     settings: tuple[str, ...] = ()
     #: `I/N` runs only part I of the N into which the command is divided.
     shard: str | None = None
+    #: Planning fills this in. These run as the experiment lists them, and not as named datasets do.
+    group_members: tuple[str, ...] = ()
 
     @property
     def safeguards(self) -> Safeguards:

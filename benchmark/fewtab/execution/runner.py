@@ -22,6 +22,7 @@ from fewtab.planning import pairing, resume
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.plan import Plan, plan
 from fewtab.plugins import inputs, notebooks
+from fewtab.results import local
 from fewtab.results.merging import contradict
 from fewtab.results.rescoring import with_loaded_metrics
 from fewtab.results.schema import Results
@@ -46,6 +47,8 @@ class Prepared(NamedTuple):
     devices: Devices
     #: For each user's metric that raised, the traceback.
     errors: dict[str, str]
+    #: The read-only results that a user's own runs in the arena are rated against.
+    baselines: Results | None
 
 
 def prepare(request: Request, offline: bool = False) -> Prepared:
@@ -59,9 +62,9 @@ def prepare(request: Request, offline: bool = False) -> Prepared:
     if request.pdb:
         _refuse_outdated_imports(planned)
     store = Store(request.results, planned.manifest.experiment, request.profile)
-    prepared = Prepared(planned, store, devices, {})
+    prepared = Prepared(planned, store, devices, {}, local.baselines(planned.manifest, store.root))
     stored = store.read()  # read now, so that a damaged file is reported before any work
-    cells = stored.cells if stored else []
+    cells = local.on_top_of(prepared.baselines, stored or planned.results([])).cells
     resume.note_changed_inputs(planned.cells, cells)
     if not request.fresh:
         resume.resume(planned.cells, cells, store, prepared.errors, request)
@@ -90,7 +93,7 @@ def run(request: Request) -> Outcome:
 
 def _run(request: Request) -> Outcome:
     prepared = prepare(request)
-    planned, store, _, errors = prepared
+    planned, store, _, errors, baselines = prepared
     for reason in planned.missing:
         log.warning("%s", reason)
     if request.revalidate:
@@ -113,6 +116,7 @@ def _run(request: Request) -> Outcome:
             _compute(prepared, request, Recorder(errors), save)
         finally:
             results = save()
+    results = local.on_top_of(baselines, results)
     _log_unsettled(unfinished)
     if not request.fresh:
         _log_new_versions(unfinished, results)
@@ -139,7 +143,8 @@ def _revalidate(prepared: Prepared, request: Request) -> Outcome:
         _compute(prepared._replace(plan=sampled), request, recorder, lambda: None)
     cells, disagreed = revalidation.agreeing(samples)
     asked = planned.results(cells)
-    return Outcome(store.add(asked) if cells else stored, asked, disagreed, planned.metrics)
+    results = local.on_top_of(prepared.baselines, store.add(asked) if cells else stored)
+    return Outcome(results, asked, disagreed, planned.metrics)
 
 
 def _compute(

@@ -10,9 +10,9 @@ from fewtab.config.scope import Scope
 from fewtab.datasets.loading import Loader
 from fewtab.planning.cells import PlannedCell
 from fewtab.planning.metrics import PlannedMetrics
-from fewtab.planning.settings import ResolvedSetting
+from fewtab.planning.settings import ON_VALIDATION, ResolvedSetting
 from fewtab.plugins import specs
-from fewtab.results import locating
+from fewtab.results import local, locating
 from fewtab.results.rescoring import stored_metrics
 from fewtab.results.schema import Heading, Manifest
 
@@ -22,12 +22,13 @@ log = logging.getLogger(__name__)
 def manifest_of(
     experiment: Experiment,
     request: Request,
-    settings: list[ResolvedSetting],
+    listed: list[ResolvedSetting],
+    requested: list[ResolvedSetting],
     metrics: PlannedMetrics,
     cells: list[PlannedCell],
     loader: Loader,
 ) -> Manifest:
-    headings = {setting.name: _heading(experiment, setting, metrics) for setting in settings}
+    headings = {one.name: _heading(experiment, one, metrics) for one in (*listed, *requested)}
     names = [name for heading in headings.values() for name in heading.datasets]
     names += [planned.cell.dataset for planned in cells]
     latest_splits: dict[str, dict[str, str]] = {}
@@ -49,15 +50,38 @@ def manifest_of(
         latest_splits=latest_splits,
         metrics=stored_metrics(metrics.by_key),
     )
-    manifest.experiment = locating.name_for(manifest, request.experiment, request.results)
+    reference, as_listed = request.experiment, _is_as_listed(experiment, request, listed, requested)
+    if local.belongs_apart(manifest, request.results, as_listed):
+        reference = name = local.LOCAL
+        log.info("These runs are stored apart from fewtab's own, in %s.", request.results / name)
+    manifest.experiment = locating.name_for(manifest, reference, request.results)
     if manifest.experiment != name:
         log.info("Another experiment is named %s. This one is %s.", name, manifest.experiment)
     return manifest
 
 
+def _is_as_listed(
+    experiment: Experiment,
+    request: Request,
+    listed: list[ResolvedSetting],
+    requested: list[ResolvedSetting],
+) -> bool:
+    """Say whether a request has only methods, datasets and settings that the experiment lists."""
+    texts = {text for one in listed for text in (*one.listed.methods, *experiment.references)}
+    methods = [*map(specs.parse, texts)]
+    return (
+        all(specs.parse(text) in methods for text in request.methods)
+        and {*request.datasets} <= {name for one in listed for name in one.listed.datasets}
+        and {one.name.removesuffix(ON_VALIDATION) for one in requested} <= {o.name for o in listed}
+        and not (request.metrics or request.base_seed or request.match)
+    )
+
+
 def _heading(experiment: Experiment, setting: ResolvedSetting, metrics: PlannedMetrics) -> Heading:
-    listed = setting.listed
-    with_samples = [(name, experiment.stand_ins.get(name)) for name in listed.datasets]
+    listed, names = setting.listed, setting.listed.datasets
+    if setting.resolved.on_validation and experiment.design_datasets:  # no held-out task is due
+        names = tuple(name for name in names if name in experiment.design_datasets)
+    with_samples = [(name, experiment.stand_ins.get(name)) for name in names]
     return Heading(
         protocol=setting.resolved.parameters,
         support_sets=setting.protocol.support_sets,

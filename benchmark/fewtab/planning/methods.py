@@ -115,7 +115,7 @@ def _resolve(
     limits = experiment.profile(profile).counts
     counts = limits.get(typed.name) or limits.get(typed.base) or Counts()
     counts = counts.model_copy(update={"skip": ()}) if named else counts
-    space = _space(typed, experiment, profile)
+    space = space_of(typed, experiment, profile)
     try:
         loaded = registry.available(spec)
     except Unavailable as error:
@@ -127,8 +127,8 @@ def _resolve(
         for value in values if isinstance(values, list) else (values["low"], values["high"]):
             registry.build(loaded.definition, spec.with_parameters({name: value}))
     published = registry.build(loaded.definition, _completed(typed, experiment, "paper", folder))
-    paper = published.model_dump() | _space(typed, experiment, "paper")
-    untuned = {} if experiment.profile(profile).tune else _space(typed, experiment, "paper")
+    paper = published.model_dump() | space_of(typed, experiment, "paper")
+    untuned = {} if experiment.profile(profile).tune else space_of(typed, experiment, "paper")
     departures = tuple(
         without_paths(f"{name} {_worded(value)}, not {_worded(paper.get(name))}")
         for name, value in (loaded.method.model_dump() | space).items()
@@ -155,7 +155,7 @@ def _completed(typed: Spec, experiment: Experiment, profile: ProfileName, folder
     return Spec(loading.anchored(typed.target, folder), parameters | typed.parameters)
 
 
-def _space(typed: Spec, experiment: Experiment, profile: ProfileName) -> dict[str, Any]:
+def space_of(typed: Spec, experiment: Experiment, profile: ProfileName) -> dict[str, Any]:
     """Return a method's search space, without the parameters that its spec sets."""
     space: dict[str, Any] = {}
     for layer in (experiment.spaces, experiment.profile(profile).spaces):

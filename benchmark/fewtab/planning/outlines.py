@@ -86,6 +86,7 @@ class Outliner:
         )
         seedless = few_shot and loaded.method.deterministic
         with_sample = dataset in (*experiment.stand_ins, *experiment.stand_ins.values())
+        by_list = bool(request.group_members) or not request.datasets
         return Outline(
             address,
             group,
@@ -96,7 +97,7 @@ class Outliner:
             run,
             self._cost("pretrain", setting, dataset, loaded, None, True)[0] if transfers else 0,
             run * workloads.candidates(tuning) if tuning and searches else 0,
-            doubtful or bool(loaded.method.weights) or (with_sample and not request.datasets),
+            doubtful or bool(loaded.method.weights) or (with_sample and by_list),
         )
 
     def _cost(

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from fewtab.config import experiment as experiments
+from fewtab.config import groups
 from fewtab.config.experiment import Experiment
 from fewtab.config.options import Request
 from fewtab.core.method import Device
 from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.datasets.loading import Loader
 from fewtab.evaluation.metrics import Metric
-from fewtab.planning import methods, metrics, refusals, shards
+from fewtab.planning import grouping, methods, metrics, refusals, shards
 from fewtab.planning.cells import CellPlanner, PlannedCell
 from fewtab.planning.manifest import manifest_of
 from fewtab.planning.memory import refuse_what_cannot_fit
@@ -54,9 +55,12 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
     pairs = [name for name, entry in catalogue().items() if entry.is_pair]
     experiment, home = experiments.read(path).with_skips_listed(pairs), path.parent
     loader = Loader(offline)
-    request = replace(request, methods=specs.expand(request.methods))
+    named_groups = [source for source in request.datasets if groups.is_group(source)]
+    sources = tuple(source for source in request.datasets if not groups.is_group(source))
+    request = replace(request, datasets=sources, methods=specs.expand(request.methods))
     request, files = user_tables(experiment, request, home, loader)
     listed = listed_settings(experiment, request.profile, path, loader)
+    request = grouping.with_members(request, named_groups, experiment, listed, pairs)
     settings = requested_settings(listed, request)
     planner = CellPlanner(
         experiment, request, metrics.resolve(experiment, request.metrics, home), device
@@ -89,7 +93,7 @@ def plan(request: Request, device: Device = "cpu", offline: bool = False) -> Pla
         refuse_what_cannot_fit(planned)
 
     # Claims and figures name the file's own settings, even where the request runs changed ones.
-    manifest = manifest_of(experiment, request, listed + settings, planner.metrics, cells, loader)
+    manifest = manifest_of(experiment, request, listed, settings, planner.metrics, cells, loader)
     manifest.files = files
     asked = [planner.metrics.by_key[key] for key in planner.metrics.requested]
     for metric in asked:
@@ -126,7 +130,7 @@ def _outlines(planner: CellPlanner, tables: refusals.Tables) -> Iterator[Outline
         names = dataset_names(experiment, setting, request)
         names += [experiment.stand_ins[name] for name in names if name in experiment.stand_ins]
         for name in dict.fromkeys(names):
-            if request.datasets or repeats.get(name, 1):
+            if name in request.datasets or repeats.get(name, 1):
                 for method in _methods_on(name, setting, its_methods, planner):
                     yield outliner.outline(setting, name, method)
 

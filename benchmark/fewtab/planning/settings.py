@@ -15,6 +15,8 @@ from fewtab.protocols.base import Protocol
 from fewtab.protocols.registry import ResolvedProtocol
 from fewtab.utils.errors import InputError, unknown
 
+ON_VALIDATION = ", scored on validation rows"
+
 
 @dataclass(frozen=True)
 class ResolvedSetting:
@@ -147,7 +149,7 @@ def _with_upstream(setting: ResolvedSetting, upstream: str | None) -> ResolvedSe
 
 def _on_validation(setting: ResolvedSetting) -> ResolvedSetting:
     resolved = setting.resolved._replace(on_validation=True)
-    return replace(setting, name=f"{setting.name}, scored on validation rows", resolved=resolved)
+    return replace(setting, name=setting.name + ON_VALIDATION, resolved=resolved)
 
 
 def _with_overrides(setting: ResolvedSetting, request: Request) -> ResolvedSetting:

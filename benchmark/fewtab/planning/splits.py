@@ -90,10 +90,10 @@ def datasets_of(
         return PlannedDataset(name, splits, limit or 1, sample, warnings, table)
 
     def is_wanted(name: str) -> bool:
-        return bool(request.datasets or profile.dataset_repeats.get(name, 1))
+        return bool(name in request.datasets or profile.dataset_repeats.get(name, 1))
 
     for wanted in filter(is_wanted, names):
-        if request.datasets:
+        if wanted in request.datasets:
             loader.load(wanted)  # raises if a dataset that the user named is unavailable
         try:
             yield planned(wanted)
@@ -135,12 +135,13 @@ def dataset_names(experiment: Experiment, setting: ResolvedSetting, request: Req
     """List the datasets to run in a setting.
 
     A dataset that the user names runs in the settings that list it, or in all settings if none
-    does.
+    does. A member of a group runs only in the settings that list it.
     """
     listed = {name for one in experiment.settings for name in one.datasets or experiment.datasets}
     here = setting.listed.datasets
     named = [name for name in request.datasets if name in here or name not in listed]
-    return list(dict.fromkeys(named if request.datasets else here))
+    named += [name for name in here if name in request.group_members]
+    return list(dict.fromkeys(named if request.datasets or request.group_members else here))
 
 
 def _upstream(experiment: Experiment, name: str, loader: Loader) -> Dataset:

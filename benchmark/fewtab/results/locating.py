@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 from fewtab.config import experiment as experiments
+from fewtab.results import local
 from fewtab.results.merge_folders import is_another_experiment
 from fewtab.results.schema import INSTALLED, UNKNOWN_FILE, Manifest, Results
-from fewtab.results.store import stores
+from fewtab.results.store import Store, stores
 from fewtab.utils.errors import InputError, unknown
 from fewtab.utils.hashing import digest
 
@@ -54,21 +55,38 @@ def name_for_merged(other: Manifest, root: Path) -> str:
 
 
 def find(
-    root: Path, reference: str | None, profile: str | None, needed: bool = True
+    root: Path, reference: str | None, profile: str | None, needed: bool = True, both: bool = False
 ) -> list[Results]:
-    """Read the results that match an experiment and a profile, where None matches any.
+    """Read the results that are `matching`. Local runs in the arena come with their baselines.
+
+    Where the arena is named and a profile has local runs, it gives only those, unless `both`.
+    """
+    wanted = matching(root, reference, profile, needed)
+    if reference and not both:
+        profiles = {store.profile for store in wanted if store.experiment == local.LOCAL}
+        wanted = [s for s in wanted if s.experiment == local.LOCAL or s.profile not in profiles]
+    found = (results for store in wanted if (results := store.read()))
+    return [local.on_top_of(local.baselines(results, root), results) for results in found]
+
+
+def matching(
+    root: Path, reference: str | None, profile: str | None, needed: bool = True
+) -> list[Store]:
+    """Find the stores of an experiment and a profile, where None matches any.
 
     With `needed`, it raises `InputError` if nothing matches.
     """
     name, every = reference and stored_name(reference, root), stores(root)
-    wanted = [s for s in every if name in (None, s.experiment) and profile in (None, s.profile)]
+    is_shared = reference and (name, source_of(reference, root)) == (local.SHARED, INSTALLED)
+    names = {name, local.LOCAL} if is_shared else {name}
+    wanted = [s for s in every if names & {None, s.experiment} and profile in (None, s.profile)]
     known = {*experiments.names(), *(store.experiment for store in every)}
     if needed and name and name == reference and name not in known:
         raise unknown("experiment", name, known)
     if needed and not wanted:
         what = " ".join(filter(None, [profile, "results", name and f"of {name}"]))
         raise InputError(f"{root} holds no {what}. Run it first, or check --results and --profile.")
-    return [results for store in wanted if (results := store.read())]
+    return wanted
 
 
 def _conflicts(old: Manifest, new: Manifest) -> bool:

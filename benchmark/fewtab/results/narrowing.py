@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import NoReturn
 
+from fewtab.config import groups
 from fewtab.config.figures import Curve, Figure
 from fewtab.plugins import specs
 from fewtab.results.cell import Cell
@@ -40,7 +41,9 @@ def narrowed(shown: Results, choice: Choice) -> Results:
     """
     stored = [cell for cell in shown.cells if any(run.status != "unavailable" for run in cell.runs)]
     methods = [_method(text, shown, stored) for text in choice.methods]
-    datasets = [_dataset(text, shown, stored) for text in choice.datasets]
+    datasets = [
+        name for text in choice.datasets for name in _datasets(text, shown, stored, methods)
+    ]
     against = None if choice.against is None else _method(choice.against, shown, stored)
     if methods and against:
         methods.append(against)
@@ -123,6 +126,17 @@ def _from_source(spec: specs.Spec, stored: list[Cell]) -> str | None:
         return None
     rows = [f"{row!r} is from {', '.join(sorted(known))}" for row, known in sources.items()]
     raise InputError(f"Name the row that {spec.target} stands for: {'; '.join(rows)}.")
+
+
+def _datasets(text: str, shown: Results, stored: list[Cell], methods: list[str]) -> list[str]:
+    """Return one dataset, or those of a group on which any of the chosen methods has a score."""
+    if not groups.is_group(text):
+        return [_dataset(text, shown, stored)]
+    scored = {c.dataset for c in stored if c.scored and (not methods or c.method in methods)}
+    listed = dict.fromkeys(name for one in shown.settings.values() for name in one.datasets)
+    pairs = {cell.dataset for cell in stored if cell.upstream and "upstream" not in cell.protocol}
+    datasets = [name for name in listed if name in scored]
+    return groups.members(text, datasets, shown.description.design_datasets, pairs)
 
 
 def _dataset(text: str, shown: Results, stored: list[Cell]) -> str:

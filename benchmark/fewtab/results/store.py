@@ -4,7 +4,7 @@ import gzip
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import get_args
@@ -12,7 +12,7 @@ from typing import get_args
 from pydantic import BaseModel, ValidationError
 
 from fewtab.config.description import ProfileName
-from fewtab.results import merge_folders, migrations
+from fewtab.results import merge_folders, migrations, removing
 from fewtab.results.cell import Address, Cell
 from fewtab.results.merging import (
     add_cells,
@@ -77,7 +77,7 @@ class Store:
             manifest = merge_manifests(old.manifest, new.manifest) if old else new.manifest
             cells = add_cells(old.cells if old else [], new.cells, replace, fresh)
             cells = [without_moved_files(cell, self.root.resolve().parent) for cell in cells]
-            merged = _results(manifest, cells)
+            merged = in_order(manifest, cells)
             if merged != old:
                 self._write(merged, files)
             return merged
@@ -89,10 +89,30 @@ class Store:
             joined = merge_folders.join(
                 old, other.model_copy(update={"experiment": self.experiment})
             )
-            merged = _results(joined.results.manifest, joined.results.cells)
+            merged = in_order(joined.results.manifest, joined.results.cells)
             if merged != old:
                 self._write(merged, files)
             return joined._replace(results=merged)
+
+    def remove(self, methods: Sequence[str], backup: Path) -> Results | None:
+        """Move methods to the results folder `backup`, and return what was moved, if anything."""
+        with locked(self.folder):
+            old, files = self._read()
+            stored = old.cells if old else []
+            cells = [
+                cell for text in methods for cell in removing.cells_of(text, stored, self.root)
+            ]
+            if not (old and cells):
+                return None
+            kept, removed = removing.divided(old, cells)
+            Store(backup, self.experiment, self.profile).join(removed)
+            # The manifest keeps every setting until no file has a cell of it.
+            self._write(in_order(old.manifest, kept.cells), files)
+            if kept.cells:
+                self._write_manifest(kept.manifest)
+            else:
+                (self.folder / MANIFEST).unlink()
+            return removed
 
     def _read(self) -> tuple[Results | None, dict[Path, list[Cell]]]:
         old = self._format_1()
@@ -107,13 +127,16 @@ class Store:
         cells = [*(old.cells if old else ()), *(cell for part in files.values() for cell in part)]
         if lost := {cell.setting for cell in cells} - manifest.settings.keys():
             raise InputError(f"{self.folder / MANIFEST} lacks the setting {min(lost)}. Restore it.")
-        return _results(manifest, without_duplicates(cells)), files
+        return in_order(manifest, without_duplicates(cells)), files
+
+    def _write_manifest(self, manifest: Manifest) -> None:
+        text = manifest.model_dump_json(indent=1).encode() + b"\n"
+        if text != _content(self.folder / MANIFEST):
+            write_atomically(self.folder / MANIFEST, text)
 
     def _write(self, results: Results, before: dict[Path, list[Cell]]) -> None:
         """Write the files that changed, in an order that loses no score if it is interrupted."""
-        text = results.manifest.model_dump_json(indent=1).encode() + b"\n"
-        if text != _content(self.folder / MANIFEST):
-            write_atomically(self.folder / MANIFEST, text)
+        self._write_manifest(results.manifest)
         homes = {(c.address, c.key): path for path, cells in before.items() for c in cells}
         files: defaultdict[Path, list[Cell]] = defaultdict(list)
         for cell in results.cells:
@@ -173,7 +196,7 @@ def refuse_newer(path: Path | str, text: bytes, known: int) -> None:
         )
 
 
-def _results(manifest: Manifest, cells: list[Cell]) -> Results:
+def in_order(manifest: Manifest, cells: list[Cell]) -> Results:
     ordered = sorted(
         cells, key=lambda cell: (cell.setting, cell.dataset, cell.method, cell.created)
     )
