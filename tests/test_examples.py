@@ -37,8 +37,8 @@ def test_the_stacked_method_gains_from_the_upstream_rows(inline):
 
 
 def test_the_tutorials_method_learns_from_its_pretraining_alone(inline):
-    found = scores(run(f"{WARM}[penalty=1e9]", datasets=["synthetic"]))
-    assert found.min() > 0.4  # chance is 0.25
+    found = scores(run(f"{WARM}[penalty=1e9]", datasets=["digits"]))
+    assert found.min() > 0.4  # chance is 0.1
 
 
 @pytest.mark.slow

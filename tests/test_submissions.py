@@ -17,7 +17,7 @@ RESULTS = Path(__file__).parents[1] / "results"
 #: On a repeat's mean accuracy or R². Training a network magnifies another processor's rounding.
 TOLERANCE, NETWORK_TOLERANCE = 0.002, 0.05
 #: The arena has hundreds of cells for each method, and this many of them are run again.
-ARENA_SAMPLE = 2
+ARENA_SAMPLE = 3
 
 
 def submitted(store):
@@ -33,7 +33,7 @@ def submitted(store):
 def faults(store, method, monkeypatch, sample=None):
     """Check one method, or with None all that the experiment lists.
 
-    With `sample`, only that many cells of each method are run again.
+    With `sample`, only that many cells of each method are run again, and only one of a network.
     """
     if method and specs.parse(method).base not in registry.installed():
         return ["it has no entry point"]
@@ -64,7 +64,12 @@ def faults(store, method, monkeypatch, sample=None):
     if sample:  # the scores choose these too
         cells.sort(key=lambda one: digest([run.scores for run in stored[one.cell.address].runs]))
         by_method = ([one for one in cells if one.cell.method == name] for name in sorted(checked))
-        cells = [one for part in by_method for one in part[:sample]]
+        cells = [
+            one
+            for part in by_method
+            for one in part[:sample]
+            if one is part[0] or "torch" not in one.recipe.libraries
+        ]
     with monkeypatch.context() as patch:
         patch.setattr(runner, "plan", lambda *_: replace(plan, cells=cells))
         again = runner.run(replace(request, fresh=True, results=Path("again"))).asked

@@ -50,6 +50,8 @@ class Request:
     #: Pre-train separately for each seed, whatever the profile says.
     own_pretraining: bool = False
     results: Path = Path("results")
+    #: The folder holds only a search's trials, which are compared with no stored results.
+    searching: bool = False
     #: Fields of `OwnTable` that apply to each of the user's tables.
     reading: dict[str, Any] = field(default_factory=dict)
     upstream: Any = None

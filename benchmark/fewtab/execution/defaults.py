@@ -66,6 +66,7 @@ def search(request: Request, method: str) -> Found:
         score_on="validation",
         trials=None,
         results=request.results / FOLDER,
+        searching=True,
     )
     analysis = select(runner.run(request).asked)
     board = Leaderboard(analysis) if analysis.tables else None
@@ -118,7 +119,7 @@ def _refuse_held_out(experiment: Experiment, request: Request) -> None:
 def _candidates(method: str, experiment: Experiment, request: Request) -> list[Spec]:
     """Take a grid whole. With a range, or with `--trials`, draw that many points."""
     points = [*map(specs.parse, specs.expand([method]))]
-    values = defaultdict(list)
+    values: defaultdict[str, list[Any]] = defaultdict(list)
     for key, value in (pair for point in points for pair in point.parameters.items()):
         if repr(value) not in map(repr, values[key]):
             values[key].append(value)

@@ -70,7 +70,7 @@ def prepare(request: Request, offline: bool = False) -> Prepared:
         resume.resume(planned.cells, cells, store, prepared.errors, request)
         if not request.revalidate:
             resume.explain(planned.cells, cells)
-    if not request.revalidate:
+    if not (request.revalidate or request.searching):
         pairing.warn_of_unpaired(planned.cells, cells)
     return prepared
 

@@ -51,7 +51,7 @@ def manifest_of(
         metrics=stored_metrics(metrics.by_key),
     )
     reference, as_listed = request.experiment, _is_as_listed(experiment, request, listed, requested)
-    if local.belongs_apart(manifest, request.results, as_listed):
+    if not request.searching and local.belongs_apart(manifest, request.results, as_listed):
         reference = name = local.LOCAL
         log.info("These runs are stored apart from fewtab's own, in %s.", request.results / name)
     manifest.experiment = locating.name_for(manifest, reference, request.results)
