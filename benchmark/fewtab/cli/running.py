@@ -24,6 +24,7 @@ def carry_out(request: Request, reports: Path) -> None:
         )
     else:
         said = sorted({warning for cell in outcome.asked.cells for warning in cell.warnings})
-        print(updated_report(outcome.results, reports, outcome.metrics, said), end="")
+        text = updated_report(outcome.results, reports, outcome.metrics, said, outcome.asked)
+        print(text, end="")
     if outcome.failed:
         raise typer.Exit(1)

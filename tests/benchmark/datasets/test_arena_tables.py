@@ -1,18 +1,25 @@
 """The arena's tables and pairs, from the real files."""
 
+import gzip
+from urllib.parse import urlsplit
+
 import pytest
 
 from fewtab.config import experiment
+from fewtab.datasets.catalogue import files
 from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.datasets.catalogue.fingerprints import recorded
+from fewtab.datasets.catalogue.harmonised import RECIPES
 from fewtab.datasets.dataset import is_categorical, levels_of
 from fewtab.datasets.download.published import GITHUB
 from fewtab.datasets.loading import Loader
 from fewtab.protocols.fewshot import FewShot
+from fewtab.utils.errors import InputError
+from tests.benchmark.datasets.stand_in import StandIn
 
 ARENA = experiment.read(experiment.locate("arena"))
 PAIRS = [name for name, entry in catalogue().items() if entry.pair]
-TABLES = [*(name for name in ARENA.datasets if name not in PAIRS), "page_blocks"]
+TABLES = [*(name for name in ARENA.datasets if not catalogue()[name].is_pair), "page_blocks"]
 SHARED = dict(zip(PAIRS, [60, 10, 4, 7, 5, 8, 6, 9, 5, 6, 10, 6, 21, 5, 7, 6, 11, 27], strict=True))
 #: The populations differ: in age, by design, and in the firms that book each hotel.
 APART = {
@@ -81,3 +88,49 @@ def test_shared_columns_agree_in_range_and_levels(real_data, loader):
         assert not any("recoding" in w for w in (*dataset.warnings, *dataset.upstream.warnings))
     acs = loader.load("1995_income-to-acs_2012")
     assert (len(acs.y), acs.y.sum()) == (959, 231)
+
+
+def test_the_development_tasks_are_whole_families_that_share_no_table_with_the_others():
+    assert len(RECIPES) == 30 and set(RECIPES) <= set(ARENA.datasets)
+    used = {True: set(), False: set()}
+    for name, recipe in RECIPES.items():
+        used[name in ARENA.design_datasets] |= {recipe.family, *recipe.sources}
+    assert used[True] and not used[True] & used[False]
+
+
+@pytest.mark.slow
+def test_harmonised_columns_agree_in_range_and_levels(real_data, loader):
+    apart = {}
+    for name in RECIPES:
+        dataset = loader.load(name)
+        for table in (dataset, dataset.upstream):
+            assert table.key == recorded()[table.name]["order"], table.name
+        assert dataset.upstream.target == dataset.target, name
+        if columns := disagreeing(dataset, FewShot().split(dataset, 0).shared):
+            apart[name] = columns
+    assert apart == {}
+
+
+@pytest.mark.slow
+def test_harmonised_pairs_are_the_same_when_their_sources_are_downloaded(real_data, monkeypatch):
+    with StandIn() as github:
+        for source in (source for name in RECIPES for source in catalogue()[name].sources):
+            content = gzip.decompress(files.find(source)[0].read_bytes())
+            github.replies[urlsplit(source.url).path] = [(200, content)]
+        monkeypatch.delenv("FEWTAB_DATA")
+        monkeypatch.setenv("FEWTAB_GITHUB_SERVER", github.url)
+        for name in RECIPES:
+            dataset = Loader().load(name)
+            for table in (dataset, dataset.upstream):
+                assert table.key == recorded()[table.name]["order"], table.name
+        assert len(github.asked) == len(github.replies)
+
+
+def test_a_source_that_is_not_the_published_file_is_named(data_folder):
+    wages = "earnings,gender,age,region,education\n20,male,30,South,12\n"
+    (data_folder / "AER_CPSSW8.csv").write_text(wages)
+    (data_folder / "carData_SLID.csv").write_text("wages,sex\n10,Male\n")
+    with pytest.raises(InputError, match="carData_SLID"):
+        Loader(offline=True).load("canada_wage")
+    (data_folder / "carData_SLID.csv").write_text("wages,sex,age,education,language\n1,Male,2,3,a")
+    assert "differs" in Loader(offline=True).load("canada_wage").warnings[0]

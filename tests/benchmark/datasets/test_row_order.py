@@ -89,13 +89,20 @@ def test_a_copy_with_another_value_keeps_its_order_and_warns(recorded):
     assert "other values in size" in copy.warnings[0]
 
 
+def published_tables():
+    """These have a fingerprint, and are not made from other files as a harmonised pair is."""
+    return [e for e in catalogue().values() if e.name in fingerprints.recorded() and not e.is_pair]
+
+
 def test_every_table_with_a_fingerprint_has_a_stored_order():
-    assert {path.stem for path in row_order.FOLDER.iterdir()} == set(fingerprints.recorded())
+    assert {path.stem for path in row_order.FOLDER.iterdir()} == {
+        e.name for e in published_tables()
+    }
 
 
 @pytest.mark.slow
 def test_every_stored_order_restores_its_table(real_data):
-    for entry in map(catalogue().get, fingerprints.recorded()):
+    for entry in published_tables():
         raw = files.read(entry, files.find(entry))
         restored = conform(entry, raw.sample(frac=1, random_state=0))
         assert restored.key == fingerprints.recorded()[entry.name]["order"]
