@@ -108,7 +108,11 @@ def test_harmonised_columns_agree_in_range_and_levels(real_data, loader):
         assert dataset.upstream.target == dataset.target, name
         if columns := disagreeing(dataset, FewShot().split(dataset, 0).shared):
             apart[name] = columns
-    assert apart == {}
+    assert apart == {
+        "alcohol_share": ["children"],  # the British sample has only families of one or two
+        "diamonds_singapore": ["clarity"],  # that seller has only clear stones
+        "michigan_high_schools": ["log_enrolment", "benefits"],  # of another kind of school
+    }
 
 
 @pytest.mark.slow
