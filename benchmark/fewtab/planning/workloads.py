@@ -76,7 +76,8 @@ def support_rows(protocol: Mapping[str, Any]) -> int:
     """Return the rough size of a support set. Cells do not count classes, so it assumes two."""
     shots = protocol.get("shots")
     shots = shots if isinstance(shots, int) and shots > 0 else FewShot().shots
-    return shots if protocol.get("shots_per") == "table" else 2 * shots
+    in_all = protocol.get("shots_per") == "table" or protocol.get("draw") == "random"
+    return shots if in_all else 2 * shots
 
 
 def method_name(class_name: str, plugin: bool) -> str:
