@@ -44,8 +44,8 @@ def run(
         reports: The folder for the report, or None to write none. A `shard`, such as "2/8",
             writes none either.
         **options: The command's other options, with `_` for `-`. Those that can be repeated, such
-            as `metric`, `setting` and `shots`, take one value or a list. `upstream` may be a
-            DataFrame.
+            as `match`, `metric`, `setting` and `shots`, take one value or a list. `upstream` may
+            be a DataFrame.
 
     Returns:
         The runs that were asked for, with the columns of `export`. A run that fails is a row with
@@ -56,7 +56,7 @@ def run(
         RuntimeError: With `pdb=True`, once the debugger is left after a failure.
     """
     options = {key: value for key, value in options.items() if value is not None}
-    for key in ("categorical", "numeric", "drop", "keep", "metric", "setting", "shots"):
+    for key in ("categorical", "numeric", "drop", "keep", "match", "metric", "setting", "shots"):
         if key in options and not pd.api.types.is_list_like(options[key]):
             options[key] = [options[key]]
     one_dataset = isinstance(datasets, Source) or is_table(datasets)

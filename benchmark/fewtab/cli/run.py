@@ -8,8 +8,6 @@ from typer import Option
 from fewtab.cli import options
 from fewtab.config.limits import MAX_COUNT, MAX_REPEATS
 
-Task = Literal["classification", "regression"]
-
 
 def run(
     experiment: options.Experiment,
@@ -35,34 +33,18 @@ def run(
         Option(metavar="NAME", help="Repeatable: run only this setting of the experiment."),
     ] = None,
     target: Annotated[str | None, Option(help="The column to predict in your own table.")] = None,
-    task: Annotated[Task | None, Option(help="By default inferred from the target.")] = None,
+    task: options.Task = None,
     upstream: Annotated[str | None, Option(help="Another table to pre-train on.")] = None,
-    upstream_target: Annotated[
-        str | None, Option(help="The upstream table's target. By default, --target.")
-    ] = None,
-    upstream_task: Annotated[
-        Task | None, Option(help="Like --task, for the upstream target.")
-    ] = None,
-    same_target: Annotated[
-        bool,
-        Option("--same-target", help="Treat the two targets as the same, despite their names."),
-    ] = False,
-    categorical: Annotated[
-        list[str] | None, Option(help="Repeatable: a column to read as categories.")
-    ] = None,
-    numeric: Annotated[
-        list[str] | None, Option(help="Repeatable: a column to read as numbers.")
-    ] = None,
-    drop: Annotated[list[str] | None, Option(help="Repeatable: a column to leave out.")] = None,
-    decimal: Annotated[
-        str | None, Option(help="The decimal mark (. or ,), if it is ambiguous.")
-    ] = None,
-    date_order: Annotated[
-        str | None, Option(help="dmy, mdy or ymd, for dates such as 01/02/2024.")
-    ] = None,
-    sheet: Annotated[
-        str | None, Option(help="The sheet to read, if a workbook has several.")
-    ] = None,
+    upstream_target: options.UpstreamTarget = None,
+    upstream_task: options.UpstreamTask = None,
+    same_target: options.SameTarget = False,
+    match: options.Match = None,
+    categorical: options.Categorical = None,
+    numeric: options.Numeric = None,
+    drop: options.Drop = None,
+    decimal: options.Decimal = None,
+    date_order: options.DateOrder = None,
+    sheet: options.Sheet = None,
     metric: options.Metrics = None,
     profile: Annotated[
         options.Profile,
@@ -87,26 +69,13 @@ def run(
         Literal["test", "validation"],
         Option(help="validation leaves the test rows untouched, for developing a method."),
     ] = "test",
-    group: Annotated[
-        str | None,
-        Option(metavar="COLUMN|none", help="Keep rows with the same value on one side of a split."),
-    ] = None,
+    group: options.Group = None,
     time: Annotated[
         str | None,
         Option(metavar="COLUMN|none", help="Test on the rows that are latest in this column."),
     ] = None,
-    keep: Annotated[
-        list[str] | None,
-        Option(help="Repeatable: a column to use, though it looks like an id or like the target."),
-    ] = None,
-    group_duplicates: Annotated[
-        bool | None,
-        Option(
-            help="Keep equal rows on one side of a split. By default this is done where chance "
-            "cannot explain them.",
-            show_default=False,
-        ),
-    ] = None,
+    keep: options.Keep = None,
+    group_duplicates: options.GroupDuplicates = None,
     trials: Annotated[
         int | None, Option(min=1, max=MAX_COUNT, help="Trials for each tuned method.")
     ] = None,
@@ -169,6 +138,7 @@ def run(
         time=time,
         keep=tuple(keep or ()),
         same_target=same_target,
+        match=tuple(match or ()),
         trials=trials,
         base_seed=base_seed,
         device=device,

@@ -1,7 +1,7 @@
 """How the catalogue and experiment files recode a table, and pair it with another."""
 
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import StrictFloat, StrictStr, model_validator
 
@@ -65,6 +65,15 @@ class ColumnRule(Section):
     @property
     def is_scaled(self) -> bool:
         return (self.scale, self.offset) != (1, 0)
+
+    @property
+    def steps(self) -> dict[str, Any]:
+        """The fields that change the values, where they are not at their defaults."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"column", "keep"})
+
+    @property
+    def only_renames(self) -> bool:
+        return not self.steps
 
 
 class Recoding(Section):

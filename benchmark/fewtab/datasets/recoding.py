@@ -1,7 +1,7 @@
 """Renames, scales, recodes, bins and filters a dataset, as a `Recoding` specifies."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -61,7 +61,7 @@ def recoded(dataset: Dataset, recoding: Recoding) -> Dataset:
         column = _rows(whole, kept).rename(source)
         made = [] if source in gone else [(source, column)]
         for name, rule in ((name, rule) for name, (of, rule) in rules.items() if of == source):
-            made.append((name, _applied(dataset.name, column, rule)))
+            made.append((name, applied(dataset.name, column, rule)))
             warnings += _absent(dataset.name, whole.rename(source), rule.values)
         for name, values in made:
             if name in new:
@@ -102,7 +102,20 @@ def recoded(dataset: Dataset, recoding: Recoding) -> Dataset:
     )
 
 
-def _applied(table: str, column: "pd.Series[Any]", rule: ColumnRule) -> "pd.Series[Any]":
+def matched(upstream: Dataset, rules: Mapping[str, ColumnRule]) -> Dataset:
+    """Apply the rules of `--match`. A column that is only renamed keeps its unit."""
+    old = paired_names([str(rule.column) for rule in rules.values()], upstream.units)
+    units = {
+        name: upstream.units[old[rule.column]]
+        for name, rule in rules.items()
+        if rule.column in old and rule.only_renames
+    }
+    dataset = recoded(upstream, Recoding(columns=dict(rules)))
+    return replace(dataset, units={**dataset.units, **units})
+
+
+def applied(table: str, column: "pd.Series[Any]", rule: ColumnRule) -> "pd.Series[Any]":
+    """Apply a rule's steps to one column of the named table."""
     name, column = str(column.name), _without_unused(column.mask(_among(column, rule.missing)))
     if rule.valid or rule.is_scaled or rule.bins:
         column = as_numbers(table, column)

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from fewtab.config.experiment import Experiment
+from fewtab.config.matches import upstream_reading
 from fewtab.config.options import Request
 from fewtab.config.tables import OwnTable, folded
 from fewtab.datasets.catalogue.entries import catalogue
@@ -76,11 +77,9 @@ def user_tables(
     )
     upstream = request.upstream
     if upstream is not None:
-        target = request.upstream_target or request.reading.get("target")
-        task = request.upstream_task or (
-            None if request.upstream_target else request.reading.get("task")
-        )
-        upstream = register(upstream, "upstream table", target=target, task=task)
+        stated = request.match, request.upstream_target, request.upstream_task
+        reading = upstream_reading(request.reading, *stated)
+        upstream = register(upstream, "upstream table", **reading)
     if (request.upstream_target or request.upstream_task) and upstream not in given:
         raise InputError("--upstream-target and --upstream-task need a file as --upstream.")
     if request.reading and not given:

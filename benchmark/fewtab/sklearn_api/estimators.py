@@ -1,6 +1,7 @@
 """Any method as a scikit-learn classifier or regressor."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -13,8 +14,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fewtab.config.recodings import ColumnRule
 from fewtab.config.tables import paired_names
-from fewtab.core import calling
 from fewtab.core.generators import generators_restored
 from fewtab.core.method import Context, Method, Prediction, Pretrained, Ranking
 from fewtab.core.table import Index, Table, without_labels
@@ -27,11 +28,12 @@ from fewtab.plugins.specs import Spec
 from fewtab.protocols.preprocessing import columns_of, encode, learn
 from fewtab.protocols.shifts import shifts
 from fewtab.protocols.standardising import Scale
-from fewtab.sklearn_api import frames, safeguards, stopping, targets
+from fewtab.sklearn_api import frames, matching, safeguards, stopping, targets
 from fewtab.sklearn_api.layout import Layout
-from fewtab.sklearn_api.pretraining import PretrainedModel
+from fewtab.sklearn_api.pretraining import PretrainedModel, method_of
+from fewtab.sklearn_api.problem import MOST_UNLABELLED, Problem, sample_of
 from fewtab.sklearn_api.threads import safe_threads
-from fewtab.utils.errors import InputError, Unsupported
+from fewtab.utils.errors import InputError
 
 UNUSED_WARNING = "{} has no effect from {} rows on, where epochs and learning_rate apply."
 POSITION_WARNING = "The fitted columns had no names, so those of X are matched by position."
@@ -57,9 +59,10 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         group: str | int | None = None,
         time: str | int | None = None,
         group_duplicates: bool | None = None,
+        match: str | Sequence[str] = (),
     ) -> None:
         self.method, self.parameters, self.categorical = method, parameters, categorical
-        self.numeric, self.same_target = numeric, same_target
+        self.numeric, self.same_target, self.match = numeric, same_target, match
         self.random_state, self.device = random_state, device
         self.keep, self.group, self.time, self.group_duplicates = (
             keep,
@@ -73,9 +76,10 @@ class Learner(BaseEstimator):  # type: ignore[misc]
 
         Args:
             X: A pandas, polars or pyarrow table, or an array, (rows, columns). It may have gaps.
-            y: The labels, (rows,).
-            unlabelled: More rows like those of X, (more rows, columns). They give the
-                columns' scales and levels, and go to a method whose `reads` has `unlabelled`.
+            y: The labels, (rows,). A row whose label is NaN, None or blank is an unlabelled row.
+            unlabelled: More rows like those of X, (more rows, columns). Unlabelled rows give the
+                columns' scales and levels. A method whose `reads` has `unlabelled` gets a sample
+                of up to 5,000 of them.
 
         Returns:
             The estimator itself.
@@ -83,22 +87,31 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         Raises:
             ValueError: For bad input, or a method that cannot fit this table.
         """
+        self._learn(self._prepare(X, y, unlabelled))
+        return self
+
+    def _prepare(self, X: Any, y: Any, unlabelled: Any = None) -> Problem:
+        """Learn how to read the table, and encode it for the method."""
         validate_data(self, X, y, skip_check_array=True)
         seed = int(check_random_state(self.random_state).randint(2**31))
-        source = self.method if isinstance(self.method, PretrainedModel) else None
-        known = source.columns if source else {}
         with frames.value_errors():
             method = self._method()
+            source, self._to_numbers = self._source()
+            known, learnt = (source.columns, source.forms) if source else ({}, {})
             X, y = frames.without_extra_rows(X, y)
+            y, present = frames.without_blanks(y)
             labels, classes = frames.labels_of(y, self._classifies)
-            learnt = source.forms if source else {}
+            labels, classes = targets.with_every_class(labels, classes, source, self.same_target)
+            numbered = isinstance(X, pd.DataFrame) and pd.api.types.is_integer_dtype(X.columns)
+            self._by_position = numbered or not is_table(X)
+            X, unlabelled = (matching.as_learnt(x, self._to_numbers) for x in (X, unlabelled))
             typed, count = frames.features_to_fit(
                 X, self.categorical, self.numeric, unlabelled, known, learnt
             )
-            frames.check_lengths(count, labels)
+            frames.check_lengths(count, present)
+            typed = frames.labelled_first(typed, present)
             features = typed.frame
-            numbered = isinstance(X, pd.DataFrame) and pd.api.types.is_integer_dtype(X.columns)
-            self._by_position = numbered or not is_table(X)
+            matching.refuse_absent_columns(self.match, features, str(labels.name))
             wanted = frames.safeguards_of(
                 X, features, self.keep, self.group, self.time, self.group_duplicates
             )
@@ -111,31 +124,31 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             )
             if validation_rows is not None and (unused := given & stopping.FOR_SUPPORT_SETS):
                 frames.warn([UNUSED_WARNING.format(min(unused), stopping.MANY_ROWS)])
-            seen = np.concatenate([rows, np.arange(count, len(features))])
+            others = np.arange(len(labels), len(features))
+            seen = np.concatenate([rows, others])
             self.columns_ = learn(frames.dataset_of(features), dataset.columns, seen, known)
             self.shared_ = tuple(name for name in self.columns_ if name in known)
-            taught = seen if "unlabelled" in method.reads else rows
+            taught = rows
+            if "unlabelled" in method.reads:
+                taught = np.concatenate([rows, sample_of(others, MOST_UNLABELLED, seed)])
             self._layout = Layout.of(typed, self.columns_, known, learnt, taught)
             frames.warn(shifts(features, {k: v for k, v in known.items() if isinstance(v, Scale)}))
             if source and not self.shared_:
                 frames.warn(["No column is shared with pre-training."])
 
             match = targets.match(dataset, source, self.same_target)
-            dataset, target, self._order = match.relabelled(dataset), match.target, match.order
+            dataset, self._order = match.relabelled(dataset), match.order
             if source:
                 self.same_target_ = match.same
             self._with_frames = "frame" in method.reads
-            train, validation = replace(self._encoded(dataset, rows), target=target), None
-            if validation_rows is not None:
-                validation = replace(self._encoded(dataset, validation_rows), target=target)
-            context = Context(seed, self.device, validation, _pretrained(source), self.shared_)
+            table = replace(self._encoded(dataset, np.arange(len(labels))), target=match.target)
+            context = Context(seed, self.device, None, _pretrained(source), self.shared_)
             if "unlabelled" in method.reads:
-                pool = self._encoded(frames.dataset_of(features), seen)
+                pool = self._encoded(frames.dataset_of(features), taught)
                 context = replace(context, unlabelled=without_labels(pool))
-            self._learn(method, train, context)
         if self._classifies:
             self.classes_ = classes
-        return self
+        return Problem(method, table, rows, validation_rows, context, dataset.ties.groups)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, as in scikit-learn. `parameters__C` sets the method's parameter `C`.
@@ -165,22 +178,20 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         if not isinstance(self.method, PretrainedModel):
             spec = specs.parse(self.method)
             return ready(Spec(spec.target, spec.parameters | overrides))
-        method = ready(Spec(self.method.method, self.method.parameters | overrides))
-        for name, value in overrides.items():
-            if name not in method.fit_only and value != self.method.parameters.get(name):
-                raise InputError(f"{name} was fixed by pre-training.")
-        return method
+        return method_of(self.method, overrides)
 
-    def _learn(self, method: Method, train: Table, context: Context) -> None:
-        if reason := method.unsupported(train):
-            raise Unsupported(reason)
-        first = train.take(np.arange(1))
-        with generators_restored(), safe_threads():
-            if calling.nothing_to_learn(method, train):
-                self._predictor = calling.prior(train)
-            else:
-                self._predictor = next(calling.fit(method, [train], [context], stacked=False))
-            self._only_ranks = isinstance(self._predictor(without_labels(first)), Ranking)
+    def _source(self) -> tuple[PretrainedModel | None, dict[str, ColumnRule]]:
+        if isinstance(self.method, PretrainedModel):
+            return matching.matched_model(self.method, self.match)
+        if self.match:
+            raise InputError("`match` needs a pre-trained model as the method.")
+        return None, {}
+
+    def _learn(self, problem: Problem) -> None:
+        with frames.value_errors(), generators_restored(), safe_threads():
+            self._predictor = problem.fit()
+            first = without_labels(problem.table.take(problem.rows[:1]))
+            self._only_ranks = isinstance(self._predictor(first), Ranking)
         self.upstream_trust_ = getattr(self._predictor, "upstream_trust", None)
 
     def _predict(self, X: Any) -> tuple[Prediction, int]:
@@ -195,7 +206,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
                 X = frames.frame_of(X)
                 validate_data(self, X.to_numpy(), reset=False, skip_check_array=True)
                 X = X.set_axis(self._layout.names, axis=1)
-            features = self._layout.read(X)
+            features = self._layout.read(matching.as_learnt(X, self._to_numbers))
         rows = self._encoded(frames.dataset_of(features), np.arange(len(features)))
         with safe_threads():
             return self._predictor(without_labels(rows)), len(rows)
@@ -228,8 +239,8 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         categorical: Columns, by name or position, to read as categories, even if they hold numbers.
         numeric: Columns to read as numbers, even if they hold text around them.
         same_target: Whether `y` is the target of pre-training. By default the classes must
-            agree, and the names too if both targets have one. Where they do not, the labels 0, 1
-            and so on stand for the sorted classes, if `y` has no name or this is True.
+            be among its classes, and the names must agree if both targets have one. Otherwise the
+            labels 0, 1 and so on stand for the sorted classes, if `y` has no name or this is True.
         random_state: A seed, a `RandomState` or None, as in scikit-learn.
         device: `cpu`, or a CUDA device such as `cuda:0`.
         keep: Columns to use even if they look like identifiers or copies of the target.
@@ -237,9 +248,12 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         time: The column by which the latest rows are held out, or `"none"`.
         group_duplicates: Whether equal rows stay together where rows are held out. Like `group`
             and `time`, it is by default decided from the table.
+        match: Texts such as `"Age=age_years"`, as for `--match`. Each gives a column of the
+            pre-trained model its name and its units or levels in this table.
 
     Attributes:
-        classes_: The classes as `y` gave them, sorted, (classes,).
+        classes_: The classes as `y` gave them, sorted, (classes,). If the target is that of
+            pre-training, they include its classes that `y` lacks.
         columns_: Each numeric column's mean and deviation, and each categorical one's levels.
         left_out_: The names of the columns that were left out, such as identifiers.
         shared_: The names of the columns that the pre-training table had too.
@@ -312,6 +326,8 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         time: The column by which the latest rows are held out, or `"none"`.
         group_duplicates: Whether equal rows stay together where rows are held out. Like `group`
             and `time`, it is by default decided from the table.
+        match: Texts such as `"Age=age_years"`, as for `--match`. Each gives a column of the
+            pre-trained model its name and its units or levels in this table.
 
     Attributes:
         columns_: Each numeric column's mean and deviation, and each categorical one's levels.

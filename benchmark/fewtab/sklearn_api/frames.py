@@ -1,7 +1,7 @@
 """DataFrames and arrays as datasets."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,6 +18,7 @@ from fewtab.datasets.dataset import Dataset, is_categorical
 from fewtab.datasets.user.columns import Cause, Form, Hints, Typed, report, type_columns
 from fewtab.datasets.user.extra_rows import extra_rows
 from fewtab.datasets.user.frames import as_pandas, is_table, matching_columns, with_tidy_names
+from fewtab.datasets.user.labels import blank
 from fewtab.protocols.preprocessing import Encoding
 from fewtab.protocols.standardising import Scale
 from fewtab.utils.errors import InputError, Unsupported, unknown
@@ -144,11 +145,30 @@ def values_and_name(y: Any) -> tuple[NDArray[Any], str]:
         y = table.iloc[:, 0]
     elif isinstance(series := nw.from_native(y, allow_series=True, pass_through=True), nw.Series):
         y = series.to_pandas()
+    if isinstance(y, list) and pd.isna(np.array(y, object)).any():
+        y = np.array(y, object)  # among text, NumPy would turn NaN into "nan"
     if not isinstance(y, pd.Series):
         return column_or_1d(y, warn=True), UNNAMED
     if y.dtype == object or not isinstance(y.dtype, np.dtype):
         y = y.astype(object).infer_objects()
     return y.to_numpy(), UNNAMED if y.name is None else folded(y.name)
+
+
+def without_blanks(y: Any) -> tuple["pd.Series[Any]", NDArray[np.bool_]]:
+    """Return the labels that are neither missing nor empty text, and which rows have them."""
+    values, name = values_and_name(y)
+    labels = pd.Series(values, name=name or None)
+    present = ~blank(labels, [""]).to_numpy(bool)
+    if not present.any():
+        raise InputError("y has no label, as it is empty or every value is NaN or blank.")
+    return labels[present].infer_objects(), present
+
+
+def labelled_first(typed: Typed, present: NDArray[np.bool_]) -> Typed:
+    """Move the rows that have a label to the top. Rows beyond `present` have none."""
+    later = np.append(~present, np.ones(len(typed.frame) - len(present), bool))
+    frame = typed.frame.take(np.argsort(later, kind="stable")).reset_index(drop=True)
+    return typed._replace(frame=frame)
 
 
 def labels_of(y: Any, classes: bool) -> tuple["pd.Series[Any]", NDArray[Any]]:
@@ -161,8 +181,6 @@ def labels_of(y: Any, classes: bool) -> tuple["pd.Series[Any]", NDArray[Any]]:
         return pd.Series(numbers, name=name), np.array([])
     check_classification_targets(values)
     given, codes = np.unique(values, return_inverse=True)
-    if len(given) < 2:
-        raise InputError("y has only one class.")
     texts = [
         label if isinstance(label, str) else str(label).removesuffix(".0")
         for label in given.tolist()
@@ -180,7 +198,7 @@ def dataset_of(features: pd.DataFrame, labels: "pd.Series[Any] | None" = None) -
     return Dataset("X", features, labels)
 
 
-def check_lengths(rows: int, labels: "pd.Series[Any]") -> None:
+def check_lengths(rows: int, labels: Sized) -> None:
     if len(labels) != rows:
         raise InputError(f"X has {rows} rows and y has {len(labels)}.")
 

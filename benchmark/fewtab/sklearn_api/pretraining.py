@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from os import PathLike
 from pathlib import Path
@@ -13,16 +13,21 @@ import safetensors.numpy
 from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 
+from fewtab.config.matches import parse_matches
+from fewtab.config.recodings import ColumnRule
+from fewtab.config.tables import folded, paired_names
 from fewtab.core import calling
 from fewtab.core.generators import generators_restored
-from fewtab.core.method import Context, State, pretrains
+from fewtab.core.method import Context, Method, State, pretrains
 from fewtab.core.scaling import scale_of
-from fewtab.core.table import Index, Target
+from fewtab.core.table import Index, Table, Target
 from fewtab.datasets.dataset import Dataset
+from fewtab.datasets.recoding import matched
 from fewtab.datasets.user.columns import Form
 from fewtab.datasets.user.frames import matching_columns
 from fewtab.datasets.user.labels import are_classes
 from fewtab.plugins import registry, specs
+from fewtab.plugins.specs import Spec
 from fewtab.protocols.preprocessing import Encoding, encode, learn
 from fewtab.protocols.standardising import Scale
 from fewtab.sklearn_api import frames, safeguards
@@ -112,7 +117,9 @@ class PretrainedModel:
 
         Args:
             path: The file. It may come from anyone, so it can name only an installed method.
-            method: For any other method, its `module:Class` or `file.py:Class`.
+            method: For any other method, its `module:Class` or `file.py:Class`. It may also be a
+                method that shares the saved one's pre-training, and may set parameters that
+                pre-training ignores.
 
         Returns:
             The model as it was saved.
@@ -141,9 +148,47 @@ class PretrainedModel:
             raise ValueError(
                 f"{path} needs {saved.method}, which is not installed. To use it, give `method`."
             )
-        method = method or saved.method
         learnt = saved.columns, saved.target, saved.target_scale
-        return cls(method, saved.parameters, *learnt, state, saved.forms)
+        model = cls(saved.method, saved.parameters, *learnt, state, saved.forms)
+        with frames.value_errors():
+            return _for_method(model, specs.parse(method)) if method else model
+
+
+def method_of(model: PretrainedModel, overrides: dict[str, Any]) -> Method:
+    """Return the model's method. Only parameters that pre-training ignores may be overridden."""
+    method = registry.ready(Spec(model.method, model.parameters | overrides))
+    for name, value in overrides.items():
+        if name not in method.fit_only and value != model.parameters.get(name):
+            raise InputError(f"{name} was fixed by pre-training.")
+    return method
+
+
+def _for_method(model: PretrainedModel, spec: Spec) -> PretrainedModel:
+    """Give a model to another method, which must pre-train as the model's own does."""
+    parameters = model.parameters
+    if spec.target != model.method and model.method in registry.installed():
+        old, new = (registry.load(Spec(name, {})).method for name in (model.method, spec.target))
+        if _pretrainer(type(old)) is not _pretrainer(type(new)):
+            raise InputError(
+                f"The model was pre-trained by {model.method}, and {spec.base} does not share that "
+                "pre-training. Pre-train it on the old table."
+            )
+        # Where the user did not choose how to fit, the new method's defaults apply.
+        defaults = old.model_dump(mode="json")
+        parameters = {
+            name: value
+            for name, value in parameters.items()
+            if name in type(new).model_fields
+            and (name not in new.fit_only or value != defaults.get(name))
+        }
+    model = replace(model, method=spec.target, parameters=parameters)
+    if spec.parameters:
+        method_of(model, spec.parameters)
+    return replace(model, parameters=parameters | spec.parameters)
+
+
+def _pretrainer(kind: type) -> type:
+    return _pretrainer(kind.__mro__[1]) if vars(kind).get("_inherits_pretraining") else kind
 
 
 def pretrain(
@@ -161,6 +206,7 @@ def pretrain(
     group: str | int | None = None,
     time: str | int | None = None,
     group_duplicates: bool | None = None,
+    match: str | Sequence[str] = (),
 ) -> PretrainedModel:
     """Pre-train a method on four fifths of a table. The other rows choose the checkpoint.
 
@@ -181,6 +227,8 @@ def pretrain(
         time: The column by which the latest rows choose the checkpoint, or `"none"`.
         group_duplicates: Whether equal rows stay on one side of the division. Like `group` and
             `time`, it is by default decided from the table.
+        match: Texts such as `"Age=age_years"`, as for `--match`. Each gives a column of X, or the
+            target, the name and the units or levels that it has in the next table.
 
     Returns:
         A model to save, or to give to `Classifier` or `Regressor` as the method.
@@ -211,30 +259,64 @@ def pretrain(
         (features, forms, _), count = frames.features_to_fit(X, categorical, numeric)
         labels, _ = frames.labels_of(y, classes)
         frames.check_lengths(count, labels)
+        if classes and labels.nunique() < 2:
+            raise InputError("y has only one class.")
         wanted = frames.safeguards_of(X, features, keep, group, time, group_duplicates)
-        dataset = safeguards.screened(features, labels, forms, wanted)
+        dataset = Dataset("X", features, labels, safeguards=wanted)
+        if rules := parse_matches(match):
+            if labels.name in features:  # the two would be taken for one column
+                raise InputError(f"X has a column with the target's name, {labels.name}.")
+            dataset, forms = matched(dataset, rules), matched_forms(forms, rules)
+        return pretrain_on(spec, dataset, forms, shared, random_state, device)[0]
 
-        validation_rows, rows = divide(dataset, wanted)
-        columns = _varying(dataset, rows)
-        named = matching_columns(features, shared) if instance.knows_shared else set()
-        shared = tuple(sorted(named & columns.keys()))
-        if instance.knows_shared and not shared:
-            raise InputError(f"{spec.base} must be told the shared columns: give `shared`.")
-        frame = "frame" in instance.reads
-        upstream, validation = (
-            encode(dataset, columns, part, frame) for part in (rows, validation_rows)
-        )
-        if reason := instance.unsupported(upstream.take(np.arange(1))):
-            raise Unsupported(reason)
-        context = Context(random_state, device, validation, shared=shared)
-        with generators_restored(), safe_threads():
-            state = calling.pretrain(instance, upstream, context)
+
+def pretrain_on(
+    spec: Spec,
+    table: Dataset,
+    forms: dict[str, Form],
+    shared: Sequence[str] = (),
+    seed: int = 0,
+    device: str = "cpu",
+) -> tuple[PretrainedModel, Table]:
+    """Pre-train on a typed table, and also return its encoded training rows.
+
+    For a method that reads those rows instead of pre-training, the model's state is empty.
+    """
+    instance, wanted = registry.ready(spec), table.safeguards
+    labels = table.labels.rename(folded(table.labels.name))
+    dataset = safeguards.screened(table.features, labels, forms, wanted)
+    validation_rows, rows = divide(dataset, wanted)
+    columns = _varying(dataset, rows)
+    named = matching_columns(table.features, shared) if instance.knows_shared else set()
+    shared = tuple(sorted(named & columns.keys()))
+    if instance.knows_shared and not shared:
+        raise InputError(f"{spec.base} must be told the shared columns: give `shared`.")
+    frame = "frame" in instance.reads
+    upstream, validation = (
+        encode(dataset, columns, part, frame) for part in (rows, validation_rows)
+    )
+    if reason := instance.unsupported(upstream.take(np.arange(1))):
+        raise Unsupported(reason)
+    context = Context(seed, device, validation, shared=shared)
+    with generators_restored(), safe_threads():
+        state = calling.pretrain(instance, upstream, context) if pretrains(instance) else {}
     parameters, target_scale = instance.model_dump(mode="json"), Scale(*scale_of(upstream))
     # The next table comes from elsewhere, and may have another decimal mark or date order.
     forms = {name: Form(form.kind, form.unit) for name, form in forms.items() if name in columns}
-    return PretrainedModel(
+    model = PretrainedModel(
         spec.target, parameters, columns, dataset.target, target_scale, state, forms
     )
+    return model, upstream
+
+
+def matched_forms(forms: dict[str, Form], rules: dict[str, ColumnRule]) -> dict[str, Form]:
+    """Follow the matches. A column that is converted no longer has its old form."""
+    old = paired_names([str(rule.column) for rule in rules.values()], forms)
+    return {name: form for name, form in forms.items() if name not in old.values()} | {
+        name: forms[old[rule.column]]
+        for name, rule in rules.items()
+        if rule.column in old and rule.only_renames
+    }
 
 
 def _varying(dataset: Dataset, rows: Index) -> Encoding:

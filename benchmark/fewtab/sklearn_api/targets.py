@@ -1,13 +1,14 @@
 """Deciding whether an estimator's target is the one that its model was pre-trained on."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fewtab.core.table import Index, Target
-from fewtab.datasets.dataset import Dataset
+from fewtab.datasets.dataset import Dataset, levels_of
 from fewtab.datasets.user.levels import matching_levels
 from fewtab.datasets.user.parsing import parse
 from fewtab.protocols.shifts import unlike
@@ -35,6 +36,48 @@ class Match(NamedTuple):
         return replace(dataset, labels=pd.Series(labels, name=self.target.name))
 
 
+def with_every_class(
+    labels: "pd.Series[Any]",
+    given: NDArray[Any],
+    source: PretrainedModel | None,
+    stated: bool | None,
+) -> tuple["pd.Series[Any]", NDArray[Any]]:
+    """Add the classes of pre-training that no row has, if the target is otherwise the same.
+
+    `given` holds the labels' classes as the user gave them. Return both, with the added classes.
+    """
+    ours, advice = levels_of(labels), ""
+    if source and ours and (stated is None or stated):
+        old = source.target
+        matched = set(matching_levels(ours, old.classes).values())
+        absent = [name for name in old.classes if name not in matched]
+        if len(matched) == len(ours) and absent and (added := _like(given, absent)) is not None:
+            if stated or not _is_renamed(str(labels.name), old):
+                given, order = np.unique(np.concatenate([given, added]), return_index=True)
+                return labels.cat.set_categories([[*ours, *absent][i] for i in order]), given
+            advice = f" If it is the target {old.name} of pre-training, set same_target=True."
+    if len(ours) == 1:
+        advice = advice or " That is enough only with a model that was pre-trained on this target."
+        raise InputError(f"y has only one class.{advice}")
+    return labels, given
+
+
+def _like(given: NDArray[Any], names: list[str]) -> NDArray[Any] | None:
+    """Convert classes from text to the type of the `given` ones, or return None if that fails."""
+    if isinstance(given[0], str):
+        return np.array(names, object if given.dtype == object else str)
+    try:
+        numbers = np.array([{"True": 1, "False": 0}.get(name, name) for name in names], float)
+    except ValueError:
+        return None
+    converted = numbers.astype(given.dtype)
+    return converted if (converted == numbers).all() and len({*numbers}) == len(names) else None
+
+
+def _is_renamed(name: str, old: Target) -> bool:
+    return frames.UNNAMED not in (name, old.name) and name != old.name
+
+
 def match(dataset: Dataset, source: PretrainedModel | None, stated: bool | None) -> Match:
     """Compare the dataset's target with pre-training's. `stated` is the user's `same_target`."""
     new = dataset.target
@@ -54,7 +97,7 @@ def match(dataset: Dataset, source: PretrainedModel | None, stated: bool | None)
                 "same_target=True. If y is another target, set same_target=False."
             ])  # fmt: skip
         return Match(True, old, unchanged)
-    renamed = frames.UNNAMED not in (new.name, old.name) and new.name != old.name
+    renamed = _is_renamed(new.name, old)
     if order is None:
         if stated:
             raise InputError(f"same_target is set, but {_difference(new, old)}")
@@ -96,7 +139,7 @@ def _difference(new: Target, old: Target) -> str:
         )
     return (
         f"its classes are {new.classes[:9]} and not {old.classes[:9]}. "
-        "To transfer them, give every class, spelt as it was."
+        "To transfer them, spell each class as it was."
         + (" With same_target=True they stand for those, in order." if _are_codes(new, old) else "")
     )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from fewtab.datasets.dataset import Dataset, is_categorical, levels_of, similar_
 from fewtab.datasets.leaks.names import names_an_identifier
 from fewtab.datasets.raw import RawTable
 from fewtab.datasets.user import labels
-from fewtab.datasets.user.columns import REMEDIES, Finding, Hints, report, type_columns
+from fewtab.datasets.user.columns import REMEDIES, Finding, Form, Hints, report, type_columns
 from fewtab.datasets.user.extra_rows import without_extra_rows
 from fewtab.datasets.user.frames import matching_columns, with_tidy_names
 from fewtab.datasets.user.numbers import may_be_numbers
@@ -31,11 +31,26 @@ def infer(name: str, raw: RawTable, options: OwnTable) -> Dataset:
     return replace(dataset, warnings=(*raw.warnings, *warnings, *dataset.warnings))
 
 
-def to_dataset(
-    name: str, frame: pd.DataFrame, options: OwnTable, delimiter: str | None = None
-) -> tuple[Dataset, NDArray[np.int64]]:
-    """Build a dataset from the labelled rows, and also return each row's position in `frame`."""
-    target = _target(name, frame, options)
+class TypedTable(NamedTuple):
+    features: pd.DataFrame
+    #: It may lack rows of `features`, and have missing values.
+    labels: "pd.Series[Any]"
+    forms: dict[str, Form]
+    #: The columns that the user left out, as they were written.
+    dropped: pd.DataFrame
+    hints: Hints
+    warnings: list[str]
+
+
+def type_table(
+    name: str,
+    frame: pd.DataFrame,
+    options: OwnTable,
+    delimiter: str | None = None,
+    unlabelled: bool = False,
+) -> TypedTable:
+    """Infer the types of the features and the target. With `unlabelled`, every row is kept."""
+    target = target_of(name, frame, options)
     categorical, numeric, drop = (
         matching_columns(frame, names)
         for names in (options.categorical, options.numeric, options.drop)
@@ -43,7 +58,7 @@ def to_dataset(
     if both := categorical & numeric:
         raise InputError(f"The column {min(both)} is named as both numeric and categorical.")
     dropped = frame[[column for column in frame.columns if column in drop - {target}]]
-    frame = whole = frame.drop(columns=dropped.columns)
+    frame = frame.drop(columns=dropped.columns)
     if options.task == "regression":
         categorical, numeric = categorical - {target}, numeric | {target}
     no_label = labels.blank(
@@ -51,29 +66,37 @@ def to_dataset(
     )
     if no_label.all():
         raise InputError(f"{name} has no row with a value of {target}.")
-    frame = frame[~no_label] if no_label.any() else frame
+    written = frame[target][~no_label]
+    if no_label.any():
+        frame = frame.assign(**{target: written}) if unlabelled else frame[~no_label]
     # Read the classes as categories, unless they are unambiguous numbers. Those may reveal the
     # table's decimal mark.
-    if options.task == "classification" and not _plain_numbers(frame[target]):
+    if options.task == "classification" and not _plain_numbers(written):
         categorical.add(target)
 
     hints = Hints(categorical, numeric, options.decimal, options.date_order, delimiter)
     features, forms, found = type_columns(frame, hints)
     findings = [_of_target(one) if one.column == target else one for one in found]
     if target in features:
-        y = features.pop(target)
+        y = features.pop(target)[~no_label[frame.index]]
         if (
             options.task == "classification"
             or is_categorical(y)
             or (target not in numeric and labels.are_classes(y.dropna()))
         ):
-            written = frame[target]
             written = written[y.notna()] if pd.api.types.is_float_dtype(written) else written
             y = labels.as_classes(written).set_axis(written.index)
             findings += _class_findings(target, written, y, findings)
     warnings = report(name, findings, REMEDIES)
+    return TypedTable(features, y.rename(target), forms, dropped, hints, warnings)
 
-    y = y.dropna().rename(target)
+
+def to_dataset(
+    name: str, frame: pd.DataFrame, options: OwnTable, delimiter: str | None = None
+) -> tuple[Dataset, NDArray[np.int64]]:
+    """Build a dataset from the labelled rows, and also return each row's position in `frame`."""
+    features, y, forms, dropped, hints, warnings = type_table(name, frame, options, delimiter)
+    whole, y, target = frame.drop(columns=dropped.columns), y.dropna(), y.name
     if features.empty or y.nunique() < (2 if is_categorical(y) else 1):
         raise InputError(f"{name} needs a feature, a row, and two classes for classification.")
     if len(y) < len(features):
@@ -118,7 +141,7 @@ def describe(dataset: Dataset) -> str:
     )
 
 
-def _target(name: str, frame: pd.DataFrame, options: OwnTable) -> str:
+def target_of(name: str, frame: pd.DataFrame, options: OwnTable) -> str:
     if options.target is None:
         raise InputError(f"Name the target of {name} with --target: {_listed(frame.columns)}.")
     if not (found := matching_columns(frame, [options.target])):

@@ -1,13 +1,16 @@
 """Respells an upstream table like the downstream one, so that their shared columns match."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from fewtab.config.matches import flag_of, parse_matches, spelt_like
 from fewtab.config.tables import paired_names
 from fewtab.datasets.dataset import Dataset, is_categorical, levels_of
+from fewtab.datasets.recoding import matched
 from fewtab.datasets.user.levels import in_learnt_spelling
 from fewtab.datasets.user.parsing import parse
 from fewtab.utils.errors import InputError
@@ -39,7 +42,8 @@ def spelt_as(upstream: Dataset, dataset: Dataset) -> Dataset:
         if all(units) and units[0] != units[1]:
             clashes.append(
                 f"The column {other} is in {units[0]!r} in {upstream.name}, and in {units[1]!r} in "
-                f"{dataset.name}. Convert one, or rename one so that it is not shared."
+                f"{dataset.name}. Convert one, as --match can, or rename one so that it is not "
+                "shared."
             )
         if (upstream.own or dataset.own) and is_categorical(old[name]):
             old[name], respelt = in_learnt_spelling(old[name], levels_of(new[other]))
@@ -55,6 +59,18 @@ def spelt_as(upstream: Dataset, dataset: Dataset) -> Dataset:
     labels = old.pop(target).rename(names.get(target, target))
     features = pd.DataFrame(old, copy=False).rename(columns=names)
     return replace(upstream, features=features, labels=labels, warnings=tuple(warnings))
+
+
+def with_matches(upstream: Dataset | None, dataset: Dataset, texts: Sequence[str]) -> Dataset:
+    """Recode `upstream` as the texts of `--match` say, and then spell it like `dataset`."""
+    if upstream is None:
+        raise InputError(f"--match needs --upstream or a pair, and {dataset.name} has none.")
+    rules = spelt_like(parse_matches(texts), [*dataset.features, dataset.target.name], dataset.name)
+    upstream, said = matched(upstream, rules), len(upstream.warnings)
+    for warning in upstream.warnings[said:]:
+        log.warning("%s", warning)
+    note = f"{upstream.name} is recoded by {' '.join(sorted(map(flag_of, rules.items())))}"
+    return spelt_as(replace(upstream, warnings=(*upstream.warnings, note)), dataset)
 
 
 def _read_apart(one: "pd.Series[Any]", other: "pd.Series[Any]") -> bool:
