@@ -1,4 +1,4 @@
-"""The precision and recall of the matches that `fewtab predict` proposes, on the arena's raw tables.
+"""The precision and recall of the matches that `predict` proposes, on the arena's raw tables.
 
 python -m tests.arena.measure_matches development --list
 python -m tests.arena.measure_matches held-out

@@ -32,47 +32,37 @@ TimeLimit = Annotated[int, Option(min=1, max=MAX_SECONDS, help="Seconds after wh
 TaskName = Literal["classification", "regression"]
 Task = Annotated[TaskName | None, Option(help="By default inferred from the target.")]
 UpstreamTarget = Annotated[
-        str | None, Option(help="The upstream table's target. By default, --target.")
-    ]
-UpstreamTask = Annotated[
-        TaskName | None, Option(help="Like --task, for the upstream target.")
-    ]
+    str | None, Option(help="The upstream table's target. By default, --target.")
+]
+UpstreamTask = Annotated[TaskName | None, Option(help="Like --task, for the upstream target.")]
 SameTarget = Annotated[
-        bool,
-        Option("--same-target", help="Treat the two targets as the same, despite their names."),
-    ]
+    bool,
+    Option("--same-target", help="Treat the two targets as the same, despite their names."),
+]
 Categorical = Annotated[
-        list[str] | None, Option(help="Repeatable: a column to read as categories.")
-    ]
-Numeric = Annotated[
-        list[str] | None, Option(help="Repeatable: a column to read as numbers.")
-    ]
+    list[str] | None, Option(help="Repeatable: a column to read as categories.")
+]
+Numeric = Annotated[list[str] | None, Option(help="Repeatable: a column to read as numbers.")]
 Drop = Annotated[list[str] | None, Option(help="Repeatable: a column to leave out.")]
-Decimal = Annotated[
-        str | None, Option(help="The decimal mark (. or ,), if it is ambiguous.")
-    ]
-DateOrder = Annotated[
-        str | None, Option(help="dmy, mdy or ymd, for dates such as 01/02/2024.")
-    ]
-Sheet = Annotated[
-        str | None, Option(help="The sheet to read, if a workbook has several.")
-    ]
+Decimal = Annotated[str | None, Option(help="The decimal mark (. or ,), if it is ambiguous.")]
+DateOrder = Annotated[str | None, Option(help="dmy, mdy or ymd, for dates such as 01/02/2024.")]
+Sheet = Annotated[str | None, Option(help="The sheet to read, if a workbook has several.")]
 Group = Annotated[
-        str | None,
-        Option(metavar="COLUMN|none", help="Keep rows with the same value on one side of a split."),
-    ]
+    str | None,
+    Option(metavar="COLUMN|none", help="Keep rows with the same value on one side of a split."),
+]
 Keep = Annotated[
-        list[str] | None,
-        Option(help="Repeatable: a column to use, though it looks like an id or like the target."),
-    ]
+    list[str] | None,
+    Option(help="Repeatable: a column to use, though it looks like an id or like the target."),
+]
 GroupDuplicates = Annotated[
-        bool | None,
-        Option(
-            help="Keep equal rows on one side of a split. By default this is done where chance "
-            "cannot explain them.",
-            show_default=False,
-        ),
-    ]
+    bool | None,
+    Option(
+        help="Keep equal rows on one side of a split. By default this is done where chance "
+        "cannot explain them.",
+        show_default=False,
+    ),
+]
 Match = Annotated[
     list[str] | None,
     Option(

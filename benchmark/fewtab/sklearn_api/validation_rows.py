@@ -30,7 +30,7 @@ def divide(dataset: Dataset, wanted: Safeguards, fewest: int = 1) -> tuple[Index
     for ties in (dataset.ties, replace(dataset.ties, times=None), Ties()):
         with suppress(TooSmall):
             held, rest = hold_out(replace(dataset, ties=ties), rows, FRACTION, "validation")
-            learnable = set(dataset.y[rest]) >= set(dataset.y)
+            learnable = not dataset.target.classes or set(dataset.y[rest]) == set(dataset.y)
             if len(held) >= fewest and learnable:
                 frames.warn(_decisions(dataset, ties, wanted))
                 return held, rest

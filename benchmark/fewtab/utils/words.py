@@ -22,6 +22,16 @@ def listed(names: Iterable[str], last: str = "and") -> str:
     return f"{', '.join(others)} {last} {final}" if others else final
 
 
+def abridged(names: Iterable[str], most: int = 40) -> str:
+    """Join the first names with commas, and count the rest.
+
+    >>> abridged("abc", 2)
+    'a, b and 1 more'
+    """
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
 def span(counts: Iterable[int]) -> str:
     """Write the range of some counts.
 

@@ -70,6 +70,22 @@ def extra_rows(name: str, frame: pd.DataFrame, target: str) -> tuple[list[int], 
     return [*headers, *totals], warnings
 
 
+def unlabelled_extra_rows(
+    name: str, frame: pd.DataFrame, target: str
+) -> tuple[list[int], list[str]]:
+    """Return the header and total rows that have no label, and warnings about them."""
+    ends = frame.index[:END_ROWS].union(frame.index[-END_ROWS:])
+    ends = ends[blank(frame.loc[ends, target]).to_numpy(bool)]
+    # A stand-in for the target gives just these rows a label, so that only they are judged.
+    stand_in = pd.Series([f"row {row}" for row in ends], ends, "string[pyarrow]")
+    rows, _ = extra_rows(name, frame.assign(**{target: stand_in}), target)
+    return rows, [
+        f"{name}: data row {row + 1} looks like a header or a total, and is left out. "
+        "If it is data, move it to the middle of the table."
+        for row in rows[:END_ROWS]
+    ]
+
+
 def _left_out(rows: list[int], kind: str, label: object) -> str:
     first = f"data row {rows[0] + 1}, whose label is {str(label).strip()[:40]!r},"
     if len(rows) == 1:
@@ -113,7 +129,7 @@ def _further_headers(frame: pd.DataFrame, target: str) -> Iterator[int]:
     if pd.api.types.is_numeric_dtype(frame[target]):
         return
     labels = _text(frame[target])
-    for row in labels.dropna().index[:END_ROWS]:
+    for row in labels.iloc[:SAMPLE_ROWS].dropna().index[:END_ROWS]:
         if (labels == labels[row]).sum() > 1 or not re.search(r"[^\d\s.,+-]", labels[row]):
             return
         votes = [_is_foreign(column, row) for _, column in frame.items()]

@@ -1,6 +1,6 @@
 """Converts a user's raw table into a dataset, inferring its types, labelled rows and task."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from fewtab.datasets.user.frames import matching_columns, with_tidy_names
 from fewtab.datasets.user.numbers import may_be_numbers
 from fewtab.datasets.user.parsing import parse
 from fewtab.utils.errors import InputError, unknown
+from fewtab.utils.words import abridged
 
 
 def infer(name: str, raw: RawTable, options: OwnTable) -> Dataset:
@@ -126,24 +127,25 @@ def describe(dataset: Dataset) -> str:
     """Describe the inferred task and column types, for the user to check."""
     target, columns = dataset.target, dataset.features.items()
     counts = zip(target.classes, np.bincount(dataset.y) if target.classes else (), strict=True)
-    classes = _listed(f"{name}: {count:,}" for name, count in counts)
+    classes = abridged(f"{name}: {count:,}" for name, count in counts)
     numeric = [str(name) for name, column in columns if not is_categorical(column)]
     categorical = [
         f"{name} ({len(levels_of(column))})"
         for name, column in dataset.features.items()
         if is_categorical(column)
     ]
+    kind = f"{target.task} " if len(target.classes) != 1 else ""
     return (
-        f"{dataset.name}: {len(dataset.y):,} rows. The task is {target.task}"
-        + (f" classification of {target.name} ({classes})" if classes else f" of {target.name}")
-        + f".\n  Numeric: {_listed(numeric) or 'none'}."
-        + f"\n  Categorical (levels): {_listed(categorical, len(categorical)) or 'none'}."
+        f"{dataset.name}: {len(dataset.y):,} rows. The task is {kind}"
+        + (f"classification of {target.name} ({classes})" if classes else f"of {target.name}")
+        + f".\n  Numeric: {abridged(numeric) or 'none'}."
+        + f"\n  Categorical (levels): {abridged(categorical, len(categorical)) or 'none'}."
     )
 
 
 def target_of(name: str, frame: pd.DataFrame, options: OwnTable) -> str:
     if options.target is None:
-        raise InputError(f"Name the target of {name} with --target: {_listed(frame.columns)}.")
+        raise InputError(f"Name the target of {name} with --target: {abridged(frame.columns)}.")
     if not (found := matching_columns(frame, [options.target])):
         error = unknown(f"column of {name}", options.target, frame.columns)
         if str(error).endswith("?"):  # it suggests a column
@@ -200,8 +202,3 @@ def _lost_rows(name: str, rows: pd.DataFrame, dataset: Dataset) -> Iterator[str]
         if target.classes and len(words) and isinstance(words.iloc[0], str):
             text += f" If {words.iloc[0].strip()!r} is a class, give --categorical {target.name}."
         yield f"{name}: {text}"
-
-
-def _listed(names: Iterable[str], most: int = 40) -> str:
-    names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

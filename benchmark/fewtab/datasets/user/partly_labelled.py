@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewtab.config.safeguards import Safeguards
+from fewtab.config.safeguards import NONE, Safeguards
 from fewtab.config.tables import LIMITS, OwnTable, check_limits
 from fewtab.datasets.dataset import Dataset, levels_of
 from fewtab.datasets.raw import RawTable
 from fewtab.datasets.user import reading
 from fewtab.datasets.user.columns import Form, holds_lists_or_bytes
-from fewtab.datasets.user.extra_rows import without_extra_rows
+from fewtab.datasets.user.extra_rows import unlabelled_extra_rows, without_extra_rows
 from fewtab.datasets.user.frames import matching_columns, with_tidy_names
 from fewtab.datasets.user.inference import target_of, type_table
-from fewtab.datasets.user.labels import blank
+from fewtab.datasets.user.labels import are_classes, blank
 from fewtab.datasets.user.parsing import parse
 from fewtab.utils.errors import InputError
 
@@ -43,26 +43,31 @@ class PartlyLabelled:
         return Path(self.options.source).name
 
     def labelled(self) -> Dataset:
-        """Return the rows that have a label. The safeguards keep only this table's columns."""
-        present, said = self.labels.notna(), self.options
-
-        def here(name: str | None) -> str | None:
-            found = matching_columns(self.features, [name] if name else [])
-            return "none" if name == "none" else min(found, default=None)
-
+        """Return the rows that have a label."""
+        present = self.labels.notna()
         return Dataset(
             self.name,
             self.features[present].reset_index(drop=True),
             self.labels[present].reset_index(drop=True),
             own=True,
             units={name: form.unit for name, form in self.forms.items() if form.unit},
-            safeguards=Safeguards(
-                group=here(said.group),
-                time=here(said.time),
-                keep=tuple(filter(None, map(here, said.keep))),
-                group_duplicates=said.group_duplicates,
-            ),
+            safeguards=safeguards_for(self.features, self.options),
         )
+
+
+def safeguards_for(features: pd.DataFrame, said: OwnTable | Safeguards) -> Safeguards:
+    """Keep the safeguards whose columns this table has, and spell those as it does."""
+
+    def here(name: str | None) -> str | None:
+        found = matching_columns(features, [name] if name else [])
+        return NONE if name == NONE else min(found, default=None)
+
+    return Safeguards(
+        group=here(said.group),
+        time=here(said.time),
+        keep=tuple(filter(None, map(here, said.keep))),
+        group_duplicates=said.group_duplicates,
+    )
 
 
 def read(options: OwnTable, usual_task: str | None = None) -> PartlyLabelled:
@@ -83,21 +88,18 @@ def read(options: OwnTable, usual_task: str | None = None) -> PartlyLabelled:
         "texts. It is not learnt from."
         for key in useless
     ]
-    frame, stated, of_rows = without_extra_rows(
-        name, frame.drop(columns=useless), options, raw.delimiter
-    )
+    frame = frame.drop(columns=useless)
+    rows, of_unlabelled = unlabelled_extra_rows(name, frame, target)
+    frame = frame.drop(index=rows).infer_objects() if rows else frame
+    frame, stated, of_rows = without_extra_rows(name, frame, options, raw.delimiter)
     if not (options.task or target in matching_columns(frame, options.categorical)):
         stated = stated.model_copy(update={"task": _task(frame[target], usual_task)})
     typed = type_table(name, frame, stated, raw.delimiter, unlabelled=True)
     if typed.features.columns.empty:
         raise InputError(f"{name} has no column to learn from besides {target}.")
     labels = typed.labels.reindex(frame.index)
-    warnings += [*of_rows, *typed.warnings]
+    warnings += [*of_unlabelled, *of_rows, *typed.warnings]
     return PartlyLabelled(raw, options, columns, typed.features, labels, typed.forms, warnings)
-
-
-def task_of(classes: Any) -> str:
-    return "classification" if len(classes) else "regression"
 
 
 def _task(column: "pd.Series[Any]", usual: str | None) -> str | None:
@@ -106,8 +108,10 @@ def _task(column: "pd.Series[Any]", usual: str | None) -> str | None:
     if levels_of(column) or not (readings := parse(written).readings):
         return None
     distinct = set(next(iter(readings.values())))
-    if usual or distinct <= {0, 1}:
-        return usual or "classification"
+    if usual == "regression":
+        return usual
+    if distinct <= {0, 1} or (usual and (len(distinct) == 1 or are_classes([*distinct]))):
+        return "classification"
     return "regression" if len(written) < ROWS_PER_CLASS * len(distinct) else None
 
 

@@ -95,5 +95,7 @@ def _texts(column: "pd.Series[Any]", mark: str = ".") -> "pd.Series[str]":
 def _inert(texts: "pd.Series[str]") -> list[str]:
     """Put an apostrophe before each text that a spreadsheet would run."""
     risky = texts.str.match(f"(?:{FORMULA})") & ~texts.str.fullmatch(SIGNED_NUMBER)
-    cells: list[str] = pa.array(texts.mask(risky, "'" + texts) if risky.any() else texts).to_pylist()
+    cells: list[str] = pa.array(
+        texts.mask(risky, "'" + texts) if risky.any() else texts
+    ).to_pylist()
     return cells

@@ -21,6 +21,10 @@ MIN_ROWS = 10
 FOLDS = 10
 #: No further fold is fitted once this many rows have been predicted.
 ENOUGH_ROWS = 2000
+#: A few rows usually miss the rare, large errors that decide an RMSE. So the variance of a squared
+#: error, relative to the squared mean, is shrunk toward this value, and the upper arm is this many
+#: times the lower. Normal errors have a variance of 2. These were chosen on the development pairs.
+PRIOR_VARIANCE, PRIOR_ROWS, UPPER_ARM = 3.0, 10, 1.75
 
 
 class Interval(NamedTuple):
@@ -73,10 +77,10 @@ def why_too_few(problem: Problem) -> str | None:
     """Give the reason why the labelled rows cannot show how good a model is, if there is one."""
     y = problem.table.y
     if len(y) < MIN_ROWS:
-        return f"it takes {MIN_ROWS} labelled rows"
+        return f"that takes {MIN_ROWS} labelled rows"
     if len(np.unique(_groups(problem))) < MIN_ROWS:
-        return f"it takes {MIN_ROWS} separate groups of labelled rows"
-    return "all of them have the same label" if y.min() == y.max() else None
+        return f"that takes {MIN_ROWS} separate groups of labelled rows"
+    return "all labels are the same" if y.min() == y.max() else None
 
 
 def folds_of(problem: Problem) -> list[Index]:
@@ -125,16 +129,20 @@ def _errors(problem: Problem, folds: list[Index], predictions: object) -> Errors
 
 
 def _accuracy(errors: Errors) -> Interval:
-    """Return Wilson's interval."""
-    share, count = 1 - float(errors.values.mean()), errors.count
-    z = stats.norm.ppf((1 + LEVEL) / 2)
-    centre = (count * share + z**2 / 2) / (count + z**2)
-    half = z * math.sqrt(count * share * (1 - share) + z**2 / 4) / (count + z**2)
-    return Interval(share, max(centre - half, 0), min(centre + half, 1))
+    """Return the Clopper-Pearson interval. Wilson's is too short, as the folds are dependent."""
+    share, tail = 1 - float(errors.values.mean()), (1 - LEVEL) / 2
+    right, wrong = share * errors.count, (1 - share) * errors.count
+    low = stats.beta.ppf(tail, right, wrong + 1) if right else 0
+    high = stats.beta.ppf(1 - tail, right + 1, wrong) if wrong else 1
+    return Interval(share, float(low), float(high))
 
 
 def _rmse(errors: Errors) -> Interval:
+    """Return a t interval for the logarithm of the mean squared error, with a longer upper arm."""
     squares, count = errors.values**2, errors.count
-    mean = float(squares.mean())
-    half = stats.t.ppf((1 + LEVEL) / 2, count - 1) * squares.std(ddof=1) / mean / math.sqrt(count)
-    return Interval(*(math.sqrt(mean * math.exp(x)) for x in (0, -half, half)))
+    if not (mean := float(squares.mean())):
+        return Interval(0, 0, 0)
+    seen = float((squares / mean).var(ddof=1))
+    variance = (count * seen + PRIOR_ROWS * PRIOR_VARIANCE) / (count + PRIOR_ROWS)
+    arm = stats.t.ppf((1 + LEVEL) / 2, count - 1) * math.sqrt(variance / count)
+    return Interval(*(math.sqrt(mean * math.exp(x)) for x in (0, -arm, UPPER_ARM * arm)))

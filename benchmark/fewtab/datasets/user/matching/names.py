@@ -7,7 +7,21 @@ from functools import lru_cache
 from fewtab.datasets.leaks import names
 from fewtab.datasets.user.matching.units import WORDS as UNIT_WORDS
 
-FILLERS = {"of", "the", "in", "per", "is", "has", "n", "no", "nr", "num", "number", "count", "total"}
+FILLERS = {
+    "of",
+    "the",
+    "in",
+    "per",
+    "is",
+    "has",
+    "n",
+    "no",
+    "nr",
+    "num",
+    "number",
+    "count",
+    "total",
+}
 #: In each line, the words have the meaning of the first.
 SYNONYMS = """
     sex gender
@@ -21,7 +35,8 @@ SYNONYMS = """
     job occupation
     city town
     zip postcode zipcode postal
-    size area
+    size area sqft sf sqm
+    lot land plot
     duration length tenure
     smoker smoke smokes smoking
     quantity qty
@@ -53,6 +68,7 @@ def similarity(one: str, other: str) -> float:
 @lru_cache(maxsize=2**14)
 def _words(name: str) -> tuple[str, ...]:
     words = names.words(re.sub(r"(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name))
+    words = " ".join(words).replace("square feet", "sqft").split()
     # A unit comes last. A word such as `year` elsewhere is a part of the name.
     plain = words[:-1] if len(words) > 1 and words[-1] in UNIT_WORDS else words
     return tuple([word for word in plain if word not in FILLERS] or words)
@@ -85,4 +101,4 @@ def _alike(one: str, other: str) -> float:
     matcher = SequenceMatcher(None, short, long)
     if matcher.quick_ratio() >= 0.75 and matcher.ratio() >= 0.75:
         return 0.9 * matcher.ratio()
-    return 0.5 if matcher.find_longest_match().size >= 4 else 0.0
+    return 0.5 if matcher.find_longest_match().size >= 5 else 0.0

@@ -8,7 +8,9 @@ from fewtab.datasets.user.matching import names, values
 from fewtab.datasets.user.matching.profiles import Profile
 
 #: A pair's score is the similarity of its names plus that of its values, each from 0 to 1.
-MIN_SCORE, MIN_NAME, MIN_VALUES = 1.2, 0.45, 0.15
+MIN_SCORE, MIN_NAME = 1.2, 0.45
+#: Names that are this similar are proposed, even if the values have shifted.
+SURE_NAME = 0.85
 #: Distinctive values count for as much as this similarity of the names.
 DISTINCTIVE = 0.5
 #: Comparing more pairs of columns than this would take too long.
@@ -29,8 +31,8 @@ def propose(old: Sequence[Profile], new: Sequence[Profile]) -> dict[str, ColumnR
     if len(ours) * len(theirs) > MOST_PAIRS:
         return proposals
     scored = [(*_scored(a, b), b.name) for a in ours.values() for b in theirs.values()]
-    for score, rule, name in sorted(scored, key=lambda pair: -pair[0]):
-        if rule and score >= MIN_SCORE and rule.column in ours and name in theirs:
+    for _, rule, name in sorted(scored, key=lambda pair: -pair[0]):
+        if rule and rule.column in ours and name in theirs:
             proposals[name] = rule
             del ours[str(rule.column)], theirs[name]
     return proposals
@@ -38,9 +40,11 @@ def propose(old: Sequence[Profile], new: Sequence[Profile]) -> dict[str, ColumnR
 
 def _scored(old: Profile, new: Profile) -> tuple[float, ColumnRule | None]:
     by_name = names.similarity(old.name, new.name)
-    if by_name < MIN_NAME and old.numeric and new.numeric and not (old.levels and new.levels):
+    if by_name < MIN_NAME and old.numeric and new.numeric and not values.are_one_measure(old, new):
         return 0, None
-    if not (fit := values.fit(old, new)) or fit.score < MIN_VALUES:
+    if not (fit := values.fit(old, new)):
         return 0, None
     by_name = max(by_name, DISTINCTIVE) if fit.distinctive else by_name
-    return by_name + fit.score, fit.rule if by_name >= MIN_NAME else None
+    score = by_name + fit.score
+    is_likely = by_name >= SURE_NAME or (by_name >= MIN_NAME and score >= MIN_SCORE)
+    return score, fit.rule if is_likely else None

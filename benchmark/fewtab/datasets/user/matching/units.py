@@ -23,15 +23,8 @@ QUANTITIES: list[tuple[str, dict[str, float]]] = [
         "area lot land size",
         {"sqm m2": 1, "sqft sf ft2": 0.092903, "acres acre": 4046.9, "ha hectares": 1e4},
     ),
-    (
-        "age tenure gestation term",
-        {
-            "years year yrs yr": 1,
-            "months month mos": 1 / 12,
-            "weeks week wks": 7 / 365.25,
-            "days day": 1 / 365.25,
-        },
-    ),
+    ("age tenure term", {"years year yrs yr": 1, "months month mos": 1 / 12, "days": 1 / 365.25}),
+    ("gestation", {"weeks week wks": 7, "days": 1}),
     (
         "duration time",
         {"hours hrs h": 1, "minutes mins min": 1 / 60, "seconds secs sec s": 1 / 3600},

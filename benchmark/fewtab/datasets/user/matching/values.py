@@ -12,8 +12,10 @@ from fewtab.datasets.user.matching.units import Conversion, conversions
 
 YES, NO = {"1", "y", "yes", "t", "true", "ja", "oui"}, {"0", "n", "no", "f", "false", "nein", "non"}
 SEXES = {"male", "female"}
-#: Numbers are converted only if that brings them this much closer, in the units of `_distance`.
-CLOSER = 1.0
+#: What a conversion adds to `_distance`, if the names state both units and if they do not.
+STATED, GUESSED = -0.5, 1.0
+#: A guessed conversion must bring the columns within this distance.
+NEAR = 1.5
 
 
 class Fit(NamedTuple):
@@ -37,22 +39,26 @@ def fit(old: Profile, new: Profile) -> Fit | None:
 
 def _of_numbers(old: Profile, new: Profile) -> Fit:
     def distance(conversion: Conversion) -> float:
-        scale, offset, stated = conversion
-        found = _distance(old.mean * scale + offset, old.deviation * scale, new)
-        return found + (0 if conversion == Conversion() else -CLOSER / 2 if stated else CLOSER)
+        scale, offset, _ = conversion
+        return _distance(old.mean * scale + offset, old.deviation * scale, new)
 
-    known = conversions(f"{old.name} {old.unit}", f"{new.name} {new.unit}")
-    tens = (Conversion(10.0**power) for power in (-3, -2, -1, 1, 2, 3))
-    best = min([Conversion(), *known], key=distance)
-    # A power of ten makes almost any two columns alike, so it needs more to gain.
-    ten = min(tens, key=distance)
-    extra = 0.0
-    if distance(ten) + CLOSER < distance(best) and distance(ten) < 2.5 * CLOSER:
-        best, extra = ten, CLOSER / 2
-    gap = max(distance(best) + extra, 0)
+    known = list(conversions(f"{old.name} {old.unit}", f"{new.name} {new.unit}"))
+    tens = [Conversion(10.0**power) for power in (-3, -2, -1, 1, 2, 3)]
+    # Some conversion makes almost any two columns alike, so a guessed one has a price.
+    priced = [(0.0, Conversion())]
+    priced += [(STATED, one) for one in known if one.stated]
+    priced += [(GUESSED, one) for one in known if distance(one) < NEAR]
+    priced += [(2 * GUESSED, one) for one in tens if distance(one) < NEAR]
+    gap, best = min((price + distance(one), one) for price, one in priced)
     rule = ColumnRule(column=old.name, scale=best.scale, offset=best.offset)
-    is_measure = not (old.levels or new.levels) and min(old.mean / old.deviation, 1e9) > 2
-    return Fit(math.exp(-gap / 2), rule, is_measure and gap < 0.5)
+    return Fit(math.exp(-max(gap, 0) / 2), rule, are_one_measure(old, new))
+
+
+def are_one_measure(old: Profile, new: Profile) -> bool:
+    """Say whether both columns have the same narrow range far from zero, as blood pressures do."""
+    if old.levels or new.levels or not all(0 < 4 * c.deviation < c.mean for c in (old, new)):
+        return False
+    return _distance(old.mean, old.deviation, new) < 0.6
 
 
 def _distance(mean: float, deviation: float, other: Profile) -> float:
@@ -115,10 +121,11 @@ def _of_levels(old: Profile, new: Profile) -> Fit | None:
     if not values or (rest and new.numeric):
         return None
     share = (_share(old, values) + _share(new, {b: a for a, b in values.items()})) / 2
+    is_text = all(words(level) for level in [*old.levels, *new.levels])
+    distinctive = is_text and share > 0.6 and (len(same) > 1 or not rest) and not _answers(old)
     if not (old.numeric or new.numeric):  # such levels are matched without a rule
         values = {a: b for a, b in values.items() if a not in same}
-    is_text = all(words(level) for level in [*old.levels, *new.levels])
-    return Fit(share, _rule(old, new, values), is_text and share > 0.6 and not _answers(old))
+    return Fit(share, _rule(old, new, values), distinctive)
 
 
 def _share(column: Profile, levels: dict[str, str]) -> float:

@@ -1,0 +1,226 @@
+"""`fewtab predict`, as someone with a few labels and an old table would use it."""
+
+import csv
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fewtab
+from fewtab import pretrain
+from fewtab.config.tables import LIMITS
+
+TRANSFER = "-m", "lr-transfer"
+LABELLED = 20
+
+
+def people(rows, seed):
+    rng = np.random.default_rng(seed)
+    age, weight = rng.normal(50, 10, rows).round(), rng.normal(75, 12, rows).round(1)
+    smokes = rng.random(rows) < 0.4
+    risk = (age - 50) / 10 + (weight - 75) / 12 + 2 * smokes - 0.8 + rng.normal(0, 0.3, rows)
+    columns = {"age_years": age.astype(int), "weight_kg": weight}
+    columns |= {"smoker": np.where(smokes, "yes", "no"), "noise": rng.normal(size=rows).round(2)}
+    return pd.DataFrame(columns | {"ill": np.where(risk > 0, "ill", "well")}), risk
+
+
+NEW, RISK = people(320, 0)
+
+
+def write_new(table=NEW, target="ill", labelled=LABELLED, **options):
+    table = table.assign(**{target: table[target].where(table.index < labelled)})
+    table.to_csv("new.csv", index=False, **options)
+
+
+@pytest.fixture
+def old():
+    """The same kind of people, under other names, units and spellings."""
+    table = people(600, 1)[0]
+    table = pd.DataFrame(
+        {
+            "Age": table["age_years"],
+            "weight_lb": (table["weight_kg"] / 0.4536).round(),
+            "Smoker": table["smoker"].map({"yes": 1, "no": 0}),
+            "ward": np.arange(600) % 3,
+            "ill": table["ill"],
+        }
+    )
+    table.to_csv("old.csv", index=False)
+    return table
+
+
+@pytest.fixture
+def predict(cli):
+    def call(*options, target="ill", out="out.csv"):
+        return cli("predict", "new.csv", "--target", target, "--out", out, *options)
+
+    return call
+
+
+def rows_of(path, **options):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file, **options))
+
+
+def accuracy(first=LABELLED):
+    return (pd.read_csv("out.csv")["prediction"] == NEW["ill"][first:].to_numpy()).mean()
+
+
+def flags_in(text):
+    return [w for line in text.splitlines() if line.startswith("  --") for w in shlex.split(line)]
+
+
+def test_it_writes_the_unlabelled_rows_with_a_class_and_its_probability(predict):
+    write_new()
+    code, text, _ = predict("-m", "linear")
+    found = pd.read_csv("out.csv")
+    assert code == 0 and accuracy() > 0.8
+    assert [row[:5] for row in rows_of("out.csv")[1:]] == rows_of("new.csv")[LABELLED + 1 :]
+    assert ((found["probability_ill"] > 0.5) == (found["prediction"] == "ill")).all()
+    low, high = map(float, re.search(r"linear .* (\S+) to (\S+)\)", text).groups())
+    assert 0.3 < low < 0.8 < high < 1
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_proposals_change_nothing_until_they_are_pasted(predict, old, saved):
+    write_new(labelled=4)
+    source = "old.safetensors" if saved else "old.csv"
+    if saved:
+        pretrain("lr-transfer", old.drop(columns="ill"), old["ill"]).save(source)
+    code, text, _ = predict("--upstream", source, *TRANSFER)
+    assert code == 0 and "share 0 of" in text
+    unmatched, flags = accuracy(4), flags_in(text)
+    assert len(flags) == 6 and "weight_lb=weight_kg[scale=0.4536]" in flags
+    code, text, _ = predict("--upstream", source, *TRANSFER, *flags)
+    assert code == 0 and "share 3 of" in text and not flags_in(text)
+    assert accuracy(4) > max(0.85, unmatched + 0.05)
+
+
+def test_one_class_is_enough_with_an_old_table_whose_target_is_matched(predict, old):
+    old.assign(sick=old.pop("ill").map({"ill": "Y", "well": "N"})).to_csv("old.csv", index=False)
+    NEW.assign(ill=NEW["ill"].where((NEW["ill"] == "ill") & (NEW.index < 8))).to_csv("new.csv")
+    assert predict()[0] == 2
+    target = 'sick=ill[values={"Y":"ill","N":"well"}]'
+    method = "-m", "carryover[steps=20,hidden=8]"
+    code, *_ = predict(
+        "--upstream", "old.csv", *method, "--match", "Age=age_years", "--match", target
+    )
+    assert code == 0 and "probability_well" in pd.read_csv("out.csv")
+
+
+def test_a_method_that_reads_the_old_rows_gets_them(predict, old):
+    write_new()
+    method = "-m", "pooled-trees[n_estimators=20]"
+    code, text, _ = predict("--upstream", "old.csv", *method, "--match", "Age=age_years")
+    assert code == 0 and accuracy() > 0.6
+    assert text.count("90% interval") == 3
+
+
+def test_a_few_whole_numbers_are_a_regression_whose_intervals_hold_most_rows(predict):
+    cost = (100 * RISK).round().astype(int)
+    write_new(NEW.drop(columns="ill").assign(cost=cost), "cost", 19)
+    assert predict("-m", "linear", target="cost", out="out.parquet")[0] == 0
+    found = pd.read_parquet("out.parquet")
+    within = (found["prediction_low"] <= cost[19:]) & (cost[19:] <= found["prediction_high"])
+    assert within.mean() > 0.75
+    assert (found["prediction_high"] - found["prediction_low"]).max() < 3 * cost.std()
+
+
+def test_too_few_rows_get_predictions_and_no_interval(predict):
+    write_new(NEW.assign(ill=RISK), labelled=6)
+    code, text, _ = predict("-m", "linear")
+    found = pd.read_csv("out.csv")
+    assert code == 0 and "90%" not in text
+    assert found["prediction"].notna().all() and found["prediction_low"].isna().all()
+
+
+def test_text_stays_text_and_numbers_stay_as_they_were_written(predict):
+    notes = ["=1+1", "@SUM(A1)", "-2+3", "+cmd|x", " \t=1", "-5", "-1,5e3", "007", 'a;"b"\nc', "NA"]
+    table = NEW.assign(**{"=note": np.resize(notes, len(NEW)), "Prediction": "mine"})
+    write_new(table.replace({"ill": {"ill": "=ill"}}), sep=";", decimal=",")
+    assert predict("-m", "linear", "--drop", "=note")[0] == 0
+    header, *rows = rows_of("out.csv", delimiter=";")
+    assert header[5:8] == ["'=note", "Prediction", "prediction_2"]
+    assert [row[5] for row in rows[:10]] == [*(f"'{n.lstrip(' ')}" for n in notes[:5]), *notes[5:]]
+    assert [row[:5] for row in rows] == [r[:5] for r in rows_of("new.csv", delimiter=";")[21:]]
+    assert {row[7] for row in rows} == {"'=ill", "well"}
+    assert all(re.fullmatch(r"[01](,\d+)?|\d(,\d+)?e-\d+", row[8]) for row in rows)
+
+
+def test_a_row_of_units_an_empty_row_and_a_total_get_no_prediction(predict):
+    write_new(NEW.drop(columns="noise"))
+    predict("-m", "linear", out="clean.csv")
+    header, *rows = Path("new.csv").read_text().splitlines()
+    total = f"{NEW['age_years'].sum()},{NEW['weight_kg'].sum():.1f},Total,"
+    Path("new.csv").write_text("\n".join([header, "years,kg,,", *rows, ",,,", total]))
+    assert predict("-m", "linear")[0] == 0
+    assert rows_of("out.csv") == rows_of("clean.csv")
+
+
+def test_the_labelled_rows_may_come_after_many_others(predict):
+    others = people(1100, 2)[0].assign(ill=None)
+    pd.concat([others, NEW[:1].assign(ill="rare"), NEW[1:20]]).to_csv("new.csv", index=False)
+    assert predict("-m", "linear")[0] == 0 and len(rows_of("out.csv")) == 1101
+
+
+def test_dates_are_shared_and_can_order_the_rows(predict, old):
+    days = pd.Series(pd.date_range("2020-01-01", periods=600).strftime("%d.%m.%Y"))
+    old.assign(Seen=days).to_csv("old.csv", index=False)
+    write_new(NEW.assign(seen=days.mask(days.index == 30, "31.12.9999").mask(days.index == 31)))
+    code, text, _ = predict("--upstream", "old.csv", *TRANSFER, "--time", "seen")
+    assert code == 0 and "share 1 of" in text
+
+
+def test_a_large_tables_names_are_carried_along_in_order(predict, monkeypatch):
+    monkeypatch.setitem(LIMITS, "categories", 100)
+    monkeypatch.setattr("fewtab.sklearn_api.predicting.command.VALUES_AT_ONCE", 1)
+    names = ["".join(chr(97 + int(digit)) for digit in str(row)) for row in NEW.index]
+    write_new(NEW.assign(name=names))
+    assert predict("-m", "linear")[0] == 0
+    assert pd.read_csv("out.csv")["name"].tolist() == names[LABELLED:] and accuracy() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("options", "out", "cause"),
+    [
+        ((), "new.csv", "an input"),
+        ((), "link.csv", "an input"),
+        (("--upstream", "old.csv"), "./old.csv", "an input"),
+        ((), "out.xlsx", ".csv"),
+        (("--match", "Age=age_years"), "out.csv", "--upstream"),
+        (("--upstream", "old.csv", "--match", "Age"), "out.csv", "OLD=NEW"),
+        (("--upstream", "old.csv", "--match", "Agee=age_years"), "out.csv", "Agee"),
+        (("--upstream", "old.csv", "--match", "Age=age_yrs"), "out.csv", "age_yrs"),
+        (("--upstream", "gone.safetensors"), "out.csv", "gone.safetensors"),
+        (("--drop", "nose"), "out.csv", "noise"),
+        (("-m", "carryover"), "out.csv", "upstream table"),
+    ],
+)
+def test_bad_input_is_named_and_no_file_changes(predict, old, options, out, cause):
+    write_new()
+    Path("link.csv").symlink_to("new.csv")
+    before = {path: path.read_bytes() for path in Path().glob("*.*")}
+    code, _, error = predict(*options, out=out)
+    assert code == 2 and cause in error
+    assert {path: path.read_bytes() for path in Path().glob("*.*")} == before
+
+
+def test_run_keeps_each_match_apart_and_reuses_only_the_same_one(cli, old):
+    NEW.drop(columns="smoker").to_csv("new.csv", index=False)
+
+    def runs(*match):
+        options = {"target": "ill", "upstream": "old.csv", "subsets": 2, "seeds": 1}
+        made = fewtab.run("fewshot", "new.csv", "lr-transfer", match=match, reports=None, **options)
+        made = made.query("method == 'lr-transfer' and metric == 'accuracy'")
+        return made["setting"].iloc[0], made["value"].mean()
+
+    right = runs("Age=age_years", "weight_lb=weight_kg[scale=0.4536]")
+    wrong = runs("Age=age_years", "weight_lb=weight_kg[scale=-0.4536,offset=150]")
+    assert right[0] != wrong[0] and right[1] > wrong[1] + 0.05
+    assert runs("weight_lb=weight_kg[ scale=0.45360 ]", "Age=age_years") == right
+    command = "run", "fewshot", "-d", "new.csv", "--target", "ill", "--dry-run"
+    assert cli(*command, "--match", "Age=age_years")[0] == 2
+    assert cli(*command, "--upstream", "old.csv", "--match", "Age=age_years")[0] == 0
