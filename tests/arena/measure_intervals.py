@@ -1,7 +1,7 @@
 """How often the 90% interval of `fewtab predict` holds the score on the remaining rows.
 
 python -m tests.arena.measure_intervals development --draws 10
-python -m tests.arena.measure_intervals all -m carryover --draws 4
+python -m tests.arena.measure_intervals all -m carryover --draws 3
 
 Pre-trained models are kept in fewtab's cache. Delete them if pre-training has changed.
 """
@@ -80,7 +80,7 @@ def main():
     parser.add_argument("-m", "--method", default=WITH_OLD_TABLE)
     parser.add_argument("--pretrained-by", help="a method whose models this one can use")
     parser.add_argument("--no-old-table", action="store_true", help="for a method such as linear")
-    parser.add_argument("--draws", type=int, default=4, help="for each pair and size")
+    parser.add_argument("--draws", type=int, default=3, help="for each pair and size")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--models", type=Path, default=cache_folder() / "interval-models")
     options = parser.parse_args()

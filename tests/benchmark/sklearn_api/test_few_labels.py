@@ -131,7 +131,7 @@ def test_cross_validation_never_shows_a_row_or_its_copy_to_the_method(plugin, ro
 
 @pytest.mark.parametrize("rows", [10, 50])
 @pytest.mark.parametrize("kind", ["classes", "normal", "skewed"])
-def test_the_interval_holds_the_true_score_about_nine_times_in_ten(rows, kind):
+def test_the_interval_holds_the_true_score_at_least_nine_times_in_ten(rows, kind):
     rng, shape = np.random.default_rng(0), (400, rows)
     draws, truth = {
         "classes": (1.0 * (rng.random(shape) < 0.25), 0.75),
@@ -139,4 +139,5 @@ def test_the_interval_holds_the_true_score_about_nine_times_in_ten(rows, kind):
         "skewed": (rng.exponential(size=shape), 2**0.5),
     }[kind]
     intervals = [quality.Errors(e, np.arange(rows), kind == "classes").interval() for e in draws]
-    assert 0.84 < np.mean([low <= truth <= high for _, low, high in intervals]) < 0.99
+    assert np.mean([low <= truth <= high for _, low, high in intervals]) > 0.87
+    assert np.median([high - low for _, low, high in intervals]) < 6 * truth / rows**0.5

@@ -63,14 +63,14 @@ def _write_text(
         for number, part in enumerate(parts):
             if not number:
                 writer.writerow(_inert(_texts(pd.Series([*raw.columns, *part.columns]))))
-            columns = [_texts(column) for _, column in raw.take(part.index).items()]
+            columns = [_texts(column) for _, column in raw.take(part.index.to_numpy()).items()]
             columns += [_texts(column, mark) for _, column in part.items()]
             writer.writerows(zip(*map(_inert, columns), strict=True))
 
 
 def _write_parquet(path: Path, raw: pd.DataFrame, parts: Iterator[pd.DataFrame]) -> None:
     predictions = pd.concat(parts)
-    columns = [*raw.take(predictions.index).items(), *predictions.items()]
+    columns = [*raw.take(predictions.index.to_numpy()).items(), *predictions.items()]
     arrays = [_array(column) for _, column in columns]
     parquet.write_table(pa.table(arrays, names=[str(name) for name, _ in columns]), path)
 

@@ -21,10 +21,15 @@ MIN_ROWS = 10
 FOLDS = 10
 #: No further fold is fitted once this many rows have been predicted.
 ENOUGH_ROWS = 2000
-#: A few rows usually miss the rare, large errors that decide an RMSE. So the variance of a squared
-#: error, relative to the squared mean, is shrunk toward this value, and the upper arm is this many
-#: times the lower. Normal errors have a variance of 2. These were chosen on the development pairs.
-PRIOR_VARIANCE, PRIOR_ROWS, UPPER_ARM = 3.0, 10, 1.75
+#: The folds' errors are dependent, so their mean has about this many times the variance that
+#: independent rows would give. This and `UPPER_ARM` were chosen on the arena's development pairs.
+INFLATION = 1.5
+#: A few rows usually miss the rare, large errors that decide an RMSE. So its interval's upper arm
+#: is this many times the lower.
+UPPER_ARM = 1.5
+#: The variance of a squared error, relative to the squared mean, is shrunk toward that of normal
+#: errors, which counts for this many rows.
+PRIOR_VARIANCE, PRIOR_ROWS = 2.0, 10
 
 
 class Interval(NamedTuple):
@@ -129,12 +134,12 @@ def _errors(problem: Problem, folds: list[Index], predictions: object) -> Errors
 
 
 def _accuracy(errors: Errors) -> Interval:
-    """Return the Clopper-Pearson interval. Wilson's is too short, as the folds are dependent."""
-    share, tail = 1 - float(errors.values.mean()), (1 - LEVEL) / 2
-    right, wrong = share * errors.count, (1 - share) * errors.count
-    low = stats.beta.ppf(tail, right, wrong + 1) if right else 0
-    high = stats.beta.ppf(1 - tail, right + 1, wrong) if wrong else 1
-    return Interval(share, float(low), float(high))
+    """Return Wilson's interval."""
+    share, count = 1 - float(errors.values.mean()), errors.count / INFLATION
+    z = stats.norm.ppf((1 + LEVEL) / 2)
+    centre = (count * share + z**2 / 2) / (count + z**2)
+    half = z * math.sqrt(count * share * (1 - share) + z**2 / 4) / (count + z**2)
+    return Interval(share, max(centre - half, 0), min(centre + half, 1))
 
 
 def _rmse(errors: Errors) -> Interval:
@@ -144,5 +149,5 @@ def _rmse(errors: Errors) -> Interval:
         return Interval(0, 0, 0)
     seen = float((squares / mean).var(ddof=1))
     variance = (count * seen + PRIOR_ROWS * PRIOR_VARIANCE) / (count + PRIOR_ROWS)
-    arm = stats.t.ppf((1 + LEVEL) / 2, count - 1) * math.sqrt(variance / count)
+    arm = stats.t.ppf((1 + LEVEL) / 2, count - 1) * math.sqrt(INFLATION * variance / count)
     return Interval(*(math.sqrt(mean * math.exp(x)) for x in (0, -arm, UPPER_ARM * arm)))

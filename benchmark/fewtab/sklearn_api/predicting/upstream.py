@@ -54,7 +54,7 @@ class Upstream:
         old = replace(old, safeguards=partly_labelled.safeguards_for(old.features, old.safeguards))
         spelling = paired_names(self.forms, old.features.columns)
         forms = {spelling[name]: self.forms[name] for name in spelling}
-        model, rows = pretrain_on(spec, old, forms, list(new.features))
+        model, rows = pretrain_on(spec, old, forms, new.columns)
         return replace(model, forms={}), rows
 
 
