@@ -21,6 +21,7 @@ from fewtab.cli import (
     listing,
     merge,
     nightly,
+    predict,
     report,
     run,
 )
@@ -55,6 +56,7 @@ def _common(
 
 
 app.command(cls=Command)(run.run)
+app.command(cls=Command)(predict.predict)
 app.command(cls=Command)(report.report)
 app.command(cls=Command)(export.export)
 app.command(cls=Command)(merge.merge)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from fewtab.config.description import ProfileName
 from fewtab.config.experiment import Experiment, Setting
+from fewtab.config.matches import label_of
 from fewtab.config.options import Request
 from fewtab.config.safeguards import Safeguards
 from fewtab.datasets.loading import Loader
@@ -154,4 +155,5 @@ def _with_overrides(setting: ResolvedSetting, request: Request) -> ResolvedSetti
     changed = replace(setting, overrides=request.safeguards)
     labels = [text for text in changed.safeguards.labels if text not in setting.safeguards.labels]
     labels += ["same target"] if request.same_target else []
+    labels += [label_of(request.match)] if request.match else []
     return replace(changed, name=", ".join([setting.name, *labels]))

@@ -9,7 +9,7 @@ from fewtab.datasets.catalogue.entries import catalogue
 from fewtab.datasets.dataset import Dataset
 from fewtab.datasets.leaks.copies import table_digest
 from fewtab.datasets.loading import Loader
-from fewtab.datasets.user.upstream import spelt_as, with_target_of
+from fewtab.datasets.user.upstream import spelt_as, with_matches, with_target_of
 from fewtab.planning.cautions import cautions
 from fewtab.planning.safeguarding import Guard
 from fewtab.planning.settings import ResolvedSetting
@@ -56,7 +56,10 @@ def datasets_of(
         dataset = loader.load(name)
         upstream = dataset.upstream
         if protocol.upstream_dataset:
-            upstream = spelt_as(_upstream(experiment, protocol.upstream_dataset, loader), dataset)
+            upstream = _upstream(experiment, protocol.upstream_dataset, loader)
+            upstream = upstream if request.match else spelt_as(upstream, dataset)
+        if request.match:
+            upstream = with_matches(upstream, dataset, request.match)
         if request.same_target:
             upstream = with_target_of(upstream, dataset)
         limit = protocol.repeats(dataset)
