@@ -230,7 +230,7 @@ class FewShotSplit(SupportSplit):
             if is_categorical(dataset.features[name]) != is_categorical(self.source.features[name]):
                 raise InputError(
                     f"The shared column {name} is numeric in only one of the tables. "
-                    "Name it in --categorical, --numeric or --drop."
+                    "Convert it with --match, or name it in --categorical, --numeric or --drop."
                 )
 
         self.upstream_key = digest(

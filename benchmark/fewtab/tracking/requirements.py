@@ -36,7 +36,10 @@ def for_workflow(folder: Path, methods: Collection[str]) -> Requirements:
     own = _optional_packages(methods) + (["-r ../requirements.txt"] if listed else [])
     if project.keys() & {"project", "build-system"} or (folder / "setup.py").exists():
         own.append("-e .")
-    declared = [*listed.splitlines(), *project.get("project", {}).get("dependencies", [])]
+    declared = listed.splitlines()
+    match project:
+        case {"project": {"dependencies": list(dependencies)}}:
+            declared += dependencies
     if any(WITH_ADDRESS.match(str(line)) for line in declared):
         return Requirements(own)
     installed = metadata.distribution("fewtab")

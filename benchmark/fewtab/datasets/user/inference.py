@@ -1,8 +1,8 @@
 """Converts a user's raw table into a dataset, inferring its types, labelled rows and task."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,13 @@ from fewtab.datasets.dataset import Dataset, is_categorical, levels_of, similar_
 from fewtab.datasets.leaks.names import names_an_identifier
 from fewtab.datasets.raw import RawTable
 from fewtab.datasets.user import labels
-from fewtab.datasets.user.columns import REMEDIES, Finding, Hints, report, type_columns
+from fewtab.datasets.user.columns import REMEDIES, Finding, Form, Hints, report, type_columns
 from fewtab.datasets.user.extra_rows import without_extra_rows
 from fewtab.datasets.user.frames import matching_columns, with_tidy_names
 from fewtab.datasets.user.numbers import may_be_numbers
 from fewtab.datasets.user.parsing import parse
 from fewtab.utils.errors import InputError, unknown
+from fewtab.utils.words import abridged
 
 
 def infer(name: str, raw: RawTable, options: OwnTable) -> Dataset:
@@ -31,11 +32,26 @@ def infer(name: str, raw: RawTable, options: OwnTable) -> Dataset:
     return replace(dataset, warnings=(*raw.warnings, *warnings, *dataset.warnings))
 
 
-def to_dataset(
-    name: str, frame: pd.DataFrame, options: OwnTable, delimiter: str | None = None
-) -> tuple[Dataset, NDArray[np.int64]]:
-    """Build a dataset from the labelled rows, and also return each row's position in `frame`."""
-    target = _target(name, frame, options)
+class TypedTable(NamedTuple):
+    features: pd.DataFrame
+    #: It may lack rows of `features`, and have missing values.
+    labels: "pd.Series[Any]"
+    forms: dict[str, Form]
+    #: The columns that the user left out, as they were written.
+    dropped: pd.DataFrame
+    hints: Hints
+    warnings: list[str]
+
+
+def type_table(
+    name: str,
+    frame: pd.DataFrame,
+    options: OwnTable,
+    delimiter: str | None = None,
+    unlabelled: bool = False,
+) -> TypedTable:
+    """Infer the types of the features and the target. With `unlabelled`, every row is kept."""
+    target = target_of(name, frame, options)
     categorical, numeric, drop = (
         matching_columns(frame, names)
         for names in (options.categorical, options.numeric, options.drop)
@@ -43,7 +59,7 @@ def to_dataset(
     if both := categorical & numeric:
         raise InputError(f"The column {min(both)} is named as both numeric and categorical.")
     dropped = frame[[column for column in frame.columns if column in drop - {target}]]
-    frame = whole = frame.drop(columns=dropped.columns)
+    frame = frame.drop(columns=dropped.columns)
     if options.task == "regression":
         categorical, numeric = categorical - {target}, numeric | {target}
     no_label = labels.blank(
@@ -51,29 +67,37 @@ def to_dataset(
     )
     if no_label.all():
         raise InputError(f"{name} has no row with a value of {target}.")
-    frame = frame[~no_label] if no_label.any() else frame
+    written = frame[target][~no_label]
+    if no_label.any():
+        frame = frame.assign(**{target: written}) if unlabelled else frame[~no_label]
     # Read the classes as categories, unless they are unambiguous numbers. Those may reveal the
     # table's decimal mark.
-    if options.task == "classification" and not _plain_numbers(frame[target]):
+    if options.task == "classification" and not _plain_numbers(written):
         categorical.add(target)
 
     hints = Hints(categorical, numeric, options.decimal, options.date_order, delimiter)
     features, forms, found = type_columns(frame, hints)
     findings = [_of_target(one) if one.column == target else one for one in found]
     if target in features:
-        y = features.pop(target)
+        y = features.pop(target)[~no_label[frame.index]]
         if (
             options.task == "classification"
             or is_categorical(y)
             or (target not in numeric and labels.are_classes(y.dropna()))
         ):
-            written = frame[target]
             written = written[y.notna()] if pd.api.types.is_float_dtype(written) else written
             y = labels.as_classes(written).set_axis(written.index)
             findings += _class_findings(target, written, y, findings)
     warnings = report(name, findings, REMEDIES)
+    return TypedTable(features, y.rename(target), forms, dropped, hints, warnings)
 
-    y = y.dropna().rename(target)
+
+def to_dataset(
+    name: str, frame: pd.DataFrame, options: OwnTable, delimiter: str | None = None
+) -> tuple[Dataset, NDArray[np.int64]]:
+    """Build a dataset from the labelled rows, and also return each row's position in `frame`."""
+    features, y, forms, dropped, hints, warnings = type_table(name, frame, options, delimiter)
+    whole, y, target = frame.drop(columns=dropped.columns), y.dropna(), y.name
     if features.empty or y.nunique() < (2 if is_categorical(y) else 1):
         raise InputError(f"{name} needs a feature, a row, and two classes for classification.")
     if len(y) < len(features):
@@ -103,24 +127,25 @@ def describe(dataset: Dataset) -> str:
     """Describe the inferred task and column types, for the user to check."""
     target, columns = dataset.target, dataset.features.items()
     counts = zip(target.classes, np.bincount(dataset.y) if target.classes else (), strict=True)
-    classes = _listed(f"{name}: {count:,}" for name, count in counts)
+    classes = abridged(f"{name}: {count:,}" for name, count in counts)
     numeric = [str(name) for name, column in columns if not is_categorical(column)]
     categorical = [
         f"{name} ({len(levels_of(column))})"
         for name, column in dataset.features.items()
         if is_categorical(column)
     ]
+    kind = f"{target.task} " if len(target.classes) != 1 else ""
     return (
-        f"{dataset.name}: {len(dataset.y):,} rows. The task is {target.task}"
-        + (f" classification of {target.name} ({classes})" if classes else f" of {target.name}")
-        + f".\n  Numeric: {_listed(numeric) or 'none'}."
-        + f"\n  Categorical (levels): {_listed(categorical, len(categorical)) or 'none'}."
+        f"{dataset.name}: {len(dataset.y):,} rows. The task is {kind}"
+        + (f"classification of {target.name} ({classes})" if classes else f"of {target.name}")
+        + f".\n  Numeric: {abridged(numeric) or 'none'}."
+        + f"\n  Categorical (levels): {abridged(categorical, len(categorical)) or 'none'}."
     )
 
 
-def _target(name: str, frame: pd.DataFrame, options: OwnTable) -> str:
+def target_of(name: str, frame: pd.DataFrame, options: OwnTable) -> str:
     if options.target is None:
-        raise InputError(f"Name the target of {name} with --target: {_listed(frame.columns)}.")
+        raise InputError(f"Name the target of {name} with --target: {abridged(frame.columns)}.")
     if not (found := matching_columns(frame, [options.target])):
         error = unknown(f"column of {name}", options.target, frame.columns)
         if str(error).endswith("?"):  # it suggests a column
@@ -177,8 +202,3 @@ def _lost_rows(name: str, rows: pd.DataFrame, dataset: Dataset) -> Iterator[str]
         if target.classes and len(words) and isinstance(words.iloc[0], str):
             text += f" If {words.iloc[0].strip()!r} is a class, give --categorical {target.name}."
         yield f"{name}: {text}"
-
-
-def _listed(names: Iterable[str], most: int = 40) -> str:
-    names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
