@@ -16,7 +16,7 @@ from fewtab.sklearn_api.pretraining import PretrainedModel
 from fewtab.sklearn_api.problem import MOST_UNLABELLED, sample_of
 
 #: The default methods, for a user who has an old table and for one who has none.
-WITH_OLD_TABLE = "carryover"
+WITH_OLD_TABLE = "carryover-unlabelled"
 WITHOUT_OLD_TABLE = "random-forest"
 
 
