@@ -300,7 +300,9 @@ def pretrain_on(
     context = Context(seed, device, validation, shared=shared)
     with generators_restored(), safe_threads():
         state = calling.pretrain(instance, upstream, context) if pretrains(instance) else {}
-    parameters, target_scale = instance.model_dump(mode="json"), Scale(*scale_of(upstream))
+    # The fields of a method that `transfer` wraps are not the parameters that make it again.
+    parameters = instance.model_dump(mode="json") if pretrains(instance) else dict(spec.parameters)
+    target_scale = Scale(*scale_of(upstream))
     # The next table comes from elsewhere, and may have another decimal mark or date order.
     forms = {name: Form(form.kind, form.unit) for name, form in forms.items() if name in columns}
     model = PretrainedModel(

@@ -108,6 +108,12 @@ def match(dataset: Dataset, source: PretrainedModel | None, stated: bool | None)
     if not stated and (doubt := _doubt(dataset, source, renamed)):
         frames.warn([f"{ANOTHER}, as {doubt}. {CHOICE}"])
         return another
+    if stated and not new.classes and unlike(dataset.labels, source.target_scale):
+        frames.warn([
+            f"y is on another scale than pre-training's target, whose mean was "
+            f"{source.target_scale.mean:.4g}. Some methods then predict in the old units. If the "
+            "units differ, convert one of the targets."
+        ])  # fmt: skip
     return Match(True, old, order)
 
 

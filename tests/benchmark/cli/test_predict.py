@@ -12,6 +12,7 @@ import pytest
 import fewtab
 from fewtab import pretrain
 from fewtab.config.tables import LIMITS
+from fewtab.sklearn_api.predicting.quality import Errors
 
 TRANSFER = "-m", "lr-transfer"
 LABELLED = 20
@@ -111,12 +112,74 @@ def test_one_class_is_enough_with_an_old_table_whose_target_is_matched(predict, 
     assert code == 0 and "probability_well" in pd.read_csv("out.csv")
 
 
-def test_a_method_that_reads_the_old_rows_gets_them(predict, old):
+@pytest.mark.parametrize(
+    "method",
+    [
+        "pooled-trees[n_estimators=20]",
+        "linear[transfer=pooled,C=2]",
+        "sklearn.naive_bayes:GaussianNB[transfer=stacked]",
+    ],
+)
+def test_a_method_that_reads_the_old_rows_gets_them(predict, old, method):
     write_new()
-    method = "-m", "pooled-trees[n_estimators=20]"
-    code, text, _ = predict("--upstream", "old.csv", *method, "--match", "Age=age_years")
+    code, text, _ = predict("--upstream", "old.csv", "-m", method, "--match", "Age=age_years")
     assert code == 0 and accuracy() > 0.6
     assert text.count("90% interval") == 3
+
+
+def test_the_old_tables_copies_of_the_labelled_rows_do_not_raise_the_estimate(predict):
+    """The labels are random, so only a leak can predict them."""
+    table = people(500, 2)[0].assign(ill=np.random.default_rng(0).choice(["ill", "well"], 500))
+    write_new(table[:300], labelled=40)
+    pd.concat([table[300:], table[:40]]).assign(id=range(240)).to_csv("old.csv", index=False)
+
+    def estimate(*options):
+        method = "sklearn.tree:DecisionTreeClassifier[transfer=stacked]"
+        text = predict("--upstream", "old.csv", "-m", method, *options)[1]
+        return float(re.search(r"(\S+) \(90%", text)[1])
+
+    assert estimate() < 0.65 and estimate("--no-group-duplicates") > 0.75
+    assert predict("--upstream", "new.csv", *TRANSFER)[0] == 2
+
+
+def test_errors_that_are_far_larger_are_worse_even_if_one_of_them_is_huge():
+    small, large = (Errors(np.full(20, size), np.arange(20), False) for size in (1.0, 100.0))
+    large.values[0] = 1000
+    assert large.beats(small) is False and small.beats(large) is True
+
+
+def test_which_code_is_which_class_is_not_guessed(predict, old):
+    """In sorted order, 1 would stand for `well`."""
+    write_new(NEW.assign(ill=(NEW["ill"] == "ill").astype(int)))
+    options = "--upstream", "old.csv", *TRANSFER, "--same-target"
+    code, _, error = predict(*options)
+    assert code == 2 and not Path("out.csv").exists()
+    assert predict(*options, "--match", re.search(r"'(ill=.*)'", error)[1])[0] == 0
+
+
+def test_a_target_in_other_units_gets_a_conversion(predict):
+    table, risk = people(600, 1)
+    table.drop(columns="ill").assign(cost=9000 + 1000 * risk).to_csv("old.csv", index=False)
+    write_new(NEW.drop(columns="ill").assign(cost_k=9 + RISK), "cost_k")
+    options = "--upstream", "old.csv", *TRANSFER
+    code, _, error = predict(*options, target="cost_k")
+    assert code == 2 and "--upstream-target" in error
+    options += "--upstream-target", "cost"
+    _, text, error = predict(*options, "--same-target", target="cost_k")
+    assert "another scale" in error
+    flags = flags_in(text)
+    assert predict(*options, *flags, target="cost_k")[0] == 0
+    assert (pd.read_csv("out.csv")["prediction"] - 9 - RISK[LABELLED:]).abs().mean() < 0.7
+
+
+def test_a_saved_model_gets_the_right_scale_for_a_column_with_a_long_tail(predict, old):
+    def gains(rows):
+        return np.where(np.arange(rows) % 150 == 7, 99_999, np.arange(rows) % 20 * 100)
+
+    write_new(NEW.assign(gain=gains(320)))
+    features = old.drop(columns="ill").assign(gain=gains(600) / 1000)
+    pretrain("lr-transfer", features, old["ill"]).save("old.safetensors")
+    assert "gain=gain[scale=1000.0]" in flags_in(predict("--upstream", "old.safetensors")[1])
 
 
 def test_a_few_whole_numbers_are_a_regression_whose_intervals_hold_most_rows(predict):
@@ -196,6 +259,7 @@ def test_a_large_tables_names_are_carried_along_in_order(predict, monkeypatch):
         (("--upstream", "old.csv", "--match", "Age=age_yrs"), "out.csv", "age_yrs"),
         (("--upstream", "gone.safetensors"), "out.csv", "gone.safetensors"),
         (("--drop", "nose"), "out.csv", "noise"),
+        (("--upstream", "old.csv", "-m", "upstream-only"), "out.csv", "reference"),
         (("-m", "carryover"), "out.csv", "upstream table"),
     ],
 )

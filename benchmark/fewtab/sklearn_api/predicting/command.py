@@ -47,7 +47,10 @@ VALUES_AT_ONCE = 1_000_000
 #: How the estimators' advice reads on the command line.
 OPTIONS = {
     r" ?If (it|y) is another( target)?, set same_target=False\.": "",
-    r"(set |With )?same_target(=True| is set)": "--same-target",
+    r" With same_target=True they stand for those, in order\.": "",
+    r"spell each class as it was": "respell the old classes with --match",
+    r"set same_target=True": "give --same-target",
+    r"same_target is set": "--same-target is given",
     r"pre-train with task=\"(\w+)\"": r"give --task \1 and --upstream-task \1",
     r"set group_duplicates=False": "give --no-group-duplicates",
     r"set (group|time)=\"none\"": r"give --\1 none",
@@ -81,6 +84,11 @@ def carry_out(order: Order) -> Iterator[str]:
     spec = specs.parse(name)
     if not order.has_model:
         method = registry.available(spec).method
+        if method.trains_on == "upstream-shared":
+            raise InputError(
+                f"{spec.base} is a reference row of `fewtab run`, and `predict` cannot fit it. To "
+                "use trees with an old table, give -m stacked-trees."
+            )
         if order.upstream and not (pretrains(method) or "upstream" in method.reads):
             log.warning("%s cannot learn from an old table, so --upstream is ignored.", spec.base)
             order = replace(order, upstream=None)
@@ -108,8 +116,7 @@ def carry_out(order: Order) -> Iterator[str]:
         with _as_a_command(old.name):
             if not order.has_model:
                 log.info("Learning from %s with %s.", old.name, name)
-            every_row = replace(labelled, features=features)  # whose levels the old table takes
-            model, rows = old.pretrained(spec, every_row, list(paired.apart))
+            model, rows = old.pretrained(spec, new, list(paired.apart))
         name = order.method or model.method
 
     learner = _learner(order, model or name, labelled.safeguards, new)
@@ -157,7 +164,13 @@ def _read_upstream(order: Order) -> Upstream | None:
     stated = order.match, order.upstream_target, order.upstream_task
     reading = upstream_reading(order.table.model_dump(include={"target", "task"}), *stated)
     options = order.table.model_copy(update={"source": order.upstream, **reading})
-    return upstream.read_table(options, order.match)
+    try:
+        return upstream.read_table(options, order.match)
+    except InputError as error:
+        if options.target == order.table.target and f" {options.target!r}." in str(error):
+            advice = "If the old table's target has another name, give --upstream-target."
+            raise InputError(f"{error} {advice}") from error
+        raise
 
 
 def _usual_task(order: Order, old: Upstream | None) -> str | None:

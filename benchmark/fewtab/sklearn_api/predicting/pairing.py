@@ -9,10 +9,11 @@ from fewtab.config.tables import folded, paired_names
 from fewtab.datasets.user.columns import Form
 from fewtab.datasets.user.levels import matching_levels
 from fewtab.datasets.user.matching import values
-from fewtab.datasets.user.matching.profiles import Profile, profile_of
+from fewtab.datasets.user.matching.profiles import TAIL, Profile, profile_of
 from fewtab.datasets.user.matching.proposals import propose
 from fewtab.datasets.user.partly_labelled import PartlyLabelled
 from fewtab.sklearn_api.predicting.upstream import Upstream, profiles_of
+from fewtab.utils.errors import InputError
 from fewtab.utils.words import abridged
 
 
@@ -31,7 +32,8 @@ def pair(old: Upstream, new: PartlyLabelled, same_target: bool) -> Pairing:
     target = str(new.labels.name)
     stated = spelt_like(old.rules, [*new.features, target], new.name)
     ours = {profile.name: profile for profile in old.profiles}
-    theirs = {profile.name: profile for profile in profiles_of(new.features, new.forms)}
+    tail = 0 if old.is_saved else TAIL  # a saved model's means are of all values
+    theirs = {profile.name: profile for profile in profiles_of(new.features, new.forms, tail)}
     shared, apart = {}, {}
     for name, other in paired_names(ours, theirs).items():
         forms = old.forms.get(name), new.forms.get(other)
@@ -43,7 +45,15 @@ def pair(old: Upstream, new: PartlyLabelled, same_target: bool) -> Pairing:
         [profile for name, profile in ours.items() if name not in old.rules],
         [profile for name, profile in theirs.items() if name not in stated],
     )
-    flag = None if target in stated else _for_the_target(old.target, new, same_target)
+    labels = profile_of(new.labels, tail=tail)
+    flag = None if target in stated else _for_the_target(old, labels, same_target)
+    if same_target and not (labels.numeric or old.target.numeric or _agree(old.target, labels)):
+        # The estimators would take 0 and 1 for the old classes in sorted order, which is a guess.
+        raise InputError(
+            f"--same-target needs the same classes, but {old.name} has "
+            f"{abridged(old.target.levels)}, and {new.name} has {abridged(labels.levels)}. "
+            f"Say which is which with {flag or 'the `values` of a --match'}."
+        )
     return Pairing(shared, apart, proposals, flag)
 
 
@@ -82,12 +92,17 @@ def _why_apart(old: Profile, new: Profile, before: Form | None, now: Form | None
     return None
 
 
-def _for_the_target(old: Profile, table: PartlyLabelled, same_target: bool) -> str | None:
-    new = profile_of(table.labels)
-    if old.numeric != new.numeric:
+def _agree(old: Profile, new: Profile) -> bool:
+    """Say whether every new class is an old one."""
+    return len(matching_levels(list(new.levels), list(old.levels))) == len(new.levels)
+
+
+def _for_the_target(upstream: Upstream, new: Profile, same_target: bool) -> str | None:
+    if (old := upstream.target).numeric != new.numeric:
         return None
-    known = matching_levels(list(new.levels), list(old.levels))
-    if new.numeric or len(known) == len(new.levels):
-        return None if same_target or folded(old.name) == folded(new.name) else "--same-target"
     fit = values.fit(old, new)
-    return flag_of((new.name, fit.rule)) if fit and fit.rule.values else None
+    if not (new.numeric or _agree(old, new)):
+        return flag_of((new.name, fit.rule)) if fit and fit.rule.values else None
+    if new.numeric and fit and fit.rule.is_scaled:  # a saved model's target cannot be converted
+        return None if upstream.is_saved else flag_of((new.name, fit.rule))
+    return None if same_target or folded(old.name) == folded(new.name) else "--same-target"

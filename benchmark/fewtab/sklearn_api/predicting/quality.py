@@ -66,7 +66,8 @@ class Errors:
     def beats(self, other: "Errors") -> bool | None:
         """Say whether these errors are smaller on the same rows, or return None if it is unclear.
 
-        Classes get a sign test, and squared errors a paired t-test.
+        Classes get a sign test, and squared errors a paired t-test. One huge error can blind that
+        test, so intervals that do not overlap decide too.
         """
         gains = np.bincount(self.groups, other.values**2 - self.values**2)
         if not gains.any():
@@ -75,7 +76,8 @@ class Errors:
             p = stats.binomtest(int((gains > 0).sum()), int((gains != 0).sum())).pvalue
         else:
             p = stats.ttest_1samp(gains, 0).pvalue
-        return bool(gains.sum() > 0) if p < 1 - LEVEL else None
+        lower, upper = sorted([self.interval(), other.interval()])
+        return bool(gains.sum() > 0) if p < 1 - LEVEL or lower.high < upper.low else None
 
 
 def why_too_few(problem: Problem) -> str | None:

@@ -8,13 +8,17 @@ import pandas as pd
 
 from fewtab.config.matches import parse_matches
 from fewtab.config.recodings import ColumnRule
+from fewtab.config.safeguards import NONE, Safeguards
 from fewtab.config.tables import OwnTable, paired_names
 from fewtab.core.table import Table
 from fewtab.datasets.dataset import Dataset
+from fewtab.datasets.leaks.guarding import guarded
+from fewtab.datasets.leaks.overlap import FEWEST_TO_SPLIT, linked
 from fewtab.datasets.recoding import matched
 from fewtab.datasets.user import partly_labelled
 from fewtab.datasets.user.columns import Form
-from fewtab.datasets.user.matching.profiles import Profile, profile_of
+from fewtab.datasets.user.matching.profiles import TAIL, Profile, profile_of
+from fewtab.datasets.user.partly_labelled import PartlyLabelled
 from fewtab.datasets.user.upstream import spelt_as
 from fewtab.plugins.specs import Spec
 from fewtab.protocols.standardising import Scale
@@ -39,8 +43,12 @@ class Upstream:
     #: The rules that turn the new table's levels into a saved model's numbers.
     to_numbers: dict[str, ColumnRule]
 
+    @property
+    def is_saved(self) -> bool:
+        return isinstance(self.source, PretrainedModel)
+
     def pretrained(
-        self, spec: Spec, new: Dataset, apart: list[str]
+        self, spec: Spec, new: PartlyLabelled, apart: list[str]
     ) -> tuple[PretrainedModel, Table | None]:
         """Return the model and any old rows. The columns in `apart` are not shared."""
         taken = {*(profile.name for profile in self.profiles), *new.features}
@@ -50,12 +58,36 @@ class Upstream:
         if isinstance(model := self.source, PretrainedModel):
             columns = {names.get(name, name): rule for name, rule in model.columns.items()}
             return replace(model, columns=columns, forms={}), None
-        old = spelt_as(replace(model, features=model.features.rename(columns=names)), new)
+        labelled = new.labelled()
+        every_row = replace(labelled, features=new.features)  # whose levels the old table takes
+        old = spelt_as(replace(model, features=model.features.rename(columns=names)), every_row)
+        old = _without_copies(old, labelled)
         old = replace(old, safeguards=partly_labelled.safeguards_for(old.features, old.safeguards))
         spelling = paired_names(self.forms, old.features.columns)
         forms = {spelling[name]: self.forms[name] for name in spelling}
-        model, rows = pretrain_on(spec, old, forms, new.columns)
+        model, rows = pretrain_on(spec, old, forms, labelled.columns)
         return replace(model, forms={}), rows
+
+
+def _without_copies(old: Dataset, labelled: Dataset) -> Dataset:
+    """Leave out the old table's copies of the labelled rows, whose labels the folds must hide."""
+    only_identifiers = Safeguards(group=NONE, time=NONE, group_duplicates=False)
+    links = linked(guarded(old, only_identifiers), labelled, find_groups=False).ties.downstream
+    if not links:
+        return old
+    kept = ~np.isin(*links[0])
+    if kept.sum() < FEWEST_TO_SPLIT:
+        raise InputError(
+            f"{old.name} holds little but the labelled rows of {labelled.name}. Give another "
+            "table as --upstream, or none."
+        )
+    frames.warn([
+        f"{old.name}: {(~kept).sum():,} rows are copies of labelled rows of {labelled.name}. They "
+        "are left out, as they would make the predictions look better than they are. To use them, "
+        "give --no-group-duplicates."
+    ])  # fmt: skip
+    features, labels = (part[kept].reset_index(drop=True) for part in (old.features, old.labels))
+    return replace(old, features=features, labels=labels)
 
 
 def read_table(options: OwnTable, matches: tuple[str, ...]) -> Upstream:
@@ -89,8 +121,10 @@ def read_model(path: Path, method: str | None, matches: tuple[str, ...]) -> Upst
     return Upstream(path.name, model, rules, profiles, target, model.forms, [], to_numbers)
 
 
-def profiles_of(features: pd.DataFrame, forms: dict[str, Form]) -> list[Profile]:
-    return [profile_of(features[name], forms.get(name, Form()).unit) for name in features.columns]
+def profiles_of(
+    features: pd.DataFrame, forms: dict[str, Form], tail: float = TAIL
+) -> list[Profile]:
+    return [profile_of(features[n], forms.get(n, Form()).unit, tail) for n in features.columns]
 
 
 def _profile(name: str, rule: Scale | tuple[str, ...], unit: str = "") -> Profile:

@@ -31,7 +31,7 @@ class Profile:
         return not (self.deviation > 0 or (self.levels and not self.numeric))
 
 
-def profile_of(column: "pd.Series[Any]", unit: str = "") -> Profile:
+def profile_of(column: "pd.Series[Any]", unit: str = "", tail: float = TAIL) -> Profile:
     name, values = str(column.name), column.dropna()
     if is_categorical(values):
         shares = values.value_counts(normalize=True, sort=False)
@@ -44,5 +44,5 @@ def profile_of(column: "pd.Series[Any]", unit: str = "") -> Profile:
     if len(shares) <= MOST_CODES:
         codes = {str(level_text(code)): share for code, share in shares.items()}
     else:
-        values = values.clip(*values.quantile([TAIL, 1 - TAIL]))
+        values = values.clip(*values.quantile([tail, 1 - tail]))
     return Profile(name, True, codes, float(values.mean()), float(values.std(ddof=0)), unit)
