@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import pytest
@@ -19,12 +18,6 @@ NOT_FRESH = ("demo", "nightly", "arena-local")
 STORES = [store for store in stores(ROOT / "results") if store.experiment not in NOT_FRESH]
 LAPTOP = [store for store in STORES if store.profile == "laptop"]
 STUDY = [store for store in STORES if store.profile == "study"]
-
-
-@cache
-def outdated(store):
-    """These are the datasets that its report names as out of date."""
-    return store.manifest().description.outdated_datasets
 
 
 def planned_cells(store, request):
@@ -52,9 +45,7 @@ def test_every_committed_score_is_reused(store, real_data, shared_cache, monkeyp
     scored = [cell for cell in store.read().cells if cell.scored and cell.address in planned]
     assert scored
     todo = {cell.address: {run.id for run in planned[cell.address].todo} for cell in scored}
-    stale = {cell.address for cell in scored if cell.scored & todo[cell.address]}
-    runnable = [cell for cell in scored if planned[cell.address].cell.recipe]
-    assert stale == {cell.address for cell in runnable if cell.dataset in outdated(store)}
+    assert {cell.address for cell in scored if cell.scored & todo[cell.address]} == set()
 
 
 @pytest.mark.slow
@@ -68,12 +59,6 @@ def test_every_study_cell_is_fresh(store, real_data, shared_cache, monkeypatch):
     assert scored
     for stored in scored:
         today = planned[stored.address]
-        if stored.dataset in outdated(store):
-            linear = planned[(*stored.address[:2], "linear")].cell  # which can run anywhere
-            assert {r: made.split for r, made in stored.repeats.items()}.items() - {
-                r: made.split for r, made in linear.repeats.items()
-            }.items(), stored.address
-            continue
         if today.cell.recipe is None and stored.method in ("transtab", "orca"):  # no weights here
             assert stored.recipe.code == registry.load(specs.parse(stored.method)).code.digest
             continue

@@ -47,8 +47,6 @@ def faults(store, method, monkeypatch, sample=None):
         address, old = planned.cell.address, stored.get(planned.cell.address)
         if planned.cell.method not in checked or not planned.todo:  # as where CI lacks the dataset
             continue
-        if planned.cell.dataset in results.description.outdated_datasets:
-            continue
         if old is None or {run.id for run in old.runs} != {run.id for run in planned.runs}:
             found.append(f"{address} lacks runs")
         elif old.key != planned.cell.key:

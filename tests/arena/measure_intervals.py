@@ -1,7 +1,7 @@
 """How often the 90% interval of `fewtab predict` holds the score on the remaining rows.
 
 python -m tests.arena.measure_intervals development --draws 10
-python -m tests.arena.measure_intervals all -m carryover --draws 3
+python -m tests.arena.measure_intervals all -m carryover-unlabelled --draws 3
 
 Pre-trained models are kept in fewtab's cache. Delete them if pre-training has changed.
 """

@@ -100,12 +100,12 @@ def test_proposals_change_nothing_until_they_are_pasted(predict, old, saved):
     assert accuracy(4) > max(0.85, unmatched + 0.05)
 
 
-def test_one_class_is_enough_with_an_old_table_whose_target_is_matched(predict, old):
+@pytest.mark.parametrize("method", [(), ("-m", "carryover-unlabelled[steps=20,hidden=8]")])
+def test_one_class_is_enough_with_an_old_table_whose_target_is_matched(predict, old, method):
     old.assign(sick=old.pop("ill").map({"ill": "Y", "well": "N"})).to_csv("old.csv", index=False)
     NEW.assign(ill=NEW["ill"].where((NEW["ill"] == "ill") & (NEW.index < 8))).to_csv("new.csv")
     assert predict()[0] == 2
     target = 'sick=ill[values={"Y":"ill","N":"well"}]'
-    method = "-m", "carryover[steps=20,hidden=8]"
     code, *_ = predict(
         "--upstream", "old.csv", *method, "--match", "Age=age_years", "--match", target
     )
