@@ -91,6 +91,14 @@ def test_held_out_tasks_lead_and_all_tasks_are_in_the_details():
     assert row(detail("all-tables-5-shot"), "d0 (development)")[1:] == ["0.500", "**0.600**"]
 
 
+def test_a_method_on_development_tasks_alone_is_named_with_the_page_that_rates_it():
+    text = text_of(rated(*duel(3, 1), cell("trial", [[0.9]], "d0"), design_datasets=["d0", "d1"]))
+    before, _, after = text.partition("trial")
+    assert "mine" not in before.splitlines()[-1] and "| trial" not in text
+    page = re.findall(r"\]\((.*?)\)", after)[0]
+    assert "| trial" in Path("reports/e", page).read_text(encoding="utf-8")
+
+
 def test_tracks_are_rated_apart():
     pairs = [c.model_copy(update={"dataset": f"p{c.dataset}"}) for c in duel(1, 2, upstream="u")]
     text = text_of(rated(*duel(2, 1), *pairs))

@@ -55,6 +55,7 @@ def pages(analysis: Analysis, every: Sequence[Part]) -> tuple[list[Block], first
     blocks = [
         *_answers(main),
         Text(" ".join(sentences.status(every[0].board))),
+        *_development_only(every, links),
         *_rating_plot(main),
         *_rankings(every, main),
         *metrics.first(every[0], f"{analysis.profile}-details/metrics.md"),
@@ -68,6 +69,21 @@ def pages(analysis: Analysis, every: Sequence[Part]) -> tuple[list[Block], first
 def _answers(shown: Sequence[Part]) -> Iterator[Block]:
     for part in shown:
         yield Text(f"{part.title}: {sentences.answer(part.board, part.shown)}")
+
+
+def _development_only(every: Sequence[Part], links: Links) -> Iterator[Block]:
+    """Say where to find the methods that this page lacks, since it rates on held-out tasks."""
+    shown = {method for part in every for task in part.shown.tasks for method in task.means}
+    for part in every:
+        scored = {method for task in part.board.selected(part.subset) for method in task.means}
+        if absent := [method for method in part.board.methods if method in scored - shown]:
+            shown.update(absent)
+            link = links.get((part.title, None)) or next(
+                page for (title, _), page in links.items() if title == part.title
+            )
+            names = listed(map(part.board.label, absent))
+            yield Text(f"This page leaves out {names}, which ran only on development tasks.")
+            yield Text(f"See the ratings on all tasks, in {link}.", link=link)
 
 
 def _rankings(every: Sequence[Part], answered: Sequence[Part]) -> Iterator[Block]:
