@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fewtab.analysis.selection import select
+from fewtab.analysis.validation import development
 from fewtab.reporting import report, writer
 from fewtab.reporting.pages import front
 from fewtab.results import local, locating
@@ -14,13 +15,17 @@ def rewrite_reports(changed: Sequence[Results], results: Path, reports: Path) ->
     places = {(one.experiment, one.profile) for one in changed}
     places |= {(local.LOCAL, profile) for name, profile in places if name == local.SHARED}
     for name, profile in sorted(places):
-        if not writer.is_ours(page := reports / name / f"{profile}.md"):
+        page, apart = (reports / name / part / f"{profile}.md" for part in ("", report.VALIDATION))
+        if not (pages := [*filter(writer.is_ours, (page, apart))]):
             continue
         found = locating.find(results, name, profile, needed=False, both=True)
-        if stored := next((one for one in found if one.experiment == name), None):
+        if not (stored := next((one for one in found if one.experiment == name), None)):
+            for old in pages:
+                _delete(old)
+        elif page in pages:
             print(f"Report: {report.write(select(stored), reports).path}")
         else:
-            _delete(page)
+            print(f"Report: {report.write_validation(development(select(stored)), reports).path}")
     on_front_page = any(one.description.part_of and not local.is_local(one) for one in changed)
     if on_front_page and writer.is_ours(page := reports / "README.md"):
         found = locating.find(results, None, None, needed=False)

@@ -88,6 +88,19 @@ def test_nothing_is_removed_if_the_backup_cannot_be_written(cli):
     assert methods() == {"knn", "linear"}
 
 
+@pytest.mark.parametrize("rows", [["validation"], ["validation", "test"]])
+def test_no_page_on_validation_rows_keeps_a_removed_method(cli, small_arena, rows):
+    for scored in rows:
+        cli("run", "arena", "-m", "a.py:Mine[C={1,2}]", "--score-on", scored)
+    before, page = pages(), Path("reports/arena-local/validation/laptop.md")
+    assert "C=1" in before[page]
+    assert cli("remove", "arena", "-m", "Mine[C=1]")[0] == 0
+    assert "C=1" not in pages()[page] and "C=2" in pages()[page]
+    assert pages().keys() == before.keys()
+    assert cli("remove", "arena", "-m", "Mine[C=2]")[0] == 0
+    assert not [file for file in Path("reports/arena-local").rglob("*") if file.is_file()]
+
+
 def test_the_last_trial_takes_its_report_with_it(cli, small_arena):
     shutil.copytree(small_arena.root, "results")
     cli("report")
