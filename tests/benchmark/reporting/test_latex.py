@@ -173,6 +173,13 @@ def test_built_in_references_are_for_built_in_names():
     assert methods - {"", *registry.installed()} == datasets - {"", *catalogue()} == set()
 
 
+def test_each_form_of_a_published_method_cites_its_paper():
+    known = citations.load()
+    for name in registry.installed():
+        if (paper := name.partition("-")[0]) in ("tabtoken", "xgboost"):
+            assert known.of_method(name, []) == known.of_method(paper, []) != [], name
+
+
 MINE = """
     @string{venue = "A Workshop"}
     @inproceedings{mine2030,
