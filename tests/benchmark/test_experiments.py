@@ -57,7 +57,8 @@ def tiny(inline, tiny_weights, monkeypatch):
 def test_it_runs_and_reports_every_method_and_figure(tiny, name):
     listed = experiment.read(experiment.locate(name))
     firsts = [(setting.datasets or listed.datasets or ["iris"]) for setting in listed.settings]
-    datasets = tuple({"eye" if "eye" in names else names[0]: None for names in firsts})
+    simple = "eye", "jm1-to-pc3"  # made-up tables can stand in for these
+    datasets = tuple({next((n for n in simple if n in ns), ns[0]): None for ns in firsts})
     outcome = runner.run(Request(name, datasets, seeds=1, subsets=2, trials=1))
     cells = outcome.results.cells
     assert {

@@ -42,6 +42,7 @@ def test_the_list_here_holds_every_built_in_method():
         "constant",
         "upstream-only",
         "full-data",
+        "full-data-blend",
     }
     assert listed == registry.installed().keys()
 
@@ -60,7 +61,8 @@ def test_the_further_methods_run_or_say_why_not(tables, tiny_weights, name):
     both = name in ("multiclass", "regression")
     results = run(*FURTHER, toml=BOTH if both else "", subsets=1)
     transfer = {specs.parse(text).name for text in FURTHER[:5]}
-    transfer |= {specs.parse(text).name for text in FURTHER if "-trees" in text}
+    others = "stacked-trees", "pooled-trees", "shrunk-linear", "blend", "carryover-unlabelled"
+    transfer |= {specs.parse(text).name for text in FURTHER if text.startswith(others)}
     expected = dict.fromkeys(transfer, "it needs an upstream table") if both else {}
     stunt, classifies = specs.parse(FURTHER[-1]).name, bool(TABLES[name].target.classes)
     if both or not classifies:
