@@ -59,7 +59,8 @@ def test_it_runs_and_reports_every_method_and_figure(tiny, name):
     firsts = [(setting.datasets or listed.datasets or ["iris"]) for setting in listed.settings]
     simple = "eye", "jm1-to-pc3"  # made-up tables can stand in for these
     datasets = tuple({next((n for n in simple if n in ns), ns[0]): None for ns in firsts})
-    outcome = runner.run(Request(name, datasets, seeds=1, subsets=2, trials=1))
+    apart = Path("made-up")  # in the default folder, the arena would show the committed results too
+    outcome = runner.run(Request(name, datasets, seeds=1, subsets=2, trials=1, results=apart))
     cells = outcome.results.cells
     assert {
         (c.method, r.message)
