@@ -16,7 +16,7 @@ from fewtab.sklearn_api.pretraining import PretrainedModel
 from fewtab.sklearn_api.problem import MOST_UNLABELLED, sample_of
 
 #: The default methods, for a user who has an old table and for one who has none. Of their kinds,
-#: they have the arena's highest ratings where the labelled rows are drawn at random.
+#: they lead the arena, or tie for its lead, where the labelled rows are drawn at random.
 WITH_OLD_TABLE = "blend"
 WITHOUT_OLD_TABLE = "xgboost-few-rows"
 
