@@ -92,6 +92,7 @@ def _experiment(paper: str, analysis: Analysis, found: list[Answer]) -> Iterator
         for part in leaderboard.parts(analysis):
             found_here = part.board, part.shown
             said = [sentences.headline(*found_here), *sentences.next_one(*found_here)]
+            said = [sentences.lead(*found_here)] if content else said  # figures only for the first
             content.append(Text(f"{part.title}: {' '.join(said)}"))
     if content:
         link = Text("See the report.", link=_report(analysis))

@@ -86,8 +86,8 @@ def _without_copies(old: Dataset, labelled: Dataset) -> Dataset:
         "are left out, as they would make the predictions look better than they are. To use them, "
         "give --no-group-duplicates."
     ])  # fmt: skip
-    features, labels = (part[kept].reset_index(drop=True) for part in (old.features, old.labels))
-    return replace(old, features=features, labels=labels)
+    features, labels = old.features[kept].reset_index(drop=True), old.labels[kept]
+    return replace(old, features=features, labels=labels.reset_index(drop=True))
 
 
 def read_table(options: OwnTable, matches: tuple[str, ...]) -> Upstream:
