@@ -1,6 +1,8 @@
 """The committed results open, and the committed reports are what they give."""
 
+import os
 import re
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -73,11 +75,11 @@ def test_every_study_cell_is_fresh(store, real_data, shared_cache, monkeypatch):
 
 
 def committed_reports(pattern):
-    """Git ignores the reports of some experiments, and what `fewtab compare` writes."""
-    paths = (path.relative_to(ROOT) for path in (ROOT / "reports").glob(pattern))
-    return [
-        path for path in paths if path.parts[1] not in NOT_FRESH and "-compare" not in path.stem
-    ]
+    """List the reports that `git add` would commit, as a clone lacks those that git ignores."""
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "reports"]
+    names = subprocess.run(listing, cwd=ROOT, capture_output=True, check=True).stdout
+    kept = {ROOT / os.fsdecode(name) for name in names.split(b"\0")}
+    return [path.relative_to(ROOT) for path in (ROOT / "reports").glob(pattern) if path in kept]
 
 
 @pytest.mark.slow
