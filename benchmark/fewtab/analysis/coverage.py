@@ -7,6 +7,7 @@ from fewtab.analysis.entries import Flag, Gap, Key, unavailable, unsupported
 from fewtab.analysis.selection import Analysis
 from fewtab.analysis.table import Table, sample_of
 from fewtab.evaluation.metrics import METRICS, OF_TOKENS, Metric
+from fewtab.results.few_splits import possible_repeats
 from fewtab.utils.words import listed
 
 #: The last release that had no safeguards against leaks.
@@ -116,7 +117,8 @@ def _lacks_runs(table: Table, key: Key) -> bool:
     scope, entry = table.results.scope, table.entry(*key)
     if entry.gap is Gap.UNSUPPORTED:
         return False
-    too_few = entry.runs.repeats < scope.repeats_of(*key, table.setting)
+    warnings = table.cells[key].warnings if key in table.cells else ()
+    too_few = entry.runs.repeats < possible_repeats(scope.repeats_of(*key, table.setting), warnings)
     subsets = 0 if key[1] in table.references else scope.subsets_of(*key, table.setting)
     return too_few or 0 < entry.runs.subsets < subsets or bool(entry.runs.unfinished)
 

@@ -14,6 +14,7 @@ from fewtab.planning.cautions import cautions
 from fewtab.planning.safeguarding import Guard
 from fewtab.planning.settings import ResolvedSetting
 from fewtab.protocols.base import Split, SplitOptions, TooSmall
+from fewtab.results import few_splits
 from fewtab.results.runs import Status
 from fewtab.utils.errors import InputError, Unavailable
 from fewtab.utils.privacy import without_paths
@@ -86,7 +87,7 @@ def datasets_of(
             if not optional:
                 raise
             return PlannedDataset(name, missing=str(error), status="unsupported")
-        splits, remarks = _distinct(splits, setting)
+        splits, remarks = _distinct(splits, setting, count)
         sample = dataset.sample or bool(upstream and upstream.sample)
         table = table_digest(dataset) if with_own_tables else ""
         guard.say(warnings := cautions(*tables, splits, setting.resolved.on_validation) + remarks)
@@ -109,12 +110,15 @@ def datasets_of(
                     continue
 
 
-def _distinct(splits: list[Split], setting: ResolvedSetting) -> tuple[list[Split], list[str]]:
-    """Drop repeats that have the same cut-off in time as an earlier one, with a warning.
+def _distinct(
+    splits: list[Split], setting: ResolvedSetting, asked: int
+) -> tuple[list[Split], list[str]]:
+    """Drop repeats with an earlier one's cut-off in time, and warn if fewer than `asked` remain.
 
     For a table without time order, equal splits are an error.
     """
     dataset = splits[0].dataset
+    cause = f"The protocol of {setting.name} limits {dataset.name}, so"
     if dataset.ties.times is None:
         if len({split.key for split in splits}) < len(splits):
             raise InputError(
@@ -122,16 +126,14 @@ def _distinct(splits: list[Split], setting: ResolvedSetting) -> tuple[list[Split
                 "count twice. Make the protocol's `split` use `repeat`, or give it a `repeats` "
                 "method."
             )
-        return splits, []
+        return splits, few_splits.warning(cause, asked, len(splits))
     first: dict[object, Split] = {}
     for split in splits:
         cut_off = dataset.ties.times[split.test].min()
         first.setdefault(split.key if dataset.test_rows else cut_off, split)
-    warning = (
-        f"{dataset.name} has so few dates that {len(splits)} repeats give only {len(first)} "
-        "different splits. Each runs once."
-    )
-    return list(first.values()), [warning] if len(first) < len(splits) else []
+    if len(first) < len(splits):
+        cause = f"{dataset.name} has so few dates that"
+    return list(first.values()), few_splits.warning(cause, asked, len(first))
 
 
 def dataset_names(experiment: Experiment, setting: ResolvedSetting, request: Request) -> list[str]:
