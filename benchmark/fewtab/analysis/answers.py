@@ -43,6 +43,8 @@ class Finding(NamedTuple):
     published: float | None
     decision: pooled.Decision
     one_split: bool
+    #: The number of gains that were averaged. Tables that share rows may count as one.
+    units: int
 
 
 class Answer(NamedTuple):
@@ -139,11 +141,12 @@ def _findings(answer: Answer, gains: list[Gain], family: int) -> Iterator[Findin
     for gain in sorted(gains, key=lambda gain: table.columns[gain.dataset].task == "regression"):
         parts[table.metrics[gain.dataset].name].append(gain)
     for part in parts.values():
+        units = len(part)
         if answer.question.unit == "dataset":
             families = defaultdict(list)  # Tables that share rows are one unit.
             for gain in part:
                 families[table.columns[gain.dataset].family].append(gain.ours.mean)
-            if len(families) < FEWEST_UNITS:
+            if (units := len(families)) < FEWEST_UNITS:
                 continue
             estimate = pooled.over_such_datasets([*map(fmean, families.values())])
         else:
@@ -160,4 +163,5 @@ def _findings(answer: Answer, gains: list[Gain], family: int) -> Iterator[Findin
             published,
             decision._replace(low=max(decision.low, least), high=min(decision.high, most)),
             answer.question.unit == "repeat" and any(gain.one_split for gain in part),
+            units,
         )

@@ -29,6 +29,8 @@ class Flag(enum.Flag):
     SAMPLE = enum.auto()
     #: The profile runs the method far below its published size.
     REDUCED = enum.auto()
+    #: It is reduced, and another method in its column ran at full size.
+    BESIDE_FULL_SIZE = enum.auto()
     FAILED = enum.auto()
     INCOMPLETE = enum.auto()
     CONSTANT = enum.auto()

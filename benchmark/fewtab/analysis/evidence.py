@@ -27,7 +27,7 @@ def _lasting(table: Table, case: Case) -> Obstacle | None:
     """Find an obstacle that depends neither on a score nor on how far the runs have come."""
     results, dataset = table.results, case.dataset
     entries = {method: table.entry(dataset, method) for method in (case.better, case.worse)}
-    if any(one.gap is Gap.NO_DATA or Flag.SAMPLE in one.flags for one in entries.values()):
+    if table.lacks_data(dataset) or any(Flag.SAMPLE in one.flags for one in entries.values()):
         upstream = table.heading.protocol.get("upstream")
         return Obstacle(f"{NO_DATA}, with {upstream} upstream" if upstream else NO_DATA, (), True)
     for method, entry in entries.items():

@@ -102,7 +102,7 @@ def _filled(analysis: Analysis, layout: PaperTable) -> Filled:
                 if len(same) > 1 and (len(settings) == 1 or across):
                     table = analysis.stated(keys.setting or "")
                     digits = cell.places + 2 * layout.percent
-                    rivals = [name for one in same for name in (one.method, one.cut_down) if name]
+                    rivals = [one.method for one in same if one.method]
                     best = table.best(_at_hand(table, keys.dataset), rivals, digits)
                     cells[i] = cell._replace(best=keys.method in best)
     rows = [(label(row), cells[i * width : (i + 1) * width]) for i, row in enumerate(layout.rows)]
@@ -127,7 +127,7 @@ def _cell(analysis: Analysis, layout: PaperTable, keys: Line, row: str) -> Paper
     entry, published = table.entry(dataset, method), table.published(named, method)
     if entry.gap is Gap.NOT_RUN and (dataset, keys.cut_down) in table.scored:
         entry = table.entry(dataset, keys.cut_down or "")
-        entry = entry._replace(flags=entry.flags | Flag.REDUCED)
+        entry = entry._replace(flags=entry.flags | Flag.REDUCED | Flag.BESIDE_FULL_SIZE)
     if keys.over:
         claim = Claim(setting=table.setting, better=(), worse=(), datasets=())
         gain = published_difference(Case(claim, method, keys.over, named), table.description)

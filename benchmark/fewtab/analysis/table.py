@@ -83,11 +83,15 @@ class Table:
         """Return any cell's entry. One that is not stored has the reason as its gap."""
         if entry := self.entries.get((dataset, method)):
             return entry
-        return Entry(gap=Gap.NO_DATA if self.lacks_data(dataset) else Gap.NOT_RUN)
+        return Entry(gap=Gap.NO_DATA if self._has_no_rows(dataset) else Gap.NOT_RUN)
 
     def lacks_data(self, dataset: str) -> bool:
         """Say whether the dataset could not be had whole, as any method's cell on it may show."""
         return dataset in self._without_data
+
+    def _has_no_rows(self, dataset: str) -> bool:
+        """Say whether the dataset is missing. A sample that has scores is there to be run on."""
+        return self.lacks_data(dataset) and dataset not in self.datasets
 
     @cached_property
     def _without_data(self) -> set[str]:
@@ -122,14 +126,28 @@ class Table:
         places: int | None = None,
         common: Mapping[str, float] | None = None,
     ) -> list[str]:
-        """Find the methods to print in bold.
+        """Find the methods to print in bold, which are those that are `ahead`.
+
+        A cut-down method does not compete in a column where another ran at its full size.
+        """
+        names = self.compared if among is None else among
+        rivals = (m for m in names if Flag.BESIDE_FULL_SIZE not in self.entry(dataset, m).flags)
+        return self.ahead(dataset, rivals, places, common)
+
+    def ahead(
+        self,
+        dataset: str,
+        among: Iterable[str],
+        places: int | None = None,
+        common: Mapping[str, float] | None = None,
+    ) -> list[str]:
+        """Find the methods that are ahead of the others.
 
         Such a method has the best mean as it is printed, with `places` decimals. It must also be
         behind no other on the runs that both have, or it could be ahead by the luck of its splits.
         So there may be none. A table that shows means on the common runs gives them as `common`.
         """
-        names = self.compared if among is None else among
-        rivals = {m: e for m in names if (e := self.comparable.get((dataset, m)))}
+        rivals = {m: e for m in among if (e := self.comparable.get((dataset, m)))}
         rivals = {m: entry for m, entry in rivals.items() if Flag.FAILED not in entry.flags}
         digits = self.columns[dataset].places if places is None else places
         means = common or {method: entry.summary.mean for method, entry in rivals.items()}
@@ -253,20 +271,31 @@ class Table:
             flags = Flag.FAILED if failed else Flag.NONE
             return Entry(gap=Gap.FAILED if failed else self._gap(cell), flags=flags, runs=runs)
         paired, leader = key in self.contenders, self.leaders[cell.dataset]
-        limits = (one for one in self.description.untestable if one.profile == self.results.profile)
+        reduced = cell.method in self._cut_down
         facts = {
             Flag.REFERENCE: cell.reference,
             Flag.OTHER_DATA: not paired,
             Flag.OTHER_RUNS: paired and not pairing.same_runs(cell, leader, self.heading),
             Flag.OUTDATED: cell.address in self.results.outdated,
             Flag.SAMPLE: cell.sample,
-            Flag.REDUCED: any(cell.method in limit.methods for limit in limits),
+            Flag.REDUCED: reduced,
+            Flag.BESIDE_FULL_SIZE: reduced and self._has_full_size(cell.dataset),
             Flag.FAILED: failed,
             Flag.INCOMPLETE: len(scores.values) < scores.planned,
             Flag.CONSTANT: runs.constant,
         }
         flags = Flag(sum(flag.value for flag, holds in facts.items() if holds))
         return Entry(summarise(scores), None, flags, len(scores.values), len(scores.repeats), runs)
+
+    @cached_property
+    def _cut_down(self) -> set[str]:
+        limits = (one for one in self.description.untestable if one.profile == self.results.profile)
+        return {method for limit in limits for method in limit.methods}
+
+    def _has_full_size(self, dataset: str) -> bool:
+        """A profile may also shrink methods that it does not mark, which their departures show."""
+        keys = ((dataset, method) for method in {*self.compared} - self._cut_down)
+        return any(key in self.contenders and not self.cells[key].departures for key in keys)
 
     def _gap(self, cell: Cell) -> Gap:
         statuses = {run.status for run in cell.runs}
@@ -278,11 +307,14 @@ class Table:
             return Gap.UNDEFINED if stored or name in OF_TOKENS else Gap.NOT_STORED
         if "pending" in statuses or not statuses:
             return Gap.UNFINISHED
-        if self.lacks_data(cell.dataset) and cell.dataset not in self.datasets:
+        if self._has_no_rows(cell.dataset):
             return Gap.NO_DATA
         if unsupported(cell):
             return Gap.UNSUPPORTED
-        return Gap.NO_WEIGHTS if "weights" in cell.runs[0].message else Gap.NO_PACKAGE
+        message = cell.runs[0].message
+        if cell.dataset in message.split():  # The data was missing, and has been found since.
+            return Gap.NOT_RUN
+        return Gap.NO_WEIGHTS if "weights" in message else Gap.NO_PACKAGE
 
     def _column(self, dataset: str) -> Column:
         cell, metric = self.leaders[dataset], self.metrics[dataset]

@@ -23,6 +23,7 @@ MEANINGS = {
     Flag.OTHER_RUNS: "‡ marks a method with more or fewer runs, so we compare the runs in common",
     Flag.OUTDATED: "§ marks outdated scores, whose rerun has fewer results",
     Flag.REDUCED | Flag.SAMPLE: "* marks a cut-down run or a sample of the data",
+    Flag.BESIDE_FULL_SIZE: "cut-down runs are not bold beside full ones",
     Flag.PARTIAL: "* marks a method that ran on only some of the tasks",
     Flag.UNBOUNDED: "a rating is unbounded where one side won every match",
     Flag.FAILED: "a method ranks last where any of its runs failed",
@@ -122,23 +123,28 @@ def spread_is_over(entries: Iterable[Entry], support_sets: bool) -> str:
     return "repeats" if 2 in counts else "support sets and seeds" if support_sets else "seeds"
 
 
+def in_bold(flags: Flag) -> str:
+    """End a sentence about the best mean. Where the runs differ, a column may have no bold."""
+    return "is in bold" + " unless it trails on the runs in common" * (Flag.OTHER_RUNS in flags)
+
+
 def legend(tables: list[Table], tested: bool = True) -> Text:
     """Explain some tables of scores in three sentences at the most."""
     entries = [entry for table in tables for entry in table.entries.values()]
     metrics = metric_names(metric for table in tables for metric in table.shown_metrics)
     over = spread_is_over(entries, any(table.heading.support_sets for table in tables))
+    flags = Flag(0)
+    for one in {entry.flags for entry in entries}:
+        flags |= one
     sentences = [
         f"Each cell gives the mean {metrics} ± its standard deviation over {over}, and the best "
-        "is in bold."
+        f"{in_bold(flags)}."
     ]
     if baselines := [table.label(table.against) for table in tables if tested and table.tests]:
         sentences.append(
             f"▲ and ▼ mark a method that is better or worse than {listed(baselines, 'or')} at the "
             "5% level, after Holm's correction."
         )
-    flags = Flag(0)
-    for one in {entry.flags for entry in entries}:
-        flags |= one
     return Text(" ".join([*sentences, marks_sentence(flags)]).strip())
 
 

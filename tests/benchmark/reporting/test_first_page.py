@@ -222,6 +222,25 @@ def test_the_command_on_each_page_writes_the_same_files_again(cli, options):
     assert cli(*shlex.split(command)[1:])[0] == 0 and written_files() == before
 
 
+def test_a_page_from_other_folders_names_their_options_and_not_the_folders(cli, tmp_path):
+    stored = results(*duel(0.1, 0.01))
+    for folder in ("results", "mine"):
+        Store(Path(folder), "e", "laptop").add(stored)
+    assert cli("report", "e")[0] == 0
+    assert cli("report", "e", "--results", tmp_path / "mine", "--reports", "mine")[0] == 0
+    assert every_page("mine/e/laptop.md") == every_page()
+    for page in Path("mine/e").rglob("*.md"):
+        assert {"--results", "--reports"} <= {*page.read_text("utf-8").split()}
+
+
+def test_the_page_says_how_many_gains_it_averages_where_datasets_share_rows():
+    gains = {"d": 0.01, "e": 0.03, "f": 0.02, "g": 0.10, "g2": 0.06, "g3": 0.02}
+    cells = [one for name, gain in gains.items() for one in duel(gain, 1e-4, name, family=name[0])]
+    for unit, says in (("dataset", True), ("repeat", False)):
+        text = text_of(results(*cells, questions=[QUESTION | {"unit": unit}]))
+        assert "over 6 datasets" in text and ("leaves 4" in text) == says
+
+
 def test_an_earlier_reports_files_go_and_the_users_stay():
     made = cell("a", SCORES)
     write_report(results(made))

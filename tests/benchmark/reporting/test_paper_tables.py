@@ -149,10 +149,62 @@ def test_a_cut_down_form_fills_only_the_gaps_and_has_a_mark():
     assert row(text, "a") == ["0.70 ± 0.01 (0.50)", r"0.40 ± 0.01 \* (0.50)"]
 
 
-def test_nothing_is_bold_below_a_better_cut_down_cell():
+def bold(text):
+    return [label for label, first, *_ in grid(text) if first.startswith("**")]
+
+
+def test_a_cut_down_form_leaves_the_bold_to_the_best_at_full_size():
     cells = [three("a", 0.7), three("small", 0.8)]
     rows = ["a", {"method": "b", "cut_down": "small"}]
-    assert "**" not in row(text_of(paper(cells, rows, ["d"], {"a": {"d": 0.5}})), "a")[0]
+    assert bold(text_of(paper(cells, rows, ["d"], {"a": {"d": 0.5}}))) == ["a"]
+
+
+def cut_down(*names):
+    """The keys of a description that declares these methods cut down."""
+    question = {"setting": "5-shot", "better": ["a"], "worse": ["b", "c"]}
+    limits = [{"profile": "laptop", "methods": names, "because": "It is tiny"}] * bool(names)
+    return {"questions": [question], "untestable": limits}
+
+
+@pytest.mark.parametrize(("cut", "best"), [("", "c"), ("c", "b"), ("bc", "a"), ("abc", "c")])
+@pytest.mark.parametrize("sample", [False, True])
+def test_a_cut_down_method_is_bold_only_among_its_like(cut, best, sample):
+    means = {"a": 0.5, "b": 0.6, "c": 0.7}
+    cells = [three(name, mean, sample=sample) for name, mean in means.items()]
+    text = text_of(paper(cells, [*means], ["d"], {"a": {"d": 0.5}}, cut_down(*cut)))
+    for page in (text, linked("scores")):
+        assert bold(page) == [best]
+        assert ("not bold" in page) == (best != "c")
+
+
+def test_a_cut_down_method_competes_where_the_profile_shrinks_the_others_too():
+    means = {"a": 0.5, "b": 0.6, "c": 0.7}
+    cells = [three(name, mean, departures=["layers 1, not 6"]) for name, mean in means.items()]
+    text = text_of(results(*cells, **cut_down("c")))
+    assert bold(text) == ["c"] and "not bold" not in text
+
+
+def test_sentences_on_means_still_count_a_cut_down_method():
+    cells = [three("a", 0.5), three("c", 0.7), three("constant", 0.6, reference=True)]
+    text = text_of(results(*cells, **cut_down("c")))
+    assert "c has the best mean" in text and "every method" not in text
+
+
+def test_the_legend_explains_a_column_without_bold():
+    cells = [cell("a", [[[0.8]], [[0.5]], [[0.5]]]), cell("b", [[[0.7]]])]
+    cells += [three("a", 0.7, "e"), three("b", 0.6, "e")]
+    text = text_of(paper(cells, ["a", "b"], ["d", "e"], {"a": {"d": 0.5}}))
+    for page in (text, linked("scores")):
+        assert bold(page) == [] and "bold unless" in page
+    assert "unless" not in text_of(paper(cells[2:], ["a", "b"], ["e"], {"a": {"e": 0.5}}))
+
+
+def test_a_cell_is_not_run_where_other_methods_had_the_data():
+    missing = "d has not been downloaded. When online, run `fewtab fetch d`."
+    cells = [three("a", 0.7), unscored("b", "unavailable", missing)]
+    cells += [three("a", 0.6, "e-sample", sample=True), unscored("b", "unavailable", dataset="e")]
+    text = text_of(paper(cells, ["a", "b"], ["d", "e"]))
+    assert row(text, "b") == ["not run", "not run"]
 
 
 def test_a_row_that_mixes_versions_is_named_on_the_first_page():

@@ -157,6 +157,9 @@ def method(tested: list[Answer]) -> str:
     if all(len(one.datasets) == 1 for one in findings):
         where = f"on {listed(sorted(names), 'or')}"
     text = f"Each gain is {where}, with its 95% interval in brackets."
+    if any(one.units < len(one.datasets) for one in findings):
+        units = span(one.units for one in findings)
+        text += f" Datasets that share rows count as one, which leaves {units}."
     if (family := tested[0].family) > 1:
         text += f" The intervals are widened to allow for asking {family} questions."
     return text

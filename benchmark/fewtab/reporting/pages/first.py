@@ -153,11 +153,9 @@ def _command(analysis: Analysis) -> Paragraph:
         word for flag, values in options.items() for value in values for word in (flag, value)
     ]
     report = Text(shlex.join(["fewtab", "report", *words]), code=True)
-    parts = [
-        report,
-        Text("writes this page again from the stored results, with each table as LaTeX and CSV."),
-    ]
+    parts = [report, Text("writes this page again, with LaTeX and CSV tables.")]
     if description.part_of and not choice and analysis.experiment in built_in():
         run = Text(shlex.join(["fewtab", "run", *words]), code=True)
-        parts += [run, Text("first makes any runs that are missing.")]
-    return Paragraph(parts)
+        parts += [run, Text("first makes any missing runs.")]
+    # A page names no folder, so that the same results give the same bytes wherever they lie.
+    return Paragraph([*parts, Text("Add any --results and --reports that you used.")])

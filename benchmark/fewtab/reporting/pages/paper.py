@@ -97,7 +97,8 @@ def _legend(analysis: Analysis, several: list[Filled], flags: Flag) -> Text:
         elif layout.percent:
             first += " in percent"
         first += f" ± its standard deviation over {over}"
-    sentences = [f"{first}{', and our best is in bold' * any(cell.best for cell in cells)}."]
+    bold = f", and our best {formatting.in_bold(flags)}" * any(cell.best for cell in cells)
+    sentences = [f"{first}{bold}."]
     if published:
         unknown = f", and {UNKNOWN} stands where we have none" * any(
             not c.published for c in published

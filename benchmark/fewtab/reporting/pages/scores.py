@@ -185,7 +185,8 @@ def lead(table: Table) -> str:
     elif len(table.compared) > 1:
         leaders: dict[tuple[str, ...], list[str]] = {}
         for dataset in table.distinct_datasets:
-            leaders.setdefault(tuple(table.best(dataset)), []).append(table.title(dataset))
+            ahead = table.ahead(dataset, table.compared)
+            leaders.setdefault(tuple(ahead), []).append(table.title(dataset))
         found = ((_have(table, [*best]), listed(names)) for best, names in leaders.items() if best)
         sentences += [f"{subject} the best mean on {names}." for subject, names in found]
     tests = (one for key, one in table.tests.items() if key[0] not in table.copies)
@@ -204,7 +205,7 @@ def references_ahead(table: Table) -> Iterator[str]:
     def count(reference: str, methods: list[str]) -> int:
         return sum(
             any((name, method) in table.contenders for method in methods)
-            and table.best(name, [reference, *methods]) == [reference]
+            and table.ahead(name, [reference, *methods]) == [reference]
             for name in table.distinct_datasets
         )
 
