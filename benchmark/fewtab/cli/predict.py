@@ -19,7 +19,11 @@ def predict(
     ] = None,
     method: Annotated[
         str | None,
-        Option("--method", "-m", help="As for `run`. By default, the arena's best method."),
+        Option(
+            "--method",
+            "-m",
+            help="As for `run`. By default, a saved model's own method, or else the arena's best.",
+        ),
     ] = None,
     task: options.Task = None,
     upstream_target: options.UpstreamTarget = None,

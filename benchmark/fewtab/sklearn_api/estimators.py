@@ -28,7 +28,7 @@ from fewtab.plugins.specs import Spec
 from fewtab.protocols.preprocessing import columns_of, encode, learn
 from fewtab.protocols.shifts import shifts
 from fewtab.protocols.standardising import Scale
-from fewtab.sklearn_api import frames, matching, safeguards, stopping, targets
+from fewtab.sklearn_api import frames, matching, safeguards, sharing, stopping, targets
 from fewtab.sklearn_api.layout import Layout
 from fewtab.sklearn_api.pretraining import PretrainedModel, method_of
 from fewtab.sklearn_api.problem import MOST_UNLABELLED, Problem, sample_of
@@ -97,7 +97,8 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         with frames.value_errors():
             method = self._method()
             source, self._to_numbers = self._source()
-            known, learnt = (source.columns, source.forms) if source else ({}, {})
+            known = source._shareable if source else {}
+            learnt = {k: v for k, v in source.forms.items() if k in known} if source else {}
             X, y = frames.without_extra_rows(X, y)
             y, present = frames.without_blanks(y)
             labels, classes = frames.labels_of(y, self._classifies)
@@ -128,13 +129,12 @@ class Learner(BaseEstimator):  # type: ignore[misc]
             seen = np.concatenate([rows, others])
             self.columns_ = learn(frames.dataset_of(features), dataset.columns, seen, known)
             self.shared_ = tuple(name for name in self.columns_ if name in known)
+            shared, self._absent = sharing.for_the_method(method, source, self.shared_)
             taught = rows
             if "unlabelled" in method.reads:
                 taught = np.concatenate([rows, sample_of(others, MOST_UNLABELLED, seed)])
             self._layout = Layout.of(typed, self.columns_, known, learnt, taught)
             frames.warn(shifts(features, {k: v for k, v in known.items() if isinstance(v, Scale)}))
-            if source and not self.shared_:
-                frames.warn(["No column is shared with pre-training."])
 
             match = targets.match(dataset, source, self.same_target)
             dataset, self._order = match.relabelled(dataset), match.order
@@ -142,7 +142,7 @@ class Learner(BaseEstimator):  # type: ignore[misc]
                 self.same_target_ = match.same
             self._with_frames = "frame" in method.reads
             table = replace(self._encoded(dataset, np.arange(len(labels))), target=match.target)
-            context = Context(seed, self.device, None, _pretrained(source), self.shared_)
+            context = Context(seed, self.device, None, _pretrained(source), shared)
             if "unlabelled" in method.reads:
                 pool = self._encoded(frames.dataset_of(features), taught)
                 context = replace(context, unlabelled=without_labels(pool))
@@ -169,7 +169,8 @@ class Learner(BaseEstimator):  # type: ignore[misc]
         return self
 
     def _encoded(self, dataset: Dataset, rows: Index) -> Table:
-        return encode(dataset, self.columns_, rows, self._with_frames)
+        dataset = sharing.with_empty_columns(dataset, self._absent)
+        return encode(dataset, self.columns_ | self._absent, rows, self._with_frames)
 
     def _method(self) -> Method:
         overrides = self.parameters or {}

@@ -29,7 +29,7 @@ def matched_model(
     if not (rules := parse_matches(texts)):
         return model, {}
     columns, target = {old: (old, rule) for old, rule in model.columns.items()}, model.target
-    known, done, to_numbers = [*model.columns, target.name], set(), {}
+    known, done, to_numbers = [*model._shareable, target.name], set(), {}
     for name, rule in rules.items():
         if not (old := paired_names([str(rule.column)], known).get(str(rule.column))):
             raise unknown("column of the pre-trained model", str(rule.column), known)
@@ -53,7 +53,8 @@ def matched_model(
     for name in (name for name in rules if names.count(name) > 1):
         raise InputError(f"The pre-trained model would have two columns named {name}.")
     forms = matched_forms(model.forms, rules)
-    return replace(model, columns=dict(columns.values()), target=target, forms=forms), to_numbers
+    model = model._with_columns(dict(columns.values()))
+    return replace(model, target=target, forms=forms), to_numbers
 
 
 def as_learnt(x: Any, rules: Mapping[str, ColumnRule]) -> Any:

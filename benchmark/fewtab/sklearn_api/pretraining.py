@@ -66,6 +66,8 @@ class Description(BaseModel):
     checksum: str
     #: fewtab 0.1 does not write this field, and ignores it when reading.
     forms: dict[str, Form] = {}
+    #: The same holds for this one.
+    shared: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,7 @@ class PretrainedModel:
         target_scale: That target's mean and deviation.
         state: The named arrays that the method's `pretrain` returned.
         forms: Whether each numeric column held numbers, dates or times, and in which unit.
+        shared: The columns that the method was told would be shared, if it must know them.
     """
 
     method: str
@@ -89,6 +92,18 @@ class PretrainedModel:
     target_scale: Scale = field(repr=False)
     state: State = field(repr=False)
     forms: dict[str, Form] = field(default_factory=dict, repr=False)
+    shared: tuple[str, ...] | None = field(default=None, repr=False)
+
+    @property
+    def _shareable(self) -> Encoding:
+        """Return the columns that can carry anything over to a new table."""
+        return self.columns if self.shared is None else {n: self.columns[n] for n in self.shared}
+
+    def _with_columns(self, columns: Encoding) -> "PretrainedModel":
+        """Give the columns, in their order, these names and encodings."""
+        names = dict(zip(self.columns, columns, strict=True))
+        shared = self.shared and tuple(names[name] for name in self.shared)
+        return replace(self, columns=columns, shared=shared)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one safetensors file, whose metadata describes the method and the columns.
@@ -106,8 +121,10 @@ class PretrainedModel:
             target_scale=self.target_scale,
             checksum=digest(self.state),
             forms=self.forms,
+            shared=self.shared,
         )
-        text = description.model_dump_json(exclude=None if self.forms else {"forms"})
+        unused = {"forms": not self.forms, "shared": self.shared is None}
+        text = description.model_dump_json(exclude={name for name in unused if unused[name]})
         content = safetensors.numpy.save(self.state, {"fewtab": text})
         write_atomically(Path(path), content)
 
@@ -140,7 +157,9 @@ class PretrainedModel:
                 f"{path} is in format {version}, and this fewtab reads up to {FORMAT}. Upgrade it."
             )
         layout = _layout_checksum(saved.columns, saved.target, saved.target_scale)
-        if saved.layout_checksum not in (None, layout):
+        if saved.layout_checksum not in (None, layout) or {*(saved.shared or ())} - {
+            *saved.columns
+        }:
             raise ValueError(f"{path} is damaged: its columns do not match their checksum.")
         if saved.checksum != digest(state):
             raise ValueError(f"{path} is damaged: its weights do not match their checksum.")
@@ -149,7 +168,7 @@ class PretrainedModel:
                 f"{path} needs {saved.method}, which is not installed. To use it, give `method`."
             )
         learnt = saved.columns, saved.target, saved.target_scale
-        model = cls(saved.method, saved.parameters, *learnt, state, saved.forms)
+        model = cls(saved.method, saved.parameters, *learnt, state, saved.forms, saved.shared)
         with frames.value_errors():
             return _for_method(model, specs.parse(method)) if method else model
 
@@ -267,6 +286,8 @@ def pretrain(
             if labels.name in features:  # the two would be taken for one column
                 raise InputError(f"X has a column with the target's name, {labels.name}.")
             dataset, forms = matched(dataset, rules), matched_forms(forms, rules)
+        if instance.knows_shared and not matching_columns(dataset.features, shared):
+            raise InputError(f"{spec.base} must be told the shared columns: give `shared`.")
         return pretrain_on(spec, dataset, forms, shared, random_state, device)[0]
 
 
@@ -289,8 +310,6 @@ def pretrain_on(
     columns = _varying(dataset, rows)
     named = matching_columns(table.features, shared) if instance.knows_shared else set()
     shared = tuple(sorted(named & columns.keys()))
-    if instance.knows_shared and not shared:
-        raise InputError(f"{spec.base} must be told the shared columns: give `shared`.")
     frame = "frame" in instance.reads
     upstream, validation = (
         encode(dataset, columns, part, frame) for part in (rows, validation_rows)
@@ -305,8 +324,9 @@ def pretrain_on(
     target_scale = Scale(*scale_of(upstream))
     # The next table comes from elsewhere, and may have another decimal mark or date order.
     forms = {name: Form(form.kind, form.unit) for name, form in forms.items() if name in columns}
+    told = shared if instance.knows_shared else None
     model = PretrainedModel(
-        spec.target, parameters, columns, dataset.target, target_scale, state, forms
+        spec.target, parameters, columns, dataset.target, target_scale, state, forms, told
     )
     return model, upstream
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fewtab.core.table import Index, Target
 from fewtab.datasets.dataset import Dataset, levels_of
-from fewtab.datasets.user.levels import matching_levels
+from fewtab.datasets.user.levels import absent_levels, matching_levels
 from fewtab.datasets.user.parsing import parse
 from fewtab.protocols.shifts import unlike
 from fewtab.sklearn_api import frames
@@ -49,9 +49,8 @@ def with_every_class(
     ours, advice = levels_of(labels), ""
     if source and ours and (stated is None or stated):
         old = source.target
-        matched = set(matching_levels(ours, old.classes).values())
-        absent = [name for name in old.classes if name not in matched]
-        if len(matched) == len(ours) and absent and (added := _like(given, absent)) is not None:
+        absent = absent_levels(ours, old.classes)
+        if absent and (added := _like(given, absent)) is not None:
             if stated or not _is_renamed(str(labels.name), old):
                 given, order = np.unique(np.concatenate([given, added]), return_index=True)
                 return labels.cat.set_categories([[*ours, *absent][i] for i in order]), given

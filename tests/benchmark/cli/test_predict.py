@@ -112,6 +112,62 @@ def test_one_class_is_enough_with_an_old_table_whose_target_is_matched(predict, 
     assert code == 0 and "probability_well" in pd.read_csv("out.csv")
 
 
+@pytest.mark.parametrize("saved", [False, True])
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [("yes no", "Y N"), ("yes no", "1 0"), ("ill well", "ILL WELL"), ("1 0", "True False")],
+)
+def test_a_class_that_no_row_has_is_spelt_like_the_one_that_they_have(predict, theirs, ours, saved):
+    table, risk = people(200, 1)
+    table["ill"] = np.where(risk > 0, *theirs.split())
+    source, truth = "old.safetensors" if saved else "old.csv", np.where(RISK > 0, *ours.split())
+    table.to_csv("old.csv", index=False)
+    pretrain("lr-transfer", table.drop(columns="ill"), table["ill"]).save("old.safetensors")
+    labelled = (RISK > 0) & (NEW.index < 4)
+    NEW.assign(ill=np.where(labelled, truth, "")).to_csv("new.csv", index=False)
+    code, text, _ = predict("--upstream", source, *TRANSFER)
+    if flags := flags_in(text):
+        assert code == 2
+        code, text, _ = predict("--upstream", source, *TRANSFER, *flags)
+    found = pd.read_csv("out.csv", dtype=str)
+    assert code == 0 and {f"probability_{name}" for name in ours.split()} < set(found)
+    assert set(found["prediction"]) == set(truth)
+    assert (found["prediction"] == truth[~labelled]).mean() > 0.7
+    assert re.search(rf"no labelled row.* {ours.split()[1]}\.", text)
+
+
+@pytest.mark.parametrize("also", [{}, {"site": 1}])
+def test_the_default_method_predicts_although_no_column_is_shared(predict, old, also):
+    """Pre-training leaves out a constant column, so that is not shared either."""
+    old.assign(**also).to_csv("old.csv", index=False)
+    write_new(NEW.assign(**also))
+    code, text, error = predict("--upstream", "old.csv")
+    assert code == 0 and "No column is shared" in error and accuracy() > 0.7
+    assert ("carried over for site" in text) == bool(also)
+
+
+def test_a_saved_model_is_used_with_its_own_method_which_is_named(predict):
+    table = people(200, 1)[0]
+    x, y = table.drop(columns="ill"), table["ill"]
+    pretrain("carryover[steps=20,hidden=8]", x, y).save("old.safetensors")
+    write_new(labelled=6)  # too few for the table of scores, which names the method too
+    code, text, _ = predict("--upstream", "old.safetensors")
+    assert code == 0 and "carryover" in text and "blend" not in text
+    assert predict("--upstream", "old.safetensors", "-m", "carryover", out="named.csv")[0] == 0
+    assert rows_of("out.csv") == rows_of("named.csv")
+    assert "xgboost-few-rows" in predict()[1]
+
+
+def test_a_saved_blend_shares_only_the_columns_that_it_was_told(predict, old):
+    features = old.drop(columns="ill").assign(noise=np.arange(600) % 7)
+    pretrain("blend", features, old["ill"], shared=["Age", "Smoker"]).save("old.safetensors")
+    write_new()
+    code, text, error = predict("--upstream", "old.safetensors")
+    assert code == 0 and "share 0 of" in text and "Age" in error
+    code, text, error = predict("--upstream", "old.safetensors", *flags_in(text))
+    assert code == 0 and "share 2 of" in text and not error and accuracy() > 0.8
+
+
 @pytest.mark.parametrize(
     "method",
     [

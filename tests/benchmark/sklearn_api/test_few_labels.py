@@ -1,5 +1,6 @@
 """Blank labels, classes that no row has, matches, and models shared between methods."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -72,6 +73,43 @@ def test_classes_that_no_row_has_come_from_the_model(method, y):
         assert fitted.same_target_ and fitted.classes_.tolist() == classes.tolist()
         assert (fitted.classes_[fitted.predict_proba(X).argmax(axis=1)] == fitted.predict(X)).all()
         assert np.isin(fitted.predict(X.loc[rows]), present).mean() > 0.5
+
+
+@pytest.mark.parametrize("method", ["blend", "opid", "stacked-trees[n_estimators=5]"])
+def test_a_saved_model_reads_the_columns_that_it_was_told_whatever_the_table_has(method):
+    pretrain(method, X, WORDS, shared=["n0", "c1"]).save("m.safetensors")
+
+    def fitted(x, **options):
+        model = PretrainedModel.load("m.safetensors")
+        return Classifier(model, **options).fit(x[:12], WORDS[:12])
+
+    def scores(x, **options):
+        return fitted(x, **options).decision_function(x)
+
+    assert fitted(X).shared_ == ("n0", "c1")
+    expected = scores(X.rename(columns={"n2": "new"}))
+    np.testing.assert_allclose(scores(X), expected)
+    np.testing.assert_allclose(scores(X.rename(columns={"n0": "a"}), match="n0=a"), expected)
+    for name in ("n0", "c1"):
+        rest = X.drop(columns=name)
+        with pytest.warns(UserWarning, match=name):
+            found = scores(rest)
+        np.testing.assert_allclose(found, scores(rest.assign(**{name: np.nan})), atol=1e-6)
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_the_order_of_the_new_tables_columns_does_not_matter(recorded):
+    model = pretrain("opid", X, WORDS, shared=list(X))
+    model = model if recorded else replace(model, shared=None)
+    one, other = (
+        Classifier(model).fit(x[:12], WORDS[:12]).decision_function(x) for x in (X, X.iloc[:, ::-1])
+    )
+    np.testing.assert_allclose(one, other, atol=1e-6)
+
+
+def test_a_method_that_must_know_the_shared_columns_is_told_some():
+    with pytest.raises(ValueError, match="shared"):
+        pretrain("blend", X, WORDS, shared=["absent"])
 
 
 def test_one_class_is_refused_unless_the_target_is_the_models():

@@ -1,7 +1,7 @@
 """Matches levels to those learnt under another spelling, as when 02139 arrives as 2139."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -32,6 +32,31 @@ def matching_levels(given: Sequence[str], learnt: Sequence[str]) -> dict[str, st
         elif len(by_letters) == len(known) and level.casefold() in by_letters:
             matches[level] = by_letters[level.casefold()]
     return matches
+
+
+def absent_levels(given: Sequence[str], learnt: Sequence[str]) -> list[str]:
+    """Return the learnt levels that are not given, spelt in the manner of those that are.
+
+    There are none unless each given level is a different learnt one.
+
+    >>> absent_levels(["YES"], ["no", "yes"]), absent_levels(["True"], ["0", "1"])
+    (['NO'], ['False'])
+    """
+    matches = matching_levels(given, learnt)
+    if not given or len(set(matches.values())) < len(given):
+        return []
+    absent = [level for level in learnt if level not in matches.values()]
+    truths = {"0": "False", "1": "True", "False": "0", "True": "1"}
+    manners: list[Callable[[str], str]] = [str, str.lower, str.upper, str.capitalize, str.title]
+    manners += [lambda x: truths.get(x, x), lambda x: x.lstrip("0") or "0"]
+    manners += [lambda x: x.zfill(len(given[0]))]
+    for spell in manners:
+        respelt = {spell(level): level for level in absent}
+        is_theirs = all(spell(old) == new for new, old in matches.items())
+        found = matching_levels([*given, *respelt], learnt)
+        if is_theirs and len(found) == len(learnt) and found == matches | respelt:
+            return list(respelt)
+    return absent
 
 
 def in_learnt_spelling(

@@ -48,6 +48,9 @@ VALUES_AT_ONCE = 1_000_000
 OPTIONS = {
     r" ?If (it|y) is another( target)?, set same_target=False\.": "",
     r" With same_target=True they stand for those, in order\.": "",
+    r"a model that was pre-trained on this target\.": (
+        "an --upstream whose target has that class. If it is spelt otherwise there, give --match."
+    ),
     r"spell each class as it was": "respell the old classes with --match",
     r"set same_target=True": "give --same-target",
     r"same_target is set": "--same-target is given",
@@ -106,23 +109,25 @@ def carry_out(order: Order) -> Iterator[str]:
     labelled = new.labelled()
     yield describe(labelled).replace(" rows. ", f" of {len(new.labels):,} rows have a label. ", 1)
 
-    model, rows, features = None, None, new.features
+    model, rows, why = None, None, ""
     if old:
         with _as_a_command(new.name):
-            features = as_learnt(features, old.to_numbers)
-            new = replace(new, features=features)
+            new = replace(new, features=as_learnt(new.features, old.to_numbers))
         paired = pairing.pair(old, new, order.same_target)
         yield from ("", *pairing.lines(paired, old, new))
+        if isinstance(old.source, PretrainedModel) and not order.method:
+            name, why = old.source.method, f", which pre-trained {old.name}"
+    yield from ("", f"The method is {name}{why}.")
+    if old:
         with _as_a_command(old.name):
-            if not order.has_model:
-                log.info("Learning from %s with %s.", old.name, name)
             model, rows = old.pretrained(spec, new, list(paired.apart))
-        name = order.method or model.method
 
     learner = _learner(order, model or name, labelled.safeguards, new)
     features, labels = _with_dates(new), new.labels.astype(object).infer_objects()
     with _as_a_command(new.name):
         verdict = fit_and_judge(learner, features, labels, rows)
+    if old:
+        yield from pairing.afterwards(paired, old, new, learner)
     yield from ("", *quality_lines(verdict, name, len(labelled.y)))
 
     wanted = ["prediction", *_further_columns(learner)]

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from fewtab.config.matches import flag_of, spelt_like, text_of
 from fewtab.config.recodings import ColumnRule
 from fewtab.config.tables import folded, paired_names
+from fewtab.datasets.dataset import levels_of
 from fewtab.datasets.user.columns import Form
 from fewtab.datasets.user.levels import matching_levels
 from fewtab.datasets.user.matching import values
 from fewtab.datasets.user.matching.profiles import TAIL, Profile, profile_of
 from fewtab.datasets.user.matching.proposals import propose
 from fewtab.datasets.user.partly_labelled import PartlyLabelled
+from fewtab.sklearn_api.estimators import Learner
 from fewtab.sklearn_api.predicting.upstream import Upstream, profiles_of
 from fewtab.utils.errors import InputError
 from fewtab.utils.words import abridged
@@ -78,6 +80,21 @@ def lines(pairing: Pairing, old: Upstream, new: PartlyLabelled) -> Iterator[str]
         yield from (f"  {flag}" for flag in flags)
 
 
+def afterwards(
+    pairing: Pairing, old: Upstream, new: PartlyLabelled, fitted: Learner
+) -> Iterator[str]:
+    """Name the shared columns that pre-training left out, and the classes that it added."""
+    used = paired_names(pairing.shared, fitted.shared_)
+    if idle := [name for name in pairing.shared if name not in used]:
+        yield f"Nothing is carried over for {abridged(idle)}, which pre-training left out."
+    ours = levels_of(new.labels)
+    if added := [name for name in getattr(fitted, "classes_", ()) if name not in ours]:
+        yield (
+            f"The predictions also have {old.name}'s classes that no labelled row has: "
+            f"{abridged(added)}. To spell them otherwise, list them in the `values` of a --match."
+        )
+
+
 def _why_apart(old: Profile, new: Profile, before: Form | None, now: Form | None) -> str | None:
     if old.numeric and not new.numeric:
         return "it holds numbers in the old table, and categories in the new one"
@@ -100,9 +117,10 @@ def _agree(old: Profile, new: Profile) -> bool:
 def _for_the_target(upstream: Upstream, new: Profile, same_target: bool) -> str | None:
     if (old := upstream.target).numeric != new.numeric:
         return None
-    fit = values.fit(old, new)
     if not (new.numeric or _agree(old, new)):
+        fit = values.fit(old, values.with_both_answers(new))
         return flag_of((new.name, fit.rule)) if fit and fit.rule.values else None
-    if new.numeric and fit and fit.rule.is_scaled:  # a saved model's target cannot be converted
+    if new.numeric and (fit := values.fit(old, new)) and fit.rule.is_scaled:
+        # A saved model's target cannot be converted.
         return None if upstream.is_saved else flag_of((new.name, fit.rule))
     return None if same_target or folded(old.name) == folded(new.name) else "--same-target"

@@ -11,12 +11,13 @@ from fewtab.config.recodings import ColumnRule
 from fewtab.config.safeguards import NONE, Safeguards
 from fewtab.config.tables import OwnTable, paired_names
 from fewtab.core.table import Table
-from fewtab.datasets.dataset import Dataset
+from fewtab.datasets.dataset import Dataset, levels_of
 from fewtab.datasets.leaks.guarding import guarded
 from fewtab.datasets.leaks.overlap import FEWEST_TO_SPLIT, linked
 from fewtab.datasets.recoding import matched
 from fewtab.datasets.user import partly_labelled
 from fewtab.datasets.user.columns import Form
+from fewtab.datasets.user.levels import absent_levels, in_learnt_spelling
 from fewtab.datasets.user.matching.profiles import TAIL, Profile, profile_of
 from fewtab.datasets.user.partly_labelled import PartlyLabelled
 from fewtab.datasets.user.upstream import spelt_as
@@ -57,9 +58,11 @@ class Upstream:
             raise InputError(f"Rename the column {name}, as fewtab needs that name.")
         if isinstance(model := self.source, PretrainedModel):
             columns = {names.get(name, name): rule for name, rule in model.columns.items()}
-            return replace(model, columns=columns, forms={}), None
+            return replace(model._with_columns(columns), forms={}), None
         labelled = new.labelled()
         every_row = replace(labelled, features=new.features)  # whose levels the old table takes
+        if absent := absent_levels(levels_of(labelled.labels), model.target.classes):
+            model = replace(model, labels=in_learnt_spelling(model.labels, absent)[0])
         old = spelt_as(replace(model, features=model.features.rename(columns=names)), every_row)
         old = _without_copies(old, labelled)
         old = replace(old, safeguards=partly_labelled.safeguards_for(old.features, old.safeguards))
@@ -114,7 +117,7 @@ def read_model(path: Path, method: str | None, matches: tuple[str, ...]) -> Upst
     model, to_numbers = matched_model(saved, matches)
     profiles = [
         _profile(name, rule, model.forms.get(name, Form()).unit)
-        for name, rule in model.columns.items()
+        for name, rule in model._shareable.items()
     ]
     target = _profile(model.target.name, model.target.classes or model.target_scale)
     rules = parse_matches(matches)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from fewtab.config.recodings import ColumnRule, Value
@@ -10,7 +11,9 @@ from fewtab.datasets.user.levels import matching_levels
 from fewtab.datasets.user.matching.profiles import Profile
 from fewtab.datasets.user.matching.units import Conversion, conversions
 
-YES, NO = {"1", "y", "yes", "t", "true", "ja", "oui"}, {"0", "n", "no", "f", "false", "nein", "non"}
+YES = ("1", "y", "yes", "t", "true", "ja", "oui")
+#: The opposite of each of those, in order.
+NO = ("0", "n", "no", "f", "false", "nein", "non")
 SEXES = {"male", "female"}
 #: What a conversion adds to `_distance`, if the names state both units and if they do not.
 STATED, GUESSED = -0.5, 1.0
@@ -84,6 +87,20 @@ def _of_two_levels(old: Profile, new: Profile) -> Fit | None:
     gap = abs(old.levels.get(ours[1], math.nan) - new.levels.get(theirs[1], math.nan))
     score = 0.7 if math.isnan(gap) else 0.8 - gap / 2
     return Fit(1.0 if distinctive else score, _rule(old, new, values), distinctive)
+
+
+def with_both_answers(column: Profile) -> Profile:
+    """Give a column whose only level is a yes or a no the other answer too, spelt in the same way.
+
+    >>> with_both_answers(Profile("ill", False, {"Yes": 1.0})).levels
+    {'Yes': 1.0, 'No': 0.0}
+    """
+    level = next(iter(column.levels), "")
+    other = dict(zip(YES + NO, NO + YES, strict=True)).get(level.casefold())
+    if len(column.levels) != 1 or not other:
+        return column
+    other = other.upper() if level.isupper() else other.title() if level.istitle() else other
+    return replace(column, levels=column.levels | {other: 0.0})
 
 
 def _answers(column: Profile) -> tuple[str, str] | None:
