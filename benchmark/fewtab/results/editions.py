@@ -1,4 +1,4 @@
-"""Giving each version of a method a row of its own, where they were run on different datasets."""
+"""Giving each version of a method a row of its own, where they were run on different tasks."""
 
 from collections import defaultdict
 
@@ -8,36 +8,53 @@ from fewtab.results.changes import changes
 
 
 def earlier_versions(cells: list[Cell]) -> tuple[dict[int, str], list[str]]:
-    """Find the scored cells that come from an earlier version of their row's method.
+    """Find the cells whose scores or failures come from an earlier version of their method.
 
-    `cells` must have one cell for each address. Returns the note to add to each such cell's method
-    name, by the cell's `id`, and a sentence that explains each new row.
+    A method has one latest version over all settings, because ratings and figures combine them.
+    Returns the note to add to each such cell's method name, by the cell's `id`, and a sentence that
+    explains each new row.
     """
-    rows: defaultdict[tuple[str, str], list[Cell]] = defaultdict(list)
-    for cell in history.newest_first(cell for cell in cells if cell.recipe and cell.scored):
-        rows[cell.setting, cell.method].append(cell)
+    methods: defaultdict[str, list[Cell]] = defaultdict(list)
+    for cell in history.newest_first(filter(history.was_tried, cells)):
+        methods[cell.method].append(cell)
     notes, remarks = dict[int, str](), []
-    for (setting, method), row in rows.items():
-        latest, *earlier = history.grouped(
-            row, lambda cell, group: all(history.same_method_version(cell, c) for c in group)
-        )
+    for method, tried in methods.items():
+        latest, *earlier = _versions(tried)
         for number, version in enumerate(earlier, 1):
             note = "earlier version" if len(earlier) == 1 else f"earlier version {number}"
             notes |= dict.fromkeys(map(id, version), note)
-            datasets = ", ".join(sorted(cell.dataset for cell in version))
+            places = (
+                f"{', '.join(sorted(c.dataset for c in version if c.setting == name))} ({name})"
+                for name in sorted({cell.setting for cell in version})
+            )
             remarks.append(
-                f"The row {method} ({note}) holds its runs on {datasets} ({setting}). "
+                f"The row {method} ({note}) holds its runs on {'; '.join(places)}. "
                 f"Since then, {_reason(version, latest)}."
             )
     return notes, remarks
 
 
+def _versions(cells: list[Cell]) -> list[list[Cell]]:
+    """Group one method's cells by version, in the order given."""
+    alike: defaultdict[tuple[object, ...], list[Cell]] = defaultdict(list)
+    for cell in cells:  # The arena has too many cells to compare every pair.
+        recipe = cell.recipe and cell.recipe.model_dump_json(include={*history.VERSION, "tuning"})
+        alike[cell.setting, recipe, frozenset(cell.inputs.items())].append(cell)
+    firsts = {id(part[0]): part for part in alike.values()}
+    groups = history.grouped(
+        (part[0] for part in alike.values()),
+        lambda cell, group: all(history.same_method_version(cell, other) for other in group),
+    )
+    return [[cell for first in group for cell in firsts[id(first)]] for group in groups]
+
+
 def _reason(version: list[Cell], latest: list[Cell]) -> str:
-    """Say what changed in the method, leaving out differences between the two datasets."""
+    """Say what changed in the method, leaving out differences between the two tasks."""
     old, new = next(
         (a, b) for a in version for b in latest if not history.same_method_version(a, b)
     )
     assert old.recipe and new.recipe
-    data = old.recipe.model_dump(include={"folds", "seed_name", "shared_pretraining"})
-    there = {"repeats": old.repeats, "recipe": new.recipe.model_copy(update=data)}
+    task = {"folds", "seed_name", "shared_pretraining", "protocol_code"}
+    recipe = new.recipe.model_copy(update=old.recipe.model_dump(include=task))
+    there = {"repeats": old.repeats, "protocol": old.protocol, "recipe": recipe}
     return "; ".join(changes(old, new.model_copy(update=there)))

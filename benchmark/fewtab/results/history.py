@@ -10,6 +10,9 @@ from collections.abc import Callable, Iterable
 from fewtab.plugins import inputs
 from fewtab.results.cell import Address, Cell
 
+#: The fields of a `Recipe` in which the cells of one version of a method agree exactly.
+VERSION = {"class_name", "code", "parameters", "files", "watched"}
+
 
 def by_address(cells: Iterable[Cell]) -> defaultdict[Address, list[Cell]]:
     """Group cells by address, in the order given. An address with no cell gives an empty list."""
@@ -49,16 +52,22 @@ def outnumbers(one: Cell, other: Cell) -> bool:
     return same_question and len(one.scored) > len(other.scored)
 
 
+def was_tried(cell: Cell) -> bool:
+    """Return whether a cell says anything about its method, through a score or a failure."""
+    return bool(cell.recipe) and any(run.status == "ok" or run.is_failure for run in cell.runs)
+
+
 def same_method_version(one: Cell, other: Cell) -> bool:
     """Return whether two cells were made by the same code, parameters, inputs and tuning.
 
     The tuning metric is ignored, because the task decides it. A cell with no tuning matches any
-    tuning, because a support set may be too small to tune on.
+    tuning, because a support set may be too small to tune on. Two settings may tune on
+    different rows.
     """
     assert one.recipe and other.recipe
-    fields = {"class_name", "code", "parameters", "files", "watched"}
-    if one.recipe.model_dump(include=fields) != other.recipe.model_dump(include=fields):
+    if one.recipe.model_dump(include=VERSION) != other.recipe.model_dump(include=VERSION):
         return False
+    ignored = {"metric"} if one.setting == other.setting else {"metric", "on"}
     tuned = filter(None, (one.recipe.tuning, other.recipe.tuning))
-    tunings = [tuning.model_dump(exclude={"metric"}) for tuning in tuned]
+    tunings = [tuning.model_dump(exclude=ignored) for tuning in tuned]
     return tunings[:1] == tunings[-1:] and not inputs.differing(one.inputs, other.inputs)

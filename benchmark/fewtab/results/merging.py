@@ -46,11 +46,17 @@ def add_cells(
     a stored run that scored differently only if `fresh` is set.
     """
     versions, counters = history.by_address(stored), dict[str, int]()
-    for cell in chain.from_iterable(versions.values()):
+    latest: dict[str, Cell] = {}
+    for cell in history.oldest_first(chain.from_iterable(versions.values())):
         counters[cell.method] = max(counters.get(cell.method, 0), cell.created, cell.requested)
+        if history.was_tried(cell):
+            latest[cell.method] = cell
     for cell in new:
         old, counter = versions[cell.address], counters.get(cell.method, 0) + 1
-        versions[cell.address] = _add(old, cell, counter, cell.address in replace, fresh)
+        last = latest.get(cell.method)
+        # After an edit is undone, the reused cells are the latest version again.
+        is_back = bool(last and cell.recipe and not history.same_method_version(last, cell))
+        versions[cell.address] = _add(old, cell, counter, is_back, cell.address in replace, fresh)
     return [cell for cells in versions.values() for cell in cells]
 
 
@@ -169,7 +175,9 @@ def merge_provenance(old: Provenance, new: Provenance) -> Provenance:
     return new.model_copy(update={k: _union(getattr(old, k), getattr(new, k)) for k in lists})
 
 
-def _add(old: list[Cell], new: Cell, counter: int, replace: bool, fresh: bool) -> list[Cell]:
+def _add(
+    old: list[Cell], new: Cell, counter: int, is_back: bool, replace: bool, fresh: bool
+) -> list[Cell]:
     statuses = {run.status for run in new.runs}
     if statuses == {"unavailable"} and any(cell.recipe for cell in old):
         return old  # a package or file that this machine lacks must not replace a result
@@ -177,7 +185,7 @@ def _add(old: list[Cell], new: Cell, counter: int, replace: bool, fresh: bool) -
     others = [cell for cell in old if cell is not twin]
     if twin is None:
         new = new.model_copy(update={"created": counter, "requested": counter})
-    elif any(cell.requested >= twin.requested for cell in others):
+    elif is_back or any(cell.requested >= twin.requested for cell in others):
         new = new.model_copy(update={"requested": counter})
     merged = merge_cells(twin, new) if twin else new
     if replace and "pending" not in statuses:

@@ -26,12 +26,18 @@ def shown(results: Results) -> Results:
     view = results.model_copy(update={"remarks": [], "outdated": set(), "failed_since": set()})
     view.settings = dict(results.settings)
     cells = _separate_base_seeds(view, _rename_namesakes(view, results.cells))
-    view.cells, hidden = [], 0
+    view.cells, hidden, failures = [], 0, {}
     for versions in history.histories(cells):
         chosen = _choose(view, versions)
         view.cells += chosen
+        if _is_failure_of_an_edit(versions[0], chosen[0]):
+            failures[id(chosen[0])] = versions[0]
         hidden += sum(bool(cell.scored) for cell in versions) - sum(bool(c.scored) for c in chosen)
     notes, remarks = earlier_versions(view.cells)
+    # Earlier scores that move to a row of their own must not take a later failure out of sight.
+    if uncovered := [cell for shown_id, cell in failures.items() if shown_id in notes]:
+        view.cells += uncovered
+        notes, remarks = earlier_versions(view.cells)
     view.cells = [_renamed(c, notes[id(c)]) if id(c) in notes else c for c in view.cells]
     view.remarks += remarks
     if hidden:
@@ -48,6 +54,12 @@ def superseded(results: Results) -> Results:
     hidden = [cell for cell in results.cells if cell.scored and id(cell.runs) not in visible]
     cells = [_renamed(cell, f"version {cell.created}") for cell in hidden]
     return results.model_copy(update={"cells": cells})
+
+
+def _is_failure_of_an_edit(newest: Cell, chosen: Cell) -> bool:
+    if newest is chosen or newest.scored or not (chosen.recipe and history.was_tried(newest)):
+        return False
+    return not history.same_method_version(newest, chosen)
 
 
 def _renamed(cell: Cell, note: str) -> Cell:

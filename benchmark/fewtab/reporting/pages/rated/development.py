@@ -58,7 +58,8 @@ def _place(part: Part, method: str) -> Iterator[str]:
             f"{len(shown.ratings.methods)}"
         )
     if said:
-        yield f"{part.title}: {board.label(method)} has {', and '.join(said)}."
+        where = f"{part.title}, {sentences.scope(board, shown)}"
+        yield f"{where}: {board.label(method)} has {', and '.join(said)}."
 
 
 def _each_task(part: Part, method: str) -> Iterator[Block]:
