@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from fewtab.cli.printing import updated_report
+from fewtab.statistics.ratings import FEWEST_FAMILIES
 from tests.benchmark.reporting.arena import arena, with_every_metric
 from tests.benchmark.reporting.pages import entries, linked, row, section, text_of, write_report
 from tests.benchmark.reporting.test_html import data_of
@@ -37,6 +38,13 @@ def test_a_gap_is_the_mean_over_families_with_students_interval():
     # The families have 1 to 6 points, so the interval is 3.5 ± 2.571 × 1.871 / √6.
     assert [entries(text, m)[GAP] for m in ("mine", "linear")] == ["leader", "−3.5 (−5.5 to −1.5)"]
     assert "−3.5 points of accuracy (−5.5 to −1.5)" in text
+
+
+def test_the_page_says_how_many_tasks_a_gap_needs_for_an_interval():
+    for count in (FEWEST_FAMILIES - 1, FEWEST_FAMILIES):
+        text = text_of(rated(*duel(count - 1, 1)))
+        assert (" to " in entries(text, "linear")[GAP]) == (count == FEWEST_FAMILIES)
+        assert re.search(rf"intervals[^.;]* {FEWEST_FAMILIES} ", text)
 
 
 def test_a_gap_is_on_the_runs_in_common_and_a_failure_has_none():

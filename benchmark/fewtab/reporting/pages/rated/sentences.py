@@ -19,7 +19,7 @@ from fewtab.utils.words import counted, listed
 MOST_NAMES = 4
 GAP = (
     "A gap is a method's score minus the leader's on the same runs (a point is 0.01), and brackets "
-    "hold 95% intervals."
+    f"hold 95% intervals, which need {FEWEST_FAMILIES} unrelated tasks in that metric."
 )
 HOW_RATED = [
     "Ratings come from the Bradley-Terry model, on the Elo scale. Two methods play one match in "
