@@ -41,6 +41,9 @@ class Guard:
         """
         self._said.update(warning for table in tables if table for warning in table.warnings)
         strictest, first_error = self._guarded(tables, wanted), None
+        if self._is_rated(tables[0]) and wanted == Safeguards():
+            # Another split could not be rated, so the user has nothing to decide.
+            self._said.update(text for table in strictest if table for text in table.warnings)
         for attempt in self._attempts(strictest, tables, wanted, optional):
             try:
                 splits = make(*attempt)
@@ -88,10 +91,16 @@ class Guard:
 
         Only those that the experiment file lists can.
         """
+        return self.experiment.published_splits and self._is_listed(dataset)
+
+    def _is_rated(self, dataset: Dataset) -> bool:
+        """Say whether a catalogue's dataset is one of the fixed tasks of a rated experiment."""
+        return bool(self.experiment.rated_against) and self._is_listed(dataset) and not dataset.own
+
+    def _is_listed(self, dataset: Dataset) -> bool:
         experiment = self.experiment
         listed = [name for one in experiment.settings for name in one.datasets]
-        listed += [*experiment.datasets, *experiment.stand_ins.values()]
-        return experiment.published_splits and dataset.name in listed
+        return dataset.name in (*listed, *experiment.datasets, *experiment.stand_ins.values())
 
     def _attempts(
         self, strictest: Tables, tables: Tables, wanted: Safeguards, optional: bool

@@ -53,6 +53,15 @@ def on_top_of(base: Results | None, own: Results) -> Results:
     return in_order(merge_manifests(base.manifest, own.manifest), cells)
 
 
+def without_references(results: Results) -> Results:
+    """Drop the reference rows that the arena added to a user's runs. Other results stay whole."""
+    if not is_local(results):
+        return results
+    listed = {name for heading in results.settings.values() for name in heading.methods}
+    cells = [cell for cell in results.cells if not (cell.reference and cell.method in listed)]
+    return results.model_copy(update={"cells": cells})
+
+
 def _baseline_store(root: Path, profile: str) -> Store | None:
     """Find the arena's results in the user's folder, or else those that came with fewtab."""
     for store in (Store(folder, SHARED, profile) for folder in (root, *OURS)):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fewtab.reporting.document import Title
 from fewtab.reporting.places import inside
 from fewtab.reporting.render.markdown import markdown
-from fewtab.results import locating, selection, sharing
+from fewtab.results import local, locating, selection, sharing
 from fewtab.results.schema import Results
 from fewtab.tracking import summary, work_trees
 from fewtab.tracking.differences import differences
@@ -32,7 +32,7 @@ def of_folders(
 ) -> Verdict:
     if baseline.resolve() == results.resolve():
         raise InputError("--baseline and --results are the same folder, so nothing could differ.")
-    (old,), (new,) = (locating.find(folder, experiment, profile) for folder in (baseline, results))
+    old, new = _sides(experiment, profile, baseline, results)
     if not any(cell.scored for cell in selection.latest(old).cells):
         raise InputError(f"The baseline in {baseline} has no score to compare with.")
     if shared := sharing.cells_with_shared_runs(selection.latest(old), selection.latest(new)):
@@ -40,7 +40,7 @@ def of_folders(
         raise InputError(
             f"{first.method} on {first.dataset} ({first.setting}) has the very same runs on both "
             f"sides{others}. They were reused and not recomputed, so they cannot show a change. "
-            f"Recompute them with `fewtab run {experiment} --fresh --results {results}`."
+            f"To recompute them, repeat their `fewtab run` with `--fresh --results {results}`."
         )
     return _judged(old, new, f"{new.experiment} against its baseline", reports, room)
 
@@ -65,6 +65,22 @@ def of_commits(
             raise Untestable(f"The new commit {second.short} could not be run. {run.message}")
     title = f"{new.experiment} at {second.short} against {first.short}"
     return _judged(old, new, title, reports, room)
+
+
+def _sides(experiment: str, profile: str, baseline: Path, results: Path) -> tuple[Results, Results]:
+    """Read what each folder holds itself. For the arena, that is the user's runs if both have any.
+
+    The baselines and reference rows that come with those runs are ours, and alike on both sides.
+    """
+    sides = [locating.matching(folder, experiment, profile) for folder in (baseline, results)]
+    own = [[store for store in side if store.experiment == local.LOCAL] for side in sides]
+    others = [[store for store in side if store.experiment != local.LOCAL] for side in sides]
+    if not (all(own) or all(others)):
+        lacking = results if own[0] else baseline
+        raise InputError(f"{lacking} holds none of your own runs in the arena to compare with.")
+    old, new = (store.read() for (store,) in (own if all(own) else others))
+    assert old and new
+    return local.without_references(old), local.without_references(new)
 
 
 def _judged(

@@ -1,18 +1,21 @@
 """Trying a method in the arena, in a clone and with an installed copy."""
 
+import re
 import shutil
 import subprocess
 import sys
 import tarfile
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import fewtab
 from fewtab.results import local
 from fewtab.results.store import Store
-from tests.helpers import write
+from tests.helpers import dataset, frame, write
 
 ROOT = Path(__file__).parents[3]
 PLUGIN = """
@@ -100,6 +103,56 @@ def test_the_newest_version_of_a_trial_is_shown(cli, clone):
         asked = fewtab.run("arena", "wine", "my.py:Mine", reports=None).query("method == 'Mine'")
         shown = fewtab.export("arena").query("method == 'Mine'")
         assert shown["value"].tolist() == asked["value"].tolist()
+
+
+@pytest.mark.parametrize("rows", ["test", "validation"])
+def test_a_rating_never_mixes_two_versions_of_a_trial(cli, small_arena, rows):
+    def rated_rows():
+        assert cli("report", "arena-local")[0] == 0
+        page = Path("reports/arena-local", "validation" * (rows == "validation"), "laptop.md")
+        found = re.findall(r"^\| (Mine[^|]*) \|", page.read_text("utf-8"), re.MULTILINE)
+        return set(found)
+
+    def run(value, *shots):
+        write("my.py", PLUGIN.replace("0.1", value))
+        options = ["-m", "linear", *(word for count in shots for word in ("--shots", count))]
+        assert cli("run", "arena", "-m", "my.py:Mine", "--score-on", rows, *options)[0] == 0
+        runs = fewtab.export("arena").query("method == 'Mine'")
+        return {setting.partition("-")[0] for setting in runs["setting"]}
+
+    assert run("0.1", 3, 5) == {"3", "5"}
+    assert run("0.001", 5) == {"5"}
+    assert rated_rows() == {"Mine", "Mine (earlier version)"}
+    assert run("0.1", 3) == {"3"}  # The edit is undone, so these runs are reused.
+    assert run("0.1", 5) == {"3", "5"}
+    assert rated_rows() == {"Mine"}
+
+
+def test_two_folders_of_trials_are_compared_without_the_baselines(cli, small_arena):
+    for folder, value in [("before", "0.1"), ("after", "1e-9")]:
+        write("my.py", PLUGIN.replace("0.1", value))
+        options = "--score-on", "validation", "--results", folder
+        assert cli("run", "arena", "-m", "my.py:Mine", *options)[0] == 0
+
+    def compare(baseline):
+        return cli("compare", "arena", "--baseline", baseline, "--results", "after")
+
+    code, printed, _ = compare("before")
+    assert code == 1 and "regressed" in printed and "Mine" in printed
+    assert "knn" not in printed and "constant" not in printed
+    shutil.copytree("after", "copy")
+    code, _, error = compare("copy")
+    assert code == 2 and "Mine" in error
+    code, _, error = compare(small_arena.root)
+    assert code == 2 and str(small_arena.root) in error
+
+
+def test_the_arenas_own_tasks_get_no_hint_to_split_them_otherwise(cli, small_arena, tables):
+    table = dataset(pd.concat([frame(rows=100)] * 2, ignore_index=True))
+    tables["wine"], tables["digits"] = (replace(table, name=name) for name in ("wine", "digits"))
+    for name, hinted in [("wine", False), ("digits", True)]:  # The arena does not list digits.
+        code, _, said = cli("run", "arena", "-m", "linear", "-d", name)
+        assert (code, "--no-group-duplicates" in said) == (0, hinted)
 
 
 def test_a_wheel_that_is_built_from_the_sdist_has_the_laptop_results():
