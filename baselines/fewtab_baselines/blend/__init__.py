@@ -97,7 +97,7 @@ class Blend(ShrunkLinear):
     """
 
     trees: NonNegativeInt = 30
-    even_at: PositiveFloat = 200
+    even_at: PositiveFloat = 400
 
     deterministic = False
     fit_only = ("trees", "even_at")

@@ -19,6 +19,9 @@ Fit = tuple[float, Array, Array, float]  # the log evidence, the weights, the bi
 FACTOR, FACTOR_DEVIATION = 0.8, 0.3
 #: Prior standard deviations of all that the columns add, in logits.
 DEVIATIONS = (0.35, 0.7, 1.4, 2.8)
+#: Where there is an upstream score for the same classes, the columns seldom add much to it. A
+#: deviation's prior probability then falls as this power of it.
+FALL = 2
 #: For a standardised numeric target, those are divided by the first. The second has the variances
 #: that its noise may have.
 PER_LOGIT, NOISES = 4, (0.1, 0.3, 0.6, 1.0)
@@ -100,7 +103,8 @@ def _classes(x: Array, offset: Array, train: Table, upstream: TargetScale | None
         design = np.column_stack([x, np.ones(len(x))]) * spreads
         evidence, found, factor = _logistic(design, offset - mean, train.y)
         found *= spreads[:, None]
-        fits.append((evidence, found[:-1], found[-1] - factor * mean, factor))
+        log_prior = -FALL * np.log(deviation) if upstream else 0.0
+        fits.append((evidence + log_prior, found[:-1], found[-1] - factor * mean, factor))
     return fits
 
 
