@@ -28,7 +28,7 @@ def quality(predict, test):
 
 
 def one_useful_column(rows, classes, seed):
-    rng, useful = np.random.default_rng(seed), blobs(rows, classes, seed, "a")
+    rng, useful = np.random.default_rng([seed, 1]), blobs(rows, classes, seed, "a")
     noise = {f"noise{i}": rng.normal(size=rows) for i in range(15)}
     return table(useful.y, classes, a=useful.numbers[:, 0] - useful.numbers.mean(), **noise)
 
@@ -39,6 +39,23 @@ def test_the_upstream_table_helps_a_few_rows(method, classes):
     upstream, train, test = (one_useful_column(n, classes, n) for n in (600, 6, 900))
     alone = quality(Linear().fit(train, Context(0)), test)
     assert quality(transferred(method, upstream, train), test) > max(alone + 0.1, 0.6)
+
+
+def test_columns_of_noise_cost_a_good_upstream_score_little():
+    upstream, test = (one_useful_column(rows, 2, rows) for rows in (600, 900))
+
+    def accuracy(width):
+        found = []
+        for seed in range(30):
+            train, rows = (
+                replace(part, numbers=part.numbers[:, :width], columns=part.columns[:width])
+                for part in (one_useful_column(10, 2, seed), test)
+            )
+            found.append(quality(transferred(ShrunkLinear(), upstream, train), rows))
+        return np.mean(found)
+
+    # With equally likely priors, fifteen such columns cost 0.02.
+    assert 0 < accuracy(1) - accuracy(16) < 0.015
 
 
 @BOTH

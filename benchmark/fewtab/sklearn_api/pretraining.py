@@ -157,9 +157,8 @@ class PretrainedModel:
                 f"{path} is in format {version}, and this fewtab reads up to {FORMAT}. Upgrade it."
             )
         layout = _layout_checksum(saved.columns, saved.target, saved.target_scale)
-        if saved.layout_checksum not in (None, layout) or {*(saved.shared or ())} - {
-            *saved.columns
-        }:
+        strangers = set(saved.shared or ()) - saved.columns.keys()
+        if saved.layout_checksum not in (None, layout) or strangers:
             raise ValueError(f"{path} is damaged: its columns do not match their checksum.")
         if saved.checksum != digest(state):
             raise ValueError(f"{path} is damaged: its weights do not match their checksum.")

@@ -64,7 +64,8 @@ def test_the_further_methods_run_or_say_why_not(tables, tiny_weights, name):
     others = "stacked-trees", "pooled-trees", "shrunk-linear", "blend", "carryover-unlabelled"
     transfer |= {specs.parse(text).name for text in FURTHER if text.startswith(others)}
     expected = dict.fromkeys(transfer, "it needs an upstream table") if both else {}
-    stunt, classifies = specs.parse(FURTHER[-1]).name, bool(TABLES[name].target.classes)
+    (stunt,) = (specs.parse(text).name for text in FURTHER if text.startswith("stunt"))
+    classifies = bool(TABLES[name].target.classes)
     if both or not classifies:
         expected[stunt] = (
             "it needs unlabelled rows" if classifies else "it does not do regression tasks"
