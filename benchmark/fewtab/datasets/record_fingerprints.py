@@ -2,7 +2,7 @@
 
 Run it as `python -m fewtab.datasets.record_fingerprints`. It writes `catalogue/fingerprints.json`
 and `catalogue/orders/`, and keeps what they say about tables that are not there. A harmonised pair
-gets no order, as it is made from files that a checksum pins.
+gets no order, as its sources number their rows.
 """
 
 import json

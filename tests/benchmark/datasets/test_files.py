@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewtab.datasets.catalogue.entries import lookup
+from fewtab.datasets.catalogue.entries import Entry, catalogue, lookup
 from fewtab.datasets.dataset import is_categorical
 from fewtab.datasets.loading import Loader
 from fewtab.utils.errors import InputError
@@ -90,6 +90,11 @@ CLEAN = "a,b,y\n1,2.5,no\n3,,yes\n5,0,no\n"
         CLEAN.replace(",,", ",inf,"),
         CLEAN.replace("0,no", "0,\uff4e\uff4f"),
         CLEAN.replace("5,0", '"5.0",-0'),
+        CLEAN.replace("\n3", "\n  \n3"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", ";").replace(".", ",") + ";;\n",
+        "sep=;\nSaved on Monday\n" + CLEAN.replace(",", ";"),
     ],
 )
 def test_a_file_as_people_save_it_is_the_same_table(data_folder, text):
@@ -104,18 +109,134 @@ def test_a_file_as_people_save_it_is_the_same_table(data_folder, text):
     ("content", "message"),
     [
         (b"", "Cannot read"),
-        (b"a;b;y\n1;2;3\n", "separated by ','"),
-        (b"a,b,y\n1,2,0\n1,2\n", "Expected 3 columns"),
+        (b"a b y\n1 2 3\n", "no header with commas"),
+        (b"a,b,y\n1,2,0\n1,2\n", "data row 2 .* fewer fields"),
+        (b"a;b;y\n1;2,000;0\n1;2;1\n", "column b holds '2,000'"),
         (b"a,b,y\n1,2,0\n1,two,1\n", "column b holds 'two' in data row 2"),
         (b"a,b,y\n1,2,0\n1,2,\n", "y is missing in data row 2"),
         (b"a,A,y\n1,2,0\n1,2,1\n", "more than one column named"),
-        (b"a,b,y\n1,2,s\xed\n1,2,no\n", "UTF-8"),
+        (b"a,b,y\n1,2,s\x81\0\n1,2,no\n", "UTF-8"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_is_refused_with_the_cause(data_folder, content, message):
     (data_folder / "brfss.csv").write_bytes(content)
     with pytest.raises(InputError, match=message):
         Loader().load("brfss")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_file_in_a_windows_encoding_keeps_its_letters(data_folder, encoding):
+    (data_folder / "brfss.csv").write_text(CLEAN.replace("yes", "sí"), encoding)
+    assert Loader().load("brfss").target.classes == ("no", "sí")
+
+
+def test_points_group_the_digits_of_a_file_with_decimal_commas(data_folder):
+    (data_folder / "brfss.csv").write_text("a;b;y\n2.000;0,5;no\n3;1.000,25;yes\n")
+    assert Loader().load("brfss").features.to_numpy().tolist() == [[2000, 0.5], [3, 1000.25]]
+
+
+def test_a_file_without_a_header_is_never_read_as_if_it_had_one(data_folder):
+    (data_folder / "htru2.csv").write_text("1;2;3;4;5;6;7;8;0\n1;2;3;4;5;6;7;9;1\n" * 2)
+    with pytest.raises(InputError, match="',' between"):
+        Loader().load("htru")
+
+
+BITS = "1 0 " * 8 + "0 0 1 0\n" + "0 1 " * 8 + "0 1 0 0 a remark\n"
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ",", ";"])
+def test_clave_may_have_any_separator(data_folder, separator):
+    text = "\ufeff" + BITS.replace(" ", separator) + separator * 20
+    (data_folder / "clave.txt").write_text(text, "utf-8")
+    dataset = Loader().load("clave")
+    assert dataset.labels.tolist() == ["2", "1"]
+    assert dataset.features.astype(int).to_numpy().tolist() == [[1, 0] * 8, [0, 1] * 8]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"", "empty"), (BITS.encode() + b"1 0 1\n", "line 3"), (BITS.encode("utf-16"), "UTF-8")],
+)
+def test_a_faulty_clave_file_is_refused_with_the_cause(data_folder, content, message):
+    (data_folder / "clave.txt").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        Loader().load("clave")
+
+
+@pytest.fixture
+def dated(data_folder, monkeypatch):
+    """Return a function that loads a table which is split by time, and gives its days."""
+    about = {"regression": True, "drop": ["day"], "time": ["day", "%Y-%m-%d"]}
+    entry = Entry(name="toy", title="Toy", credit="", files=["toy.csv"], **about)
+    monkeypatch.setitem(catalogue(), "toy", entry)
+
+    def load(header, first, second):
+        (data_folder / "toy.csv").write_text(f"{header},x,y\n{first},1,2\n{second},3,4\n")
+        return Loader().load("toy").dropped["day"].tolist()
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        ("day", "1970-01-02", "1970-01-13"),
+        (" DAY ", "1970-01-02", "1970-01-13"),
+        ("day", "1/2/1970", "1/13/1970"),
+        ("day", "02.01.1970", "13.01.1970"),
+    ],
+)
+def test_dates_that_a_spreadsheet_saved_again_are_the_same_days(dated, column):
+    assert dated(*column) == [1, 12]
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        (("day", "1/2/1970", "1/3/1970"), "'1/2/1970' in data row 1"),
+        (("day", "1970-01-02", "########"), "data row 2"),
+        (("day", "25570", "25581"), "'25570'"),
+        (("other", "1", "2"), "no column 'day'"),
+    ],
+)
+def test_a_table_that_is_split_by_time_never_loses_its_dates(dated, column, message):
+    with pytest.raises(InputError, match=message):
+        dated(*column)
+
+
+WAGES = "rownames,wages,sex,age,education,language\n"
+WAGES += "1,9.5,Male,30,,a\n2,12,,41,16,b\n3,8,Female,25,9,a\n"
+
+
+@pytest.fixture
+def canada_wage(data_folder):
+    old = "earnings,gender,age,region,education\n20,male,30,South,12\n25,female,40,West,14\n"
+    (data_folder / "AER_CPSSW8.csv").write_text(old)
+
+    def load(text):
+        (data_folder / "carData_SLID.csv").write_text(text)
+        return Loader().load("canada_wage")
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        WAGES.replace(",,", ",NA,").replace("rownames", '""'),
+        WAGES.replace(",", ";").replace(".", ","),
+        WAGES.replace(",", ", "),
+        WAGES.replace(",sex,", ", sex ,"),
+        "".join(WAGES.splitlines(keepends=True)[i] for i in (0, 3, 1, 2)),
+    ],
+)
+def test_a_source_that_r_or_a_spreadsheet_saved_again_gives_the_same_pair(canada_wage, text):
+    assert canada_wage(text).key == canada_wage(WAGES).key
+
+
+def test_a_source_without_a_column_is_refused_with_its_name(canada_wage):
+    with pytest.raises(InputError, match="no column 'age'"):
+        canada_wage(WAGES.replace(",age", ",years"))
 
 
 def test_the_synthetic_table_follows_appendix_d2():

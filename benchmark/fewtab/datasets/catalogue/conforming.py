@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from fewtab.datasets.catalogue.entries import Entry
@@ -9,6 +10,8 @@ from fewtab.datasets.catalogue.fingerprints import difference, feature_names, ot
 from fewtab.datasets.catalogue.row_order import restored
 from fewtab.datasets.dataset import Dataset, as_categories, normalise, similar_level_warnings
 from fewtab.datasets.user.dates import days
+from fewtab.datasets.user.numbers import Floats
+from fewtab.datasets.user.parsing import parse
 from fewtab.utils.errors import InputError
 
 
@@ -54,14 +57,36 @@ def conform(entry: Entry, raw: pd.DataFrame, downloaded: bool = False) -> Datase
         family=entry.family or entry.sample_of or entry.name,
         sample=bool(entry.sample_of or fault),
     )
-    if entry.time and (name := entry.time[0]) in raw:
-        dates = pd.to_datetime(raw.loc[frame.index, name], format=entry.time[1], errors="coerce")
-        dataset = replace(dataset, dates=(name,), dropped=pd.DataFrame({name: days(dates)}))
+    if entry.time:
+        name, dates = entry.time[0], _dates(entry.name, raw.loc[frame.index], *entry.time)
+        dataset = replace(dataset, dates=(name,), dropped=pd.DataFrame({name: dates}))
     dataset = dataset if fault else restored(dataset)
     warnings = list(similar_level_warnings(dataset))
     if how := fault or difference(dataset):
         warnings.append(other_copy_warning(entry.name, how))
     return replace(dataset, warnings=tuple(warnings))
+
+
+def _dates(table: str, raw: pd.DataFrame, name: str, form: str) -> Floats:
+    """Read the column by which a table is split in time. No fingerprint covers it.
+
+    A spreadsheet saves dates in its own format, which is accepted if it can be read only one way.
+    """
+    named = (values for key, values in raw.items() if str(key).strip().lower() == name.lower())
+    if (column := next(named, None)) is None:
+        raise InputError(f"{table} has no column {name!r}, by which it is split in time.")
+    dates = days(pd.to_datetime(column.astype(str), format=form, errors="coerce"))
+    if not np.isnan(dates).any():
+        return dates
+    parsed = parse(column)
+    readings = {one.tobytes(): one for one in parsed.readings.values() if not np.isnan(one).any()}
+    if parsed.kind == "dates" and len(readings) == 1:
+        return readings.popitem()[1]
+    row = int(np.isnan(dates).argmax())
+    raise InputError(
+        f"{table}: {name} holds {str(column.iloc[row])!r} in data row {row + 1}. "
+        f"Write its dates like {pd.Timestamp(2011, 12, 31):{form}}."
+    )
 
 
 def _selected(entry: Entry, raw: pd.DataFrame) -> pd.DataFrame:

@@ -1,15 +1,21 @@
-"""Reads the catalogue's files in the formats in which they were published."""
+"""Reads the catalogue's files as they were published, or as a spreadsheet saved them again."""
 
 import gzip
+import io
+import re
 import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 
+from fewtab.config.tables import OwnTable
 from fewtab.datasets.catalogue.entries import Entry
+from fewtab.datasets.user import reading
 from fewtab.datasets.user.arff_files import arff_table
+from fewtab.datasets.user.numbers import GRAMMAR, GROUPING
 from fewtab.utils.disk import data_folder
 from fewtab.utils.errors import InputError
 
@@ -62,25 +68,60 @@ def _name(path: Path) -> str:
 
 
 def _csv(entry: Entry, path: Path) -> pd.DataFrame:
+    try:
+        frame = _as_published(entry, path)
+        if not str(frame.columns[-1]).startswith(" "):  # or a space follows each separator
+            return frame
+    except ValueError as error:
+        if not entry.header:
+            form = f"UTF-8 text with no header, and with {entry.separator!r} between its columns"
+            raise ValueError(f"{str(error).rstrip('.')}. It must be {form}.") from error
+    return _as_published(entry, _rewritten(entry, path))
+
+
+def _as_published(entry: Entry, file: Path | IO[bytes]) -> pd.DataFrame:
     # Arrow rounds decimals correctly, as OpenML's copies were, and refuses a ragged row.
     frame = pd.read_csv(
-        path,
+        file,
         engine="pyarrow",
         sep=entry.separator,
         header=0 if entry.header else None,
         keep_default_na=False,
-        na_values=[""],
+        na_values=["", *entry.missing],
     )
     if frame.shape[1] == 1:
-        raise ValueError(f"its columns must be separated by {entry.separator!r}.")
+        raise ValueError("it has only one column.")
     for name, column in frame.items():
         if column.dtype == object and any(isinstance(value, bytes) for value in column):
-            raise ValueError(f"the column {name} is not UTF-8 text. Save the file as UTF-8.")
+            raise ValueError(f"the column {name} is not UTF-8 text.")
     return frame.dropna(how="all")
 
 
+def _rewritten(entry: Entry, path: Path) -> IO[bytes]:
+    """Read a file like a user's own, with any delimiter, encoding or title, into published form."""
+    raw = reading.read(path, OwnTable(source=path, target=entry.target))
+    frame = _with_decimal_points(raw.frame) if raw.delimiter == ";" else raw.frame
+    return io.BytesIO(frame.to_csv(sep=entry.separator, index=False).encode())
+
+
+def _with_decimal_points(frame: pd.DataFrame) -> pd.DataFrame:
+    """Rewrite a table's numbers, if one of them can be read only with a decimal comma."""
+    numbers = [text for text in set(frame.to_numpy().flat) if re.fullmatch(GRAMMAR[","], text)]
+    if all(re.fullmatch(GRAMMAR["."], text) for text in numbers):
+        return frame
+    marks = str.maketrans(",", ".", GROUPING[","])
+    rewritten = {text: text.translate(marks) for text in numbers}
+    return frame.map(lambda text: rewritten.get(text, text))
+
+
+def _text(path: Path, errors: str = "strict") -> IO[str]:
+    if path.suffix == ".gz":
+        return gzip.open(path, "rt", encoding="utf-8-sig", errors=errors)
+    return path.open(encoding="utf-8-sig", errors=errors)
+
+
 def _arff(entry: Entry, path: Path) -> pd.DataFrame:
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+    with _text(path) as file:
         return arff_table(file)
 
 
@@ -89,7 +130,19 @@ def _clave(entry: Entry, path: Path) -> pd.DataFrame:
 
     A few lines end in a remark, or do not set exactly one label bit.
     """
-    bits = pd.read_csv(path, sep=r"\s+", header=None, usecols=range(20), dtype="int64")
+    rows = []
+    with _text(path, errors="replace") as file:
+        for number, line in enumerate(file, 1):
+            if fields := re.findall(r'[^\s,;"]+', line)[:20]:
+                if len(fields) < 20 or not "".join(fields).isdecimal():
+                    raise ValueError(
+                        f"line {number} does not start with 20 whole numbers. It must be UTF-8 "
+                        "text with no header."
+                    )
+                rows.append(list(map(int, fields)))
+    if not rows:
+        raise ValueError("it is empty.")
+    bits = pd.DataFrame(rows)
     frame = bits.iloc[:, :16].set_axis([f"V{i + 1}" for i in range(16)], axis=1)
     frame["class"] = bits.to_numpy()[:, 16:].argmax(axis=1)
     return frame

@@ -14,18 +14,21 @@ from fewtab.utils.errors import InputError
 #: Numbers are rounded, since processors differ in the last digits of a logarithm or a mean.
 DECIMALS = 6
 TARGET = "target"
+#: The first column of a file from Rdatasets. Its numbers rise, except in the `UNSORTED` sources.
+ROW_NAMES, UNSORTED = "rownames", {"AER_CollegeDistance"}
 
 
 def harmonised(name: str, old: pd.DataFrame, new: pd.DataFrame) -> Dataset:
     """Build the pair's downstream table, which holds the upstream one."""
     recipe = RECIPES[name]
-    tables = (table.rename(columns=lambda text: text.replace(".", "_")) for table in (old, new))
     try:
-        columns = recipe.harmonise(*tables)
+        columns = recipe.harmonise(*map(_prepared, recipe.sources, (old, new)))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
+        cause = f"a column is missing or has other values than the published file ({error})"
+        if isinstance(error, AttributeError) and isinstance(error.obj, pd.DataFrame):
+            cause = f"one has no column {error.name!r}. Its first line must be the published header"
         raise InputError(
-            f"Cannot make {name} from {' and '.join(recipe.sources)}, as a column is missing or "
-            f"has other values than the published file ({error})."
+            f"Cannot make {name} from {' and '.join(recipe.sources)}, as {cause}."
         ) from error
     upstream, dataset = _side(f"{name}-upstream", columns, 0), _side(name, columns, 1)
     if columns.group is not None:
@@ -33,6 +36,14 @@ def harmonised(name: str, old: pd.DataFrame, new: pd.DataFrame) -> Dataset:
         dropped = pd.DataFrame({group: as_categories(values)})
         dataset = replace(dataset, dropped=dropped, safeguards=Safeguards(group=group))
     return replace(dataset, family=recipe.family, upstream=upstream)
+
+
+def _prepared(source: str, table: pd.DataFrame) -> pd.DataFrame:
+    """Make the columns' names into attributes, and undo any sorting of numbered rows."""
+    table = table.rename(columns=lambda text: text.strip().replace(".", "_"))
+    if source not in UNSORTED and ROW_NAMES in table.select_dtypes("number"):
+        return table.sort_values(ROW_NAMES, kind="stable", ignore_index=True)
+    return table
 
 
 def _side(name: str, columns: Columns, side: int) -> Dataset:
