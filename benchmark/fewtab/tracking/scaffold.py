@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from string import Template
@@ -34,6 +35,8 @@ IGNORED = [
 #: Git cannot see the baseline inside an ignored folder, so these ignore that folder's content
 #: instead. They are written only where needed, as they override the user's exceptions in it.
 OPENS_RESULTS = ["!/results/", "/results/*", "!/results/gate/"]
+#: Git is asked about this file, which stands for any in the baseline.
+PROBE = "results/gate/baseline/any.json.gz"
 
 
 class _Template(Template):
@@ -63,6 +66,8 @@ def create(folder: Path, methods: Sequence[str]) -> list[str]:
         said.append(f"Kept {name}, which exists already." if name in kept else f"Wrote {name}.")
     if _extend_gitignore(folder):
         said.append("Added lines to .gitignore.")
+    if _ignores_baseline(folder):
+        said.append(f"\nGit still ignores the baseline. `git check-ignore -v {PROBE}` says why.")
     if EXPERIMENT in kept:
         said.append(f"\nCheck that {EXPERIMENT} has the line: methods = {_array(listed)}")
     if needs.advice and REQUIREMENTS not in kept:
@@ -112,18 +117,30 @@ def _filled(template: str, **values: str) -> str:
 
 
 def _extend_gitignore(folder: Path) -> bool:
-    """Append our lines unless they are there, and say whether the file changed."""
+    """Append our lines unless they are there and in force, and say whether the file changed."""
     path = folder / ".gitignore"
     try:
-        content = path.read_bytes() if path.exists() else b""
-        if KEEPS_BASELINE.encode() in content.splitlines():
+        lines = path.read_text("latin-1").splitlines() if path.exists() else []
+        are_last = lines[-len(OPENS_RESULTS) :] == OPENS_RESULTS
+        if KEEPS_BASELINE in lines and (are_last or not _ignores_baseline(folder)):
             return False
-        _append(path, [""] * bool(content) + [IGNORED_HEADING, *IGNORED])
-        if git.succeeds(folder, "check-ignore", "--no-index", "results/gate/baseline/any"):
+        _append(path, [""] * bool(lines) + [IGNORED_HEADING, *IGNORED])
+        if _ignores_baseline(folder):
             _append(path, OPENS_RESULTS)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
     return True
+
+
+def _ignores_baseline(folder: Path) -> bool:
+    """Ask Git, which needs a repository. A folder that is not yet one borrows an empty one."""
+    question = "check-ignore", "--no-index", PROBE
+    if git.succeeds(folder, "rev-parse"):
+        return git.succeeds(folder, *question)
+    with tempfile.TemporaryDirectory() as empty:
+        borrowed = f"--git-dir={empty}", f"--work-tree={folder}"
+        is_made = git.succeeds(Path(empty), "init", "--bare")
+        return is_made and git.succeeds(folder, *borrowed, *question)
 
 
 def _append(path: Path, lines: Sequence[str]) -> None:

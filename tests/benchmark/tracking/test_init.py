@@ -47,9 +47,16 @@ def test_nothing_is_overwritten(cli):
 
 
 @pytest.mark.parametrize("ignored", ["", "results/", "/results", "results/*", "*.gz\n*.json*"])
-def test_git_sees_the_baseline_and_no_other_output_whatever_it_ignored_before(cli, ignored):
-    repository(".", {".gitignore": ignored})
+@pytest.mark.parametrize("is_repository", [True, False])
+def test_git_sees_the_baseline_and_no_other_output_whatever_it_ignored_before(
+    cli, ignored, is_repository
+):
+    write(".gitignore", ignored)
+    if is_repository:
+        git(".", "init")
     cli("init", "-m", "svm")
+    assert Path(".git").exists() == is_repository
+    git(".", "init")
     baseline = ["baseline/accepted.jsonl", "baseline/gate/laptop/svm.json.gz"]
     for name in [*baseline, "history.jsonl", ".baseline.lock", "latest/gate/a", "laptop/a"]:
         write(f"results/gate/{name}", "")
@@ -57,6 +64,24 @@ def test_git_sees_the_baseline_and_no_other_output_whatever_it_ignored_before(cl
         write(name, "")
     seen = git(".", "ls-files", "--others", "--exclude-standard", "results", "reports").split()
     assert seen == ["results/a.gz"] * (not ignored) + [f"results/gate/{name}" for name in baseline]
+
+
+@pytest.mark.parametrize("later", ["results/", "*.gz"])
+def test_a_second_init_frees_a_baseline_that_a_later_line_ignores(cli, later):
+    git(".", "init")
+    cli("init", "-m", "svm")
+    write(".gitignore", Path(".gitignore").read_text() + later)
+    cli("init", "-m", "svm")
+    write(name := "results/gate/baseline/gate/laptop/svm.json.gz", "")
+    assert git(".", "ls-files", "--others", "--exclude-standard", "results").split() == [name]
+
+
+def test_a_rule_that_init_cannot_override_is_pointed_out(cli):
+    write("results/.gitignore", "*")
+    assert "check-ignore" in cli("init", "-m", "svm")[1]
+    before = Path(".gitignore").read_text()
+    assert "check-ignore" in cli("init", "-m", "svm")[1]
+    assert Path(".gitignore").read_text() == before
 
 
 @pytest.mark.parametrize("ignored", ["results/*", "/results/**"])
