@@ -28,6 +28,8 @@ PROBES = [
     ("tabtoken-table1", "5-shot", "elevators", ("svm", "xgboost", "catboost", "tabtoken")),
     ("tabtoken-table1", "5-shot", "eye", ("svm", "xgboost", "catboost", "ft-transformer")),
     ("arena", "20-shot", "wind", ("knn", "lightgbm", "random-forest", "stacked-trees")),
+    ("arena", "20-shot", "union", ("linear", "xgboost-few-rows", "shrunk-linear", "blend")),
+    ("arena", "5-shot", "birth_weight", ("blend", "carryover", "tabtoken-rescaled")),
 ]
 
 
@@ -39,6 +41,7 @@ def probed():
         mock.patch("time.perf_counter", time.process_time),
     ):
         options = {"seeds": 1, "subsets": 10, "device": "cpu", "pdb": True, "results": Path(folder)}
+        options["fresh"] = True  # or the arena would reuse the runs that come with fewtab
         cells = []
         for experiment, setting, dataset, methods in PROBES:
             request = Request(experiment, (dataset,), methods, settings=(setting,), **options)
@@ -60,14 +63,11 @@ def table_of(cells, probes, calibration):
     known = [timings.scaled(timing, slowness) for timing in found]
     here = compared(probes, known)
     # Libraries do not gain alike from a faster or quieter machine, so a probe corrects its method.
-    corrections = {
-        (method, "cpu"): compared([p for p in probes if p.workload.kind.method == method], known)
-        for method in {probe.workload.kind.method for probe in probes}
-    }
+    works = {work_of(probe) for probe in probes}
+    corrections = {w: compared([p for p in probes if work_of(p) == w], known) for w in works}
 
     def corrected(timing):
-        kind = timing.workload.kind
-        factor = corrections.get((kind.method, kind.device), here) / here
+        factor = corrections.get(work_of(timing), here) / here
         return timing._replace(seconds=rounded(timing.seconds * factor))
 
     shapes = defaultdict(list)
@@ -82,6 +82,12 @@ def table_of(cells, probes, calibration):
             for place, sizes in sorted(shapes.items())
         ],
     )
+
+
+def work_of(timing):
+    """A method's pre-training is corrected apart, as it may be other work than its runs."""
+    kind = timing.workload.kind
+    return kind.method, kind.device, kind.stage == "pretrain"
 
 
 def slowness_of(found):

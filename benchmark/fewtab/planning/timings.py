@@ -28,8 +28,8 @@ MAX_CHANGE = 0.5
 OTHER_DATASET, OTHER_VARIANT = 0.5, 0.25
 #: A timing's weight falls by a factor of e over this distance.
 REACH = 0.25
-#: A stored time can be rounded to zero, which has no logarithm.
-LEAST_SECONDS = 1e-5
+#: A stored time can be rounded to zero, which has no logarithm. A pre-training's has two decimals.
+LEAST_SECONDS: dict[Stage, float] = {"pretrain": 0.005, "run": 1e-5, "trial": 1e-5}
 
 
 class Timing(NamedTuple):
@@ -81,7 +81,7 @@ def of_cells(cells: Iterable[Cell]) -> Iterator[Timing]:
         hardware = tuple(sorted({origin.hardware for origin in cell.provenance.origins}))
         for stage, seconds in stages.items():
             workload = workloads.of_cell(cell, stage, bool(pretrainings))
-            yield Timing(workload, max(seconds, LEAST_SECONDS), hardware)
+            yield Timing(workload, max(seconds, LEAST_SECONDS[stage]), hardware)
 
 
 def scaled(timing: Timing, slowness: dict[str, float]) -> Timing:

@@ -1,6 +1,8 @@
 """A dry run's estimate follows the stored timings, the work that is left and this machine."""
 
+import gzip
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -14,9 +16,11 @@ from fewtab.planning.estimate import estimates
 from fewtab.planning.timings import Predictor, Timing
 from fewtab.planning.workloads import Kind, Workload
 from fewtab.results import locating
+from fewtab.results.store import stores
 from tests.helpers import TRANSFORMER, write
 from tests.speed import record_timings
 
+RESULTS = Path(__file__).parents[3] / "results"
 KIND = Kind("Mine", "run", True, "cpu")
 PLUGIN = "from fewtab_baselines.svm import SVM as Base\nclass SVM(Base):\n    pass\n"
 
@@ -119,6 +123,20 @@ def test_the_shipped_timings_predict_datasets_that_are_left_out_of_them():
     pairs = [(t.seconds, predict(t.workload)) for t in every if t.workload.dataset in held]
     close = [bool(made) and abs(math.log2(made.seconds / seconds)) < 1 for seconds, made in pairs]
     assert len(close) > 300 and sum(close) > 0.7 * len(close)
+
+
+def test_every_method_with_committed_scores_has_a_shipped_timing():
+    """If this fails, run `python -m tests.speed.record_timings`."""
+    timed = {timing.workload.kind.method for timing in timings.shipped().timings}
+    seen, untimed = set(), set()
+    for store in stores(RESULTS):
+        for path in store._files():  # parsing them all would take long
+            text = gzip.decompress(path.read_bytes()).decode()
+            seen |= (names := set(re.findall(r'"class_name": ?"([^"]+)"', text)))
+            for timing in timings.of_cells(store._cells(path) if names - timed else ()):
+                untimed.add(timing.workload.kind.method)
+    assert seen >= timed
+    assert {name for name in untimed - timed if not name.startswith("plugin ")} == set()
 
 
 def test_the_script_scales_stored_timings_to_its_own_runs(inline):
