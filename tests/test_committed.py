@@ -74,11 +74,15 @@ def test_every_study_cell_is_fresh(store, real_data, shared_cache, monkeypatch):
         assert splits.items() <= planned_splits.items(), stored.address  # later repeats may be due
 
 
-def committed_reports(pattern):
-    """List the reports that `git add` would commit, as a clone lacks those that git ignores."""
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "reports"]
+def committed_files(*folders):
+    """List the files that `git add` would commit, as a clone lacks those that git ignores."""
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", *folders]
     names = subprocess.run(listing, cwd=ROOT, capture_output=True, check=True).stdout
-    kept = {ROOT / os.fsdecode(name) for name in names.split(b"\0")}
+    return {ROOT / os.fsdecode(name) for name in names.split(b"\0") if name}
+
+
+def committed_reports(pattern):
+    kept = committed_files("reports")
     return [path.relative_to(ROOT) for path in (ROOT / "reports").glob(pattern) if path in kept]
 
 
@@ -91,6 +95,11 @@ def test_every_committed_report_is_rebuilt_byte_for_byte(cli, monkeypatch):
     written = {path for path in Path("reports").rglob("*.md") if path.parts[1] not in NOT_FRESH}
     assert set(committed) == written
     assert [path for path in committed if path.read_bytes() != (ROOT / path).read_bytes()] == []
+
+
+def test_the_committed_results_and_reports_stay_under_50_mb():
+    files = committed_files("results", "reports")
+    assert 0 < sum(path.stat().st_size for path in files if path.exists()) < 50_000_000
 
 
 def words_outside_tables(page):

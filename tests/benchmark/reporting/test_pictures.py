@@ -1,8 +1,11 @@
 from itertools import combinations
 from pathlib import Path
 
+import matplotlib.style
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from PIL import Image, ImageColor
 
 from fewtab.reporting.plots import canvas, fonts
 from fewtab.reporting.plots.diagnostics import KINDS
@@ -18,6 +21,24 @@ def test_the_labels_of_crowded_tokens_do_not_overlap():
     assert {label.get_text() for label in labels} == {point[1] for point in points}
     boxes = [label.get_window_extent() for label in labels]
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_a_png_is_small_and_keeps_the_colours_that_were_drawn(pictures):
+    def draw(figure):
+        axes = figure.subplots()
+        for index in range(8):
+            axes.plot([0, 1, 2], [index, 3, 7 - index], label=f"m{index}", **canvas.style(index))
+        axes.legend()
+
+    canvas.save(Path("saved.png"), draw)
+    with matplotlib.style.context("default"):
+        canvas.Plot(draw, ()).figure().savefig("whole.png", dpi=canvas.DPI)
+    saved, whole = (Image.open(name).convert("RGB") for name in ("saved.png", "whole.png"))
+    assert Path("saved.png").stat().st_size < Path("whole.png").stat().st_size / 2
+    for colour in ["#FFFFFF", *canvas.COLOURS]:
+        drawn = (np.asarray(whole) == ImageColor.getrgb(colour)).all(axis=2)
+        shown = np.median(np.asarray(saved)[drawn], axis=0)
+        np.testing.assert_allclose(shown, ImageColor.getrgb(colour), atol=10)
 
 
 @pytest.mark.filterwarnings("error")

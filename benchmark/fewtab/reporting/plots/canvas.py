@@ -83,7 +83,20 @@ def save(
             made = picture.getvalue()
             if suffix == ".svg":
                 made = made.translate(None, NOT_IN_XML)
+            elif suffix == ".png":
+                made = _with_palette(made, field, stamp)
             write_atomically(file, made, durable=suffix == ".png")
+
+
+def _with_palette(png: bytes, field: str, stamp: str) -> bytes:
+    """Keep 256 colours. Reports are committed, and this takes less than half of the space."""
+    from PIL import Image, PngImagePlugin
+
+    picture, info = io.BytesIO(), PngImagePlugin.PngInfo()
+    info.add_text(field, stamp)
+    reduced = Image.open(io.BytesIO(png)).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+    reduced.save(picture, "png", pnginfo=info, dpi=(DPI, DPI))
+    return picture.getvalue()
 
 
 def remove(path: Path) -> None:
