@@ -29,7 +29,7 @@ class WarmRidge(Method):
             x = rows.one_hot()
             scores = x @ start + correction.predict(x).reshape(len(x), outputs)
             if train.target.classes:
-                return softmax(outputs * scores, axis=1)
+                return np.asarray(softmax(outputs * scores, axis=1))
             return scale_of(train).undo(scores[:, 0])
 
         return predict
@@ -38,5 +38,5 @@ class WarmRidge(Method):
 def targets(table: Table) -> np.ndarray:
     """Give one-hot classes or the standardised target, (rows, outputs)."""
     if table.target.classes:
-        return np.eye(table.target.outputs)[table.y]
+        return np.asarray(np.eye(table.target.outputs)[table.y])
     return scale_of(table).apply(table.y)[:, None]
